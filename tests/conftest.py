@@ -1,0 +1,32 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from dotenv import load_dotenv
+from hypothesis import settings
+
+REPOSITORY = Path(__file__).parents[1]
+
+load_dotenv(REPOSITORY / ".ci" / "loopback.env", override=True)
+_scratch = tempfile.TemporaryDirectory(prefix="tradewind-tests-")
+os.environ["PREFECT_HOME"] = f"{_scratch.name}/prefect"
+for _name in ("PREFECT_API_URL", "PREFECT_API_KEY", "PREFECT_PROFILE", "AWS_PROFILE"):
+    os.environ.pop(_name, None)
+os.environ["TRADEWIND_TEST_DATA"] = str(
+    Path(os.environ.get("TRADEWIND_TEST_DATA", REPOSITORY.parent / "shared" / "data")).resolve()
+)
+
+settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real climate files. Without it a test skips, and in CI fails."""
+    folder = Path(os.environ["TRADEWIND_TEST_DATA"])
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"no real data at {folder}: set TRADEWIND_TEST_DATA"
+        )
+    return folder
