@@ -1,0 +1,1 @@
+"""The constrained projection of ENSO amplitude."""

@@ -1,0 +1,1 @@
+"""The radiative feedback monitor."""

@@ -1,0 +1,141 @@
+"""The network that maps a temperature anomaly to the global radiative response."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tradewind.errors import TradewindError
+from tradewind.feedback.network_settings import NetworkSettings
+from tradewind.learning.checkpoint import Checkpoint
+from tradewind.learning.devices import choose_device
+from tradewind.learning.layout import Layout, Shape, convolutional_layout
+from tradewind.learning.loop import Progress, train
+from tradewind.learning.samples import Samples
+from tradewind.learning.state import TrainingState
+from tradewind.learning.trained import TrainedEnsemble
+
+
+class ResponseNetwork:
+    """Blocks of 3x3 convolution, 2x2 max pooling and activation, then dense layers.
+
+    The authors activate before pooling. Both activations rise monotonically, so this order is the
+    same function for a quarter of the exponentials.
+    """
+
+    statistics = Layout({})
+    settling_steps = 0
+
+    def __init__(self, settings: NetworkSettings, grid: Shape) -> None:
+        self.grid = grid
+        self.weights = convolutional_layout(grid, settings.filters, settings.dense)
+        self._settings = settings
+        self._template = self._layers()
+
+    def _layers(self) -> nn.Sequential:
+        """The layers without storage for their weights."""
+        activation = {"elu": nn.ELU, "relu": nn.ReLU}[self._settings.activation]
+        layers = nn.Sequential()
+        for block in range(len(self._settings.filters)):
+            *_, inputs, outputs = self.weights.shapes[f"conv{block}.kernel"]
+            layers.add_module(
+                f"conv{block}", nn.Conv2d(inputs, outputs, 3, padding=1, device="meta")
+            )
+            layers.add_module(f"pool{block}", nn.MaxPool2d(2))
+            layers.add_module(f"conv_activation{block}", activation())
+        layers.add_module("flatten", nn.Flatten())
+        for layer in range(len(self._settings.dense) + 1):
+            inputs, outputs = self.weights.shapes[f"dense{layer}.kernel"]
+            layers.add_module(f"dense{layer}", nn.Linear(inputs, outputs, device="meta"))
+            if layer < len(self._settings.dense) - 1:
+                layers.add_module(f"dense_activation{layer}", activation())
+        return layers
+
+    def _parameters(self, row: Tensor) -> dict[str, Tensor]:
+        """One learner's weights under torch's names and in its shapes."""
+        parameters = {}
+        for name, part in self.weights.split(row).items():
+            if part.ndim == 4:
+                part = part.permute(3, 2, 0, 1).clone(memory_format=torch.channels_last)
+            parameters[name.replace("kernel", "weight")] = part.T if part.ndim == 2 else part
+        return parameters
+
+    def module(self, row: Tensor) -> nn.Sequential:
+        """One learner as an ordinary module with its own copy of the weights."""
+        layers = self._layers()
+        copies = {
+            name: part.clone(memory_format=torch.contiguous_format)
+            for name, part in self._parameters(row).items()
+        }
+        layers.load_state_dict(copies, assign=True)
+        return layers.eval()
+
+    def __call__(
+        self, weights: Tensor, statistics: Tensor, maps: Tensor, rows: Tensor, *, training: bool
+    ) -> Tensor:
+        """See `tradewind.learning.network.Network`."""
+        outputs = [
+            torch.func.functional_call(self._template, self._parameters(row), maps[batch, None])
+            for row, batch in zip(weights, rows.expand(len(weights), -1), strict=True)
+        ]
+        return torch.stack(outputs)[..., 0]
+
+
+class ResponseEnsemble(TrainedEnsemble[NetworkSettings]):
+    """Networks that differ by their seed."""
+
+    kind = "radiative-response/1"
+    settings_type = NetworkSettings
+
+    @property
+    def network(self) -> ResponseNetwork:
+        """The function that the weights belong to."""
+        return ResponseNetwork(self.settings, self.grid)
+
+    @cached_property
+    def networks(self) -> list[nn.Sequential]:
+        """Each seed as a CPU module from (n, 1, lat, lon) to (n, 1), fit for shap.DeepExplainer."""
+        return [self.network.module(row) for row in self.weights]
+
+    @classmethod
+    def fit(
+        cls,
+        x: np.ndarray,
+        y: np.ndarray,
+        x_val: np.ndarray,
+        y_val: np.ndarray,
+        settings: NetworkSettings,
+        *,
+        device: str = "auto",
+        checkpoint: Checkpoint | None = None,
+        progress: Progress | None = None,
+        start: "ResponseEnsemble | None" = None,
+    ) -> Self:
+        """Train on maps (sample, lat, lon) and responses (sample,), stopping on the `_val` pair.
+
+        With `start`, fine-tune all its layers with a fresh optimiser; `start` is left unchanged.
+        """
+        where = choose_device(device)
+        training = Samples.checked(x, y, start.grid if start else None, "training")
+        validation = Samples.checked(x_val, y_val, training.grid, "validation")
+        network = ResponseNetwork(settings, training.grid)
+        for name in ("seeds", "filters", "dense", "activation"):
+            if start and getattr(start.settings, name) != getattr(settings, name):
+                raise TradewindError(
+                    f"Fine-tuning cannot change {name} from {getattr(start.settings, name)} to "
+                    f"{getattr(settings, name)}. Use the setting of the pre-trained networks."
+                )
+        weights = start.weights if start else network.weights.initial(settings.seeds, settings.seed)
+        state = train(
+            network,
+            TrainingState.start(weights, torch.empty(settings.seeds, 0)),
+            training,
+            validation,
+            settings,
+            device=where,
+            checkpoint=checkpoint,
+            progress=progress,
+        )
+        return cls.best_of(state, settings, training.grid)

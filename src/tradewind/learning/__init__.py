@@ -1,0 +1,1 @@
+"""What both networks share: the training loop, early stopping, checkpoints and devices."""
