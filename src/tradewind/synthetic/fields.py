@@ -1,0 +1,101 @@
+"""Monthly maps of a run's temperature and radiation."""
+
+from collections.abc import Callable
+
+import numpy as np
+import xarray as xr
+
+from tradewind.synthetic import patterns
+from tradewind.synthetic.axes import SYNTHETIC, Grid, Years, centred
+from tradewind.synthetic.land import is_land
+from tradewind.synthetic.runs import Run
+
+_FREEZING = -1.8
+_CELL_NOISE = 0.15
+_SHORTWAVE_SHARE = 0.4
+# Temperatures are whole multiples of 1/128 K, which makes the files compress well.
+_STEPS_PER_KELVIN = 128
+
+
+def sea_surface_temperature(
+    run: Run, grid: Grid, spacing: float, years: Years | None = None
+) -> xr.DataArray:
+    """`tos` in degC: NaN over land and never below freezing."""
+    normal = np.where(is_land(grid, spacing), np.nan, _climatology(grid))
+    field = _temperature(run, grid, normal, "tos", "degC", years)
+    np.maximum(field.values, _FREEZING, out=field.values)
+    return field
+
+
+def air_temperature(run: Run, grid: Grid, years: Years | None = None) -> xr.DataArray:
+    """`tas` in K. Apart from each cell's own noise, its anomalies are the sea surface's."""
+    normal = 272.5 + _climatology(grid) - 25 * np.sin(np.radians(grid.lat)) ** 8
+    return _temperature(run, grid, normal, "tas", "K", years)
+
+
+def fluxes(run: Run, years: Years | None = None, *, forcing_only: bool = False) -> xr.Dataset:
+    """`rsdt`, `rsut` and `rlut` on a 30-degree grid. Only their global means change.
+
+    The global mean of `rsdt - rsut - rlut` is the run's imbalance, or else exactly its forcing.
+    """
+    months, time = run.span(years)
+    grid = centred(30)
+    forcing = run.series["forcing"][months]
+    response = run.series["forcing" if forcing_only else "imbalance"][months] - forcing
+    tropical = np.cos(np.radians(grid.lat))
+    tropical -= np.sum(tropical * grid.area)
+    means_and_contrasts = {
+        "rsdt": (np.full_like(forcing, 340), 300),
+        "rsut": (100 - _SHORTWAVE_SHARE * response, 10),
+        "rlut": (240 - forcing - (1 - _SHORTWAVE_SHARE) * response, 100),
+    }
+    variables = {}
+    for name, (mean, contrast) in means_and_contrasts.items():
+        values = np.add.outer(mean, contrast * tropical).astype("float32")
+        variables[name] = grid.label(values, name, "W m-2", time=time)
+    return xr.Dataset(variables, attrs=SYNTHETIC)
+
+
+def year_by_year(
+    run: Run, grid: Grid, years: Years | None, twelve_maps: Callable[[int, slice], np.ndarray]
+) -> tuple[np.ndarray, xr.CFTimeIndex]:
+    """Float32 maps and their dates, from `twelve_maps(year, positions of its months)`.
+
+    Each year is computed whole and alone, so no value depends on which years are asked for.
+    """
+    months, time = run.span(years)
+    starts = range(months.start, months.stop, 12)
+    values = np.empty((len(starts), 12, *grid.lat.shape), "float32")
+    for maps, start in zip(values, starts, strict=True):
+        maps[:] = twelve_maps(run.first_year + start // 12, slice(start, start + 12))
+    return values.reshape(-1, *grid.lat.shape)[: len(time)], time
+
+
+def _climatology(grid: Grid) -> np.ndarray:
+    """Twelve maps in degC, with a warm pool, a cold tongue and opposite seasons."""
+    lat = np.radians(grid.lat)
+    annual = 29 * np.cos(lat) ** 2 - 1
+    annual += 1.5 * patterns.blob(grid, 0, 150, 25) - 4 * patterns.blob(grid, -3, 265, 18)
+    month = 2 * np.pi * np.arange(12) / 12
+    summer = np.multiply.outer(np.cos(month - 7 * np.pi / 6), 3.5 * np.sin(2 * lat))
+    spring = np.multiply.outer(np.cos(month - np.pi / 2), patterns.equatorial(grid, 255, 45))
+    return annual + summer + spring
+
+
+def _temperature(
+    run: Run, grid: Grid, normal: np.ndarray, name: str, units: str, years: Years | None
+) -> xr.DataArray:
+    modes = patterns.modes(grid, run.patches)
+    bias = np.tensordot(run.climate.bias, modes[: patterns.MODE_COUNT], 1)
+    normal = (normal + bias).astype("float32")
+    modes = modes.astype("float32")
+    modes[np.abs(modes) < 1e-12] = 0  # Subnormal tails would slow the product many times over.
+    noise = run.noise.child(name)
+
+    def twelve_maps(year: int, months: slice) -> np.ndarray:
+        maps = np.tensordot(run.coefficients[months].astype("float32"), modes, 1) + normal
+        maps += 2 * _CELL_NOISE * (noise.of_year(year).random(maps.shape, "float32") - 0.5)
+        return np.rint(maps * _STEPS_PER_KELVIN) / _STEPS_PER_KELVIN
+
+    values, time = year_by_year(run, grid, years, twelve_maps)
+    return grid.label(values, name, units, time=time)
