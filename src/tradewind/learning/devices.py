@@ -1,11 +1,14 @@
 """Where a training runs, and at what precision."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 from tradewind.errors import TradewindError
+
+_GPU = threading.RLock()
 
 
 def choose_device(name: str) -> torch.device:
@@ -23,14 +26,21 @@ def choose_device(name: str) -> torch.device:
 
 
 @contextmanager
-def full_precision(device: torch.device) -> Iterator[None]:
-    """Keep a GPU from rounding float32 products to TF32, as its convolutions do by default."""
-    switches = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)  # type: ignore[attr-defined]
-    before = [(switch, switch.fp32_precision) for switch in switches if device.type == "cuda"]
-    for switch, _ in before:
-        switch.fp32_precision = "ieee"
-    try:
+def using(device: torch.device) -> Iterator[None]:
+    """Keep a GPU from rounding float32 products to TF32, as its convolutions do by default.
+
+    That switch and the recording of CUDA graphs affect the whole process, so threads take turns.
+    """
+    if device.type != "cuda":
         yield
-    finally:
-        for switch, precision in before:
-            switch.fp32_precision = precision
+        return
+    switches = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)
+    with _GPU:
+        before = [switch.fp32_precision for switch in switches]
+        for switch in switches:
+            switch.fp32_precision = "ieee"
+        try:
+            yield
+        finally:
+            for switch, precision in zip(switches, before, strict=True):
+                switch.fp32_precision = precision

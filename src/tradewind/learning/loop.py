@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from tradewind.learning.checkpoint import Checkpoint, Keeper
-from tradewind.learning.devices import full_precision
+from tradewind.learning.devices import using
 from tradewind.learning.graphs import Replayed
 from tradewind.learning.network import Network, evaluate
 from tradewind.learning.samples import Samples
@@ -59,7 +59,8 @@ def _step(
     weights = state.weights.detach().requires_grad_()
     outputs = network(weights, state.statistics, samples.maps, rows, training=True)
     slope = (outputs.detach() - samples.targets[rows]) * (2 / rows.shape[1])
-    (gradient,) = torch.autograd.grad(outputs, weights, slope)
+    with torch.autograd.set_multithreading_enabled(False):
+        (gradient,) = torch.autograd.grad(outputs, weights, slope)
     state.first_moment.lerp_(gradient, 1 - BETA_1)
     state.second_moment.lerp_(gradient.square_(), 1 - BETA_2)
     state.weights.addcdiv_(
@@ -85,8 +86,8 @@ def train(
     keeper = Keeper(checkpoint, start, settings, training, validation)
     state = keeper.resume()
     judged_from = first_judged_epoch(network, len(training), settings)
-    training, validation = training.to(device), validation.to(device)
-    with full_precision(device):
+    with using(device):
+        training, validation = training.to(device), validation.to(device)
         while not state.stopped.all():
             learners = (~state.stopped).nonzero()[:, 0]
             cohort = state.select(learners, device)

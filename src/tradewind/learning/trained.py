@@ -9,7 +9,7 @@ from torch import Tensor
 
 from tradewind.errors import TradewindError
 from tradewind.learning.archive import pack, unpack
-from tradewind.learning.devices import choose_device, full_precision
+from tradewind.learning.devices import choose_device, using
 from tradewind.learning.layout import Shape
 from tradewind.learning.network import Network, evaluate
 from tradewind.learning.samples import checked_maps
@@ -41,6 +41,12 @@ class TrainedEnsemble(ABC, Generic[S]):
     def network(self) -> Network:
         """The function that the weights belong to."""
 
+    @property
+    def parts(self) -> dict[str, Tensor]:
+        """Named views of the weights and statistics, in Keras's shapes with the learner first."""
+        network = self.network
+        return network.weights.split(self.weights) | network.statistics.split(self.statistics)
+
     @classmethod
     def best_of(cls, state: TrainingState, settings: S, grid: Shape) -> Self:
         """The result of a finished training."""
@@ -51,19 +57,16 @@ class TrainedEnsemble(ABC, Generic[S]):
         """Every learner's output (learner, sample) for maps (sample, lat, lon)."""
         where = choose_device(device)
         tensors = (self.weights, self.statistics, checked_maps(x, self.grid))
-        with full_precision(where):
-            outputs = evaluate(self.network, *(tensor.to(where) for tensor in tensors))
+        with using(where):
+            outputs = evaluate(self.network, *(tensor.to(where) for tensor in tensors)).cpu()
         if not outputs.isfinite().all():
             raise TradewindError("The network's output is not finite. Check the maps' units.")
-        return outputs.cpu().numpy()
+        return outputs.numpy()
 
     def to_bytes(self) -> bytes:
-        """A safetensors file of named arrays in Keras's shapes, with the learner first."""
-        network = self.network
+        """A safetensors file of `parts` and `epochs`, with the settings and grid as metadata."""
         return pack(
-            network.weights.split(self.weights)
-            | network.statistics.split(self.statistics)
-            | {"epochs": torch.from_numpy(self.epochs)},
+            self.parts | {"epochs": torch.from_numpy(self.epochs)},
             {
                 "kind": self.kind,
                 "settings": self.settings.model_dump(mode="json"),

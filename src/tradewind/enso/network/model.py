@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tradewind.enso.network.block import SLOPE, Block, plain_block
+from tradewind.enso.network.block import SLOPE, Block
+from tradewind.enso.network.dispatch import block_for
 from tradewind.enso.network.settings import EnsembleSettings
 from tradewind.learning.layout import Layout, Shape, convolutional_layout
 
@@ -18,11 +19,6 @@ _SETTLED = 1e-3
 """The share of their initial values at which running statistics count as settled."""
 
 Parts = Mapping[str, Tensor]
-
-
-def block_for(device: torch.device) -> Block:
-    """The fastest block that runs on a device."""
-    return plain_block
 
 
 class AmplitudeNetwork:
@@ -73,17 +69,17 @@ class AmplitudeNetwork:
             with torch.no_grad():
                 statistics.lerp_(torch.cat(moments, dim=1), 1 - self.settings.momentum)
         assert scale is not None and shift is not None
-        # To (learner, sample, cell, channel): the order in which Keras flattens.
-        cells = maps.permute(0, 1, 5, 3, 4, 2).flatten(3, 4).flatten(1, 2)[:, : rows.shape[1]]
-        cells = torch.addcmul(shift[:, None, None], cells, scale[:, None, None])
-        features = functional.leaky_relu(cells, SLOPE).flatten(2)
+        # To (learner, cell, channel, sample): Keras flattens with the channel last.
+        cells = maps.permute(0, 3, 4, 2, 1, 5).flatten(4).flatten(1, 2)[..., : rows.shape[1]]
+        cells = torch.addcmul(shift[:, None, :, None], cells, scale[:, None, :, None])
+        features = functional.leaky_relu(cells, SLOPE).flatten(1, 2)
         return self.head(parts, _dense(parts, 0, features))
 
     def head(self, parts: Parts, hidden: Tensor) -> Tensor:
-        """Outputs (learner, sample) from the first dense layer's (learner, sample, unit)."""
+        """Outputs (learner, sample) from the first dense layer's (learner, unit, sample)."""
         for layer in range(1, len(self.settings.dense) + 1):
             hidden = _dense(parts, layer, functional.leaky_relu(hidden, SLOPE))
-        return hidden.squeeze(-1)
+        return hidden.squeeze(1)
 
 
 def frozen_block(parts: Parts, name: str) -> tuple[Tensor, Tensor, Tensor]:
@@ -108,4 +104,4 @@ def _normalisation(
 
 def _dense(parts: Parts, layer: int, inputs: Tensor) -> Tensor:
     name = f"dense{layer}"
-    return torch.baddbmm(parts[f"{name}.bias"][:, None], inputs, parts[f"{name}.kernel"])
+    return torch.baddbmm(parts[f"{name}.bias"][..., None], parts[f"{name}.kernel"].mT, inputs)

@@ -1,0 +1,207 @@
+"""Explicit vectors for numba, which by itself cannot keep a tile of sums in registers.
+
+A value is a small square of cells (1x1, 2x2 or 3x3), each a vector of 16 floats. Arithmetic is cell
+by cell and repeats scalars and single cells. Arrays are C-contiguous with a last axis of 16, which
+indices leave out. Nothing is bounds-checked. LLVM splits the vectors to suit any processor.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INDEX = ir.IntType(32)
+
+
+class _Cells(types.Type):
+    def __init__(self, count: int) -> None:
+        self.count = count
+        super().__init__(f"Cells({count})")
+
+
+@register_model(_Cells)
+class _CellsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, cells: _Cells) -> None:
+        super().__init__(manager, cells, ir.ArrayType(_VECTOR, cells.count))
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, LANES)(lanes))
+
+
+def _vectors(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
+    if isinstance(kind, _Cells):
+        return cgutils.unpack_tuple(builder, value, kind.count)
+    scalar = context.cast(builder, value, kind, types.float32)
+    vector = builder.insert_element(_VECTOR(None), scalar, _INDEX(0))
+    return [_shuffle(builder, vector, vector, [0] * LANES)]
+
+
+def _operation(emit: Callable[..., list[Any]], count: int | None = None) -> Any:
+    """An intrinsic from `emit(builder, *lists of vectors)`, which gives `count` cells."""
+
+    @intrinsic
+    def operation(_: Any, *operands: Any) -> Any:
+        kinds = types.StarArgTuple.from_types(operands)
+        size = max(kind.count if isinstance(kind, _Cells) else 1 for kind in kinds)
+
+        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            values = zip(kinds, cgutils.unpack_tuple(builder, arguments[0]), strict=True)
+            lists = [_vectors(context, builder, kind, value) for kind, value in values]
+            return cgutils.pack_array(
+                builder, emit(builder, *(v * (size // len(v)) for v in lists))
+            )
+
+        return _Cells(count or size)(kinds), generate
+
+    return operation
+
+
+def _cellwise(emit: Callable[..., Any]) -> Any:
+    return _operation(lambda b, *lists: [emit(b, *cell) for cell in zip(*lists, strict=True)])
+
+
+def _fma(builder: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+    return builder.call(function, operands)
+
+
+def _larger(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+def _at_first_maximum(builder: Any, cells: list[Any], values: list[Any]) -> list[Any]:
+    top = reduce(lambda first, second: _larger(builder, first, second), cells)
+    left, placed = values[0], []
+    for cell in cells:
+        here = builder.fcmp_ordered("==", cell, top)
+        placed.append(builder.select(here, left, _VECTOR(None)))
+        left = builder.select(here, _VECTOR(None), left)
+    return placed
+
+
+cell = _cellwise(lambda b, value: value)
+"""A scalar in every lane."""
+window = _operation(lambda b, value: value * 4, count=4)
+"""A scalar in every lane of 2x2 cells."""
+fma = _cellwise(_fma)
+"""`a * b + c`."""
+where_positive = _cellwise(
+    lambda b, test, yes, no: b.select(b.fcmp_ordered(">", test, _VECTOR(None)), yes, no)
+)
+"""The second argument where the first is above zero, and the third elsewhere."""
+total = _operation(lambda b, cells: [reduce(b.fadd, cells)], count=1)
+"""The sum of the cells."""
+maximum = _operation(lambda b, cells: [reduce(lambda x, y: _larger(b, x, y), cells)], count=1)
+"""The largest of the cells."""
+at_first_maximum = _operation(_at_first_maximum)
+"""The second argument in the first cell that is largest, and zero in the others."""
+
+
+def _overload(symbol: Any, operation: Any) -> None:
+    @overload(symbol, jit_options={"_nrt": False})
+    def choose(first, second):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        if isinstance(first, _Cells):
+            return lambda first, second: operation(first, second)
+        return None
+
+
+_overload(operator.add, _cellwise(lambda b, x, y: b.fadd(x, y)))
+_overload(operator.sub, _cellwise(lambda b, x, y: b.fsub(x, y)))
+_overload(operator.mul, _cellwise(lambda b, x, y: b.fmul(x, y)))
+
+
+@intrinsic
+def across(_: Any, value: Any) -> Any:
+    """The sum of one cell's lanes."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        vector = builder.extract_value(arguments[0], 0)
+        for step in (8, 4, 2, 1):
+            partners = [lane ^ step for lane in range(LANES)]
+            vector = builder.fadd(vector, _shuffle(builder, vector, vector, partners))
+        return builder.extract_element(vector, _INDEX(0))
+
+    return (types.float32(value), generate) if value == _Cells(1) else None
+
+
+def _pointers(context: Any, builder: Any, signature: Any, arguments: Any, side: int) -> list[Any]:
+    """To the square of cells whose corner is `array[index]`, the first two arguments."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    *shape, _ = cgutils.unpack_tuple(builder, array.shape)
+    index = cgutils.unpack_tuple(builder, arguments[1])
+    corner = shape[0].type(0)
+    for size, position, kind in zip(shape, index, signature.args[1], strict=True):
+        position = context.cast(builder, position, kind, types.intp)
+        corner = builder.add(builder.mul(corner, size), position)
+    start = builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [corner])
+    lines = [builder.gep(start, [builder.mul(shape[-1], corner.type(i))]) for i in range(side)]
+    return [builder.gep(line, [corner.type(j)]) for line in lines for j in range(side)]
+
+
+def _holds_cells(array: Any) -> bool:
+    return array.layout == "C" and array.dtype == types.float32
+
+
+def _loader(side: int) -> Any:
+    @intrinsic
+    def loader(_: Any, array: Any, index: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            pointers = _pointers(context, builder, signature, arguments, side)
+            return cgutils.pack_array(builder, [builder.load(p, align=4) for p in pointers])
+
+        return (_Cells(side * side)(array, index), generate) if _holds_cells(array) else None
+
+    return loader
+
+
+load, load_2x2, load_3x3 = _loader(1), _loader(2), _loader(3)
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write a square of cells with its corner at `array[index]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointers = _pointers(context, builder, signature, arguments, math.isqrt(value.count))
+        for number, pointer in enumerate(pointers):
+            builder.store(builder.extract_value(arguments[2], number), pointer, align=4)
+
+    return (types.none(array, index, value), generate) if _holds_cells(array) else None
+
+
+@intrinsic
+def store_transposed(_: Any, array: Any, index: Any, flat: Any, starts: Any, offset: Any) -> Any:
+    """Fill 16 cells along a row: lane `n` takes 16 floats from `flat[starts[n] + offset]` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        values = context.make_array(flat)(context, builder, arguments[2]).data
+        table = context.make_array(starts)(context, builder, arguments[3]).data
+        vectors = []
+        for lane in range(LANES):
+            start = builder.add(builder.load(builder.gep(table, [_INDEX(lane)])), arguments[4])
+            pointer = builder.bitcast(builder.gep(values, [start]), _VECTOR.as_pointer())
+            vectors.append(builder.load(pointer, align=4))
+        # Four perfect shuffles transpose a 16 x 16 matrix.
+        zipped = [lane // 2 + LANES * (lane % 2) for lane in range(LANES)]
+        for _ in range(4):
+            vectors = [
+                _shuffle(builder, vectors[n], vectors[n + 8], [lane + half for lane in zipped])
+                for n in range(8)
+                for half in (0, 8)
+            ]
+        (first,) = _pointers(context, builder, signature, arguments, 1)
+        for number, vector in enumerate(vectors):
+            builder.store(vector, builder.gep(first, [_INDEX(number)]), align=4)
+
+    return types.none(array, index, flat, starts, types.intp), generate
