@@ -1,0 +1,30 @@
+"""Tradewind keeps three climate results current in a bucket.
+
+The functions below load on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from tradewind.errors import TradewindError
+
+__version__ = "0.1.0"
+
+_PUBLIC = {
+    "open": "tradewind.store.releases:open_release",
+    "convert": "tradewind.climate.reader:read",
+    "enso_amplitude": "tradewind.api:enso_amplitude",
+    "enso_events": "tradewind.api:enso_events",
+}
+__all__ = ["TradewindError", "__version__"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'tradewind' has no attribute '{name}'")
+    module, _, attribute = _PUBLIC[name].partition(":")
+    return getattr(import_module(module), attribute)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PUBLIC]

@@ -1,0 +1,1 @@
+"""Reading a field, calendars, grids, regions and windows: what all the studies share."""

@@ -1,0 +1,84 @@
+"""Opening NetCDF 3 and 4, gzip and Zarr at any fsspec URL, lazily and with times undecoded."""
+
+import shutil
+import tempfile
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import xarray as xr
+from fsspec.implementations.local import LocalFileSystem
+
+from tradewind.errors import TradewindError
+from tradewind.urls import file_name, redact
+
+_AS_STORED: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
+
+
+def is_zarr(url: str) -> bool:
+    """A Zarr store is a local folder, or a URL that ends in `.zarr` or a slash."""
+    return redact(url).lower().endswith((".zarr", "/")) or Path(url).is_dir()
+
+
+@contextmanager
+def reading(label: str) -> Iterator[None]:
+    """Name the file in every error that reading it raises."""
+    try:
+        yield
+    except TradewindError as error:
+        raise TradewindError(f"{label}: {error}") from error
+    except FileNotFoundError as error:
+        raise TradewindError(f"{label}: not found, or not a dataset. Check the path.") from error
+    except (OSError, EOFError, RuntimeError, ValueError, zlib.error) as error:
+        raise TradewindError(
+            f"{label}: cannot be read ({redact(str(error))}). "
+            "If it is truncated or damaged, download it again."
+        ) from error
+
+
+@contextmanager
+def local_copy(url: str) -> Iterator[str]:
+    """A path to the uncompressed bytes of `url`: the file itself where that is possible."""
+    compression = fsspec.utils.infer_compression(file_name(url))
+    file = fsspec.core.OpenFile(*fsspec.url_to_fs(url), compression=compression)
+    if isinstance(file.fs, LocalFileSystem) and not compression:
+        yield file.path
+        return
+    with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
+        if not isinstance(file.fs, LocalFileSystem):
+            file.fs.get_file(file.path, f"{folder}/fetched")
+            file = fsspec.open(f"{folder}/fetched", compression=compression)
+        if compression:
+            with file as packed, Path(folder, "unpacked").open("wb") as unpacked:
+                shutil.copyfileobj(packed, unpacked)
+        yield f"{folder}/unpacked" if compression else file.path
+
+
+@contextmanager
+def open_dataset(url: str) -> Iterator[xr.Dataset]:
+    """Open one file or store. Values are unpacked and masked when they are read."""
+    with ExitStack() as stack:
+        path = url if is_zarr(url) else stack.enter_context(local_copy(url))
+        engine = "zarr" if is_zarr(url) else _netcdf_engine(path)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "variable .* has multiple fill values")
+            warnings.filterwarnings("ignore", "Failed to open Zarr store with consolidated")
+            dataset = xr.open_dataset(path, engine=engine, **_AS_STORED)
+        yield stack.enter_context(dataset)
+
+
+def _netcdf_engine(path: str) -> str:
+    with Path(path).open("rb") as file:
+        start = file.read(20)
+    if start.startswith((b"CDF\x01", b"CDF\x02")):
+        return "scipy"  # the C library reads the lost end of a truncated classic file as zeros
+    if start.startswith((b"\x89HDF", b"CDF\x05")):
+        return "netcdf4"
+    raise TradewindError(
+        f"is not NetCDF or Zarr: it starts with {start!r}. "
+        "If it is an error page or a failed download, fetch it again."
+    )

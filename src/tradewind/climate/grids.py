@@ -1,0 +1,127 @@
+"""Horizontal grids: their canonical order, their cell areas, and the two that the networks use."""
+
+import hashlib
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tradewind.errors import TradewindError
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Cell centres in degrees: 1-D and ascending on a regular grid, 2-D on a curvilinear one."""
+
+    lat: np.ndarray
+    lon: np.ndarray
+
+    @classmethod
+    def of(cls, field: xr.DataArray) -> "Grid":
+        if "lat" not in field.coords or "lon" not in field.coords:
+            raise TradewindError(
+                f"'{field.name}' has no latitude and longitude. Give a gridded field."
+            )
+        return cls(field.lat.values, field.lon.values)
+
+    @property
+    def regular(self) -> bool:
+        return self.lat.ndim == 1
+
+    @property
+    def dims(self) -> tuple[str, str]:
+        return ("lat", "lon") if self.regular else ("y", "x")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.lat.size, self.lon.size) if self.regular else self.lat.shape
+
+    @property
+    def coords(self) -> dict[Hashable, Any]:
+        lat_dims, lon_dims = ("lat", "lon") if self.regular else (self.dims, self.dims)
+        return {
+            "lat": (lat_dims, self.lat, {"standard_name": "latitude", "units": "degrees_north"}),
+            "lon": (lon_dims, self.lon, {"standard_name": "longitude", "units": "degrees_east"}),
+        }
+
+    @cached_property
+    def points(self) -> tuple[np.ndarray, np.ndarray]:
+        """Latitude and longitude of every cell, each in the grid's shape."""
+        if not self.regular:
+            return self.lat, self.lon
+        lat, lon = np.meshgrid(self.lat, self.lon, indexing="ij")
+        return lat, lon
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.lat.tobytes() + b"|" + self.lon.tobytes()).hexdigest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Grid) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    @cached_property
+    def lon_steps(self) -> np.ndarray:
+        """Degrees from each column of a regular grid to the next: NaN past a region's edge."""
+        steps = np.diff(self.lon, append=self.lon[0] + 360)
+        ranked = np.sort(steps)
+        if steps.size == 1 or ranked[-1] > 1.5 * ranked[-2]:
+            steps[np.argmax(steps)] = np.nan
+        return steps
+
+    @cached_property
+    def areas(self) -> np.ndarray:
+        """Cell areas in square degrees at the equator; 0 for repeated and unplaced cells."""
+        if self.regular:
+            half = np.gradient(self.lat) / 2 if self.lat.size > 1 else np.array([0.5])
+            middles = (self.lat[1:] + self.lat[:-1]) / 2
+            edges = np.r_[self.lat[0] - half[0], middles, self.lat[-1] + half[-1]].clip(-90, 90)
+            east, west = self.lon_steps, np.roll(self.lon_steps, 1)
+            width = np.nan_to_num((np.fmin(east, west) + np.fmax(east, west)) / 2, nan=1.0)
+            return np.outer(np.degrees(np.diff(np.sin(np.radians(edges)))), width)
+        lat, lon = np.radians(self.points)
+        xyz = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], -1)
+        area = np.linalg.norm(np.cross(*np.gradient(xyz, axis=(0, 1))), axis=-1)
+        first = np.zeros(area.size, bool)
+        first[np.unique(self.lat + 1j * self.lon, return_index=True)[1]] = True
+        return np.nan_to_num(area * first.reshape(area.shape)) * np.degrees(1) ** 2
+
+
+PACIFIC = Grid(np.arange(50) - 24.5, np.arange(165) + 120.5)
+GLOBAL = Grid((np.arange(64) + 0.5) * 180 / 64 - 90, np.arange(128) * 360 / 128)
+
+
+def arrange(lat: xr.DataArray, lon: xr.DataArray) -> tuple[Grid, dict[Hashable, np.ndarray]]:
+    """A file's grid in canonical order, and the positions to take along its row and column axes."""
+    if lat.ndim == 1 and lat.dims == lon.dims:
+        raise TradewindError("its grid is unstructured. Interpolate it to a regular grid first.")
+    if lat.ndim == 2 or lon.ndim == 2:
+        lat, lon = xr.broadcast(lat.reset_coords(drop=True), lon.reset_coords(drop=True))
+        lat, lon = (c.where((abs(lat) <= 90.01) & (abs(lon) <= 720)) for c in (lat, lon))
+        row, column = sorted(lat.dims, key=lambda dim: -float(abs(lat.diff(dim).mean())))
+        lat, lon = lat.transpose(row, column), lon.transpose(row, column)
+        if not ((lat == lat[:, 0]).all() and (lon == lon[0]).all()):
+            rows = np.arange(lat.shape[0])[:: -1 if lat.diff(row).mean() < 0 else 1]
+            grid = Grid(_degrees(lat)[rows], _degrees(lon, wrap=True)[rows])
+            return grid, {row: rows, column: np.arange(lat.shape[1])}
+        lat, lon = lat[:, 0], lon[0]
+    if not (abs(lat) <= 90.01).all() or not (abs(lon) <= 720).all():
+        raise TradewindError(f"'{lat.name}' and '{lon.name}' are not degrees. Repair the file.")
+    lats, rows = np.unique(_degrees(lat), return_index=True)
+    lons, columns = np.unique(_degrees(lon, wrap=True), return_index=True)
+    if lats.size < lat.size or np.unique(lon).size < lon.size:
+        raise TradewindError(f"'{lat.name}' or '{lon.name}' repeats a value. Repair the file.")
+    return Grid(lats, lons), {lat.dims[0]: rows, lon.dims[0]: columns}
+
+
+def _degrees(coordinate: xr.DataArray, wrap: bool = False) -> np.ndarray:
+    """Rounded, so that a grid saved in single precision equals the same grid in double."""
+    values = coordinate.values.astype(float)
+    if wrap:
+        values = values.round(5) % 360
+    return values.astype(np.float32).astype(float).round(5) + 0.0

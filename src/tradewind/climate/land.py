@@ -1,0 +1,44 @@
+"""Land, sea and the divide between the Pacific and the Atlantic.
+
+`land.npz` is Natural Earth's 1:50m land (version 4.1.0, public domain) sampled at the centres of a
+quarter-degree grid: one bit a cell, rows from the south, columns from Greenwich.
+"""
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from scipy.ndimage import uniform_filter
+
+from tradewind.climate.grids import Grid
+
+# Latitude and longitude along the spine of the Americas. Panama is crossed from east to west.
+_DIVIDE_NORTH = np.array(
+    [(8.45, 279.4), (8.6, 278.0), (9.5, 276.5), (11, 274.7), (14, 273), (15.5, 269.5), (17, 265.5),
+     (19, 261.5), (30, 254), (70, 240)]
+)  # fmt: skip
+_DIVIDE_SOUTH = np.array(
+    [(-56, 292), (-18, 292), (0, 284), (7, 283.2), (8.45, 282.3), (9.2, 281.3)]
+)
+
+
+@cache
+def _land_share() -> np.ndarray:
+    """The share of land in the degree around each quarter-degree cell's south-west corner."""
+    with (files(__package__) / "land.npz").open("rb") as file:
+        land = np.unpackbits(np.load(file)["land"], axis=1)
+    return uniform_filter(land.astype(np.float32), size=4, mode=("nearest", "wrap"))
+
+
+def is_ocean(grid: Grid) -> np.ndarray:
+    """Whether less than half of the square degree around each cell centre is land."""
+    lat, lon = grid.points
+    row = np.rint((lat + 90) * 4).astype(int).clip(0, 719)
+    return _land_share()[row, np.rint(lon * 4).astype(int) % 1440] < 0.49
+
+
+def is_atlantic(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """Whether points lie east of the Americas' divide, up to Greenwich."""
+    north = (lat >= _DIVIDE_NORTH[0, 0]) & (lon > np.interp(lat, *_DIVIDE_NORTH.T))
+    gulf_of_panama = (lat < 9.2) & (lon > 279.4)
+    return (north & ~gulf_of_panama) | (lon > np.interp(lat, *_DIVIDE_SOUTH.T))

@@ -1,0 +1,120 @@
+"""One file's variable, brought into canonical order and units as it is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate import axes, quantities
+from tradewind.climate.grids import Grid, arrange
+from tradewind.climate.stamps import Stamps, decode
+from tradewind.errors import TradewindError
+
+Selection = Mapping[str, float | str]
+"""A label to pick along each extra axis. `level` is in hPa, whatever the file's axis is called."""
+
+
+@dataclass(frozen=True)
+class Header:
+    """All that is known of a file's variable without reading its values."""
+
+    label: str
+    name: str
+    quantity: quantities.Quantity
+    stamps: Stamps
+    grid: Grid | None
+    """None for a plain time series."""
+    vertical: xr.DataArray | None
+    attrs: dict[str, Any]
+
+
+class Piece:
+    """A lazily read variable of one dataset."""
+
+    def __init__(
+        self,
+        dataset: xr.Dataset,
+        label: str,
+        variable: str | None = None,
+        select: Selection | None = None,
+        preferred: tuple[str, ...] = (),
+    ) -> None:
+        name = axes.choose_variable(dataset, variable, preferred)
+        field = dataset[name]
+        time = axes.find_time(field)
+        if time is None or not time.size:
+            raise TradewindError(f"'{name}' has no time steps. Give a file with dated steps.")
+        stamps = decode(time, axes.find_time_bounds(dataset, time))
+        lat, lon = (axes.find_horizontal(dataset, name, a) for a in ("latitude", "longitude"))
+        grid, self._cells = (None, {}) if lat is None or lon is None else arrange(lat, lon)
+
+        known = (*time.dims, *self._cells, "expver")
+        field, vertical = _select(field, [d for d in field.dims if d not in known], select or {})
+        self._time = time.dims[0] if time.ndim else None
+        self._field = field
+        self._vertical = [d for d in field.dims if d not in known]
+        quantity = quantities.identify(field)
+        attrs = {k: str(field.attrs[k]) for k in ("long_name",) if k in field.attrs}
+        if "true" in (str(source.attrs.get("synthetic")).lower() for source in (dataset, field)):
+            attrs["synthetic"] = "true"
+        self.header = Header(label, name, quantity, stamps, grid, vertical, attrs)
+
+    def read(self, steps: np.ndarray, dates: np.ndarray) -> tuple[np.ndarray, set[str]]:
+        """The values at these positions of the file's time axis, and notes of any correction."""
+        field, time = self._field.variable, self._time or "time"
+        field = (
+            field[{time: _indexer(steps)}] if self._time else field.set_dims([time, *field.dims])
+        )
+        field = field.copy(deep=False, data=field.values).to_base_variable()
+        if "expver" in field.dims:  # ERA5: final values, and preliminary ones where there are none
+            final, *later = (field[{"expver": i}] for i in np.argsort(self._field.expver.values))
+            for version in later:
+                final = final.fillna(version)
+            field = final
+        field = field.isel({dim: _indexer(order) for dim, order in self._cells.items()})
+        values = field.transpose(time, *self._vertical, *self._cells).values
+        shared = self._field.variable._in_memory
+        dtype = np.result_type(values, np.float32)
+        values = np.array(
+            values, dtype, order="C", copy=shared or not values.flags.writeable or None
+        )
+        return quantities.standardise(values, self._field, self.header.quantity, dates)
+
+
+def _indexer(positions: np.ndarray) -> slice | np.ndarray:
+    """A slice where one will do, because files and arrays are much faster at those."""
+    first = int(positions[0])
+    if np.array_equal(positions, np.arange(first, first + positions.size)):
+        return slice(first, first + positions.size)
+    return positions
+
+
+def _select(
+    field: xr.DataArray, extra: list[Any], select: Selection
+) -> tuple[xr.DataArray, xr.DataArray | None]:
+    """Apply `select` and drop axes of one element. One vertical axis may remain."""
+    vertical = None
+    single = [name for name, coordinate in field.coords.items() if not coordinate.ndim]
+    for dim in (*extra, *single):
+        levels = axes.as_vertical(field[dim]) if field[dim].dtype.kind in "fiu" else None
+        labels = np.atleast_1d((field[dim] if levels is None else levels).values)
+        wanted = select.get(str(dim if levels is None else levels.name))
+        if wanted is not None:
+            if not (found := np.flatnonzero(labels == wanted)).size:
+                raise TradewindError(
+                    f"has no {dim} {wanted}. Choose one of: {', '.join(map(str, labels[:20]))}."
+                )
+            field = field.isel({dim: found[0]}, missing_dims="ignore")
+        elif labels.size == 1:
+            field = field.isel({dim: 0}, missing_dims="ignore")
+        elif levels is not None and vertical is None:
+            order = np.argsort(labels)
+            field, vertical = field.isel({dim: _indexer(order)}), levels[order]
+        else:
+            raise TradewindError(
+                f"'{field.name}' has an axis '{dim}' of {labels.size} that is not time, latitude, "
+                "longitude or a level. Give the axis a coordinate with units, or select one value."
+            )
+    return field, vertical

@@ -1,0 +1,61 @@
+"""The one reader: files or xarray objects in, a canonical field out."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+
+import xarray as xr
+
+from tradewind.climate.files import open_dataset, reading
+from tradewind.climate.piece import Piece, Selection
+from tradewind.climate.record import Record, concatenate
+from tradewind.climate.regridding import Target
+from tradewind.urls import Location, expand, redact
+
+Data = xr.DataArray | xr.Dataset | Location | Sequence[Location]
+"""An xarray object, or the paths, URLs and patterns of one record's files."""
+
+
+@contextmanager
+def open_record(
+    data: Data,
+    variable: str | None = None,
+    grid: Target | None = None,
+    select: Selection | None = None,
+    preferred: tuple[str, ...] = (),
+) -> Iterator[Record]:
+    """Open a record without reading its values. `preferred` settles a choice of variables."""
+    with ExitStack() as stack:
+        if isinstance(data, xr.DataArray | xr.Dataset):
+            if isinstance(data, xr.DataArray):
+                data = data.to_dataset(name=data.name or "field")
+            with reading("the input"):
+                pieces = [Piece(data, "the input", variable, select, preferred)]
+        else:
+            pieces = []
+            for url in expand([data] if isinstance(data, str | PathLike) else data):
+                with reading(label := redact(url)):
+                    dataset = stack.enter_context(open_dataset(url))
+                    pieces.append(Piece(dataset, label, variable, select, preferred))
+        yield Record([piece.header for piece in pieces], pieces.__getitem__, grid)
+
+
+def read(
+    data: Data,
+    variable: str | None = None,
+    grid: Target | None = None,
+    select: Selection | None = None,
+) -> xr.DataArray:
+    """Load a record as a canonical field.
+
+    Parameters
+    ----------
+    variable
+        Needed only when the data hold several fields.
+    grid
+        "pacific", "global", "mean" for the global mean, or None for the data's own grid.
+    select
+        A label for each extra axis, such as ``{"level": 500}``.
+    """
+    with open_record(data, variable, grid, select) as record:
+        return concatenate(list(record.blocks()))

@@ -1,0 +1,84 @@
+"""Area means over boxes and the globe, on any grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate.grids import Grid
+from tradewind.errors import TradewindError
+
+COVERAGE = 0.9
+"""The share of a region that must hold data for its mean to stand for the region."""
+
+
+@dataclass(frozen=True)
+class Box:
+    """Limits in degrees north and east, included. A box may cross Greenwich."""
+
+    name: str
+    south: float
+    north: float
+    west: float
+    east: float
+
+    @property
+    def width(self) -> float:
+        return (self.east - self.west) % 360 or 360
+
+    def contains(self, grid: Grid) -> np.ndarray:
+        lat, lon = grid.points
+        return (lat >= self.south) & (lat <= self.north) & ((lon - self.west) % 360 <= self.width)
+
+
+NINO34 = Box("Nino3.4", -5, 5, 190, 240)
+GLOBE = Box("global", -90, 90, 0, 360)
+
+
+def box_mean(field: xr.DataArray, box: Box) -> xr.DataArray:
+    """The area-weighted mean of the cells centred in the box, which the field must cover."""
+    grid = Grid.of(field)
+    inside = box.contains(grid) & (grid.areas > 0)
+    if not inside.any() or not _spans(grid, box, inside):
+        raise TradewindError(
+            f"'{field.name}' does not cover the {box.name} region ({box.south} to {box.north} N, "
+            f"{box.west} to {box.east} E). Give a field that does."
+        )
+    field = field.transpose(..., *grid.dims)
+    values, areas = field.values[..., inside], grid.areas[inside]
+    valid = ~np.isnan(values)
+    covered = valid @ areas
+    if (covered < COVERAGE * areas.sum()).any():
+        where = np.unravel_index(np.argmin(covered), covered.shape)
+        when = f" in {str(field[field.dims[0]].values[where[0]])[:10]}" if where else ""
+        raise TradewindError(
+            f"'{field.name}' has data for only {covered.min() / areas.sum():.0%} of the "
+            f"{box.name} region{when}. Give a field without such gaps."
+        )
+    coords = {name: c for name, c in field.coords.items() if name not in ("lat", "lon")}
+    mean = np.where(valid, values, 0) @ areas / covered
+    return xr.DataArray(mean, coords, field.dims[:-2], field.name, field.attrs)
+
+
+def _spans(grid: Grid, box: Box, inside: np.ndarray) -> bool:
+    """Whether the cells in the box fill it or, on a coarse grid, one lies near every part of it."""
+    height = np.degrees(np.sin(np.radians(box.north)) - np.sin(np.radians(box.south)))
+    if grid.areas[inside].sum() >= COVERAGE * height * box.width:
+        return True
+    lat, lon = (c[grid.areas > 0] for c in grid.points)
+    north, east = np.meshgrid(np.linspace(box.south, box.north, 5), np.linspace(0, box.width, 11))
+    across = (lon[:, None] - box.west - east.ravel() + 180) % 360 - 180
+    nearest = np.hypot(lat[:, None] - north.ravel(), across).min(axis=0)
+    return bool(nearest.max() <= np.sqrt(np.median(grid.areas[inside])))
+
+
+def global_mean(field: xr.DataArray) -> xr.DataArray:
+    return box_mean(field, GLOBE)
+
+
+def pattern_correlation(first: xr.DataArray, second: xr.DataArray, box: Box) -> float:
+    """The centred, area-weighted correlation of two maps on one grid."""
+    grid = Grid.of(first)
+    used = box.contains(grid) & first.notnull().values & second.notnull().values
+    covariance = np.cov(first.values[used], second.values[used], aweights=grid.areas[used])
+    return float(covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1]))

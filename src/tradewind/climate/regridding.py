@@ -1,0 +1,70 @@
+"""Moving a canonical field to the Pacific grid, the global grid or its global mean."""
+
+from typing import Literal
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate import quantities, weights
+from tradewind.climate.grids import GLOBAL, PACIFIC, Grid
+from tradewind.climate.regions import global_mean
+
+Target = Literal["pacific", "global", "mean"]
+GRIDS: dict[str, Grid] = {"pacific": PACIFIC, "global": GLOBAL}
+
+
+def regrid(field: xr.DataArray, target: Target | Grid) -> xr.DataArray:
+    """Interpolate a field. Cells that the source does not reach are missing, never zero.
+
+    The Pacific grid takes linear interpolation on Delaunay triangles of the valid cells. Other
+    grids take bilinear interpolation, or triangles if the source is curvilinear.
+    """
+    if target == "mean":
+        return global_mean(field) if "lat" in field.coords else field
+    source, grid = Grid.of(field), target if isinstance(target, Grid) else GRIDS[target]
+    if source == grid:
+        return field
+    field = field.transpose(..., *source.dims)
+    maps = field.values.reshape(-1, source.points[0].size)
+    if source.regular and grid != PACIFIC:
+        values = _bilinear(maps, source, grid)
+    else:
+        values = _delaunay(maps, source, grid, quantities.identify(field) == quantities.SST)
+    coords = {name: c for name, c in field.coords.items() if name not in ("lat", "lon")}
+    return xr.DataArray(
+        values.reshape(*field.shape[:-2], *grid.shape),
+        coords | grid.coords,
+        (*field.dims[:-2], *grid.dims),
+        field.name,
+        field.attrs,
+    )
+
+
+def _bilinear(maps: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
+    """Weights are rescaled over each map's valid corners, which must carry half of them."""
+    matrix = weights.bilinear(source, target)
+    used = np.unique(matrix.indices)
+    matrix, columns = matrix[:, used], np.ascontiguousarray(maps.take(used, axis=1).T)
+    missing = np.isnan(columns)
+    if missing.any():
+        columns[missing] = 0
+        total = matrix @ (~missing).astype(np.float32)
+    else:
+        total = matrix.sum(axis=1)[:, None]
+    return np.ascontiguousarray((matrix @ columns / np.where(total > 0.499, total, np.nan)).T)
+
+
+def _delaunay(maps: np.ndarray, source: Grid, target: Grid, ocean: bool) -> np.ndarray:
+    near = weights.neighbourhood(source, target)
+    out = np.empty((len(maps), target.points[0].size), np.float32)
+    for start in range(0, len(maps), 64):  # a few maps at a time stay in the processor's cache
+        block = maps[start : start + 64].take(near, axis=1)
+        rows: dict[bytes, list[int]] = {}
+        for row, valid in enumerate(np.packbits(~np.isnan(block), axis=1)):
+            rows.setdefault(valid.tobytes(), []).append(row)
+        for mask, group in rows.items():
+            matrix = weights.delaunay(source, target, mask, ocean)
+            values = matrix @ (block if len(rows) == 1 else block[group]).T
+            values[np.diff(matrix.indptr) == 0] = np.nan
+            out[start + np.array(group)] = values.T
+    return out

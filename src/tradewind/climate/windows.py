@@ -1,0 +1,51 @@
+"""Running 30-year windows, labelled by their last year."""
+
+import numpy as np
+import xarray as xr
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tradewind.errors import TradewindError
+
+LENGTH = 30
+
+
+def last_years(years: np.ndarray) -> np.ndarray:
+    """The labels of the windows that consecutive complete `years` hold."""
+    if years.size < LENGTH:
+        raise TradewindError(
+            f"the record has {years.size} complete years, and a window needs {LENGTH}. "
+            "Give a longer record."
+        )
+    if (np.diff(years) != 1).any():
+        raise TradewindError("the record skips a year. No window may span a gap: add the year.")
+    return years[LENGTH - 1 :]
+
+
+def running_mean(annual: xr.DataArray) -> xr.DataArray:
+    """The mean over each window. A cell with a gap is missing in the windows that hold it."""
+    annual = annual.transpose("year", ...)
+    labels = last_years(annual.year.values)
+    means = sliding_window_view(annual.values, LENGTH, axis=0).mean(-1, dtype=float)
+    return annual.sel(year=labels).copy(data=means.astype(annual.dtype))
+
+
+def running_slope(response: xr.DataArray, predictor: xr.DataArray) -> xr.DataArray:
+    """The least-squares slope of `response` on the series `predictor` in each window."""
+    response = response.transpose("year", ...)
+    labels = last_years(response.year.values)
+    centred = sliding_window_view(predictor.sel(year=response.year).values.astype(float), LENGTH)
+    centred = centred - centred.mean(axis=1, keepdims=True)
+    weights = centred / (centred**2).sum(axis=1, keepdims=True)
+    windows = sliding_window_view(response.values, LENGTH, axis=0)
+    return response.sel(year=labels).copy(data=np.einsum("w...y,wy->w...", windows, weights))
+
+
+def describe(dataset: xr.Dataset) -> xr.Dataset:
+    """Put each window's bounds and midpoint beside `year`."""
+    year = dataset.year.values
+    bounds = np.c_[year - LENGTH + 1, year]
+    return dataset.assign_coords(
+        year=("year", year, {"long_name": "last year of the 30-year window"}),
+        year_bounds=(("year", "bound"), bounds, {"long_name": "first and last year of the window"}),
+        midpoint=("year", year - LENGTH // 2 + 1, {"long_name": "middle year of the window"}),
+    )
