@@ -1,0 +1,1 @@
+"""Recipes that turn providers' files into canonical Zarr datasets."""

@@ -1,0 +1,1 @@
+"""Finding CMIP6 runs."""

@@ -1,0 +1,14 @@
+"""NASA's GISTEMP land-ocean temperature anomalies."""
+
+from tradewind_recipes.recipe import Recipe
+
+
+class GISTEMP(Recipe):
+    title = "GISTEMP v4"
+    licence = "US government work"
+    citation = "GISTEMP Team; Lenssen et al. (2019), JGR Atmospheres, doi:10.1029/2018JD029522"
+    url = "https://data.giss.nasa.gov/pub/gistemp/gistemp1200_GHCNv4_ERSSTv5.nc.gz"
+    variable = "tempanomaly"
+
+
+RECIPES = {"gistemp": GISTEMP}

@@ -1,0 +1,1 @@
+"""Write-once datasets, artifacts and releases under one root."""

@@ -1,0 +1,106 @@
+"""What jobs produce, stored once under the key of their inputs and settings."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import xarray as xr
+from pydantic import JsonValue
+
+from tradewind.errors import TradewindError
+from tradewind.store.manifests import Manifest, digest
+from tradewind.store.metadata import global_attributes
+from tradewind.store.root import Root
+
+Outputs = Mapping[str, xr.Dataset | bytes]
+
+
+class Derived(Manifest):
+    """How a job's result came about."""
+
+    job: str
+    job_version: int
+    key: str
+    settings: dict[str, JsonValue]
+    inputs: dict[str, str]
+    """A hash of the content that it read from each dataset and artifact."""
+
+
+class Artifact(Derived):
+    files: dict[str, str]
+    """The SHA-256 of each output, which is also its place."""
+
+    def content(self) -> str:
+        return digest([self.files, self.synthetic])
+
+
+def find(root: Root, job: str, key: str) -> Artifact | None:
+    path = f"artifacts/{job}/{key}.json"
+    data = root.read(path)
+    return None if data is None else Artifact.parse(data, f"{root}/{path}")
+
+
+def newest(root: Root, job: str) -> Artifact | None:
+    """The job's most recent artifact, whatever its key."""
+    keys = [name[:-5] for name in root.list(f"artifacts/{job}") if name.endswith(".json")]
+    found = [artifact for key in keys if (artifact := find(root, job, key))]
+    return max(found, key=lambda artifact: artifact.created, default=None)
+
+
+def save(root: Root, origin: Derived, outputs: Outputs) -> Artifact:
+    """Store the outputs, then the manifest. If another run was first, its artifact stands."""
+    files = {}
+    for name, output in outputs.items():
+        if isinstance(output, xr.Dataset):
+            labelled = output.assign_attrs(global_attributes(origin.job, origin.synthetic))
+            output = bytes(labelled.drop_encoding().to_netcdf(engine="h5netcdf"))
+        files[name] = digest(output)
+        root.replace(_path(origin.job, name, files[name]), output)
+    artifact = Artifact(**origin.model_dump(exclude={"created"}), files=files)
+    root.create(f"artifacts/{origin.job}/{origin.key}.json", artifact.to_bytes())
+    return find(root, origin.job, origin.key) or artifact
+
+
+def load_bytes(root: Root, artifact: Artifact, name: str) -> bytes:
+    data = root.read(_path(artifact.job, name, artifact.files[name]))
+    if data is None or digest(data) != artifact.files[name]:
+        raise TradewindError(
+            f"the stored result of {artifact.job} is damaged. "
+            f"Delete {root}/artifacts/{artifact.job}/{artifact.key}.json and run again."
+        )
+    return data
+
+
+def load_dataset(root: Root, artifact: Artifact, name: str) -> xr.Dataset:
+    data = io.BytesIO(load_bytes(root, artifact, name))
+    coder = xr.coders.CFDatetimeCoder(time_unit="s")
+    dataset = xr.load_dataset(data, engine="h5netcdf", decode_times=coder)
+    own = dataset.attrs.keys() - global_attributes("", synthetic=True).keys()
+    dataset.attrs = {key: value for key, value in dataset.attrs.items() if key in own}
+    return dataset.drop_encoding()
+
+
+def _path(job: str, name: str, sha256: str) -> str:
+    return f"artifacts/{job}/{sha256}-{name}"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The unfinished state of one key of one job."""
+
+    root: Root
+    job: str
+    key: str
+
+    @property
+    def _path(self) -> str:
+        return f"checkpoints/{self.job}/{self.key}"
+
+    def load(self) -> bytes | None:
+        return self.root.read(self._path)
+
+    def save(self, data: bytes) -> None:
+        self.root.replace(self._path, data)
+
+    def discard(self) -> None:
+        self.root.delete(self._path)

@@ -1,0 +1,141 @@
+"""Ingested datasets: a canonical field, and a hash of each month of it."""
+
+import hashlib
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import ClassVar
+
+import numpy as np
+import xarray as xr
+from pydantic import BaseModel
+
+from tradewind.climate.calendars import (
+    Years,
+    month_numbers,
+    name_month,
+    require_years,
+    select_years,
+)
+from tradewind.climate.grids import Grid
+from tradewind.climate.record import concatenate
+from tradewind.climate.regridding import Target, regrid
+from tradewind.climate.timeline import Frequency
+from tradewind.errors import TradewindError
+from tradewind.store import zarrs
+from tradewind.store.channel import Channel, Numbered
+from tradewind.store.manifests import digest
+from tradewind.store.root import Root
+
+
+class InputFile(BaseModel):
+    url: str
+    """Without credentials or query."""
+    sha256: str | None
+    """None for a Zarr store."""
+    fingerprint: str | None
+    """Changes when the file does, and is known without downloading it. None if there is none."""
+    steps: tuple[int, int] | None
+    """Where its time steps lie in the dataset, if they lie together."""
+
+
+class Dataset(Numbered):
+    pointer_omits: ClassVar[set[str]] = {"files", "months"}
+
+    name: str
+    variable: str
+    frequency: Frequency
+    first: str
+    last: str
+    last_month_complete: bool
+    layout: str
+    """A hash of its grid, levels and units."""
+    recipe: str
+    reading: str
+    """A hash of the settings that decide its values."""
+    declaration: str
+    """A hash of all its settings."""
+    licence: str
+    citation: str
+    corrections: list[str]
+    revised: list[str]
+    """Months whose values differ from those of the release before."""
+    files: list[InputFile]
+    months: dict[str, str]
+
+    @property
+    def month_numbers(self) -> np.ndarray:
+        """Its complete months, counted from January of year 0."""
+        numbers = np.array([int(name[:-3]) * 12 + int(name[-2:]) - 1 for name in self.months])
+        return numbers if self.last_month_complete else numbers[:-1]
+
+    @property
+    def complete_years(self) -> Years:
+        months = self.month_numbers
+        if self.frequency == "yr":
+            return int(months[0] // 12), int(months[-1] // 12)
+        return int(-(-months[0] // 12)), int((months[-1] + 1) // 12 - 1)
+
+    def require(self, years: Years, purpose: str) -> None:
+        try:
+            require_years(self.month_numbers, years, purpose, annual=self.frequency == "yr")
+        except TradewindError as error:
+            raise TradewindError(f"{self.name}: {error}") from None
+
+    def content(self, years: Years | None = None) -> str:
+        """A hash of these years alone: other years may grow or change without touching it."""
+        first, last = years or (-np.inf, np.inf)
+        months = {name: h for name, h in self.months.items() if first <= int(name[:-3]) <= last}
+        return digest([self.layout, self.synthetic, months])
+
+
+def channel(root: Root, name: str) -> Channel[Dataset]:
+    return Channel(root, f"datasets/{name}", Dataset)
+
+
+def layout(field: xr.DataArray) -> str:
+    grid = Grid.of(field).digest if "lat" in field.coords else None
+    levels = [field[dim].values.tolist() for dim in ("level", "depth") if dim in field.dims]
+    return digest([grid, levels, field.attrs.get("units")])
+
+
+def hash_steps(block: xr.DataArray) -> list[tuple[int, bytes]]:
+    """The month number and the hash of each time step."""
+    steps = np.ascontiguousarray(block.values).reshape(block.time.size, -1)
+    hashes = (hashlib.sha256(step.data).digest() for step in steps)
+    return list(zip(month_numbers(block).tolist(), hashes, strict=True))
+
+
+def hash_months(steps: Iterable[tuple[int, bytes]]) -> dict[str, str]:
+    months: dict[str, bytes] = {}
+    for month, step in steps:
+        months[name_month(month)] = months.get(name_month(month), b"") + step
+    return {name: digest(joined)[:20] for name, joined in months.items()}
+
+
+def load(
+    root: Root, dataset: Dataset, years: Years | None = None, grid: Target | None = None
+) -> xr.DataArray:
+    """Read some years, a chunk at a time, and check them: a lost chunk reads as missing data."""
+    blocks, steps = [], []
+    damaged = TradewindError(
+        f"the stored copy of {dataset.name} is damaged. "
+        f"Delete {root}/datasets/{dataset.name} and run again."
+    )
+    try:
+        with zarrs.open_store(channel(root, dataset.name).url(dataset.zarr)) as store:
+            field = store[dataset.variable]
+            chunk = field.encoding["chunks"][0]
+            field = field.assign_coords(chunk=("time", np.arange(field.time.size) // chunk))
+            field = select_years(field, years) if years else field
+            edges = [0, *np.flatnonzero(np.diff(field["chunk"])) + 1, field.time.size]
+            for start, stop in pairwise(edges):
+                block = (
+                    field.isel(time=slice(start, stop)).drop_vars("chunk").load().drop_encoding()
+                )
+                steps += hash_steps(block)
+                blocks.append(regrid(block, grid) if grid else block)
+    except (FileNotFoundError, RuntimeError) as error:
+        raise damaged from error
+    if not hash_months(steps).items() <= dataset.months.items():
+        raise damaged
+    return concatenate(blocks)

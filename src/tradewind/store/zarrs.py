@@ -1,0 +1,71 @@
+"""Writing plain, consolidated Zarr that any xarray opens."""
+
+from collections.abc import Mapping
+from typing import Any, Final
+
+import numpy as np
+import xarray as xr
+import zarr
+from numcodecs import Blosc
+
+# Format 2 has consolidated metadata and strings in its specification; format 3 has neither yet.
+_FORMAT: Final = 2
+
+
+def write(dataset: xr.Dataset, url: str) -> None:
+    """Write a dataset that is in memory. Nothing may exist at `url`."""
+    dataset = dataset.drop_encoding()
+    encoding: dict[Any, dict] = {name: {"_FillValue": None} for name in dataset.coords}
+    if "time" in dataset.coords:
+        whole_days = not (dataset.time.dt.floor("D") != dataset.time).any()
+        unit = "days" if whole_days else "seconds"
+        encoding["time"] |= {"units": f"{unit} since 1850-01-01", "dtype": "int64"}
+    dataset.to_zarr(
+        url,
+        mode="w-",
+        zarr_format=_FORMAT,
+        consolidated=True,
+        encoding=encoding,
+        write_empty_chunks=True,
+    )
+
+
+def create_field(url: str, sample: xr.DataArray, time: np.ndarray, chunk: int) -> None:
+    """Lay out an empty field like `sample`, with this time axis and `chunk` steps a chunk."""
+    coords = {name: c.variable for name, c in sample.coords.items() if name != "time"}
+    write(xr.Dataset(coords={"time": ("time", time, sample.time.attrs), **coords}), url)
+    attributes = {"_ARRAY_DIMENSIONS": list(map(str, sample.dims))}
+    extra = " ".join(str(name) for name in coords if name not in sample.dims)
+    zarr.create_array(
+        url,
+        name=str(sample.name),
+        shape=(time.size, *sample.shape[1:]),
+        chunks=(chunk, *sample.shape[1:]),
+        dtype="float32",
+        fill_value=np.nan,
+        compressors=Blosc("lz4", 3, Blosc.SHUFFLE),
+        attributes={**attributes, **({"coordinates": extra} if extra else {})},
+        zarr_format=_FORMAT,
+    )
+
+
+def write_steps(url: str, block: xr.DataArray, steps: slice) -> None:
+    """Fill whole chunks of a field. Separate writers may fill separate chunks at once."""
+    array = zarr.open_array(url, path=str(block.name), mode="r+", zarr_format=_FORMAT)
+    array.with_config({"write_empty_chunks": True})[steps] = block.values
+
+
+def finish_field(url: str, name: str, attrs: Mapping, global_attrs: Mapping) -> None:
+    """Attach the attributes and consolidate."""
+    group = zarr.open_group(url, mode="r+", zarr_format=_FORMAT, use_consolidated=False)
+    group[name].attrs.update(attrs)
+    group.attrs.put(dict(global_attrs))
+    zarr.consolidate_metadata(url, zarr_format=_FORMAT)
+
+
+def open_store(url: str) -> xr.Dataset:
+    """Open what these functions wrote, lazily, with times in seconds so that any year fits."""
+    coder = xr.coders.CFDatetimeCoder(time_unit="s")
+    return xr.open_dataset(
+        url, engine="zarr", zarr_format=_FORMAT, consolidated=True, decode_times=coder, cache=False
+    )
