@@ -23,6 +23,7 @@ class Linear:
     grid = (2, 3)
     weights = Layout({"kernel": (6, 1)})
     statistics = Layout({})
+    evaluation_batch = 5
 
     def __init__(self, settling_steps=0):
         self.settling_steps = settling_steps

@@ -26,6 +26,7 @@ class ResponseNetwork:
     """
 
     statistics = Layout({})
+    evaluation_batch = 32
     settling_steps = 0
 
     def __init__(self, settings: NetworkSettings, grid: Shape) -> None:

@@ -34,7 +34,7 @@ def using(device: torch.device) -> Iterator[None]:
     if device.type != "cuda":
         yield
         return
-    switches = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)
+    switches = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)  # type: ignore[attr-defined]
     with _GPU:
         before = [switch.fp32_precision for switch in switches]
         for switch in switches:

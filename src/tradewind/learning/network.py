@@ -16,6 +16,8 @@ class Network(Protocol):
     """What Adam trains."""
     statistics: Layout
     """What the network itself updates in a training step."""
+    evaluation_batch: int
+    """Samples times learners that a CPU best evaluates at once. A GPU takes 8 times more."""
     settling_steps: int
     """Steps until the statistics can be trusted, and with them the validation error."""
 
@@ -31,7 +33,6 @@ class Network(Protocol):
 @torch.no_grad()
 def evaluate(network: Network, weights: Tensor, statistics: Tensor, maps: Tensor) -> Tensor:
     """Outputs (learner, sample) in inference mode, a few samples at a time."""
-    batches = torch.arange(len(maps), device=maps.device)[None].split(
-        256 if maps.is_cuda else 32, dim=1
-    )
+    size = max(1, network.evaluation_batch // len(weights) // 32) * (256 if maps.is_cuda else 32)
+    batches = torch.arange(len(maps), device=maps.device)[None].split(size, dim=1)
     return torch.cat([network(weights, statistics, maps, b, training=False) for b in batches], 1)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from tradewind.enso.network.cpu.workers import torch_threads_lent
+from tradewind.enso.network.cpu.workers import kernel_session
 from tradewind.enso.network.model import AmplitudeNetwork
 from tradewind.enso.network.occlusion import Patch, occlusion_changes
 from tradewind.enso.network.settings import EnsembleSettings
@@ -59,7 +59,7 @@ class Ensemble(TrainedEnsemble[EnsembleSettings]):
             run = partial(train_in_keras, device=device)
         else:
             run = partial(train, device=where)
-        with torch_threads_lent():
+        with kernel_session():
             state = run(
                 network,
                 start,
@@ -73,7 +73,7 @@ class Ensemble(TrainedEnsemble[EnsembleSettings]):
 
     def predict(self, x: np.ndarray, *, device: str = "cpu") -> np.ndarray:
         """Every learner's amplitude (learner, sample) for maps (sample, lat, lon)."""
-        with torch_threads_lent():
+        with kernel_session():
             return super().predict(x, device=device)
 
     def occlusion_changes(self, x: np.ndarray, patch: Patch = 1) -> np.ndarray:
@@ -82,7 +82,7 @@ class Ensemble(TrainedEnsemble[EnsembleSettings]):
         A patch is a number of cells, or one for latitude and one for longitude. It is cut at the
         grid's edges, and an even one reaches one cell further toward index 0.
         """
-        with torch_threads_lent():
+        with kernel_session():
             return occlusion_changes(self.network, self.parts, checked_maps(x, self.grid), patch)
 
     def occlusion(self, x: np.ndarray, patch: Patch = 1) -> np.ndarray:

@@ -29,6 +29,8 @@ class AmplitudeNetwork:
     normalisation cancels in training: it only shifts the running mean, and has no gradient.
     """
 
+    evaluation_batch = 3200
+
     def __init__(self, settings: EnsembleSettings, grid: Shape, block: Block | None = None) -> None:
         self.settings = settings
         self.grid = grid

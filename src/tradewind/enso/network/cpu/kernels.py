@@ -6,7 +6,8 @@ from torch import Tensor
 
 from tradewind.enso.network.cpu import passes
 from tradewind.enso.network.cpu.lanes import LANES
-from tradewind.enso.network.cpu.workers import cells, in_parallel, lane_starts, padded_cells
+from tradewind.enso.network.cpu.memory import cells, lane_starts, padded_cells
+from tradewind.enso.network.cpu.workers import Spans, in_parallel
 from tradewind.enso.network.fused import Operands
 
 
@@ -42,11 +43,13 @@ class CpuKernels:
         job = _job(operands)
         learners, _, _, inputs, outputs = job.kernel.shape
         groups = len(job.live)
-        peaks = cells(learners, groups, outputs, job.height // 2, job.width // 2, allocate=np.empty)
+        peaks = cells(learners, groups, outputs, job.height // 2, job.width // 2, zeroed=False)
         sums = np.empty((learners, groups, 2, outputs))
 
-        def work(begin: int, end: int) -> None:
-            passes.forward(begin, end, job, padded_cells(inputs, *operands.grid), peaks, sums)
+        def work(spans: Spans) -> None:
+            padded = padded_cells(inputs, job.height, job.width)
+            for begin, end in spans:
+                passes.forward(begin, end, job, padded, peaks, sums)
 
         in_parallel(work, learners * groups)
         return torch.from_numpy(peaks), torch.from_numpy(sums)
@@ -60,20 +63,21 @@ class CpuKernels:
         groups = len(job.live)
         flipped = job.kernel[:, ::-1, ::-1].swapaxes(3, 4).copy()
         given = d_peaks.numpy(), offset.numpy(), slope.numpy(), flipped
-        taps = cells(learners, groups, inputs, outputs, 3, 3)
-        d_source = cells(*job.source.shape[:-1], allocate=np.empty)
+        d_kernel = np.empty((learners, groups, 3, 3, inputs, outputs), np.float32)
+        d_source = cells(*job.source.shape[:-1], zeroed=False)
         sums = np.zeros((learners, groups, 2, inputs), np.float32)
 
-        def work(begin: int, end: int) -> None:
+        def work(spans: Spans) -> None:
             scratch = (
                 padded_cells(inputs, job.height, job.width),
                 padded_cells(outputs, 2 if job.first else job.height, job.width),
                 cells(2, 2, job.width + 1),
+                cells(inputs, outputs, 3, 3),
             )
-            passes.backward(begin, end, job, scratch, given, (taps, d_source, sums))
+            for begin, end in spans:
+                passes.backward(begin, end, job, scratch, given, (d_kernel, d_source, sums))
 
         in_parallel(work, learners * groups)
-        d_kernel = torch.from_numpy(taps).sum(dim=-1).permute(0, 1, 4, 5, 2, 3)
         if job.first:
-            return d_kernel, None, None
-        return d_kernel, torch.from_numpy(d_source), torch.from_numpy(sums)
+            return torch.from_numpy(d_kernel), None, None
+        return torch.from_numpy(d_kernel), torch.from_numpy(d_source), torch.from_numpy(sums)

@@ -12,11 +12,14 @@ from functools import reduce
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 16
+
+# Type checkers would count the typing context among an intrinsic's arguments.
+intrinsic: Any = extending.intrinsic
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
@@ -109,7 +112,7 @@ at_first_maximum = _operation(_at_first_maximum)
 
 
 def _overload(symbol: Any, operation: Any) -> None:
-    @overload(symbol, jit_options={"_nrt": False})
+    @overload(symbol)
     def choose(first, second):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
         if isinstance(first, _Cells):
             return lambda first, second: operation(first, second)

@@ -112,6 +112,17 @@ def _correlate(
 
 
 @inner
+def _empty_into(d_kernel: np.ndarray, taps: np.ndarray) -> None:
+    """Add up the lanes of `taps`, and clear it for the next task."""
+    for channel in range(taps.shape[0]):
+        for output in range(taps.shape[1]):
+            for tap in range(9):
+                at = (channel, output, tap // 3, tap % 3)
+                d_kernel[tap // 3, tap % 3, channel, output] = across(load(taps, at))
+                store(taps, at, cell(0))
+
+
+@inner
 def _pass_down(
     job: Any,
     learner: int,
@@ -155,10 +166,10 @@ def backward(
     given: tuple[np.ndarray, ...],
     results: tuple[np.ndarray, ...],
 ) -> None:
-    """See `Kernels.backward`. `taps` and `sums` must start at zero."""
-    padded, d_z, strip = scratch
+    """See `Kernels.backward`. The scratch arrays and `sums` must start at zero."""
+    padded, d_z, strip, taps = scratch
     d_peaks, offset, slope, flipped = given
-    taps, d_source, sums = results
+    d_kernel, d_source, sums = results
     learners, outputs = len(job.kernel), job.kernel.shape[4]
     for task in range(begin, end):
         group, learner = task // learners, task % learners
@@ -182,6 +193,7 @@ def backward(
                         d_a, d_b = d_a * inside, d_b * inside
                     store(d_z, (a, top, 2 * j + 1), d_a)
                     store(d_z, (b, top, 2 * j + 1), d_b)
-                _correlate(job, padded, d_z, taps[learner, group], a, b, i, top)
+                _correlate(job, padded, d_z, taps, a, b, i, top)
+        _empty_into(d_kernel[learner, group], taps)
         if not job.first:
             _pass_down(job, learner, group, d_z, flipped[learner], strip, d_source, sums)

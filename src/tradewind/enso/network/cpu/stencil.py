@@ -22,7 +22,7 @@ from tradewind.enso.network.cpu.lanes import (
 
 # Without the runtime (`_nrt`) a view of an array costs no atomic count, and nothing can allocate.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-inner = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+inner = numba.njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})
 outer = numba.njit(nogil=True, cache=True, **_OPTIONS)
 
 

@@ -1,7 +1,8 @@
-"""Threads, and the memory that the kernels work in."""
+"""The threads that run the kernels."""
 
 import math
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -9,66 +10,69 @@ from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
 
-import numpy as np
 import torch
 
-from tradewind.enso.network.cpu.lanes import LANES
+from tradewind.enso.network.cpu.memory import memory_recycled
+
+Spans = Iterator[tuple[int, int]]
 
 _lent: ContextVar[int] = ContextVar("threads lent by torch", default=0)
+_switching = threading.Lock()
+
+
+def _confine_torch() -> int:
+    """Keep torch's operations in this thread to one core, and return how many they had."""
+    with _switching:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        # That also set the default for threads yet to start, which another thread can put back.
+        other = threading.Thread(target=torch.set_num_threads, args=(threads,))
+        other.start()
+        other.join()
+    return threads
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One per process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="tradewind-kernel")
+    return ThreadPoolExecutor(os.cpu_count(), "tradewind-kernel", _confine_torch)
 
 
 @contextmanager
-def torch_threads_lent() -> Iterator[None]:
-    """Give the calling thread's share of the cores to the kernels, and leave torch one.
+def kernel_session() -> Iterator[None]:
+    """Recycle memory, and give the calling thread's cores to the kernels.
 
-    After each of its own small operations torch's idle threads would spin, and halve the kernels'
-    speed.
+    Otherwise torch's idle threads spin after each of its small operations, at the kernels' expense.
     """
-    threads = torch.get_num_threads()
-    token = _lent.set(_lent.get() or threads)
-    torch.set_num_threads(1)
-    try:
-        # That call also set the default for threads yet to start: put it back from another thread.
-        _pool(os.getpid()).submit(torch.set_num_threads, _lent.get()).result()
+    if _lent.get():
         yield
-    finally:
-        torch.set_num_threads(threads)
-        _lent.reset(token)
-
-
-def in_parallel(work: Callable[[int, int], None], tasks: int) -> None:
-    """Share `range(tasks)` out as `work(begin, end)`, over as many threads as torch is allowed."""
-    threads = min(tasks, _lent.get() or torch.get_num_threads())
-    ends = [tasks * thread // threads for thread in range(1, threads + 1)]
-    others = [_pool(os.getpid()).submit(work, *span) for span in pairwise(ends)]
+        return
+    threads = _confine_torch()
+    token = _lent.set(threads)
     try:
-        work(0, ends[0])
+        with memory_recycled():
+            yield
+    finally:
+        _lent.reset(token)
+        with _switching:
+            torch.set_num_threads(threads)
+
+
+def in_parallel(work: Callable[[Spans], None], tasks: int) -> None:
+    """Call `work` once in each of as many threads as torch is allowed.
+
+    The threads draw (begin, end) spans of `range(tasks)` until none is left. Spans shrink toward
+    the end, so that a thread that shares its core holds nobody up.
+    """
+    threads = min(tasks, _lent.get() or torch.get_num_threads())
+    ends = [0]
+    while ends[-1] < tasks:
+        ends.append(ends[-1] + math.ceil((tasks - ends[-1]) / (2 * threads)))
+    spans = iter(list(pairwise(ends)))
+    others = [_pool(os.getpid()).submit(work, spans) for _ in range(threads - 1)]
+    try:
+        work(spans)
     finally:
         wait(others)
     for other in others:
         other.result()
-
-
-def cells(*shape: int, allocate: Callable[..., np.ndarray] = np.zeros) -> np.ndarray:
-    """A float32 array (*shape, lane) whose cells each fill one cache line."""
-    size = math.prod(shape) * LANES
-    memory = allocate(size + LANES, np.float32)
-    skip = -(memory.ctypes.data // 4) % LANES
-    return memory[skip : skip + size].reshape(*shape, LANES)
-
-
-def padded_cells(channels: int, height: int, width: int) -> np.ndarray:
-    """Zeros for padded maps: even sizes, and a border of one cell."""
-    return cells(channels, height + height % 2 + 2, width + width % 2 + 2)
-
-
-def lane_starts(rows: np.ndarray, map_size: int) -> np.ndarray:
-    """(..., group, lane): where each row's map begins. Spare lanes repeat the last."""
-    lanes = np.arange(math.ceil(rows.shape[-1] / LANES) * LANES).reshape(-1, LANES)
-    return rows.take(lanes, axis=-1, mode="clip") * map_size
