@@ -1,26 +1,10 @@
 """Declarations of what to ingest. The recipes carry them out; the job graph only names them."""
 
-from typing import Annotated, Any, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
+from pydantic import JsonValue
 
-from tradewind.settings import Settings
-
-
-def _ordered(years: tuple[int, int]) -> tuple[int, int]:
-    if years[0] > years[1]:
-        raise ValueError("give the first year, then the last")
-    return years
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-Period = Annotated[tuple[int, int], AfterValidator(_ordered)]
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
-Locations = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+from tradewind.settings import Locations, Period, Settings
 
 
 class Source(Settings):

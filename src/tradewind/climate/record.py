@@ -1,6 +1,6 @@
 """Several files as one canonical field, read a block of time steps at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
 
 import numpy as np
@@ -106,12 +106,12 @@ def concatenate(blocks: list[xr.DataArray]) -> xr.DataArray:
     if len(blocks) == 1:
         return blocks[0]
     field = xr.concat(blocks, "time", coords="minimal", compat="override", join="override")
-    return field.assign_attrs(corrections(blocks))
+    return field.assign_attrs(corrections(block.attrs for block in blocks))
 
 
-def corrections(blocks: list[xr.DataArray]) -> dict[str, str]:
-    """The `corrections` attribute of a whole record, if it has any."""
-    notes = {n for block in blocks for n in block.attrs.get("corrections", "").split("; ") if n}
+def corrections(blocks: Iterable[Mapping]) -> dict[str, str]:
+    """The `corrections` attribute of a whole record, from the attributes of its blocks."""
+    notes = {n for block in blocks for n in block.get("corrections", "").split("; ") if n}
     return {"corrections": "; ".join(sorted(notes))} if notes else {}
 
 

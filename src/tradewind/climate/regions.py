@@ -72,6 +72,13 @@ def _spans(grid: Grid, box: Box, inside: np.ndarray) -> bool:
     return bool(nearest.max() <= np.sqrt(np.median(grid.areas[inside])))
 
 
+def nino34(sst: xr.DataArray) -> xr.DataArray:
+    """The Nino3.4 mean of a canonical temperature field."""
+    if sst.attrs.get("units") != "degC" or {"level", "depth"} & set(sst.dims):
+        raise TradewindError(f"'{sst.name}' is not a surface temperature. Give SST.")
+    return box_mean(sst, NINO34)
+
+
 def global_mean(field: xr.DataArray) -> xr.DataArray:
     return box_mean(field, GLOBE)
 

@@ -59,6 +59,8 @@ class Dataset(Numbered):
     corrections: list[str]
     revised: list[str]
     """Months whose values differ from those of the release before."""
+    preliminary: list[str] = []
+    """Months that the provider will replace. They are fetched again at each update."""
     files: list[InputFile]
     months: dict[str, str]
 

@@ -31,6 +31,21 @@ class Root:
     def url(self, path: str) -> str:
         return f"{self._url}/{path}"
 
+    def check(self) -> None:
+        """Refuse a root that cannot be reached. A folder that does not exist yet is fine."""
+        try:
+            if not self._local:
+                bucket = self._path.strip("/").partition("/")[0]
+                if not self.list("") and not self._fs.exists(bucket):
+                    raise FileNotFoundError(f"there is no bucket {bucket}")
+            elif Path(self._path).is_file():
+                raise NotADirectoryError("it is a file")
+        except Exception as error:  # each cloud's client has errors of its own
+            raise TradewindError(
+                f"the root {self} cannot be used ({type(error).__name__}: {redact(str(error))}). "
+                "Check the address, that the bucket exists, and your credentials."
+            ) from None
+
     def read(self, path: str) -> bytes | None:
         """An object's bytes, or None if there is none."""
         try:

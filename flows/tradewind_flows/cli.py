@@ -1,0 +1,71 @@
+"""The console script: the library's commands, and those of the suite."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from tradewind.cli import main, options
+
+__all__ = ["main"]
+
+
+def _suite_command(function: Callable[..., None]) -> click.Command:
+    root = click.option("--root", metavar="URL", help="A folder or bucket, in place of the file's.")
+    return main.command()(click.argument("config")(root(options.as_json(function))))
+
+
+def _echo(data: Any, lines: Callable[[Any], list[str]], as_json: bool) -> None:
+    click.echo(json.dumps(data, indent=1) if as_json else "\n".join(lines(data)))
+
+
+@_suite_command
+def plan(config: str, root: str | None, as_json: bool) -> None:
+    """Say what `run` would do, and why. Exits 1 if an input is missing."""
+    from tradewind_flows import summaries
+    from tradewind_flows.project import open_project
+    from tradewind_flows.steps import Walk
+
+    walk = Walk(*open_project(config, root)).go()
+    _echo(summaries.plan(walk), summaries.plan_lines, as_json)
+    if walk.failures:
+        raise SystemExit(1)
+
+
+@_suite_command
+def run(config: str, root: str | None, as_json: bool) -> None:
+    """Ingest what changed, run the jobs that depend on it, and publish."""
+    from tradewind_flows import summaries
+    from tradewind_flows.launching import run_update
+    from tradewind_flows.project import open_project
+
+    settings, store = open_project(config, root)
+    store.check()
+    try:
+        steps = run_update(config, root)
+    except Exception as error:
+        if as_json and hasattr(error, "steps"):
+            click.echo(json.dumps(summaries.run(error.steps, settings, store), indent=1))
+        raise
+    _echo(summaries.run(steps, settings, store), summaries.run_lines, as_json)
+
+
+@_suite_command
+def status(config: str, root: str | None, as_json: bool) -> None:
+    """Show each study's latest release, and how far each source reaches."""
+    from tradewind_flows import summaries
+    from tradewind_flows.project import open_project
+
+    _echo(summaries.status(*open_project(config, root)), summaries.status_lines, as_json)
+
+
+@main.command()
+@click.option(
+    "--root", default="demo", show_default=True, metavar="URL", help="A folder or bucket."
+)
+def demo(root: str) -> None:
+    """Run all three studies offline, on a synthetic world."""
+    from tradewind_flows.demo import run_demo
+
+    click.echo("\n".join(run_demo(root)))

@@ -1,0 +1,56 @@
+"""Everything, offline, on a synthetic world."""
+
+import tempfile
+from importlib.resources import files
+from pathlib import Path
+
+from tradewind.errors import TradewindError
+from tradewind.progress import log, log_to_console, working
+from tradewind.store import datasets, releases
+from tradewind.store.root import Root
+from tradewind.synthetic.world import World
+from tradewind_flows import summaries
+from tradewind_flows.launching import run_update
+from tradewind_flows.project import open_project
+
+
+def run_demo(root: str) -> list[str]:
+    """Write the world's files, run the update on them, and return what to tell the user."""
+    store = Root(root)
+    _refuse_real_data(store)
+    log_to_console()
+    with tempfile.TemporaryDirectory(prefix="tradewind-demo-") as folder:
+        log.info("writing a synthetic world in the providers' layouts")
+        with working("synthetic world"):
+            World(scenarios=("ssp585",)).write(folder)
+        config = Path(folder, "tradewind.yaml")
+        config.write_bytes((files(__package__) / "presets" / "demo.yaml").read_bytes())
+        run_update(str(config), root)
+        found = summaries.results(*open_project(str(config), root))
+    reads = {
+        "enso": 'projection.sel(scenario="ssp585", year=2100).item()',
+        "pacemaker": 'composite.sel(lat=45, lon=200, method="nearest").item()',
+        "feedback": "feedback[-1].item()",
+    }
+    return [
+        "",
+        *summaries.result_lines(found),
+        "",
+        "Read them with plain xarray (each study's latest.json names its newest release):",
+        "",
+        "import xarray as xr",
+        *(
+            f"print(xr.open_zarr({f'{store}/results/{study}/' + found[study]['zarr']!r}).load().{read})"
+            for study, read in reads.items()
+        ),
+    ]
+
+
+def _refuse_real_data(root: Root) -> None:
+    root.check()
+    held = [releases.channel(root, study).latest() for study in releases.STUDIES]
+    ingested = [datasets.channel(root, name).latest() for name in root.list("datasets")]
+    if any(manifest and not manifest.synthetic for manifest in (*held, *ingested)):
+        raise TradewindError(
+            f"{root} holds real data, which the demo would hide. Give another root."
+        )

@@ -1,0 +1,57 @@
+"""`tradewind enso`."""
+
+import json
+
+import click
+
+from tradewind.cli import options
+
+
+@click.group()
+def enso() -> None:
+    """ENSO statistics of your own SST files."""
+
+
+@enso.command()
+@options.files
+@options.variable
+@options.output
+def amplitude(files: tuple[str, ...], variable: str | None, output: str) -> None:
+    """Write amplitude(year): the 30-year standard deviation of Nino3.4, by last year."""
+    from tradewind.api import enso_amplitude
+    from tradewind.cli.output import MARK, replacing
+    from tradewind.store import zarrs
+
+    with replacing(output, files) as draft:
+        zarrs.write(enso_amplitude(files, variable).assign_attrs({MARK: "enso amplitude"}), draft)
+
+
+@enso.command()
+@options.files
+@options.variable
+@click.option(
+    "--winters",
+    type=int,
+    nargs=2,
+    metavar="FIRST LAST",
+    help="Years of the first and last December. By default every complete winter.",
+)
+@options.as_json
+def events(
+    files: tuple[str, ...], variable: str | None, winters: tuple[int, int] | None, as_json: bool
+) -> None:
+    """List El Nino and La Nina winters by the year of their December."""
+    from tradewind.api import enso_events
+    from tradewind.store.metadata import SYNTHETIC
+
+    result = enso_events(files, winters, variable)
+    warm, cold = (result.winter[result.phase == sign].values.tolist() for sign in (1, -1))
+    synthetic = "synthetic" in result.attrs
+    if as_json:
+        label = {"synthetic": True} if synthetic else {}
+        click.echo(json.dumps({"el_nino": warm, "la_nina": cold, **label}))
+        return
+    if synthetic:
+        click.echo(SYNTHETIC)
+    for name, years in (("El Nino", warm), ("La Nina", cold)):
+        click.echo(f"{name} ({len(years)}): {' '.join(map(str, years))}")

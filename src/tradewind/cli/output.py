@@ -1,0 +1,41 @@
+"""Putting a command's result in place without ever losing what was there."""
+
+import json
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from fsspec.core import url_to_fs
+
+from tradewind.errors import TradewindError
+from tradewind.store.root import Root
+from tradewind.urls import expand, redact
+
+MARK = "tradewind_command"
+"""The global attribute of a command's output, which alone may be replaced."""
+
+
+@contextmanager
+def replacing(output: str, inputs: Sequence[str]) -> Iterator[str]:
+    """Yield a draft's URL, and move the draft to `output` once it is whole."""
+    fs, path = url_to_fs(output, use_listings_cache=False)
+    path = path.rstrip("/")
+    if any(url_to_fs(url)[1].rstrip("/") == path for url in expand(inputs)):
+        raise TradewindError(f"{redact(output)} is also an input. Choose another output.")
+    occupied = fs.exists(path) and (fs.isfile(path) or bool(fs.ls(path)))
+    if occupied and (
+        fs.isfile(path) or MARK not in json.loads(Root(output).read(".zattrs") or "{}")
+    ):
+        raise TradewindError(
+            f"{redact(output)} exists and is not the output of a Tradewind command. "
+            "Remove it, or choose another name."
+        )
+    draft = f"{path}.{uuid.uuid4().hex[:8]}.draft"
+    try:
+        yield fs.unstrip_protocol(draft)
+        if fs.exists(path):
+            fs.rm(path, recursive=True)
+        fs.mv(draft, path, recursive=True)
+    finally:
+        if fs.exists(draft):
+            fs.rm(draft, recursive=True)

@@ -1,0 +1,128 @@
+"""The one YAML file."""
+
+import os
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ValidationError, model_validator
+
+from tradewind.cmip6 import Archives
+from tradewind.enso.settings import EnsoSettings
+from tradewind.errors import TradewindError
+from tradewind.feedback.settings import FeedbackSettings
+from tradewind.pacemaker.settings import PacemakerSettings
+from tradewind.settings import Name, Settings
+from tradewind.sources import Pipelines, Source
+
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_LOCATION_KEYS = ("root", "files", "scratch", "url")
+
+
+class Config(Settings):
+    """A study runs if it has a section. Every source is ingested, whether a study uses it or not."""
+
+    root: str | None = None
+    """The folder or bucket for everything. `--root` overrides it."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where the networks train."""
+    sources: dict[Name, Source] = {}
+    cmip6: Archives = Archives()
+    ingest: Pipelines = Pipelines()
+    enso: EnsoSettings | None = None
+    pacemaker: PacemakerSettings | None = None
+    feedback: FeedbackSettings | None = None
+
+    @model_validator(mode="after")
+    def _sources_exist(self) -> Self:
+        named = {
+            "enso.observations": self.enso.observations if self.enso else (),
+            "feedback.products": self.feedback.products if self.feedback else (),
+            "pacemaker": (self.pacemaker.sst, self.pacemaker.height) if self.pacemaker else (),
+        }
+        for place, names in named.items():
+            for name in names:
+                if name not in self.sources:
+                    raise ValueError(f"{place} names '{name}', which is not in `sources`")
+        return self
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which plain YAML loaders silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        keys = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in keys[:position]:
+                problem = f"'{key.value}' is set twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def load(path: str | Path) -> Config:
+    """Read and validate a file.
+
+    `${NAME}` and `${NAME:-default}` are replaced from the environment. A relative path counts from
+    the file's folder, unless it comes from the environment.
+    """
+    try:
+        text = Path(path).read_text("utf-8-sig")
+        # A first line that is no YAML, such as a title, is passed over.
+        text = re.sub(r"\A\s*[^\s:#{%-][^:\n]*$", "", text, count=1, flags=re.MULTILINE)
+        tree = yaml.load(text, _Loader)
+        if not isinstance(tree, dict):
+            raise TradewindError("holds no settings. `tradewind init starter` writes some.")
+        if isinstance(tree.get("sources"), dict):
+            tree["sources"] = {name: entry or {} for name, entry in tree["sources"].items()}
+        for study in ("enso", "pacemaker", "feedback"):
+            if tree.get(study, ...) is None:
+                tree[study] = {}
+        return Config.model_validate(_resolve(tree, Path(path).absolute().parent, ""))
+    except (OSError, UnicodeError) as error:
+        raise TradewindError(f"{path}: cannot be read as UTF-8 text ({error}).") from None
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "not text")
+        raise TradewindError(f"{path}, line {mark.line + 1 if mark else 1}: {problem}.") from None
+    except ValidationError as error:
+        problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
+        raise TradewindError(f"{path} needs mending:{problems}") from None
+    except TradewindError as error:
+        raise TradewindError(f"{path}: {error}") from None
+
+
+def _resolve(node: Any, folder: Path, key: str) -> Any:
+    if isinstance(node, dict):
+        return {name: _resolve(value, folder, name) for name, value in node.items()}
+    if isinstance(node, list):
+        return [_resolve(value, folder, key) for value in node]
+    if not isinstance(node, str):
+        return node
+    text = _VARIABLE.sub(_substitute, node)
+    if key not in _LOCATION_KEYS or "://" in text:
+        return text
+    from_environment = (start := _VARIABLE.match(node)) and os.environ.get(start[1])
+    return os.path.normpath((Path.cwd() if from_environment else folder) / Path(text).expanduser())
+
+
+def _substitute(reference: re.Match[str]) -> str:
+    value = os.environ.get(reference[1]) or reference[2]
+    if value is None:
+        raise TradewindError(f"the environment variable {reference[1]} is not set. Set it.")
+    return value
+
+
+def _describe(problem: Any) -> str:
+    """One line that never repeats the value, which may be a secret."""
+    place = ".".join(map(str, problem["loc"]))
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        close = get_close_matches(str(problem["loc"][-1]).lower(), _keys(Config), 1)
+        message = "unknown setting" + (f"; is it `{close[0]}`?" if close else "")
+    return f"{place}: {message}" if place else message
+
+
+def _keys(model: type[BaseModel]) -> list[str]:
+    schema = model.model_json_schema()
+    return [key for part in (schema, *schema["$defs"].values()) for key in part["properties"]]

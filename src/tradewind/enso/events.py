@@ -1,0 +1,61 @@
+"""El Nino and La Nina winters, by the definition of Deser et al. (2017)."""
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate.calendars import (
+    Years,
+    climatology,
+    month_numbers,
+    name_years,
+    season_means,
+    select_years,
+)
+from tradewind.errors import TradewindError
+
+FEWEST_WINTERS = 10
+
+
+def classify(nino34: xr.DataArray, baseline: Years | None = None) -> xr.Dataset:
+    """Classify each winter of a monthly index. A winter is labelled by its December's year.
+
+    Anomalies are smoothed 1-2-1, averaged over November to January and detrended. An event lies
+    beyond one standard deviation. The `baseline` winters, by default all, set the climatology,
+    trend and threshold, so winters added later change none before them.
+
+    Returns
+    -------
+    `index` in K and `phase`: 1 for El Nino, -1 for La Nina, else 0.
+    """
+    winters = season_means(nino34, 10, 5, "winter").winter.values  # October to February
+    wanted = np.arange(baseline[0], baseline[1] + 1) if baseline else winters
+    if (absent := np.setdiff1d(wanted, winters)).size:
+        raise TradewindError(
+            f"the record lacks October to February of the winters {name_years(absent)}. "
+            "Choose winters that it holds."
+        )
+    if wanted.size < FEWEST_WINTERS:
+        raise TradewindError(
+            f"{wanted.size} winters are too few to set a threshold. Give {FEWEST_WINTERS} or more."
+        )
+    normal = climatology(select_years(nino34, (wanted[0], wanted[-1] + 1)))
+    anomaly = nino34.values - normal[month_numbers(nino34) % 12]
+    smooth = nino34.copy(data=np.convolve(anomaly, [0.25, 0.5, 0.25], "same"))
+    index = season_means(smooth, 11, 3, "winter").sel(winter=winters).values
+    used = np.isin(winters, wanted)
+    index = index - np.polynomial.Polynomial.fit(winters[used], index[used], 1)(winters)
+    threshold = float(index[used].std())
+    phase = (np.sign(index) * (np.abs(index) > threshold)).astype("int8")
+    about_index = {"long_name": "detrended November-January Nino3.4 anomaly", "units": "K"}
+    about_phase = {
+        "long_name": "ENSO phase",
+        "flag_values": [-1, 0, 1],
+        "flag_meanings": "la_nina neutral el_nino",
+    }
+    return xr.Dataset(
+        {
+            "index": ("winter", index, about_index | {"threshold": threshold}),
+            "phase": ("winter", phase, about_phase),
+        },
+        {"winter": ("winter", winters, {"long_name": "year of the winter's December"})},
+    )

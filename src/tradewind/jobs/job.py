@@ -1,0 +1,118 @@
+"""What a job declares, and what it is given when it runs."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import ClassVar
+
+import xarray as xr
+
+from tradewind.climate.calendars import Years, monthly
+from tradewind.climate.record import concatenate
+from tradewind.climate.regridding import Target
+from tradewind.errors import TradewindError
+from tradewind.progress import Report
+from tradewind.settings import Settings
+from tradewind.store import artifacts, datasets
+from tradewind.store.artifacts import Artifact, Checkpoint, Outputs
+from tradewind.store.datasets import Dataset
+from tradewind.store.root import Root
+
+
+@dataclass(frozen=True)
+class Read:
+    """The period of a dataset that a job depends on. By default, all its complete years."""
+
+    dataset: str
+    within: Years | None = None
+    """Only these years."""
+    needs: Years | None = None
+    """Years that the dataset must hold, for the `purpose` that an error names."""
+    purpose: str = ""
+    part_years: bool = False
+    """Also the months of an incomplete year."""
+
+    def years(self, dataset: Dataset) -> Years | None:
+        if self.needs:
+            dataset.require(self.needs, self.purpose)
+        if self.part_years:
+            return self.within
+        first, last = dataset.complete_years
+        if self.within:
+            first, last = max(first, self.within[0]), min(last, self.within[1])
+        if first > last:
+            raise TradewindError(f"{dataset.name} holds no complete year of those asked for.")
+        return first, last
+
+
+class Job(Settings):
+    """Its key is its version, its fields, and the content of all that it declares it reads."""
+
+    version: ClassVar[int] = 1
+    """Raise it when the same inputs and settings would give another result."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    def reads(self) -> list[Read]:
+        return []
+
+    def after(self) -> list[str]:
+        """The jobs whose artifacts it reads."""
+        return []
+
+    def seconds(self) -> float:
+        """A rough running time on two cores, for `plan`."""
+        return 2
+
+    @abstractmethod
+    def run(self, inputs: "Inputs") -> Outputs: ...
+
+
+class Publication(Job):
+    """A job whose one output, `result`, becomes a release."""
+
+    study: ClassVar[str]
+
+    @property
+    def name(self) -> str:
+        return f"{self.study}/release"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Only what the job declared, so that nothing outside its key can reach its result."""
+
+    root: Root
+    periods: dict[str, tuple[Dataset, Years | None]]
+    upstream: dict[str, Artifact]
+    checkpoint: Checkpoint
+    progress: Report
+    device: str
+
+    def field(self, name: str, grid: Target | None = None) -> xr.DataArray:
+        """The declared period of a dataset. Steps shorter than a month come as monthly means."""
+        dataset, years = self.periods[name]
+        if dataset.frequency in ("yr", "mon"):
+            return datasets.load(self.root, dataset, years, grid)
+        months = dataset.month_numbers
+        first, last = years or (months[0] // 12, months[-1] // 12)
+        each = (datasets.load(self.root, dataset, (y, y), grid) for y in range(first, last + 1))
+        return concatenate([monthly(year) for year in each])
+
+    def dataset(self, job: str, output: str) -> xr.Dataset:
+        return artifacts.load_dataset(self.root, self.upstream[job], output)
+
+    def file(self, job: str, output: str) -> bytes:
+        return artifacts.load_bytes(self.root, self.upstream[job], output)
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Name the dataset that an error of the science is about."""
+    try:
+        yield
+    except TradewindError as error:
+        raise TradewindError(f"{subject}: {error}") from error

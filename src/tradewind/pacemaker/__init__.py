@@ -1,0 +1,1 @@
+"""Pacemaker experiments: an emulator whose tropical Pacific follows observations."""

@@ -1,0 +1,54 @@
+"""Telling the user how long work is going: a bar on a terminal, plain lines elsewhere."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn as Bar
+
+log = logging.getLogger("tradewind")
+_console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
+_SECONDS_BETWEEN_LINES = 30
+
+Report = Callable[[int, int], None]
+"""Takes the steps done and the most there can be."""
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _console.print(self.format(record))
+
+
+def log_to_console() -> None:
+    handler = _Handler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    log.handlers = [*(h for h in log.handlers if not isinstance(h, _Handler)), handler]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+@contextmanager
+def working(name: str) -> Iterator[Report]:
+    """Show that a piece of work is under way, and take reports of its progress."""
+    if _console.is_terminal:
+        label = TextColumn("{task.description}", markup=False)
+        count = TextColumn("{task.fields[count]}")
+        columns = (SpinnerColumn(), label, Bar(), count, TimeElapsedColumn())
+        with Progress(*columns, console=_console, transient=True) as bar:
+            task = bar.add_task(name, total=None, count="")
+            yield lambda done, most: bar.update(
+                task, completed=done, total=most, count=f"{done}/{most}"
+            )
+        return
+    last = time.monotonic()
+
+    def report(done: int, most: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            log.info("%s: %d of at most %d", name, done, most)
+
+    yield report

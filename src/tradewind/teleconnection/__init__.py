@@ -1,0 +1,1 @@
+"""Diagnostics of the response to ENSO, for any model or reanalysis."""
