@@ -3,8 +3,10 @@
 import argparse
 import importlib
 import json
+import os
 import re
 import sys
+import tempfile
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
@@ -26,7 +28,14 @@ def main() -> None:
     parser.add_argument("--json", action="store_true", help="print a list of rows")
     arguments = parser.parse_args()
     rows = []
-    with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
+    with (
+        tempfile.TemporaryDirectory(prefix="tradewind-benchmarks-") as scratch,
+        redirect_stdout(sys.stderr if arguments.json else sys.stdout),
+    ):
+        # No benchmark may reach the user's own Prefect server or cloud profile.
+        os.environ["PREFECT_HOME"] = scratch
+        for variable in ("PREFECT_API_URL", "PREFECT_API_KEY", "PREFECT_PROFILE", "AWS_PROFILE"):
+            os.environ.pop(variable, None)
         for name in [arguments.name] if arguments.name else _names():
             for row in importlib.import_module(f"benchmarks.{name.replace('-', '_')}").run():
                 print(row, flush=True)

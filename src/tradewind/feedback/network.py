@@ -1,6 +1,6 @@
 """The network that maps a temperature anomaly to the global radiative response."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from tradewind.errors import TradewindError
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.learning.checkpoint import Checkpoint
-from tradewind.learning.devices import choose_device
+from tradewind.learning.devices import choose_device, concurrently
 from tradewind.learning.layout import Layout, Shape, convolutional_layout
 from tradewind.learning.loop import Progress, train
 from tradewind.learning.samples import Samples
@@ -33,7 +33,8 @@ class ResponseNetwork:
         self.grid = grid
         self.weights = convolutional_layout(grid, settings.filters, settings.dense)
         self._settings = settings
-        self._template = self._layers()
+        layers, flattened = self._layers(), 3 * len(settings.filters) + 1
+        self._trunk, self._head = layers[:flattened], layers[flattened:]
 
     def _layers(self) -> nn.Sequential:
         """The layers without storage for their weights."""
@@ -57,9 +58,10 @@ class ResponseNetwork:
     def _parameters(self, row: Tensor) -> dict[str, Tensor]:
         """One learner's weights under torch's names and in its shapes."""
         parameters = {}
+        faster = torch.contiguous_format if row.is_cuda else torch.channels_last
         for name, part in self.weights.split(row).items():
             if part.ndim == 4:
-                part = part.permute(3, 2, 0, 1).clone(memory_format=torch.channels_last)
+                part = part.permute(3, 2, 0, 1).clone(memory_format=faster)
             parameters[name.replace("kernel", "weight")] = part.T if part.ndim == 2 else part
         return parameters
 
@@ -77,11 +79,21 @@ class ResponseNetwork:
         self, weights: Tensor, statistics: Tensor, maps: Tensor, rows: Tensor, *, training: bool
     ) -> Tensor:
         """See `tradewind.learning.network.Network`."""
-        outputs = [
-            torch.func.functional_call(self._template, self._parameters(row), maps[batch, None])
-            for row, batch in zip(weights, rows.expand(len(weights), -1), strict=True)
-        ]
-        return torch.stack(outputs)[..., 0]
+        learners = zip(weights, rows.expand(len(weights), -1), strict=True)
+        work = [partial(self._learner, row, maps, batch) for row, batch in learners]
+        return torch.stack(concurrently(work, maps.device))[..., 0]
+
+    def _learner(self, row: Tensor, maps: Tensor, batch: Tensor) -> Tensor:
+        parameters = self._parameters(row)
+        # On a CPU the activations of eight maps fit in cache; those of a whole batch do not.
+        pieces = [batch] if maps.is_cuda else batch.split(8)
+        features = [_call(self._trunk, parameters, maps[piece, None]) for piece in pieces]
+        return _call(self._head, parameters, torch.cat(features))
+
+
+def _call(layers: nn.Module, parameters: dict[str, Tensor], inputs: Tensor) -> Tensor:
+    own = {name: parameters[name] for name, _ in layers.named_parameters()}
+    return torch.func.functional_call(layers, own, inputs)
 
 
 class ResponseEnsemble(TrainedEnsemble[NetworkSettings]):

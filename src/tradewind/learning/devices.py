@@ -1,8 +1,9 @@
-"""Where a training runs, and at what precision."""
+"""Where a training runs, at what precision, and on which streams."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 
@@ -44,3 +45,25 @@ def using(device: torch.device) -> Iterator[None]:
         finally:
             for switch, precision in zip(switches, before, strict=True):
                 switch.fp32_precision = precision
+
+
+@cache
+def _stream(number: int) -> torch.cuda.Stream:
+    return torch.cuda.Stream()
+
+
+def concurrently(
+    functions: Sequence[Callable[[], torch.Tensor]], device: torch.device
+) -> list[torch.Tensor]:
+    """Each function's result. On a GPU they overlap, forward and backward, on up to 8 streams."""
+    if device.type != "cuda":
+        return [function() for function in functions]
+    main, results = torch.cuda.current_stream(), []
+    streams = [_stream(number % 8) for number in range(len(functions))]
+    for function, stream in zip(functions, streams, strict=True):
+        stream.wait_stream(main)
+        with torch.cuda.stream(stream):
+            results.append(function())
+    for stream in streams:
+        main.wait_stream(stream)
+    return results

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.enso_skill import compare
 from tradewind.enso.network.ensemble import Ensemble
 from tradewind.enso.network.settings import EnsembleSettings
 from tradewind.errors import TradewindError
@@ -11,6 +12,7 @@ from tradewind.learning import checkpoint
 from tradewind.learning.loop import sample_order, train
 from tradewind.learning.samples import Samples
 from tradewind.learning.state import TrainingState
+from tradewind.synthetic.world import World
 
 tf = pytest.importorskip("tensorflow")
 keras = pytest.importorskip("keras")
@@ -113,7 +115,28 @@ def test_the_tensorflow_backend_learns_and_resumes(samples, monkeypatch):
     np.testing.assert_allclose(resumed.predict(data[2]), whole.predict(data[2]), atol=1e-5)
 
 
+def test_both_backends_take_the_same_steps_and_stop_at_the_same_epoch(float64, samples):
+    (x, y), (x_val, y_val) = samples(80, (6, 8)), samples(40, (6, 8), seed=1)
+    settings = SMALL.model_copy(update={"learners": 1, "learning_rate": 3e-3})
+    # The validation targets are reversed, so that learning soon stops paying.
+    theirs, ours = (
+        Ensemble.fit(x, y, x_val, 1.5 - y_val, settings.model_copy(update={"backend": backend}))
+        for backend in ("tensorflow", "torch")
+    )
+    assert 4 <= ours.epochs[0] == theirs.epochs[0] < 20
+    np.testing.assert_allclose(ours.predict(x), theirs.predict(x), atol=1e-4)
+
+
 def test_the_tensorflow_backend_reports_divergence(samples):
     x, y = samples(40, (6, 8))
     with pytest.raises(TradewindError, match="diverged"):
         Ensemble.fit(x, y * 1e30, x, y, SMALL, device="cpu")
+
+
+def test_skill_and_spread_equal_those_of_keras_learners_on_the_synthetic_world():
+    settings = EnsembleSettings(
+        learners=5, filters=(2, 4), momentum=0.8, patience=3, learning_rate=0.01, max_epochs=30
+    )
+    found = {row.statistic: row for row in compare(World(models=1, members=3), settings, 25)}
+    assert found["correlation of the mean"].tuned > 0.9
+    assert min(row.p_value for row in found.values()) > 0.005, found

@@ -1,6 +1,7 @@
 """The paper's own way: one Keras model after another. Needs the `tensorflow` extra."""
 
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,14 @@ from tradewind.enso.network.block import SLOPE
 from tradewind.enso.network.model import EPSILON, AmplitudeNetwork
 from tradewind.errors import TradewindError
 from tradewind.learning.checkpoint import Checkpoint, Keeper
-from tradewind.learning.loop import ADAM_EPSILON, BETA_1, BETA_2, Progress, first_judged_epoch
+from tradewind.learning.loop import (
+    ADAM_EPSILON,
+    BETA_1,
+    BETA_2,
+    Progress,
+    first_judged_epoch,
+    sample_order,
+)
 from tradewind.learning.samples import Samples
 from tradewind.learning.settings import TrainingSettings
 from tradewind.learning.state import TrainingState
@@ -80,6 +88,24 @@ def export(network: AmplitudeNetwork, weights: Tensor, statistics: Tensor, path:
     keras.Model(maps, keras.layers.Concatenate(name="amplitude")(outputs)).save(path)
 
 
+def _batches(samples: Samples, settings: TrainingSettings, learner: int) -> tuple[Any, Any]:
+    """A dataset in the tuned path's order, and the callback that reshuffles it.
+
+    Keras's own shuffle cannot be seeded: it then repeats one order in every epoch.
+    """
+    shuffled = partial(sample_order, settings.seed, learner, samples=len(samples))
+    order, size = tf.Variable(shuffled(1)), settings.batch_size
+    x, y = tf.constant(samples.maps.numpy()[..., None]), tf.constant(samples.targets.numpy())
+
+    def batch(begin: Any) -> tuple[Any, Any]:
+        rows = order[begin : begin + size]
+        return tf.gather(x, rows), tf.gather(y, rows)
+
+    return tf.data.Dataset.range(0, len(samples), size).map(batch), keras.callbacks.LambdaCallback(
+        on_epoch_end=lambda from_zero, _: order.assign(shuffled(from_zero + 2))
+    )
+
+
 def _placement(device: str) -> Any:
     if device == "cuda" and not tf.config.list_physical_devices("GPU"):
         raise TradewindError(
@@ -110,15 +136,14 @@ def train_in_keras(
             patience=settings.patience, restore_best_weights=True, start_from_epoch=judged_from - 1
         )
         with _placement(device):
-            tf.random.set_seed(int(np.random.default_rng([settings.seed, learner]).integers(2**31)))
+            batches, reshuffle = _batches(training, settings, learner)
             model = learner_model(network, state.weights[learner], state.statistics[learner])
             history = compiled(model, settings.learning_rate).fit(
-                training.maps.numpy()[..., None],
-                training.targets.numpy(),
+                batches,
                 validation_data=(validation.maps.numpy()[..., None], validation.targets.numpy()),
-                batch_size=settings.batch_size,
+                shuffle=False,
                 epochs=settings.max_epochs,
-                callbacks=[stopping, keras.callbacks.TerminateOnNaN()],
+                callbacks=[reshuffle, stopping, keras.callbacks.TerminateOnNaN()],
                 verbose=0,
             )
         losses = history.history

@@ -22,7 +22,8 @@ from tradewind.enso.network.cpu.lanes import (
 
 # Without the runtime (`_nrt`) a view of an array costs no atomic count, and nothing can allocate.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-inner = numba.njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})
+_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+inner = numba.njit(**_OPTIONS, **_INLINED)
 outer = numba.njit(nogil=True, cache=True, **_OPTIONS)
 
 
