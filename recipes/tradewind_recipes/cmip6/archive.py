@@ -1,42 +1,65 @@
-"""Runs among files that the user has, told by their names."""
+"""Runs among files that the user has, told by their names and folders."""
 
+import re
 from collections.abc import Iterable
+from functools import partial
+from pathlib import Path, PurePosixPath
 
-from tradewind.cmip6 import Inventory, Request, Run
-from tradewind.sources import File
-from tradewind.urls import expand, file_name
+from tradewind.cmip6 import Request, Run
+from tradewind.store.root import Root
+from tradewind.urls import expand, file_name, redact
+from tradewind_recipes.cmip6.coverage import read_parts
+from tradewind_recipes.cmip6.offers import Offer, Place
 
 _FLUXES = ("rsdt", "rsut", "rlut")
 _MONTHLY_TABLES = ("amon", "omon", "mon")
 
 
-def search(patterns: Iterable[str], request: Request) -> Inventory:
+def search(patterns: Iterable[str], request: Request, root: Root) -> list[Offer]:
     """Monthly files `VARIABLE_TABLE_MODEL_EXPERIMENT_MEMBER_GRID[_DATES].nc`, and tables of annual
     global-mean fluxes `MODEL_EXPERIMENT_MEMBER[_ANYTHING].csv`.
 
-    Of several grids or forms of one run, the native grid is taken.
+    A folder stands for all the `.nc` files below it. A file's folder `vYYYYMMDD` is its version.
     """
-    found: dict[Run, dict[str, list[File]]] = {}
-    for url in expand(patterns):
-        for run, form in _runs(file_name(url)):
+    found: dict[tuple[Run, str, int], dict[str, str]] = {}
+    for url in expand(map(_files_below, patterns)):
+        for run, grid in _runs(name := file_name(url)):
             if (
                 run.model in request.models
                 and run.experiment in request.experiments
                 and run.variable in request.variables
             ):
-                found.setdefault(run, {}).setdefault(form, []).append(File(url=url))
-    inventory = Inventory()
-    for run, forms in found.items():
-        chosen = min(forms, key=lambda form: (form != "gn", form))
-        inventory.runs[run] = tuple(forms[chosen])
-    return inventory
+                version = _version(url)  # a tree links to each file of a version several times
+                found.setdefault((run, grid, version), {}).setdefault(name if version else url, url)
+    return [
+        Offer(
+            run,
+            grid,
+            version,
+            Place.ARCHIVE,
+            partial(read_parts, [*f.values()], run.variable, root),
+        )
+        for (run, grid, version), f in found.items()
+    ]
+
+
+def _files_below(pattern: str) -> str:
+    path = Path(pattern).expanduser()
+    return f"{path}/**/*.nc" if path.is_dir() and path.suffix != ".zarr" else pattern
 
 
 def _runs(name: str) -> list[tuple[Run, str]]:
     stem, _, suffix = name.removesuffix(".gz").rpartition(".")
-    parts = stem.split("_")
-    if suffix.lower() == "csv" and len(parts) >= 3:
+    parts, suffix = stem.split("_"), suffix.lower()
+    if suffix == "csv" and len(parts) >= 3:
         return [(Run(parts[0], parts[1], parts[2], flux), "table") for flux in _FLUXES]
-    if len(parts) >= 6 and parts[1].lower() in _MONTHLY_TABLES:
+    if suffix in ("nc", "nc4", "zarr") and len(parts) >= 6 and parts[1].lower() in _MONTHLY_TABLES:
         return [(Run(parts[2], parts[3], parts[4], parts[0]), parts[5])]
     return []
+
+
+def _version(url: str) -> int:
+    """ESGF's trees also have `latest`, a link to a version, and `files/dYYYYMMDD`."""
+    folder = PurePosixPath(redact(url)).parent if "://" in url else Path(url).parent.resolve()
+    dated = re.fullmatch(r"[vd](\d{8})", folder.name)
+    return int(dated[1]) if dated else 0

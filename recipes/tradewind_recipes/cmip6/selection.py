@@ -1,9 +1,90 @@
 """The runs that a study can have, from all the places that the configuration names."""
 
-from tradewind.cmip6 import Archives, Inventory, Request
+from dataclasses import replace
+from functools import partial
+
+from tradewind.cmip6 import Archives, Inventory, Output, Request, Run
+from tradewind.errors import TradewindError
+from tradewind.sources import Ingest
 from tradewind.store.root import Root
-from tradewind_recipes.cmip6 import archive
+from tradewind_recipes.cmip6 import archive, catalogue, equatorial, esgf, index, members
+from tradewind_recipes.cmip6.continuity import LastSelection
+from tradewind_recipes.cmip6.offers import Offer, Part
 
 
 def find_runs(archives: Archives, request: Request, root: Root) -> Inventory:
-    return archive.search(archives.files, request)
+    """Choose members, grids and versions.
+
+    A place that cannot be asked, or a file that cannot be read, is an error and never a reason to
+    choose others: that would change what a study is trained on.
+    """
+    offers = _offers(archives, request, root)
+    inventory = Inventory()
+    for model in dict.fromkeys(request.models):
+        last = LastSelection(model, archives, request, root)
+        own = last.mark_retractions([offer for offer in offers if offer.run.model == model])
+        excluded = {offer.path for offer in own if archives.excludes(offer.path)}
+        own = [offer for offer in own if offer.path not in excluded]
+        last.require_still_offered(own)
+        choices, notes = members.select(model, own, request)
+        last.replace_with(choices)
+        for choice in choices:
+            run = choice.offers[0].run
+            inventory.runs[run], inventory.origins[run] = choice.files, choice.origin
+        inventory.left_out += [f"{path} is left out by `exclude`" for path in sorted(excluded)]
+        inventory.left_out += notes
+    return inventory
+
+
+def extra_ingests(archives: Archives, root: Root) -> tuple[list[Ingest], list[str]]:
+    """The datasets that `cmip6.datasets` asks for, and the reason for each run left out."""
+    ingests: dict[str, Ingest] = {}
+    left_out: list[str] = []
+    for output in archives.datasets:
+        experiments = {name: output.years_of(name) for name in output.experiments}
+        trim = output.years is not None
+        request = Request(output.models, experiments, output.variables, output.members, trim)
+        inventory = find_runs(archives, request, root)
+        for run in inventory.runs:
+            ingest = _extra(inventory.ingest(run, output.grid), run, output)
+            ingests.setdefault(ingest.name, ingest)
+        left_out += inventory.left_out
+    return list(ingests.values()), list(dict.fromkeys(left_out))
+
+
+def _offers(archives: Archives, request: Request, root: Root) -> list[Offer]:
+    offers = archive.search(archives.files, request, root)
+    if archives.catalogue:
+        offers += catalogue.search(archives.catalogue, archives.stores, request, root)
+    if archives.esgf:
+        indexes = index.Indexes(index.PUBLIC if archives.esgf is True else archives.esgf)
+        offers += esgf.search(indexes, request, root)
+    return [replace(offer, look=partial(_look_or_advise, offer)) for offer in offers]
+
+
+def _look_or_advise(offer: Offer) -> list[Part]:
+    try:
+        return offer.look()
+    except TradewindError as error:
+        raise TradewindError(
+            f"CMIP6 {offer.run.path}, {offer}: {error} "
+            f"To do without it, add '{offer.path}' to `cmip6.exclude`."
+        ) from error
+
+
+def _extra(ingest: Ingest, run: Run, output: Output) -> Ingest:
+    """Its name holds all its settings, so that no two entries or studies share a dataset."""
+    default = {"level": 500.0} if run.variable == "zg" else {}
+    select = default if output.select is None else output.select
+    cut = run.variable in equatorial.VARIABLES and not output.grid
+    labels: list[str] = [output.grid or ("equatorial" if cut else "native")]
+    labels += [f"{axis}{str(label).removesuffix('.0')}" for axis, label in sorted(select.items())]
+    labels += map(str, (output.years and output.years_of(run.experiment)) or ())
+    changes = {"select": select, "options": {"equatorial": True} if cut else {}}
+    return ingest.model_copy(
+        update={
+            "name": f"cmip6-output/{run.path}-{'-'.join(labels)}",
+            "source": ingest.source.model_copy(update=changes),
+            "shrink_only": False,
+        }
+    )

@@ -1,0 +1,87 @@
+"""Runs in the Pangeo catalogue of Zarr stores, which says nothing of the years that they hold."""
+
+import re
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from tradewind.climate.files import reading
+from tradewind.cmip6 import Request, Run
+from tradewind.errors import TradewindError
+from tradewind.sources import File
+from tradewind.store.root import Root
+from tradewind.urls import redact
+from tradewind_recipes import tables, transfer
+from tradewind_recipes.cmip6.cache import Entry
+from tradewind_recipes.cmip6.coverage import read_parts
+from tradewind_recipes.cmip6.offers import Offer, Place, monthly_table
+
+# Over HTTPS the public buckets are read anonymously, whatever credentials the root needs.
+_PUBLIC = {
+    "gs://cmip6": "https://storage.googleapis.com/cmip6",
+    "s3://cmip6-pds": "https://cmip6-pds.s3.amazonaws.com",
+}
+CATALOGUES = {
+    "google": f"{_PUBLIC['gs://cmip6']}/pangeo-cmip6.csv",
+    "aws": f"{_PUBLIC['s3://cmip6-pds']}/pangeo-cmip6.csv",
+}
+_COLUMNS = (
+    *("source_id", "experiment_id", "member_id", "variable_id"),
+    *("table_id", "grid_label", "version", "zstore"),
+)
+
+
+def search(catalogue: str, stores: str | None, request: Request, root: Root) -> list[Offer]:
+    """The catalogue is downloaded only if it has changed since this request last read it."""
+    file = File(url=CATALOGUES.get(catalogue, catalogue))
+    fingerprint = transfer.fingerprint(file)
+    asked = [request.models, list(request.experiments), request.variables]
+    entry = Entry(root, "catalogue", [fingerprint, asked])
+    if (rows := entry.read()) is None:
+        with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
+            transfer.download(file, Path(folder, "catalogue.csv"))
+            with reading(redact(file.url)):
+                rows = _wanted_rows(f"{folder}/catalogue.csv", request)
+        if fingerprint:
+            entry.write(rows)
+    return [
+        Offer(
+            Run(model, experiment, member, variable),
+            grid,
+            int(version.removeprefix("v")),
+            Place.CATALOGUE,
+            partial(read_parts, [store_address(zstore, stores)], variable, root),
+        )
+        for model, experiment, member, variable, _, grid, version, zstore in rows
+    ]
+
+
+def store_address(zstore: str, stores: str | None) -> str:
+    """Where to read a row's store. The final slash marks it as Zarr."""
+    if split := re.fullmatch(r"((?:gs|s3)://[^/]+)(/.*)", zstore):
+        zstore = (stores or _PUBLIC.get(split[1], split[1])).rstrip("/") + split[2]
+    return f"{zstore.rstrip('/')}/"
+
+
+def _wanted_rows(path: str, request: Request) -> list[tuple[str, ...]]:
+    header, *rows = tables.read_rows(path, "zstore")
+    if absent := [column for column in _COLUMNS if column not in header]:
+        raise TradewindError(f"has no column '{absent[0]}'. Give a Pangeo CMIP6 catalogue.")
+    columns = [header.index(column) for column in _COLUMNS]
+    needed, wanted = max(columns), set()
+    for row in rows:
+        if len(row) <= needed:
+            raise TradewindError(
+                f"the row '{redact(','.join(row))[:80]}' is cut short. Fetch it again, or mend it."
+            )
+        model, experiment, _, variable, table, _, version, _ = values = [row[i] for i in columns]
+        if (
+            model in request.models
+            and experiment in request.experiments
+            and variable in request.variables
+            and table == monthly_table(variable)
+        ):
+            if not re.fullmatch(r"v?\d+", version):
+                raise TradewindError(f"has the version '{version}'. Write it as YYYYMMDD.")
+            wanted.add(tuple(values))
+    return sorted(wanted)

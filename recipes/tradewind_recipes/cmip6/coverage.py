@@ -1,0 +1,39 @@
+"""The months that files and stores hold, from their time axes."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from tradewind.climate.files import is_zarr, reading
+from tradewind.sources import File, Ingest, Source
+from tradewind.store.root import Root
+from tradewind.urls import file_name, redact
+from tradewind_recipes.cmip6.cache import Entry
+from tradewind_recipes.cmip6.offers import Part
+from tradewind_recipes.sources.cmip6 import CMIP6, held_months, is_table
+
+
+def read_parts(urls: list[str], variable: str, root: Root) -> list[Part]:
+    """Each is opened once, and then not until it changes. One that cannot be read is an error."""
+    recipe = CMIP6(Ingest(name="cmip6", source=Source(variable=variable)))
+    files = [File(url=url) for url in urls]
+    fingerprints = [recipe.fingerprint(file) for file in files]
+    entry = Entry(root, "months", [variable, fingerprints])
+    if (months := entry.read()) is None:
+        months = [_read_months(file, recipe, variable).tolist() for file in files]
+        if all(fingerprints):
+            entry.write(months)
+    return [Part(file, np.array(held, int)) for file, held in zip(files, months, strict=True)]
+
+
+def _read_months(file: File, recipe: CMIP6, variable: str) -> np.ndarray:
+    name = file_name(file.url)
+    with reading(redact(file.url)), tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
+        path = file.url
+        if "://" in path and not is_zarr(path):
+            path = f"{folder}/{name}"
+            recipe.fetch(file, Path(path))
+        with recipe.open(path, name) as dataset:
+            months = held_months(dataset, variable)
+    return np.add.outer(months // 12 * 12, np.arange(12)).ravel() if is_table(name) else months

@@ -1,0 +1,120 @@
+"""Choosing the version of one run on one grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tradewind.climate.calendars import Years, name_months
+from tradewind.cmip6 import HISTORICAL, Origin, Request
+from tradewind.sources import File
+from tradewind_recipes.cmip6.offers import Offer, Place
+
+EXTENDED = "ssp585"
+"""The experiment that is taken as far as it goes."""
+USUAL_END = 2100
+_WHOLE = {HISTORICAL: (1850, 2014), EXTENDED: (2015, 2300)}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A version, with any that continues it, and the unbroken months to take from them."""
+
+    offers: tuple[Offer, ...]
+    months: np.ndarray
+
+    @property
+    def years(self) -> Years:
+        """Its whole years."""
+        return int(-(-self.months[0] // 12)), int((self.months[-1] + 1) // 12 - 1)
+
+    def length(self, within: Years | None) -> int:
+        """How many of its months lie in these years."""
+        first, last = within or (-np.inf, np.inf)
+        return int(((self.months // 12 >= first) & (self.months // 12 <= last)).sum())
+
+    @property
+    def files(self) -> tuple[File, ...]:
+        parts = (part for offer in self.offers for part in offer.parts)
+        return tuple(part.file for part in parts if np.isin(part.months, self.months).any())
+
+    @property
+    def origin(self) -> Origin:
+        whole = self.months.size == sum(offer.months.size for offer in self.offers)
+        versions = tuple(f"v{offer.version}" for offer in self.offers if offer.version)
+        return Origin(self.offers[0].grid, versions, None if whole else self.years)
+
+
+def choose(offers: list[Offer], request: Request) -> tuple[Choice | None, list[str]]:
+    """The best complete, unretracted version, and what is wrong with those that were tried.
+
+    The best holds most of the experiment. Among equals the user's files come first, then the newest
+    version, from the catalogue before ESGF.
+    """
+    experiment = offers[0].run.experiment
+    years = request.experiments[experiment]
+    useful = years if request.trim else _WHOLE.get(experiment, years)
+    beyond = any(span and span[1] > USUAL_END for span in (years, useful))
+    best: Choice | None = None
+    faults: dict[Offer, str] = {}
+    for offer in sorted(offers, key=lambda o: (o.place != Place.ARCHIVE, -o.version, o.place)):
+        if offer.retracted:
+            faults[offer] = "is retracted"
+            continue
+        chain = (offer, *(_continuation(offer, offers) if beyond else ()))
+        held = np.concatenate([link.months for link in chain])
+        if fault := _fault(held, years):
+            faults[offer] = fault
+            continue
+        choice = Choice(chain, _unbroken(held, years, request.trim) if years else held)
+        if choice.months.size < held.size and not request.trim:
+            faults[offer] = "{} and is used for {}-{} only".format(
+                _fault(held, None), *choice.years
+            )
+        if best is None or choice.length(useful) > best.length(useful):
+            best = choice
+        if useful and best.length(useful) == 12 * (useful[1] - useful[0] + 1):
+            break
+    continuing = {offer.path for offer in best.offers[1:]} if best else ()
+    return best, [f"{o} {fault}" for o, fault in faults.items() if o.path not in continuing]
+
+
+def _continuation(base: Offer, offers: list[Offer]) -> tuple[Offer, ...]:
+    """Some centres published the years after 2100 alone, as a later version.
+
+    Those continue the version before them. A version that repeats earlier years may be a new
+    simulation, so no part of it is joined to another.
+    """
+    end = USUAL_END * 12 + 11
+    found: tuple[Offer, ...] = ()
+    if base.version and base.months.size and base.months[-1] == end:
+        later = [offer for offer in offers if offer.version > base.version and not offer.retracted]
+        for offer in sorted(later, key=lambda o: (o.version, -o.place)):
+            if (offer.months <= end).any():
+                break
+            if offer.months.size and offer.months[0] == end + 1:
+                longest = not found or offer.months.size >= found[0].months.size
+                found = (offer,) if longest else found
+    return found
+
+
+def _fault(held: np.ndarray, years: Years | None) -> str | None:
+    """What keeps these months from covering the years once or, without years, from being whole."""
+    if not held.size:
+        return "has no files that can be downloaded and verified"
+    first, stop = (years[0] * 12, years[1] * 12 + 12) if years else (held[0], held[-1] + 1)
+    if (absent := np.setdiff1d(np.arange(first, stop), held)).size:
+        return f"lacks {name_months(absent)}"
+    if (twice := np.unique(held[1:][np.diff(held) == 0])).size:
+        return f"holds {name_months(twice)} twice"
+    return None
+
+
+def _unbroken(held: np.ndarray, years: Years, trim: bool) -> np.ndarray:
+    """The months around `years` that have no gap: whole years, unless they are all there is."""
+    if trim:
+        return np.arange(years[0] * 12, years[1] * 12 + 12)
+    stretches = np.split(held, np.flatnonzero(np.diff(held) > 1) + 1)
+    if len(stretches) == 1:
+        return held
+    months = next(stretch for stretch in stretches if stretch[-1] >= years[1] * 12)
+    return np.arange(-(-months[0] // 12) * 12, (months[-1] + 1) // 12 * 12)
