@@ -1,35 +1,32 @@
 """The Beam pipeline of one dataset: the only module that imports Beam or pangeo-forge-recipes.
 
-pangeo-forge-recipes supplies the file pattern and the limit on concurrent downloads. Its own
-writer and cache are not used: they store packed integers unscaled, accept files out of order, and
-take a file of the same size for the same file.
+pangeo-forge-recipes supplies the file pattern. Its writer and cache are not used: they store packed
+integers unscaled, accept files out of order, and take a file of the same size for the same file.
+Nor are its other transforms, which a worker process cannot import beside Zarr 3.
 """
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
-
-import zarr.storage
 
 from tradewind.errors import TradewindError
 from tradewind_recipes.build import Build
-
-# pangeo-forge-recipes imports this name of Zarr 2 for parts that are not used here.
-vars(zarr.storage).setdefault("FSStore", zarr.storage.FsspecStore)
+from tradewind_recipes.staging import Staged
 
 logging.disable(logging.WARNING)  # Beam's import warns of Google extras that are not needed
 try:
     import apache_beam as beam
     from apache_beam.options.pipeline_options import PipelineOptions
     from pangeo_forge_recipes.patterns import pattern_from_file_sequence
-    from pangeo_forge_recipes.transforms import MapWithConcurrencyLimit
 finally:
     logging.disable(logging.NOTSET)
 
 # Beam's default runner downloads a program.
 _LOCAL = {"runner": "apache_beam.runners.portability.fn_api_runner.FnApiRunner"}
-_CONCURRENT_DOWNLOADS = 8
+_QUEUES = 8
+_OPEN, _CLOSE = "<<<", ">>>"
 
 
 def run(build: Build, options: Mapping[str, Any]) -> None:
@@ -40,24 +37,45 @@ def run(build: Build, options: Mapping[str, Any]) -> None:
         with beam.Pipeline(options=PipelineOptions([], **(_LOCAL | dict(options)))) as pipeline:
             staged = (
                 pipeline
-                | beam.Create(pattern.items())
-                | MapWithConcurrencyLimit(build.stage, max_concurrency=_CONCURRENT_DOWNLOADS)
+                | beam.Create(_queues(pattern.items()))
+                | "Stage files" >> beam.FlatMap(partial(_stage, stage=_plain(build.stage)))
                 | "Gather files" >> beam.combiners.ToList()
-                | "Order files" >> beam.Map(_in_pattern_order)
+                | "Order files" >> beam.Map(lambda files: [file for _, file in sorted(files)])
             )
             files = beam.pvalue.AsSingleton(staged)
             (
                 staged
-                | "Lay out" >> beam.FlatMap(build.lay_out)
+                | "Lay out" >> beam.FlatMap(_plain(build.lay_out))
                 | beam.Reshuffle()
-                | "Write chunks" >> beam.Map(build.write, files)
+                | "Write chunks" >> beam.Map(_plain(build.write), files)
                 | "Gather chunks" >> beam.combiners.ToList()
-                | "Commit" >> beam.Map(build.commit, files)
+                | "Commit" >> beam.Map(_plain(build.commit), files)
             )
-    except TradewindError as error:
-        raise TradewindError(re.sub(r" \[while running .*", "", str(error), flags=re.S)) from None
+    except (TradewindError, RuntimeError) as error:  # another process reports a traceback as text
+        if not (found := re.search(f"{_OPEN}(.*?){_CLOSE}", str(error), flags=re.S)):
+            raise
+        raise TradewindError(found[1]) from None
 
 
-def _in_pattern_order(indexed: list[tuple[Any, Any]]) -> list[Any]:
-    ordered = sorted(indexed, key=lambda item: [position.value for position in item[0].values()])
-    return [staged for _, staged in ordered]
+def _plain(step: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark a step's message for the user, and drop its causes, which may name secret URLs."""
+
+    def run_step(*inputs: Any) -> Any:
+        try:
+            return step(*inputs)
+        except TradewindError as error:
+            raise TradewindError(_OPEN + str(error) + _CLOSE) from None
+
+    return run_step
+
+
+def _queues(items: Iterable[tuple[Any, str]]) -> list[list[tuple[int, str]]]:
+    """A few queues of files: however many workers there are, a server meets no more than these."""
+    files = [(position.value, url) for index, url in items for position in index.values()]
+    return [files[first::_QUEUES] for first in range(_QUEUES)]
+
+
+def _stage(
+    queue: list[tuple[int, str]], stage: Callable[[str], Staged]
+) -> Iterator[tuple[int, Staged]]:
+    return ((position, stage(url)) for position, url in queue)

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import xarray as xr
+from pydantic import ValidationError
 
-from tradewind.climate.files import open_dataset
+from tradewind.climate.files import is_zarr, open_dataset
+from tradewind.climate.piece import Selection
 from tradewind.climate.regridding import Target
 from tradewind.errors import TradewindError
+from tradewind.settings import Settings
 from tradewind.sources import File, Ingest
-from tradewind.urls import expand
-from tradewind_recipes import transfer
+from tradewind_recipes import transfer, web_zarr
 
 
 class Recipe:
@@ -20,34 +23,90 @@ class Recipe:
 
     title: ClassVar[str] = "A user's files"
     licence: ClassVar[str] = "not stated"
+    commercial_use: ClassVar[bool] = True
+    """False if the licence forbids it, or is not known to allow it."""
     citation: ClassVar[str] = "not stated"
     url: ClassVar[str | None] = None
     """The provider's address."""
     variable: ClassVar[str | None] = None
+    select: ClassVar[Selection] = {}
     grid: ClassVar[Target | None] = None
+    limits: ClassVar[tuple[float, float] | None] = None
+    """The range of the product's values in canonical units, if narrower than its quantity's."""
+    bulky: ClassVar[bool] = False
+    """Whether files hold far more than is stored. Each is then read as soon as it arrives."""
+    archives: ClassVar[bool] = False
+    """Whether `open` takes files as they arrive, to pick from an archive of several."""
+    Options: ClassVar[type[Settings]] = Settings
+    """The source's `options`. By default there are none."""
     version: ClassVar[int] = 1
     """Raise it when the same files would give other values."""
 
     def __init__(self, ingest: Ingest) -> None:
         self.ingest, self.source = ingest, ingest.source
 
+    @property
+    def options(self) -> Any:
+        """The source's `options`, as an instance of `Options`."""
+        try:
+            return self.Options.model_validate(self.source.options)
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            known = ", ".join(self.Options.model_fields) or "none"
+            raise TradewindError(
+                f"bad options ({'; '.join(faults)}). The options of {self.title} are: {known}."
+            ) from None
+
+    @property
+    def from_provider(self) -> bool:
+        """Whether the files come from the provider, and not from a place that the user names."""
+        return not (self.ingest.located or self.source.files)
+
+    @property
+    def address(self) -> str:
+        if address := self.source.url or self.url:
+            return address
+        raise TradewindError("it has no address to download from. Give it `files`.")
+
+    def problems(self) -> list[str]:
+        """What would stop the source and can be known offline, each with its remedy."""
+        found = []
+        for setting in ("options", "address") if self.from_provider else ("options",):
+            try:
+                getattr(self, setting)
+            except TradewindError as error:
+                found.append(str(error))
+        return found
+
     def parts(self) -> list[Ingest]:
         """The datasets that the source yields: several if it has several members or variables."""
         return [self.ingest]
 
+    def part(self, name: str, **settings: Any) -> Ingest:
+        """The source's part `name`, which differs from the source in these settings."""
+        source = self.source.model_copy(
+            update={"recipe": self.source.recipe or self.ingest.name, **settings}
+        )
+        whole = self.ingest.name.partition("/")[0]
+        return self.ingest.model_copy(update={"name": f"{whole}/{name}", "source": source})
+
+    def sharers(self) -> list[Ingest]:
+        """The datasets, this one included, that one download of a bulky file serves."""
+        return [self.ingest]
+
     def files(self) -> list[File]:
         """The files of the record: those that the user names, or else the provider's."""
-        if self.ingest.located:
-            return list(self.ingest.located)
-        if self.source.files:
-            return [File(url=url) for url in expand(self.source.files)]
-        if address := self.source.url or self.url:
-            return self.discover(address)
-        raise TradewindError(f"{self.ingest.name} names no files. Give it `files`.")
+        if self.from_provider:
+            return self.discover(self.address)
+        return list(self.ingest.located) or transfer.matching(self.source.files)
 
     def discover(self, address: str) -> list[File]:
         """The files that the provider offers now."""
-        return [File(url=url) for url in expand([address])]
+        return transfer.matching([address])
+
+    def wants(self, year: int) -> bool:
+        first, last = self.source.years or (year, year)
+        return first <= year <= last
 
     def fingerprint(self, file: File) -> str | None:
         """Something that changes when the file does, without downloading it. None: always fetch."""
@@ -60,9 +119,20 @@ class Recipe:
     @contextmanager
     def open(self, path: str, name: str) -> Iterator[xr.Dataset]:
         """Open a fetched and unpacked file, lazily. `name` is the provider's name for it."""
-        with open_dataset(path) as dataset:
+        on_web = is_zarr(path) and transfer.is_web(path)
+        with web_zarr.open_store(path) if on_web else open_dataset(path) as dataset:
             yield self.mend(dataset, name)
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
-        """Undo what the reader could not know of. Times are undecoded; keep values lazy."""
+        """Undo what the reader could not know of. Times are undecoded; keep values lazy.
+
+        The attribute `preliminary_months` lists, by number, months that the provider will replace.
+        """
         return dataset
+
+
+def missing_extra(module: str, extra: str) -> list[str]:
+    """The problem, if a module that an extra installs is absent."""
+    if find_spec(module):
+        return []
+    return [f"it needs {module}. Run: pip install 'tradewind[{extra}]'"]

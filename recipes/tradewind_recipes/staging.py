@@ -5,18 +5,18 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import fsspec
+import xarray as xr
 from fsspec.implementations.local import LocalFileSystem
 
-from tradewind.climate.files import is_zarr, local_copy, reading
+from tradewind.climate.files import is_zarr, local_copy, open_dataset, reading
 from tradewind.climate.piece import Header, Piece
 from tradewind.errors import TradewindError
 from tradewind.sources import File
-from tradewind.store import zarrs
 from tradewind.urls import file_name, redact
 from tradewind_recipes.recipe import Recipe
 
@@ -30,12 +30,21 @@ class Staged:
     fingerprint: str | None
     sha256: str | None
     path: str
-    kept: tuple[int, int] | None = None
-    """For an unchanged file: `path` is the last dataset, and these are its steps there."""
+    temporary: bool = False
+    """Whether `path` is a download or an unpacked copy, which is about to be deleted."""
+    extracted: bool = False
+    """Whether `path` holds the canonical field that was read from the file, not the file."""
     header: Header | None = None
+    """None if it holds none of the years that are wanted."""
+    corrections: str = ""
+    preliminary: tuple[int, ...] = ()
 
     @contextmanager
-    def open(self, recipe: Recipe) -> Iterator[Piece]:
+    def open(self, recipe: Recipe) -> Iterator[tuple[Piece, xr.Dataset]]:
+        if self.extracted:
+            with open_dataset(self.path) as dataset:
+                yield Piece(dataset, self.url), dataset
+            return
         source = recipe.source
         with recipe.open(self.path, file_name(self.url)) as dataset:
             for key, expected in recipe.ingest.expect.items():
@@ -43,29 +52,37 @@ class Staged:
                     raise TradewindError(
                         f"its {key} is {dataset.attrs[key]}, not {expected}. Rename or remove it."
                     )
-            yield Piece(dataset, self.url, source.variable or recipe.variable, source.select)
+            select = {**recipe.select, **source.select}
+            yield Piece(dataset, self.url, source.variable or recipe.variable, select), dataset
+
+    def described(self, piece: Piece, dataset: xr.Dataset) -> "Staged":
+        months = tuple(map(int, dataset.attrs.get("preliminary_months", ())))
+        return replace(self, header=piece.header, preliminary=months)
 
 
 def stage(file: File, fingerprint: str | None, recipe: Recipe, scratch: str) -> Staged:
-    """Fetch, verify and unpack a file. A plain local file or a Zarr store is read where it is."""
+    """Put a file in `scratch`. A plain local file or a Zarr store is read where it is."""
+    with arrived(file, fingerprint, recipe) as staged:
+        if staged.temporary:
+            staged = replace(staged, path=_keep(staged.path, scratch), temporary=False)
+    with reading(staged.url), staged.open(recipe) as opened:
+        return staged.described(*opened)
+
+
+@contextmanager
+def arrived(file: File, fingerprint: str | None, recipe: Recipe) -> Iterator[Staged]:
+    """Fetch, verify and unpack a file, for as long as the context lasts."""
     url = redact(file.url)
     if is_zarr(file.url):
-        staged = Staged(url, fingerprint, None, file.url)
-    else:
-        with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
-            fetched, sha256 = _fetch(file, recipe, Path(folder, file_name(file.url)))
-            with reading(url), local_copy(str(fetched)) as plain:
-                in_place = plain == str(fetched.absolute()) and fetched.parent != Path(folder)
-                path = plain if in_place else _keep(plain, scratch)
-        staged = Staged(url, fingerprint, sha256, path)
-    with reading(url), staged.open(recipe) as piece:
-        return replace(staged, header=piece.header)
-
-
-def kept_piece(staged: Staged, variable: str) -> Piece:
-    """An unchanged file's time steps, from the dataset that already holds them."""
-    dataset = zarrs.open_store(staged.path)
-    return Piece(dataset.isel(time=slice(*staged.kept or ())), staged.url, variable)
+        yield Staged(url, fingerprint, None, file.url)
+        return
+    with tempfile.TemporaryDirectory(prefix="tradewind-") as folder, ExitStack() as stack:
+        fetched, sha256 = _fetch(file, recipe, Path(folder, file_name(file.url)))
+        with reading(url):
+            plain = str(fetched)
+            plain = plain if recipe.archives else stack.enter_context(local_copy(plain))
+        temporary = fetched.parent == Path(folder) or not fetched.samefile(plain)
+        yield Staged(url, fingerprint, sha256, plain, temporary)
 
 
 def _fetch(file: File, recipe: Recipe, target: Path) -> tuple[Path, str]:
@@ -76,7 +93,8 @@ def _fetch(file: File, recipe: Recipe, target: Path) -> tuple[Path, str]:
         try:
             if path == target:
                 recipe.fetch(file.model_copy(update={"url": url}), target)
-            sha256 = _hash(path, "sha256")
+            with reading(redact(url)):
+                sha256 = _hash(path, "sha256")
             algorithm, _, expected = (file.checksum or f"sha256:{sha256}").lower().partition(":")
             if expected != (sha256 if algorithm == "sha256" else _hash(path, algorithm)):
                 raise TradewindError(f"{redact(url)} does not match its checksum. Try later.")
@@ -96,7 +114,7 @@ def _keep(path: str, scratch: str) -> str:
     kept = f"{scratch}/{uuid.uuid4().hex}"
     fs, target = fsspec.url_to_fs(kept)
     if isinstance(fs, LocalFileSystem):
-        fs.makedirs(scratch, exist_ok=True)
+        fs.makedirs(str(Path(target).parent), exist_ok=True)
         shutil.move(path, target)
     else:
         fs.put_file(path, target)

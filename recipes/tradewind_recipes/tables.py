@@ -2,53 +2,117 @@
 
 import csv
 import re
+from dataclasses import dataclass
 
 import fsspec
 import numpy as np
 import xarray as xr
 
 from tradewind.errors import TradewindError
+from tradewind_recipes.periods import dated
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_LONGEST_TITLE = 100
+
+
+@dataclass(frozen=True)
+class _Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+    def series(self, name: str, values: np.ndarray, units: str) -> xr.Dataset:
+        attrs = {"synthetic": "true"} if "synthetic" in self.title.lower() else {}
+        return xr.Dataset({name: ("time", values, {"units": units})}, attrs=attrs)
+
+    def years(self) -> np.ndarray:
+        """The column `year` or `time`, or else the first that is filled. 1750.5 is in 1750."""
+        if not self.rows:
+            raise TradewindError("has no rows under its header. Fetch or save it again.")
+        named = [self.header.index(name) for name in ("year", "time") if name in self.header]
+        column = [*named, next(i for i, field in enumerate(self.rows[0]) if field)][0]
+        years = np.array([_number("".join(row[column : column + 1]), row) for row in self.rows])
+        if years.min() < 1 or years.max() > 9999 or (not named and years.min() < 1000):
+            raise TradewindError("has no column of years. Name one `year`.")
+        return years.astype(int)
 
 
 def read_rows(url: str, column: str) -> list[list[str]]:
-    """The rows from the header, which is the first line that names `column`, in lower case.
+    """The rows from the header, which is the line that names `column`, in lower case.
 
-    Title lines and blank rows are dropped. Commas, semicolons or tabs separate the fields.
+    Title lines and blank rows are dropped. Commas, semicolons, tabs, bars or blanks separate the
+    fields.
     """
-    with fsspec.open(url, "rt", encoding="utf-8-sig", errors="replace") as file:
-        lines = file.read().splitlines()
-    for start, line in enumerate(lines):
-        delimiter = max(",;\t", key=line.count)
-        header = [
-            name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter), [])
-        ]
-        if column.lower() in header:
-            rows = csv.reader(lines[start + 1 :], delimiter=delimiter)
-            return [header, *([f.strip() for f in row] for row in rows if "".join(row).strip())]
-    raise TradewindError(f"has no column '{column}'. Check its header, and save it as UTF-8.")
+    table = _read(url, column)
+    return [table.header, *table.rows]
 
 
 def annual_series(url: str, column: str, units: str) -> xr.Dataset:
-    """One column against the year, which is the column `year` or `time`, or else the first."""
-    header, *rows = read_rows(url, column)
-    year = next((header.index(name) for name in ("year", "time") if name in header), 0)
-    wanted = header.index(column.lower())
-    for row in rows:
-        if len(row) <= max(year, wanted) or any(row[len(header) :]):
-            raise TradewindError(f"the row '{','.join(row)[:60]}' does not fit the header.")
-    years, values = (np.array([_number(row[i]) for row in rows]) for i in (year, wanted))
-    if not rows or years.min() < 1 or years.max() > 9999:
-        raise TradewindError("has no column of years. Name one `year`.")
-    start = (years.astype(int) - 1970).astype("datetime64[Y]")
-    bounds = np.c_[start, start + 1].astype("datetime64[s]")
-    return xr.Dataset(
-        {column: ("time", values, {"units": units})},
-        {"time": bounds[:, 0], "time_bnds": (("time", "bound"), bounds)},
+    """One column against the year."""
+    table = _read(url, column)
+    width = max(i for i, name in enumerate(table.header) if name) + 1
+    for row in table.rows:
+        if len(row) < width or any(row[width:]):
+            raise _misfit(row)
+    wanted = table.header.index(column.lower())
+    values = np.array([_number(row[wanted], row) for row in table.rows])
+    return dated(table.series(column, values, units), table.years() * 12, 12)
+
+
+def monthly_series(url: str, name: str, units: str, missing: float) -> xr.Dataset:
+    """A row for each year and a column for each month. Empty and missing months are left out."""
+    table = _read(url, "jan")
+    if any(table.header.count(month) != 1 for month in _MONTHS):
+        raise TradewindError("its header does not name each of Jan to Dec once. Mend it.")
+    columns = [table.header.index(month) for month in _MONTHS]
+    found = []
+    for year, row in zip(table.years(), table.rows, strict=True):
+        if any(row[len(table.header) :]):
+            raise _misfit(row)
+        fields = [(month, row[at]) for month, at in enumerate(columns) if at < len(row)]
+        found += [(year * 12 + month, _number(text, row)) for month, text in fields if text]
+    months, values = np.array(found).reshape(-1, 2).T
+    known = np.abs(values) != missing
+    return dated(table.series(name, values[known], units), months[known].astype(int))
+
+
+def _read(url: str, column: str) -> _Table:
+    with fsspec.open(url, "rt", encoding="utf-8-sig", errors="replace") as file:
+        lines = [line for line in file.read().splitlines() if line.strip(' \t,;|"')]
+    candidates = []
+    for start, line in enumerate(lines[:_LONGEST_TITLE]):
+        delimiter = max(",;\t|", key=line.count) if re.search("[,;\t|]", line) else " "
+        header, *following = _split([line.lower(), *lines[start + 1 : start + 2]], delimiter)
+        if column.lower() in header:  # so might a title, but it names no more than the header
+            fits = any(len(row) == len(header) for row in following)
+            candidates.append(((fits, sum(map(bool, header))), start, delimiter, header))
+    if not candidates:
+        raise TradewindError(f"has no column '{column}'. Check its header, and save it as UTF-8.")
+    _, start, delimiter, header = max(candidates, key=lambda candidate: candidate[0])
+    if header.count(column.lower()) > 1:
+        raise TradewindError(f"has several columns '{column}'. Keep one.")
+    return _Table("\n".join(lines[:start]), header, _split(lines[start + 1 :], delimiter))
+
+
+def _split(lines: list[str], delimiter: str) -> list[list[str]]:
+    if delimiter == " ":
+        return [line.split() for line in lines]
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return [[field.strip() for field in row] for row in rows]
+
+
+def _misfit(row: list[str]) -> TradewindError:
+    return TradewindError(
+        f"the row '{','.join(row)[:60]}' does not fit the header. Mend or remove that row."
     )
 
 
-def _number(text: str) -> float:
+def _number(text: str, row: list[str]) -> float:
     """A comma inside a field is a decimal comma: no value here reaches the thousands."""
-    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text):
-        raise TradewindError(f"holds '{text}' where a number belongs. Mend or remove that row.")
-    return float(text.replace(",", "."))
+    plain = text.replace("\N{MINUS SIGN}", "-").replace(",", ".")
+    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", plain):
+        raise TradewindError(
+            f"the row '{','.join(row)[:30]}' holds '{text}' where a number belongs. "
+            "Mend or remove that row."
+        )
+    return float(plain)

@@ -11,9 +11,14 @@ from tradewind.sources import File, Ingest, Pipelines
 from tradewind.store import datasets
 from tradewind.store.datasets import Dataset
 from tradewind.store.root import Root
-from tradewind_recipes.build import Build, declaration_digest
+from tradewind_recipes import extracts, transfer
+from tradewind_recipes.build import Build
+from tradewind_recipes.digests import declaration_digest
 from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.registry import recipe_for
+from tradewind_recipes.reuse import Kept
+
+_CONCURRENT_QUESTIONS = 8
 
 
 @dataclass(frozen=True)
@@ -31,19 +36,42 @@ class Survey:
             return "new"
         if self.stored.declaration != declaration_digest(self.recipe):
             return "its settings changed"
-        now = [fingerprint for _, fingerprint in self.files.values()]
+        if self.stored.preliminary:
+            return "it holds preliminary months"
+        now = {fingerprint for _, fingerprint in self.files.values()}
         if None in now:
             return "its server cannot say whether it changed"
-        return (
-            None if set(now) == {f.fingerprint for f in self.stored.files} else "its files changed"
-        )
+        return None if now == {f.fingerprint for f in self.stored.files} else "its files changed"
+
+    @property
+    def kept(self) -> Kept | None:
+        return Kept.find(self.stored, self.recipe, (mark for _, mark in self.files.values()))
+
+    @property
+    def wanted(self) -> dict[str, tuple[File, str | None]]:
+        """The files that are new or changed."""
+        held = kept.files if (kept := self.kept) else {}
+        return {url: (file, mark) for url, (file, mark) in self.files.items() if mark not in held}
+
+    @property
+    def download_bytes(self) -> int | None:
+        """The size of the remote files that are new or changed, or None if it is unknown.
+
+        A file that several datasets share is divided among them, so that their sum is right.
+        """
+        files = [file for file, _ in self.wanted.values()] if self.reason else []
+        with ThreadPoolExecutor(_CONCURRENT_QUESTIONS) as pool:
+            sizes = list(pool.map(transfer.download_size, files))
+        return None if None in sizes else sum(filter(None, sizes)) // len(self.recipe.sharers())
 
 
 def survey(ingest: Ingest, root: Root) -> Survey:
     recipe = recipe_for(ingest)
+    if problems := recipe.problems():
+        raise TradewindError(" ".join(problems))
     if not (files := recipe.files()):
-        raise TradewindError("the provider lists no files. Check its address.")
-    with ThreadPoolExecutor(8) as pool:
+        raise TradewindError("the provider lists no files. Check its address, and `years`.")
+    with ThreadPoolExecutor(_CONCURRENT_QUESTIONS) as pool:
         marked = zip(files, pool.map(recipe.fingerprint, files), strict=True)
         found = {file.url: (file, fingerprint) for file, fingerprint in marked}
     return Survey(recipe, found, datasets.channel(root, ingest.name).latest())
@@ -53,21 +81,23 @@ def ingest(found: Survey, root: Root, settings: Pipelines) -> Dataset:
     """Run the recipe. If it fails, the last good dataset stays."""
     from tradewind_recipes import pipeline  # Beam takes seconds to import
 
-    channel = datasets.channel(root, found.recipe.ingest.name)
+    recipe = found.recipe
+    channel = datasets.channel(root, recipe.ingest.name)
     attempt = uuid.uuid4().hex
     zarr = f"releases/{attempt}.zarr"
     with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
         scratch = Root(settings.scratch or folder)
-        place = scratch.url(attempt) if settings.scratch else folder
+        place = scratch.url(attempt)
         try:
-            build = Build(found.recipe, root.url(""), zarr, place, found.files, found.stored)
+            build = Build(recipe, root.url(""), zarr, place, found.wanted, found.stored, found.kept)
             pipeline.run(build, settings.beam)
         finally:
             scratch.delete(attempt)
             newer = takewhile(lambda release: release != found.stored, channel.history())
             if not any(release.zarr == zarr for release in newer):
                 root.delete(f"{channel.folder}/{zarr}")
+    root.delete(extracts.folder(recipe.ingest.name))
     dataset = channel.latest()
-    if dataset is None or dataset.declaration != declaration_digest(found.recipe):
+    if dataset is None or dataset.declaration != declaration_digest(recipe):
         raise TradewindError("another update replaced it with other settings. Run one at a time.")
     return dataset

@@ -1,11 +1,21 @@
-"""NOAA's Extended Reconstructed SST, as PSL's one file or NCEI's file a month."""
+"""NOAA's Extended Reconstructed SST, as PSL's one file or NCEI's folder with a file a month."""
 
 import re
+from typing import ClassVar
 
 import numpy as np
 import xarray as xr
 
+from tradewind.climate.stamps import decode
+from tradewind.errors import TradewindError
+from tradewind.sources import File
+from tradewind.urls import redact
+from tradewind_recipes import ranges, transfer
+from tradewind_recipes.periods import dated
 from tradewind_recipes.recipe import Recipe
+
+_MONTHLY = r"ersst\.v{}\.(\d{{4}})(\d\d)\.nc"
+_VERSION = re.compile(r"(?:ersst[\W_]*|^version )v?(\d)(?!\d)", re.IGNORECASE)
 
 
 class ERSSTv5(Recipe):
@@ -14,14 +24,52 @@ class ERSSTv5(Recipe):
     citation = "Huang et al. (2017), J. Climate 30, 8179-8205, doi:10.1175/JCLI-D-16-0836.1"
     url = "https://downloads.psl.noaa.gov/Datasets/noaa.ersst.v5/sst.mnmean.nc"
     variable = "sst"
+    limits = ranges.SST
+    edition: ClassVar[int] = 5
+    first_year: ClassVar[int] = 1854
+
+    def discover(self, address: str) -> list[File]:
+        """An address that names no NetCDF file is a folder like NCEI's."""
+        if redact(address).endswith(".nc"):
+            return super().discover(address)
+        listed = transfer.listing(address, _MONTHLY.format(self.edition))
+        return [file for match, file in listed if self.wants(int(match[1]))]
+
+    def files(self) -> list[File]:
+        """PSL gives both versions one file name: only the folder tells them apart."""
+        files = super().files()
+        for url in (redact(file.url) for file in files):
+            if found := re.search(r"noaa\.(ersst\.v\d)/", url):
+                self._refuse_other_version(found[1], f"{url}: ")
+        return files
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
         """NCEI's files mix calendars and epochs, so their month is taken from their name."""
-        if not (month := re.fullmatch(r"ersst\.v\d\.(\d{4})(\d\d)\.nc", name)):
-            return dataset
-        start = np.datetime64(f"{month[1]}-{month[2]}")
-        bounds = np.array([[start, start + 1]], "datetime64[s]")
-        return dataset.assign_coords(time=bounds[:, 0], time_bnds=(("time", "bound"), bounds))
+        for label in (name, *(dataset.attrs.get(key) for key in ("title", "product_version"))):
+            self._refuse_other_version(str(label))
+        if month := re.fullmatch(_MONTHLY.format(self.edition), name):
+            dataset = dated(dataset, np.array([int(month[1]) * 12 + int(month[2]) - 1]))
+        if "time" in dataset and decode(dataset.time).months.min() < self.first_year * 12:
+            raise TradewindError(
+                f"it starts before {self.first_year}, so it is not {self.title}. "
+                "Use the recipe of its own version."
+            )
+        return dataset
+
+    def _refuse_other_version(self, label: str, subject: str = "") -> None:
+        if (found := _VERSION.search(label)) and int(found[1]) != self.edition:
+            raise TradewindError(
+                f"{subject}it is ERSST v{found[1]}, not v{self.edition}, and versions are never "
+                "spliced. Give it a source of its own."
+            )
 
 
-RECIPES = {"ersstv5": ERSSTv5}
+class ERSSTv6(ERSSTv5):
+    title = "ERSST v6"
+    citation = "Huang et al. (2025), Extended Reconstructed SST, Version 6, J. Climate 38"
+    url = "https://downloads.psl.noaa.gov/Datasets/noaa.ersst.v6/sst.mnmean.nc"
+    edition = 6
+    first_year = 1850
+
+
+RECIPES = {"ersstv5": ERSSTv5, "ersstv6": ERSSTv6}

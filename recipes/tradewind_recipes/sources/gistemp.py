@@ -1,5 +1,6 @@
 """NASA's GISTEMP land-ocean temperature anomalies."""
 
+from tradewind_recipes import ranges
 from tradewind_recipes.recipe import Recipe
 
 
@@ -9,6 +10,7 @@ class GISTEMP(Recipe):
     citation = "GISTEMP Team; Lenssen et al. (2019), JGR Atmospheres, doi:10.1029/2018JD029522"
     url = "https://data.giss.nasa.gov/pub/gistemp/gistemp1200_GHCNv4_ERSSTv5.nc.gz"
     variable = "tempanomaly"
+    limits = ranges.MONTHLY_ANOMALY
 
 
 RECIPES = {"gistemp": GISTEMP}

@@ -1,0 +1,112 @@
+"""The Copernicus Climate Data Store, through cdsapi."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+from typing import Any, ClassVar
+
+import tenacity
+from pydantic import JsonValue
+from requests import HTTPError
+
+from tradewind.errors import TradewindError
+from tradewind.sources import File
+from tradewind.store.manifests import digest
+from tradewind.urls import redact
+from tradewind_recipes import transfer
+from tradewind_recipes.periods import this_month
+from tradewind_recipes.recipe import Recipe, missing_extra
+
+_LONGEST_QUEUE = 12 * 3600
+
+
+class Order(transfer.Versioned):
+    """A file that the store makes on request. Its `url` only names it."""
+
+    request: dict[str, JsonValue]
+
+
+class CDSRecipe(Recipe):
+    """A dataset of the store, ordered a year at a time."""
+
+    url = "https://cds.climate.copernicus.eu/api"
+    collection: ClassVar[str]
+    first_year: ClassVar[int]
+    request: ClassVar[dict[str, JsonValue]]
+    """All but the year and the months."""
+    bulky = True
+
+    def problems(self) -> list[str]:
+        if not self.from_provider:
+            return super().problems()
+        return super().problems() + (missing_extra("cdsapi", "cds") or _key_problems())
+
+    def last_month(self, end: datetime) -> int:
+        """The number of the last whole month, given the end of the store's record."""
+        return end.year * 12 + end.month - 1
+
+    def discover(self, address: str) -> list[File]:
+        with transfer.fetching(address):
+            end = self._client().client.get_collection(self.collection).end_datetime
+        last = min(self.last_month(end), this_month() - 1)
+        orders: list[File] = []
+        for year in filter(self.wants, range(self.first_year, last // 12 + 1)):
+            months = [f"{month + 1:02d}" for month in range(12) if year * 12 + month <= last]
+            request: dict[str, Any] = {"data_format": "netcdf", "download_format": "unarchived"}
+            request |= self.request | {"year": [str(year)], "month": months}
+            url = f"{address.rstrip('/')}/{self.collection}/{year}01-{year}{months[-1]}.nc"
+            orders.append(Order(url=url, revision=digest(request), request=request))
+        return orders
+
+    def fetch(self, file: File, target: Path) -> None:
+        if isinstance(file, Order):
+            file = File(url=self._result(file))
+        super().fetch(file, target)
+
+    def _result(self, order: Order) -> str:
+        """Queue a request, wait for it, and give the address of its file."""
+        patience = tenacity.Retrying(
+            retry=tenacity.retry_if_result(lambda ready: not ready),
+            wait=tenacity.wait_exponential(0.5, 60),
+            stop=tenacity.stop_after_delay(_LONGEST_QUEUE),
+            sleep=transfer.sleep,
+        )
+        with transfer.fetching(order.url):
+            job = self._client().retrieve(self.collection, order.request)
+            try:
+                patience(lambda: job.results_ready)
+            except tenacity.RetryError:
+                raise TradewindError(
+                    f"the request for {redact(order.url)} is still queued. Try later."
+                ) from None
+            except (RuntimeError, HTTPError) as error:
+                raise TradewindError(
+                    f"the request for {redact(order.url)} failed ({redact(str(error))}). Try later."
+                ) from None
+            return str(job.get_results().location)
+
+    def _client(self) -> Any:
+        import cdsapi
+
+        return cdsapi.Client(
+            self.address.rstrip("/"),
+            quiet=True,
+            timeout=transfer.SILENCE,
+            retry_max=transfer.ATTEMPTS,
+            sleep_max=60,
+            wait_until_complete=False,
+        )
+
+
+def _key_problems() -> list[str]:
+    from cdsapi.api import read_config
+
+    saved = Path(os.environ.get("CDSAPI_RC", "~/.cdsapirc")).expanduser()
+    key = os.environ.get("CDSAPI_KEY", saved.exists() and read_config(saved).get("key"))
+    if key and ":" not in key:
+        return []
+    return [
+        f"{'its CDS key is of the retired form UID:KEY' if key else 'it needs a CDS key'}. "
+        "Set CDSAPI_KEY to the token at https://cds.climate.copernicus.eu/profile, and accept "
+        "the dataset's licence there."
+    ]

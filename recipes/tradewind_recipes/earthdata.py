@@ -1,0 +1,87 @@
+"""NASA Earthdata: search and login through earthaccess."""
+
+import os
+import re
+from contextlib import suppress
+from functools import cached_property, partial
+from netrc import NetrcParseError, netrc
+from pathlib import Path
+from typing import Any, ClassVar
+
+from tradewind.errors import TradewindError
+from tradewind.sources import File
+from tradewind.urls import file_name
+from tradewind_recipes import transfer
+from tradewind_recipes.recipe import Recipe, missing_extra
+
+_LOGIN = "urs.earthdata.nasa.gov"
+_REMEDY = f"Set EARTHDATA_TOKEN to a token from https://{_LOGIN}, or put a login in ~/.netrc."
+_MOST_GRANULES = 100_000
+
+
+class EarthdataRecipe(Recipe):
+    """A collection in NASA's Common Metadata Repository, whose search is at `url`."""
+
+    url = "https://cmr.earthdata.nasa.gov/search/"
+    collection: ClassVar[dict[str, str]]
+    """The search's parameters."""
+
+    def problems(self) -> list[str]:
+        found = super().problems()
+        if self.from_provider:
+            found += missing_extra("earthaccess", "earthdata")
+            found += [] if _strategy() else [f"it needs an Earthdata login. {_REMEDY}"]
+        return found
+
+    def granules(self, address: str, pattern: str) -> list[tuple[re.Match[str], File]]:
+        """The collection's files whose whole name matches, in order of name."""
+        from earthaccess import DataGranules
+
+        query: Any = DataGranules().mode(address.rstrip("/") + "/").parameters(**self.collection)
+        query.session.request = partial(query.session.request, timeout=transfer.SILENCE)
+
+        def search() -> list[Any]:
+            try:
+                return query.get(_MOST_GRANULES)
+            except RuntimeError as error:  # earthaccess wraps the error that holds the status
+                raise error.__cause__ or error from None
+
+        found = {}
+        for granule in transfer.retrying(address, search):
+            revision = str(granule["meta"]["revision-id"])
+            size = round(granule["size"] * 2**20) or None
+            for url in granule.data_links(access="external"):
+                if match := re.fullmatch(pattern, file_name(url)):
+                    found[match[0]] = match, Granule(url=url, revision=revision, size=size)
+        return [found[name] for name in sorted(found)]
+
+    def fetch(self, file: File, target: Path) -> None:
+        """Only files that the search named are sent the token."""
+        login = {"Authorization": f"Bearer {self._token}"} if isinstance(file, Granule) else None
+        transfer.download(file, target, login)
+
+    @cached_property
+    def _token(self) -> str:
+        from earthaccess import Auth
+        from earthaccess.exceptions import LoginAttemptFailure, LoginStrategyUnavailable
+
+        try:
+            auth = transfer.retrying(_LOGIN, lambda: Auth().login(_strategy() or "environment"))
+        except (LoginAttemptFailure, LoginStrategyUnavailable):
+            raise TradewindError(f"the Earthdata login was refused. {_REMEDY}") from None
+        return str(auth.token["access_token"])
+
+
+class Granule(transfer.Versioned):
+    """A file that needs the login."""
+
+
+def _strategy() -> str | None:
+    """Where earthaccess can find a login."""
+    given = {name for name, value in os.environ.items() if value}
+    if "EARTHDATA_TOKEN" in given or {"EARTHDATA_USERNAME", "EARTHDATA_PASSWORD"} <= given:
+        return "environment"
+    with suppress(OSError, NetrcParseError):
+        if _LOGIN in netrc(os.environ.get("NETRC") or Path.home() / ".netrc").hosts:
+            return "netrc"
+    return None

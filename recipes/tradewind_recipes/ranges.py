@@ -1,0 +1,6 @@
+"""The values that kinds of product can take, in canonical units, with a wide margin."""
+
+SST = (-5.0, 45.0)
+AIR_TEMPERATURE = (-100.0, 60.0)
+MONTHLY_ANOMALY = (-40.0, 40.0)
+Z500 = (4000.0, 6500.0)

@@ -1,0 +1,59 @@
+"""Taking the time steps of unchanged files from the last release, in place of a download."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tradewind.climate.files import reading
+from tradewind.climate.piece import Piece
+from tradewind.errors import TradewindError
+from tradewind.store import datasets, zarrs
+from tradewind.store.datasets import Dataset, InputFile
+from tradewind.store.root import Root
+from tradewind_recipes.digests import reading_digest
+from tradewind_recipes.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The files whose values the release `old` holds, and which have not changed since."""
+
+    old: Dataset
+    files: dict[str, InputFile]
+    """By fingerprint."""
+
+    @classmethod
+    def find(
+        cls, old: Dataset | None, recipe: Recipe, fingerprints: Iterable[str | None]
+    ) -> "Kept | None":
+        """None unless there is a release that was read in the same way."""
+        if not old or old.reading != reading_digest(recipe):
+            return None
+        current = set(fingerprints)
+        whole = (f for f in old.files if f.steps and f.fingerprint in current)
+        return cls(old, {file.fingerprint: file for file in whole if file.fingerprint})
+
+    @property
+    def steps(self) -> np.ndarray:
+        """Their positions in the old release."""
+        spans = sorted(file.steps for file in self.files.values() if file.steps)
+        return np.array([step for span in spans for step in range(*span)], int)
+
+    def piece(self, root: Root) -> Piece:
+        """All their steps as one piece, so that each stored chunk is read once."""
+        url = datasets.channel(root, self.old.name).url(self.old.zarr)
+        label = f"the stored copy ({root}/datasets/{self.old.name}; delete it to start afresh)"
+        with reading(label):
+            return Piece(zarrs.open_store(url).isel(time=self.steps), label, self.old.variable)
+
+    def verify(self, months: dict[str, str], fetched: set[str], root: Root) -> None:
+        """Refuse to pass on a month that has changed although no file of it was fetched."""
+        for name, value in months.items():
+            inner = self.old.first[:7] < name < self.old.last[:7]  # an end may have lost days
+            whole = inner or self.old.frequency in ("yr", "mon")
+            if whole and name not in fetched and value != self.old.months[name]:
+                raise TradewindError(
+                    f"the stored values of {name} are damaged. "
+                    f"Delete {root}/datasets/{self.old.name} and run again."
+                )

@@ -1,0 +1,44 @@
+"""Berkeley Earth's land and ocean anomalies: the live product, and the one that ended in 2024."""
+
+from typing import ClassVar
+
+import xarray as xr
+
+from tradewind.errors import TradewindError
+from tradewind_recipes import ranges
+from tradewind_recipes.recipe import Recipe
+
+
+class BerkeleyEarth(Recipe):
+    title = "Berkeley Earth, high-resolution method"
+    licence = "CC BY-NC 4.0"
+    commercial_use = False
+    citation = "Berkeley Earth; Rohde and Hausfather (2020), doi:10.5194/essd-12-3469-2020"
+    url = (
+        "https://storage.googleapis.com/berkeley-earth-temperature-hr/global/gridded/"
+        "Global_TAVG_Gridded_1deg.nc"
+    )
+    variable = "temperature"
+    limits = ranges.MONTHLY_ANOMALY
+    other: ClassVar[tuple[str, str]] = ("Land_and_Ocean_", "berkeley-earth-2024")
+    """How the other product's files are named, and its recipe."""
+
+    def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
+        prefix, recipe = self.other
+        if name.startswith(prefix):
+            raise TradewindError(
+                f"it is Berkeley Earth's other product, of another method. Use the recipe {recipe}."
+            )
+        return dataset
+
+
+class BerkeleyEarth2024(BerkeleyEarth):
+    title = "Berkeley Earth, ended in 2024"
+    url = (
+        "https://berkeley-earth-temperature.s3.us-west-1.amazonaws.com/Global/Gridded/"
+        "Land_and_Ocean_LatLong1.nc"
+    )
+    other = ("Global_TAVG_Gridded", "berkeley-earth")
+
+
+RECIPES = {"berkeley-earth": BerkeleyEarth, "berkeley-earth-2024": BerkeleyEarth2024}

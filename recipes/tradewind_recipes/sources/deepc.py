@@ -1,0 +1,39 @@
+"""DEEP-C's reconstructed net flux at the top of the atmosphere, from files placed by hand."""
+
+import xarray as xr
+
+from tradewind.climate.reader import open_record
+from tradewind.errors import TradewindError
+from tradewind_recipes.recipe import Recipe
+
+_LARGEST_IMBALANCE = 10.0
+
+
+class DEEPC(Recipe):
+    title = "DEEP-C v5"
+    licence = "CC BY"
+    citation = "Liu and Allan (2022), University of Reading, https://researchdata.reading.ac.uk/347"
+    variable = "NET"
+    grid = "mean"
+
+    def problems(self) -> list[str]:
+        if self.from_provider and not self.source.url:
+            return [
+                "it has no address to download from. Save the TOA NET file from "
+                "https://researchdata.reading.ac.uk/347/ and name it in `files`."
+            ]
+        return super().problems()
+
+    def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
+        """Its sibling files hold one-way fluxes under names that vary."""
+        with open_record(dataset, self.source.variable or self.variable, "mean") as record:
+            mean = float(record.read(slice(0, 12)).mean())
+        if abs(mean) > _LARGEST_IMBALANCE:
+            raise TradewindError(
+                f"its global mean starts at {mean:.0f} W m-2, so it is no net flux. "
+                "Give the TOA NET file."
+            )
+        return dataset
+
+
+RECIPES = {"deep-c": DEEPC}

@@ -1,0 +1,23 @@
+"""NOAAGlobalTemp anomalies. The file's name ends in the time of its creation."""
+
+from tradewind.sources import File
+from tradewind_recipes import ranges, transfer
+from tradewind_recipes.recipe import Recipe
+
+_NAME = r"NOAAGlobalTemp_v[\d.]+_gridded_s\d{6}_e(\d{6})_c(\w+)\.nc"
+
+
+class NOAAGlobalTemp(Recipe):
+    title = "NOAAGlobalTemp v6"
+    licence = "US government work"
+    citation = "Huang et al. (2024), NOAAGlobalTemp Version 6, NOAA NCEI, doi:10.25921/rzxg-p717"
+    url = "https://www.ncei.noaa.gov/data/noaa-global-surface-temperature/v6.1/access/gridded/"
+    variable = "anom"
+    limits = ranges.MONTHLY_ANOMALY
+
+    def discover(self, address: str) -> list[File]:
+        """The file that ends latest and, of those, was made last."""
+        return [max(transfer.listing(address, _NAME), key=lambda found: found[0].groups())[1]]
+
+
+RECIPES = {"noaaglobaltemp": NOAAGlobalTemp}

@@ -1,0 +1,53 @@
+"""SODA 3.3.2 monthly means, cut to the models' upper equatorial Pacific as each year arrives."""
+
+import re
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate import axes
+from tradewind.errors import TradewindError
+from tradewind.sources import File, Ingest
+from tradewind_recipes.cmip6 import equatorial
+from tradewind_recipes.periods import dated
+from tradewind_recipes.recipe import Recipe
+
+VARIABLES = ("temp", "u", "v", "wt", "taux", "net_heating")
+"""Those of the Bjerknes index."""
+_YEARS = range(1980, 2020)
+
+
+class SODA(Recipe):
+    title = "SODA 3.3.2"
+    licence = "not stated"
+    commercial_use = False
+    citation = "Carton et al. (2018), J. Climate 31, 6967-6983, doi:10.1175/JCLI-D-18-0149.1"
+    url = "https://dsrs.atmos.umd.edu/DATA/soda3.3.2/REGRIDED/ocean/"
+    bulky = True
+
+    def parts(self) -> list[Ingest]:
+        return [self.ingest] if self.source.variable else self._each_variable()
+
+    def sharers(self) -> list[Ingest]:
+        return self._each_variable() if "/" in self.ingest.name else [self.ingest]
+
+    def discover(self, address: str) -> list[File]:
+        names = (f"soda3.3.2_mn_ocean_reg_{year}.nc" for year in filter(self.wants, _YEARS))
+        return [File(url=f"{address.rstrip('/')}/{name}") for name in names]
+
+    def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
+        if "_5dy_" in name:
+            raise TradewindError("holds 5-day means. Give the monthly files, named _mn_.")
+        if "hflux_total" in dataset and "net_heating" not in dataset:
+            dataset = dataset.rename(hflux_total="net_heating")
+        if year := re.search(r"_mn_ocean_reg_(\d{4})\.nc", name):
+            if dataset.sizes.get("time") != 12:
+                raise TradewindError("does not hold twelve months. Fetch it again.")
+            dataset = dated(dataset, int(year[1]) * 12 + np.arange(12))
+        return equatorial.cut(dataset, axes.choose_variable(dataset, self.source.variable, ()))
+
+    def _each_variable(self) -> list[Ingest]:
+        return [self.part(variable, variable=variable) for variable in VARIABLES]
+
+
+RECIPES = {"soda": SODA}

@@ -1,0 +1,25 @@
+"""Reading a Zarr store over HTTP, with the time-outs and retries of a download."""
+
+from typing import Any
+
+import tenacity
+import xarray as xr
+from zarr.core.buffer import Buffer
+from zarr.storage import FsspecStore
+
+from tradewind.climate.files import _AS_STORED
+from tradewind_recipes import transfer
+
+
+class _PatientStore(FsspecStore):
+    async def get(self, key: str, *args: Any, **kwargs: Any) -> Buffer | None:
+        with transfer.fetching(self.path):
+            return await tenacity.AsyncRetrying(**transfer.policy())(
+                super().get, key, *args, **kwargs
+            )
+
+
+def open_store(url: str) -> xr.Dataset:
+    """Open lazily, with times undecoded. HTTP lists no keys, so the store must be consolidated."""
+    store: Any = _PatientStore.from_url(url, transfer.web_options(), read_only=True)
+    return xr.open_dataset(store, engine="zarr", consolidated=True, **_AS_STORED)
