@@ -26,7 +26,8 @@ class Comparison(NamedTuple):
 
 def member_samples(world: World, member: int) -> tuple[np.ndarray, np.ndarray]:
     """Tropical Pacific mean states and true amplitudes of one member, shared windows once."""
-    maps, amplitudes = [], []
+    maps: list[np.ndarray] = []
+    amplitudes = []
     for scenario in world.scenarios:
         run = world.run("SYNTH-A", scenario, member)
         sst = world.sst(run).sel(lat=slice(-25, 25), lon=slice(120, 285))

@@ -42,7 +42,7 @@ class Kernels(Protocol):
     def backward(
         self, operands: Operands, d_peaks: Tensor, offset: Tensor, slope: Tensor
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        """Gradients of the kernel, the source, and (learner, part, 2, input) scale and shift.
+        """Gradients of the kernel (in parts), the source, and scale and shift (in parts).
 
         The gradient of `z` is `offset + slope * z`, plus `d_peaks` at each window's first maximum.
         `z` is computed again, which is cheaper than fetching it from memory.

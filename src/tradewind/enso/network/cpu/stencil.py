@@ -3,6 +3,9 @@
 Padded maps are (channel, lat, lon, lane), with an even number of cells and a border of zeros.
 """
 
+import zlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -24,7 +27,16 @@ from tradewind.enso.network.cpu.lanes import (
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 inner = numba.njit(**_OPTIONS, **_INLINED)
-outer = numba.njit(nogil=True, cache=True, **_OPTIONS)
+
+
+def outer(function: Callable[..., None]) -> Any:
+    """Compile an entry point, and cache it on disk.
+
+    Numba notices edits only to the function's own file, so the name takes a hash of all it inlines.
+    """
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    function.__qualname__ += f"_{zlib.crc32(sources + repr(SLOPE).encode()):x}"
+    return numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
 
 
 @inner

@@ -4,7 +4,8 @@ A program is one warp. It takes one learner, `TILE` channels, and `SPAN` pooling
 samples. A window is a tuple of four (SPAN, 32) tensors, one per cell. Every program writes its own
 partial sums, so there are no atomic additions and a result is the same from run to run.
 
-Triton reads annotations: `tl.constexpr` arguments are fixed at compilation.
+Arguments in capitals are fixed at compilation: the grid `H` x `W`, and `CI` input and `CO` output
+channels. `scale`, `shift` and `d_z` are None in the first block.
 """
 
 import triton
