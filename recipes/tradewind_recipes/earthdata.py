@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from contextlib import suppress
 from functools import cached_property, partial
 from netrc import NetrcParseError, netrc
@@ -42,7 +43,8 @@ class EarthdataRecipe(Recipe):
 
         def search() -> list[Any]:
             try:
-                return query.get(_MOST_GRANULES)
+                with warnings.catch_warnings(action="ignore", category=FutureWarning):  # its own
+                    return query.get(_MOST_GRANULES)
             except RuntimeError as error:  # earthaccess wraps the error that holds the status
                 raise error.__cause__ or error from None
 

@@ -60,6 +60,7 @@ def test_a_silent_server_times_out_after_bounded_retries(bench, monkeypatch, wai
     bench.put("a.nc", sst([1, 2, 3]))
     found = bench.survey(files=url)
     bench.server.routes["/a.nc"] = lambda _: released.wait() and (204, {}, b"")
+    bench.server.handle_error = lambda *_: None  # its late replies meet closed connections
     monkeypatch.setattr(transfer, "SILENCE", 0.05)
     try:
         with pytest.raises(TradewindError, match=r"a\.nc could not be fetched \(timed out\)"):

@@ -162,6 +162,22 @@ def test_era20c_from_a_grib_file_for_each_month(bench):
     assert_holds(bench.load(dataset), site.daily_height(1904, 1904))
 
 
+def test_era20c_on_a_gaussian_grid(bench):
+    import eccodes
+
+    message, content = eccodes.codes_grib_new_from_samples("regular_gg_pl_grib1"), b""
+    lat = eccodes.codes_get_array(message, "latitudes")
+    for day, hour in np.ndindex(2, 8):
+        keys = {"paramId": 129, "level": 500, "dataDate": 19000101 + day, "dataTime": 300 * hour}
+        eccodes.codes_set_key_vals(message, keys | {"bitsPerValue": 24})
+        eccodes.codes_set_values(message, (5500 + lat + hour) * circulation.GRAVITY)
+        content += eccodes.codes_get_message(message)
+    eccodes.codes_release(message)
+    stored = bench.load(bench.ingest("era20c-z500", files=bench.put("z.grb", content)))
+    assert stored.shape == (2, 64, 128)
+    np.testing.assert_allclose(stored - stored.lat, 5503.5, atol=0.01, rtol=0)
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
