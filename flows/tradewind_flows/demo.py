@@ -27,6 +27,7 @@ def run_demo(root: str) -> list[str]:
         config.write_bytes((files(__package__) / "presets" / "demo.yaml").read_bytes())
         run_update(str(config), root)
         found = summaries.results(*open_project(str(config), root))
+    stores = {study: f"{store}/results/{study}/{found[study]['zarr']}" for study in found}
     reads = {
         "enso": 'projection.sel(scenario="ssp585", year=2100).item()',
         "pacemaker": 'composite.sel(lat=45, lon=200, method="nearest").item()',
@@ -39,10 +40,7 @@ def run_demo(root: str) -> list[str]:
         "Read them with plain xarray (each study's latest.json names its newest release):",
         "",
         "import xarray as xr",
-        *(
-            f"print(xr.open_zarr({f'{store}/results/{study}/' + found[study]['zarr']!r}).load().{read})"
-            for study, read in reads.items()
-        ),
+        *(f"print(xr.open_zarr({stores[s]!r}).load().{read})" for s, read in reads.items()),
     ]
 
 

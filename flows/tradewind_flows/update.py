@@ -21,10 +21,11 @@ class UpdateFailed(TradewindError):
 def _as_task(name: str, work: Callable[[], Any]) -> Any:
     """The store is the only cache: Prefect keeps no result and sees no argument."""
 
+    @task(name=name, cache_policy=NO_CACHE, persist_result=False)
     def step() -> Any:
         return work()
 
-    return task(step, name=name, cache_policy=NO_CACHE, persist_result=False)()
+    return step()
 
 
 @flow(name="tradewind-update", persist_result=False)

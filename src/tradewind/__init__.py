@@ -13,8 +13,8 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "open": "tradewind.store.releases:open_release",
     "convert": "tradewind.climate.reader:read",
-    "enso_amplitude": "tradewind.api:enso_amplitude",
-    "enso_events": "tradewind.api:enso_events",
+    "enso_amplitude": "tradewind.api.enso:enso_amplitude",
+    "enso_events": "tradewind.api.enso:enso_events",
 }
 __all__ = ["TradewindError", "__version__"]
 

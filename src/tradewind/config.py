@@ -22,7 +22,7 @@ _LOCATION_KEYS = ("root", "files", "scratch", "url")
 
 
 class Config(Settings):
-    """A study runs if it has a section. Every source is ingested, whether a study uses it or not."""
+    """A study runs if it has a section. Every source is ingested, used or not."""
 
     root: str | None = None
     """The folder or bucket for everything. `--root` overrides it."""

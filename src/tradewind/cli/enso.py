@@ -18,7 +18,7 @@ def enso() -> None:
 @options.output
 def amplitude(files: tuple[str, ...], variable: str | None, output: str) -> None:
     """Write amplitude(year): the 30-year standard deviation of Nino3.4, by last year."""
-    from tradewind.api import enso_amplitude
+    from tradewind.api.enso import enso_amplitude
     from tradewind.cli.output import MARK, replacing
     from tradewind.store import zarrs
 
@@ -41,7 +41,7 @@ def events(
     files: tuple[str, ...], variable: str | None, winters: tuple[int, int] | None, as_json: bool
 ) -> None:
     """List El Nino and La Nina winters by the year of their December."""
-    from tradewind.api import enso_events
+    from tradewind.api.enso import enso_events
     from tradewind.store.metadata import SYNTHETIC
 
     result = enso_events(files, winters, variable)

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import warnings
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,7 +17,7 @@ from fsspec.implementations.local import LocalFileSystem
 from tradewind.errors import TradewindError
 from tradewind.urls import file_name, redact
 
-_AS_STORED: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
+AS_STORED: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
 
 
 def is_zarr(url: str) -> bool:
@@ -33,7 +34,7 @@ def reading(label: str) -> Iterator[None]:
         raise TradewindError(f"{label}: {error}") from error
     except FileNotFoundError as error:
         raise TradewindError(f"{label}: not found, or not a dataset. Check the path.") from error
-    except (OSError, EOFError, RuntimeError, ValueError, zlib.error) as error:
+    except (OSError, EOFError, RuntimeError, ValueError, zlib.error, zipfile.BadZipFile) as error:
         raise TradewindError(
             f"{label}: cannot be read ({redact(str(error))}). "
             "If it is truncated or damaged, download it again."
@@ -52,6 +53,8 @@ def local_copy(url: str) -> Iterator[str]:
         if not isinstance(file.fs, LocalFileSystem):
             file.fs.get_file(file.path, f"{folder}/fetched")
             file = fsspec.open(f"{folder}/fetched", compression=compression)
+        if compression == "zip" and len(zipfile.ZipFile(file.path).namelist()) > 1:
+            raise TradewindError("is an archive of several files. Unpack it and name them.")
         if compression:
             with file as packed, Path(folder, "unpacked").open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked)
@@ -67,7 +70,7 @@ def open_dataset(url: str) -> Iterator[xr.Dataset]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "variable .* has multiple fill values")
             warnings.filterwarnings("ignore", "Failed to open Zarr store with consolidated")
-            dataset = xr.open_dataset(path, engine=engine, **_AS_STORED)
+            dataset = xr.open_dataset(path, engine=engine, **AS_STORED)
         yield stack.enter_context(dataset)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from os import PathLike
+from typing import Any
 
 import xarray as xr
 
@@ -33,7 +34,8 @@ def open_record(
                 pieces = [Piece(data, "the input", variable, select, preferred)]
         else:
             pieces = []
-            for url in expand([data] if isinstance(data, str | PathLike) else data):
+            patterns: Any = [data] if isinstance(data, str | PathLike) else data
+            for url in expand(patterns):
                 with reading(label := redact(url)):
                     dataset = stack.enter_context(open_dataset(url))
                     pieces.append(Piece(dataset, label, variable, select, preferred))

@@ -122,7 +122,7 @@ def _difference(first: Header, other: Header, compare_grids: bool) -> str | None
         return f"units ({first.quantity.units}, {other.quantity.units})"
     if compare_grids and first.grid != other.grid:
         return "grid"
-    ours, theirs = ([] if h.vertical is None else h.vertical.values for h in (first, other))
+    ours, theirs = (np.empty(0) if h.vertical is None else h.vertical for h in (first, other))
     if not np.array_equal(ours, theirs):
         return "levels"
     return None

@@ -76,7 +76,8 @@ def _frequency(stamps: list[Stamps]) -> Frequency:
     if not days.size:
         return "other"
     usual = np.sort(days)[(days.size - (0 if stated else 1)) // 2]
-    if usual >= 300 and (stated or all(map(_could_be_annual, stamps))):
+    # Some annual means of CMIP6 state bounds of only 168 days.
+    if usual >= 150 if stated else usual >= 300 and all(map(_could_be_annual, stamps)):
         return "yr"
     if usual >= 25:
         return "mon"

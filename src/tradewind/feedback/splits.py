@@ -9,11 +9,12 @@ def split(members: int, years: np.ndarray) -> np.ndarray:
     """The role of each (member, year).
 
     Whole members are held out, in the paper's proportion of 14 to 3 to 3. Of only two members the
-    second both stops the training, in every third decade, and scores it, in its other years.
+    second both stops the training, in every third decade of the record, and scores it, in its
+    other years.
     """
     roles = np.full((members, years.size), TRAINING, "int8")
     if members == 2:
-        roles[1] = np.where(years // 10 % 3 == 0, VALIDATION, TEST)
+        roles[1] = np.where((years - years[0]) // 10 % 3 == 2, VALIDATION, TEST)
     else:
         held = max(1, round(members * 3 / 20))
         roles[-2 * held : -held], roles[-held:] = VALIDATION, TEST

@@ -168,10 +168,10 @@ class Diagnose(Publication):
                 references="Hua et al., Extratropical Atmospheric Circulation Response to ENSO in "
                 "Deep Learning Pacific Pacemaker Experiments",
                 headline=(
-                    f"North Pacific low of the ENSO composite of Z500, {first}-{last}: {low:.0f} m. "
-                    f"From {self.settings.members} member(s) of the linear emulator, a stand-in for "
+                    f"North Pacific low of the Z500 composite, {first}-{last}: {low:.0f} m. From "
+                    f"{self.settings.members} member(s) of the linear emulator, a stand-in for "
                     f"DLESyM; its pattern correlates {result.pattern_correlation:.2f} with "
-                    f"{self.settings.height} north of 20N, in sample. Model evaluation, no forecast."
+                    f"{self.settings.height} north of 20N, in sample. This is no forecast."
                 ),
                 emulator="built-in linear inverse model",
                 seed=self.settings.seed,

@@ -69,12 +69,12 @@ class LinearEmulator:
         air, air_basis = _modes(height, settings.height_modes)
         ocean_fit = _regress(ocean[1:], ocean[:-1], month)
         air_fit = _regress(air[1:], np.c_[ocean[1:], air[:-1]], month)
-        for operators in (ocean_fit[0], air_fit[0][:, ocean.shape[1] :]):
+        for operators in (ocean_fit["operator"], air_fit["operator"][:, ocean.shape[1] :]):
             if np.abs(np.linalg.eigvals(reduce(np.matmul, operators))).max() >= 1:
                 raise TradewindError(
                     "the fitted linear model grows without bound. Fit more years or fewer modes."
                 )
-        return cls(Component(*ocean_basis, *ocean_fit), Component(*air_basis, *air_fit))
+        return cls(Component(**ocean_basis, **ocean_fit), Component(**air_basis, **air_fit))
 
     def to_bytes(self) -> bytes:
         parts = {"sst": self.sst, "height": self.height}
@@ -123,7 +123,7 @@ class LinearEmulator:
         return (ocean, air, draws), sst, self.height.field(air, season)
 
 
-def _modes(field: xr.DataArray, count: int) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+def _modes(field: xr.DataArray, count: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Area-weighted principal components, scaled to a mean variance of 1, and their basis."""
     grid, normal = Grid.of(field), climatology(field)
     anomaly = np.nan_to_num(field.values - normal[month_numbers(field) % 12])
@@ -138,13 +138,18 @@ def _modes(field: xr.DataArray, count: int) -> tuple[np.ndarray, tuple[np.ndarra
     spread = np.sqrt(variance / variance.mean() * len(anomaly))
     patterns = (vectors / spread).T @ anomaly
     projection = weighted.T @ (vectors * spread / variance)
-    basis = (grid.lat, grid.lon, normal, patterns.reshape(count, *grid.shape), projection)
-    return vectors * spread, basis
+    return vectors * spread, {
+        "lat": grid.lat,
+        "lon": grid.lon,
+        "climatology": normal,
+        "patterns": patterns.reshape(count, *grid.shape),
+        "projection": projection,
+    }
 
 
 def _regress(
     target: np.ndarray, predictors: np.ndarray, month: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> dict[str, np.ndarray]:
     """For each calendar month, ridge coefficients and a root of the residual covariance."""
     operators, noises = [], []
     for season in range(12):
@@ -155,4 +160,4 @@ def _regress(
         residual = target - predictors @ operators[-1]
         variance, vectors = np.linalg.eigh(np.cov(residual.T, aweights=weight))
         noises.append(vectors * np.sqrt(variance.clip(0)) @ vectors.T)
-    return np.stack(operators), np.stack(noises)
+    return {"operator": np.stack(operators), "noise": np.stack(noises)}

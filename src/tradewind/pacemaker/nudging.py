@@ -28,7 +28,7 @@ class Nudging:
     days: float = 2.0
 
     def __call__(self, sst: np.ndarray, time: np.datetime64, step_days: float) -> np.ndarray:
-        """SST after a step's restoring. A step of `days` blends by the mask; longer ones repeat it."""
+        """SST after one step. A step of `days` blends by the mask; longer ones repeat that."""
         ratio = step_days / self.days
         blend = 1 - (1 - self.mask * min(ratio, 1)) ** max(ratio, 1)
         target = self.target(time)

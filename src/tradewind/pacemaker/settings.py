@@ -34,7 +34,7 @@ class PacemakerSettings(Settings):
     adjustment: NonNegativeInt = 10
     """Years of nudging before the record."""
     event_winters: Period | None = None
-    """The winters that set the events' climatology, trend and threshold. By default the record's."""
+    """The winters that set the events' climatology, trend and threshold; by default all."""
     members: PositiveInt = 10
     seed: NonNegativeInt = 0
     nudging_days: PositiveFloat = 2.0

@@ -53,7 +53,8 @@ def save(root: Root, origin: Derived, outputs: Outputs) -> Artifact:
     for name, output in outputs.items():
         if isinstance(output, xr.Dataset):
             labelled = output.assign_attrs(global_attributes(origin.job, origin.synthetic))
-            output = bytes(labelled.drop_encoding().to_netcdf(engine="h5netcdf"))
+            # NetCDF 3 gives equal bytes for equal data; HDF5 stamps each file with its time.
+            output = bytes(labelled.drop_encoding().to_netcdf(engine="scipy"))
         files[name] = digest(output)
         root.replace(_path(origin.job, name, files[name]), output)
     artifact = Artifact(**origin.model_dump(exclude={"created"}), files=files)
@@ -74,7 +75,7 @@ def load_bytes(root: Root, artifact: Artifact, name: str) -> bytes:
 def load_dataset(root: Root, artifact: Artifact, name: str) -> xr.Dataset:
     data = io.BytesIO(load_bytes(root, artifact, name))
     coder = xr.coders.CFDatetimeCoder(time_unit="s")
-    dataset = xr.load_dataset(data, engine="h5netcdf", decode_times=coder)
+    dataset = xr.load_dataset(data, engine="scipy", decode_times=coder)
     own = dataset.attrs.keys() - global_attributes("", synthetic=True).keys()
     dataset.attrs = {key: value for key, value in dataset.attrs.items() if key in own}
     return dataset.drop_encoding()

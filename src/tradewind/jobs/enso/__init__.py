@@ -49,7 +49,9 @@ def _samples(
     def dataset(experiment: str, member: str) -> str:
         return add(found.ingest(Run(model, experiment, member, variable), "pacific"))
 
-    having = {name: found.members(model, name, variable) for name in settings.scenarios}
+    having: dict[str, list[str]] = {
+        name: found.members(model, name, variable) for name in settings.scenarios
+    }
     members = found.members(model, "historical", variable)
     members = sorted(members, key=lambda member: member not in having[headline])[: settings.members]
     if len(members) < 2:

@@ -71,8 +71,8 @@ class Monitor(Publication):
                 title="Global radiative feedback and its attribution",
                 references="Van Loon et al., arXiv:2603.12515",
                 headline=(
-                    f"Radiative feedback in {last - 29}-{last}: {result.feedback[-1]:.2f} {_UNITS}, "
-                    f"from {int(result.product_count[-1])} product(s). The networks learnt from "
+                    f"Radiative feedback in {last - 29}-{last}: {result.feedback[-1]:.2f} {_UNITS},"
+                    f" from {int(result.product_count[-1])} product(s). The networks learnt from "
                     f"{len(self.settings.models)} model(s), are not fine-tuned, and explain "
                     f"{skill.test_r2:.0%} of the variance in model years that they never saw."
                 ),

@@ -1,4 +1,4 @@
-"""The commands on a user's files, as functions that take and return xarray objects."""
+"""`tradewind enso` for Python users."""
 
 import xarray as xr
 

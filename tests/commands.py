@@ -1,0 +1,31 @@
+"""Running the console script as a user does."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tradewind.config import load
+from tradewind.store.root import Root
+from tradewind_flows.steps import Walk
+
+SCRIPT = Path(sys.executable).with_name("tradewind")
+
+
+def tradewind(*arguments, ok=True, cwd=None, **environment):
+    command = [SCRIPT, *map(str, arguments)]
+    done = subprocess.run(
+        command, capture_output=True, text=True, cwd=cwd, env=os.environ | environment
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert (done.returncode == 0) == ok, done.stdout + done.stderr
+    return done
+
+
+def update(config, root):
+    """The flow's walk, without the seconds that Prefect takes to start."""
+    return Walk(load(config), Root(root), launch=lambda _, work: work()).go()
+
+
+def named(walk, state):
+    return {step.name for step in walk.steps.values() if step.state == state}
