@@ -39,7 +39,7 @@ class Config(Settings):
     def _sources_exist(self) -> Self:
         named = {
             "enso.observations": self.enso.observations if self.enso else (),
-            "feedback.products": self.feedback.products if self.feedback else (),
+            "feedback": self.feedback.sources if self.feedback else (),
             "pacemaker": (self.pacemaker.sst, self.pacemaker.height) if self.pacemaker else (),
         }
         for place, names in named.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from tradewind.cmip6 import Inventory, Request
 from tradewind.config import Config
@@ -30,14 +31,20 @@ def build(config: Config, find_runs: Callable[[Request], Inventory]) -> Graph:
     graph = Graph()
     if config.pacemaker:
         graph.jobs += pacemaker.jobs(config.pacemaker)
-    for name, study in (("enso", enso), ("feedback", feedback)):
+
+    def search(request: Request) -> Inventory:
+        inventory = find_runs(request)
+        graph.left_out += inventory.left_out
+        return inventory
+
+    studies: dict[str, Callable[[Any], list[Job]]] = {
+        "enso": lambda settings: enso.jobs(settings, search(enso.request(settings)), graph.add),
+        "feedback": lambda settings: feedback.jobs(settings, search, graph.add),
+    }
+    for name, jobs in studies.items():
         if settings := getattr(config, name):
-            left_out = []
             try:
-                inventory = find_runs(study.request(settings))
-                left_out = inventory.left_out
-                graph.jobs += study.jobs(settings, inventory, graph.add)
+                graph.jobs += jobs(settings)
             except TradewindError as error:
                 graph.broken[name] = str(error)
-            graph.left_out += left_out
     return graph
