@@ -15,6 +15,7 @@ _PUBLIC = {
     "convert": "tradewind.climate.reader:read",
     "enso_amplitude": "tradewind.api.enso:enso_amplitude",
     "enso_events": "tradewind.api.enso:enso_events",
+    "feedback_estimate": "tradewind.api.feedback:feedback_estimate",
 }
 __all__ = ["TradewindError", "__version__"]
 

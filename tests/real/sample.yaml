@@ -7,6 +7,13 @@ sources:
   ncep:
     files: ${TRADEWIND_TEST_DATA:-../../../shared/data}/z500/ncep_z500_monthly_*.nc
     citation: Kalnay et al. (1996), The NCEP/NCAR 40-Year Reanalysis Project
+  pdo:
+    files: ${TRADEWIND_TEST_DATA:-../../../shared/data}/series/obs/ersst.v5.pdo.dat
+  forcing:
+    files: ${TRADEWIND_TEST_DATA:-../../../shared/data}/series/igcc/ERF_best_aggregates_1750-2024.csv
+  ceres-ebaf:
+    files: ${TRADEWIND_TEST_DATA:-../../../shared/data}/series/obs/CERES_EBAF-TOA_Ed4.2.1_200003-202601.nc
+    variable: gtoa_net_all_mon
 
 cmip6:
   files:
@@ -33,3 +40,7 @@ feedback:
   products: [gistemp]
   years: [1850, 2014]
   network: {seeds: 2, learning_rate: 0.0001}
+  pdo: pdo
+  satellite: {ceres: ceres-ebaf, forcing: forcing}
+  simulations:
+    ipsl: {model: IPSL-CM6A-LR, experiment: historical, forcing: piClim-histall, years: [1950, 2014]}

@@ -7,6 +7,7 @@ import click
 from tradewind import __version__
 from tradewind.cli.convert import convert
 from tradewind.cli.enso import enso
+from tradewind.cli.feedback import feedback
 from tradewind.errors import TradewindError
 
 
@@ -23,7 +24,9 @@ class _Main(click.Group):
 
 
 @click.group(
-    cls=_Main, commands=[convert, enso], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Main,
+    commands=[convert, enso, feedback],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)
 def main() -> None:

@@ -30,20 +30,34 @@ def anomaly_maps(annual: xr.DataArray, normal: xr.DataArray) -> xr.Dataset:
     return xr.Dataset({"maps": maps, "temperature": global_mean(maps), "observed": observed})
 
 
+def from_own_mean(annual: xr.DataArray, reference: Years) -> xr.Dataset:
+    """The `anomaly_maps` of a record, from its own mean over the reference years."""
+    return anomaly_maps(annual, reference_mean(annual, reference))
+
+
+def with_maps(anomalies: xr.Dataset, maps: xr.DataArray) -> xr.Dataset:
+    """The same record with other maps, and so with another global temperature."""
+    maps = maps.transpose(*anomalies.maps.dims).astype("float32")
+    return anomalies.assign(maps=maps, temperature=global_mean(maps))
+
+
+def filled(annual: xr.DataArray, donor: xr.DataArray, reference: Years) -> xr.Dataset:
+    """A record whose gaps hold the anomaly maps `donor`. `observed` stays the record's own."""
+    normal = reference_mean(annual, reference)
+    anomalies = anomaly_maps(annual, normal)
+    donor = donor.reindex(year=annual.year, fill_value=0)
+    return with_maps(anomalies, anomalies.maps.where((annual - normal).notnull(), donor))
+
+
 def complete_maps(annual: xr.DataArray, reference: Years) -> xr.Dataset:
     """The anomaly maps of a model, which may have no gaps."""
-    maps = anomaly_maps(annual, reference_mean(annual, reference))
+    maps = from_own_mean(annual, reference)
     if (maps.observed < 0.999).any():
         raise TradewindError("it does not cover the globe. Give the model's whole field.")
     return maps.drop_vars("observed")
 
 
-def net_flux(rsdt: xr.DataArray, rsut: xr.DataArray, rlut: xr.DataArray) -> xr.DataArray:
-    """Net downward radiation at the top of the atmosphere."""
-    return rsdt.astype(float) - rsut - rlut
-
-
-def response(net: xr.DataArray, forcing: xr.DataArray, reference: Years) -> xr.DataArray:
+def response(net: xr.DataArray, forcing: xr.DataArray | float, reference: Years) -> xr.DataArray:
     """The radiative response R = N - F in W m-2, as an anomaly."""
     difference = net - forcing
     return (difference - reference_mean(difference, reference)).drop_attrs(deep=False)

@@ -1,13 +1,21 @@
 """The 30-year feedback of a temperature record, and of several together (Van Loon et al.)."""
 
+from collections.abc import Callable
+
 import numpy as np
 import xarray as xr
 
 from tradewind.climate import windows
+from tradewind.climate.calendars import Years, annual_means, month_numbers, season_means
 from tradewind.errors import TradewindError
+from tradewind.feedback.anomalies import anomaly_maps, reference_mean
 
+UNITS = "W m-2 K-1"
 OBSERVED = 0.9
 """A window is omitted if less of the globe than this was observed in any of its years."""
+
+Learner = Callable[[np.ndarray], np.ndarray]
+"""From anomaly maps (sample, lat, lon) to each seed's radiative response (seed, sample)."""
 
 
 def usable_windows(observed: xr.DataArray) -> np.ndarray:
@@ -21,6 +29,43 @@ def usable_windows(observed: xr.DataArray) -> np.ndarray:
     return poor.year.values[poor.values == 0]
 
 
+def usable(anomalies: xr.Dataset) -> xr.Dataset:
+    """The years from the start of the first usable window to the end of the last."""
+    ends = usable_windows(anomalies.observed)
+    return anomalies.sel(year=slice(ends[0] - windows.LENGTH + 1, ends[-1]))
+
+
+def respond(learner: Learner, maps: xr.DataArray) -> xr.DataArray:
+    """Each seed's response (..., seed) in W m-2 to maps (..., lat, lon)."""
+    shape = maps.shape[:-2]
+    values = learner(maps.values.reshape(-1, *maps.shape[-2:])).T.astype(float)
+    coords = {dim: maps[dim] for dim in maps.dims[:-2] if dim in maps.coords}
+    return xr.DataArray(values.reshape(*shape, -1), coords, (*maps.dims[:-2], "seed"))
+
+
+def slopes(response: xr.DataArray, temperature: xr.DataArray) -> xr.DataArray:
+    """Each window's slope of a response on the global temperature of its own member."""
+    if "member" not in temperature.dims:
+        return windows.running_slope(response, temperature)
+    each = range(temperature.member.size)
+    return xr.concat(
+        [slopes(response[{"member": m}], temperature[{"member": m}]) for m in each], "member"
+    )
+
+
+def leverage(temperature: xr.DataArray) -> xr.DataArray:
+    """The standard error of each window's slope, in K-1, for white noise of one unit."""
+    variance = windows.running_mean(temperature**2) - windows.running_mean(temperature) ** 2
+    return (windows.LENGTH * variance) ** -0.5
+
+
+def series(learner: Learner, anomalies: xr.Dataset) -> xr.DataArray:
+    """The feedback (year, seed) in each usable window of a record of `anomaly_maps`."""
+    anomalies = usable(anomalies)
+    feedback = slopes(respond(learner, anomalies.maps), anomalies.temperature)
+    return feedback.sel(year=usable_windows(anomalies.observed))
+
+
 def feedback(anomalies: xr.Dataset, response: xr.DataArray, shares: xr.DataArray) -> xr.Dataset:
     """Regress the response and its SHAP `shares` on global temperature in each usable window.
 
@@ -32,14 +77,42 @@ def feedback(anomalies: xr.Dataset, response: xr.DataArray, shares: xr.DataArray
         Each network's estimate (year, seed), in W m-2.
     """
     temperature = anomalies.temperature
+    if not (
+        windows.running_mean(temperature**2) > windows.running_mean(temperature) ** 2 + 1e-8
+    ).all():
+        raise TradewindError(
+            "global temperature does not vary in a window, so it has no feedback. "
+            "Give a record that varies."
+        )
+    years = temperature.rolling(year=windows.LENGTH)
     return xr.Dataset(
         {
-            "feedback_by_seed": windows.running_slope(response.astype(float), temperature),
-            "attribution": windows.running_slope(shares, temperature),
-            "pattern": windows.running_slope(anomalies.maps, temperature),
+            "feedback_by_seed": slopes(response.astype(float), temperature),
+            "attribution": slopes(shares, temperature),
+            "pattern": slopes(anomalies.maps, temperature),
             "filled_fraction": 1 - windows.running_mean(anomalies.observed),
+            "leverage": leverage(temperature),
+            "coldest": years.min(),
+            "warmest": years.max(),
         }
     ).sel(year=usable_windows(anomalies.observed))
+
+
+def last_month(field: xr.DataArray) -> int:
+    """The number of the last month that a monthly or annual field covers."""
+    return int(month_numbers(field)[-1] + (11 if field.frequency == "yr" else 0))
+
+
+def provisional(learner: Learner, field: xr.DataArray, reference: Years) -> float:
+    """The feedback over the thirty 12-month means that end with the field; NaN if too gappy."""
+    means = annual_means(field)
+    normal = reference_mean(means, reference)
+    if (month := last_month(field) % 12) < 11:
+        means = season_means(field, month + 2, 12, "year")
+    anomalies = anomaly_maps(means.isel(year=slice(-windows.LENGTH, None)), normal)
+    if anomalies.year.size < windows.LENGTH or (anomalies.observed < OBSERVED).any():
+        return np.nan
+    return float(series(learner, anomalies).mean())
 
 
 def combine(by_product: xr.DataArray) -> xr.DataArray:
@@ -58,3 +131,10 @@ def combine(by_product: xr.DataArray) -> xr.DataArray:
         raise TradewindError("the products share no window, so they have no mean. Leave one out.")
     common = np.linalg.pinv(design)[:years, :-1] @ values[product, year]
     return series.isel(product=0, drop=True).copy(data=common.reshape(series.shape[1:]))
+
+
+def require_complete(attribution: xr.DataArray, feedback: xr.DataArray) -> None:
+    """Refuse an attribution that does not sum to the feedback in every window."""
+    error = abs(attribution.sum(["lat", "lon"]) - feedback).max(skipna=False)
+    if not error < 1e-4:
+        raise TradewindError(f"the attribution misses the feedback by {error:.2g} {UNITS}.")

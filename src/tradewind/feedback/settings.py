@@ -1,11 +1,69 @@
 """The `feedback` section of the configuration."""
 
-from typing import Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from tradewind.feedback.network_settings import NetworkSettings
-from tradewind.settings import Names, Period, Settings
+from tradewind.settings import Listed, Name, Names, Period, Settings
+
+Architecture = Literal["hpt0", "hpt1", "hpt2", "hpt3", "hpt4", "hpt5"]
+
+_HPT0 = {"filters": (32, 32), "dense": (32, 16), "activation": "elu", "learning_rate": 1e-5}
+ARCHITECTURES: dict[str, dict[str, Any]] = {
+    "hpt0": _HPT0,
+    "hpt1": _HPT0 | {"filters": (32, 32, 32)},
+    "hpt2": _HPT0 | {"activation": "relu"},
+    "hpt3": _HPT0 | {"dense": (16, 8)},
+    "hpt4": _HPT0 | {"learning_rate": 1e-4},
+    "hpt5": _HPT0 | {"filters": (16, 16)},
+}
+"""Table S3 of Van Loon et al."""
+
+
+class FineTuning(Settings):
+    models: Names
+    """CMIP6 models with an amip-piForcing run."""
+    years: Period = (1870, 2014)
+    block: int = Field(5, ge=1, le=10)
+    """Years in a row that share a role. The paper splits single years."""
+
+
+class Satellite(Settings):
+    """Entries of `sources` with the global net flux and the forcing."""
+
+    ceres: Name
+    forcing: Name
+    deep_c: Name | None = None
+    """Supplies the years before CERES."""
+
+
+class Members(Settings):
+    """An ensemble of one reconstruction, such as HadCRUT5's."""
+
+    source: Name
+    """An entry of `sources` whose parts are numbered from 1."""
+    count: int = Field(200, ge=2)
+    fill: Name | None = None
+    """The entry of `sources` whose anomalies fill the gaps. Without one they hold no anomaly."""
+
+
+class Simulation(Settings):
+    """The members of one experiment of one model, found through the `cmip6` section."""
+
+    model: Name
+    experiment: Name
+    forcing: Name
+    """`constant`, or the experiment whose mean fluxes are the forcing, such as piClim-histall."""
+    years: Period
+    members: PositiveInt = 10
+    """The most to use."""
+    components: bool = False
+    """Split the feedback by band and sky. Needs `rsutcs` and `rlutcs`."""
+    maps: bool = False
+    """Also give local feedbacks. Needs the fluxes as maps."""
+    control: Name | None = None
+    """The simulation that this one perturbs."""
 
 
 class FeedbackSettings(Settings):
@@ -20,11 +78,59 @@ class FeedbackSettings(Settings):
     reference: Period = (1980, 1999)
     """Anomalies are from each record's own mean over these years."""
     network: NetworkSettings = NetworkSettings()
+    fine_tuning: FineTuning | None = None
+    sweep: Annotated[tuple[Architecture, ...], Listed] = ()
+    """Architectures to train and score beside `network`."""
+    leave_models_out: bool = False
+    """Measure the error on an unseen model by training without each in turn, not by ridge."""
+    pdo: Name | None = None
+    """The entry of `sources` with the monthly PDO index."""
+    without_years: Annotated[tuple[int, ...], Listed] = Field((2015, 2016), max_length=10)
+    """Left out of the regression in one variant."""
+    periods: Annotated[tuple[int, ...], Listed] = (1980, 2010)
+    """Last years of the windows whose maps are differenced. The latest window follows them."""
+    weakened_since: int = 2010
+    """The last year of the window that the test of weakening starts from."""
+    weakened_by: int | None = None
+    """The last year of the window that it ends with. By default the latest."""
+    block: int = Field(5, ge=1, le=10)
+    """Years in a block of that test's bootstrap."""
+    seed: NonNegativeInt = 0
+    """Of the bootstraps and of the split of years for fine-tuning."""
+    satellite: Satellite | None = None
+    product_members: Members | None = None
+    simulations: dict[Name, Simulation] = {}
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """Every entry of `sources` that the study reads."""
+        names = [*self.products, self.pdo]
+        if self.satellite:
+            names += self.satellite.model_dump().values()
+        if self.product_members:
+            names += [self.product_members.source, self.product_members.fill]
+        return tuple(name for name in names if name)
 
     @model_validator(mode="after")
-    def _reference_is_learnt(self) -> Self:
-        if self.reference[0] < self.years[0] or self.reference[1] > self.years[1]:
-            raise ValueError("`reference` must lie within `years`")
-        if self.years[1] - self.years[0] < 29:
-            raise ValueError("`years` must span 30 years or more")
+    def _years_hold_the_reference_and_a_window(self) -> Self:
+        spans = {f"simulations.{name}.years": s.years for name, s in self.simulations.items()}
+        spans["years"] = self.years
+        if self.fine_tuning:
+            spans["fine_tuning.years"] = self.fine_tuning.years
+        for place, (first, last) in spans.items():
+            if self.reference[0] < first or self.reference[1] > last:
+                raise ValueError(f"`reference` must lie within `{place}`")
+            if last - first < 29:
+                raise ValueError(f"`{place}` must span 30 years or more")
+        return self
+
+    @model_validator(mode="after")
+    def _comparisons_are_possible(self) -> Self:
+        for name, simulation in self.simulations.items():
+            if simulation.control not in {None, *self.simulations} - {name}:
+                raise ValueError(f"`simulations.{name}.control` must name another simulation")
+        if self.weakened_by is not None and self.weakened_by <= self.weakened_since:
+            raise ValueError("`weakened_by` must come after `weakened_since`")
+        if self.leave_models_out and len(self.models) < 2:
+            raise ValueError("`leave_models_out` needs two `models` or more")
         return self

@@ -1,63 +1,76 @@
 """The feedback study's part of the graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from tradewind.cmip6 import Inventory, Request, Run
-from tradewind.errors import TradewindError
-from tradewind.feedback.settings import FeedbackSettings
-from tradewind.jobs.feedback.estimates import Attribute, Provisional
+from tradewind.cmip6 import Inventory, Request
+from tradewind.feedback.settings import ARCHITECTURES, FeedbackSettings
+from tradewind.jobs.feedback import estimates, training
 from tradewind.jobs.feedback.release import Monitor
-from tradewind.jobs.feedback.training import FLUXES, ModelSamples, Train
+from tradewind.jobs.feedback.runs import Finder
+from tradewind.jobs.feedback.satellite import FromSatellites
+from tradewind.jobs.feedback.trust import Trust
 from tradewind.jobs.job import Job
 from tradewind.sources import Ingest
 
 
-def request(settings: FeedbackSettings) -> Request:
-    experiments = {"historical": settings.years, "piClim-histall": settings.years}
-    return Request(settings.models, dict(experiments), ("tas", *FLUXES), settings.members)
+def jobs(
+    settings: FeedbackSettings, search: Callable[[Request], Inventory], add: Callable[[Ingest], str]
+) -> list[Job]:
+    s, finder = settings, Finder(settings, search, add)
+    historical, amip = finder.historical(), finder.amip()
+    amip_models = tuple(job.model for job in amip)
+    members = sum(len(job.runs) for job in historical)
+    left_out = tuple(dict.fromkeys(s.models + amip_models)) if s.leave_models_out else ()
 
-
-def jobs(settings: FeedbackSettings, found: Inventory, add: Callable[[Ingest], str]) -> list[Job]:
-    samples = [_samples(model, settings, found, add) for model in settings.models]
-    members = sum(len(job.historical) for job in samples)
-    return [
-        *samples,
-        Train(models=settings.models, network=settings.network, members=members),
-        *(
-            job(product=product, reference=settings.reference)
-            for product in settings.products
-            for job in (Attribute, Provisional)
-        ),
-        Monitor(settings=settings),
+    networks: list[Job] = [training.Train(models=s.models, network=s.network, members=members)]
+    if amip:
+        networks.append(training.FineTune(amip_models=amip_models))
+    final = networks[-1].name
+    trials = [
+        training.LeaveOut(
+            unseen=model,
+            models=s.models,
+            amip_models=amip_models,
+            network=s.network,
+            members=members,
+        )
+        for model in left_out
     ]
-
-
-def _samples(
-    model: str, settings: FeedbackSettings, found: Inventory, add: Callable[[Ingest], str]
-) -> ModelSamples:
-    def datasets(experiment: str, fewest: int, *variables: str) -> dict[str, dict[str, str]]:
-        members = found.members(model, experiment, *variables)[: settings.members]
-        if len(members) < fewest:
-            raise TradewindError(
-                f"{model} has {len(members)} {experiment} member(s) with {', '.join(variables)}, "
-                f"and needs {fewest}. Add its files under `cmip6`, or drop the model."
+    results = [
+        Trust(models=s.models, amip_models=amip_models, left_out=left_out),
+        *(
+            training.Candidate(
+                architecture=name,
+                models=s.models,
+                network=s.network.model_copy(update=ARCHITECTURES[name]),
+                members=members,
             )
-        return {
-            member: {
-                v: add(
-                    found.ingest(
-                        Run(model, experiment, member, v), "mean" if v in FLUXES else "global"
-                    )
-                )
-                for v in variables
-            }
-            for member in members
-        }
+            for name in s.sweep
+        ),
+        *(finder.simulation(name, wanted, final) for name, wanted in s.simulations.items()),
+        *_on_observations(s, final),
+    ]
+    release = Monitor(settings=s, networks=final, results=tuple(job.name for job in results))
+    return [*historical, *amip, *networks, *trials, *results, release]
 
-    return ModelSamples(
-        model=model,
-        historical=datasets("historical", 2, "tas", *FLUXES),
-        forcing=datasets("piClim-histall", 1, *FLUXES),
-        years=settings.years,
-        reference=settings.reference,
-    )
+
+def _on_observations(s: FeedbackSettings, networks: str) -> Iterator[Job]:
+    for product in s.products:
+        yield estimates.Attribute(networks=networks, product=product, reference=s.reference)
+        yield estimates.Provisional(networks=networks, product=product, reference=s.reference)
+        yield estimates.Without(
+            networks=networks,
+            product=product,
+            reference=s.reference,
+            pdo=s.pdo,
+            years=s.without_years,
+        )
+    if len(s.products) > 1:
+        yield estimates.ProductSpread(networks=networks, products=s.products)
+    if s.satellite:
+        yield FromSatellites(sources=s.satellite, products=s.products)
+    if wanted := s.product_members:
+        members = tuple(f"{wanted.source}/{number + 1}" for number in range(wanted.count))
+        yield estimates.ProductMembers(
+            networks=networks, members=members, fill=wanted.fill, reference=s.reference
+        )

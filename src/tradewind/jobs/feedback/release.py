@@ -5,78 +5,114 @@ import xarray as xr
 
 from tradewind.climate import windows
 from tradewind.errors import TradewindError
-from tradewind.feedback.monitor import combine
+from tradewind.feedback import regions, uncertainty
+from tradewind.feedback.monitor import UNITS, combine, require_complete
 from tradewind.feedback.settings import FeedbackSettings
-from tradewind.jobs.descriptions import along, describe
-from tradewind.jobs.job import Inputs, Publication
+from tradewind.feedback.variables import AXES, VARIABLES
+from tradewind.jobs.descriptions import describe
+from tradewind.jobs.feedback.change import since_last_release
+from tradewind.jobs.feedback.estimates import record
+from tradewind.jobs.feedback.sections import Sections
+from tradewind.jobs.job import Inputs, Publication, Read
 from tradewind.store.artifacts import Outputs
-
-_UNITS = "W m-2 K-1"
-VARIABLES = {
-    "feedback": ("global radiative feedback, mean over networks and products", _UNITS),
-    "feedback_by_product": ("feedback of each product, mean over networks", _UNITS),
-    "feedback_by_seed": ("feedback of each product and network", _UNITS),
-    "attribution": ("each cell's SHAP contribution; their plain sum is the feedback", _UNITS),
-    "pattern": ("local warming for each kelvin of global warming", "1"),
-    "product_count": ("products that have the window", "1"),
-    "filled_fraction": ("share of the globe that was missing and set to no anomaly", "1"),
-    "provisional_feedback": ("feedback over 12-month means ending in provisional_month", _UNITS),
-    "provisional_month": ("the product's latest month", "1"),
-    "model_feedback": ("each model's own feedback, from the fluxes of its first member", _UNITS),
-    "test_r2": ("variance of the models' response explained, on years never seen", "1"),
-    "test_r2_by_seed": ("the same for each network", "1"),
-    "test_samples": ("number of those years", "1"),
-    "best_epoch": ("epoch that gave each network its weights", "1"),
-}
 
 
 class Monitor(Publication):
+    version = 2
     study = "feedback"
     settings: FeedbackSettings
+    networks: str
+    """The job that made the networks."""
+    results: tuple[str, ...]
+    """The jobs whose results it gathers."""
+
+    def reads(self) -> list[Read]:
+        return [record(p, self.settings.reference, part_years=True) for p in self.settings.products]
 
     def after(self) -> list[str]:
-        steps = ("attribute", "provisional")
-        return [
-            "feedback/train",
-            *(f"feedback/{s}/{p}" for p in self.settings.products for s in steps),
-        ]
+        return [self.networks, *self.results]
 
     def run(self, inputs: Inputs) -> Outputs:
-        def gather(step: str) -> xr.Dataset:
-            products = self.settings.products
-            return along("product", products, lambda p: inputs.dataset(f"{step}/{p}", "feedback"))
-
-        each, provisional = gather("feedback/attribute"), gather("feedback/provisional")
-        by_product = each.feedback_by_seed.mean("seed")
-        result = xr.Dataset(
-            {
-                "feedback": combine(by_product),
-                "feedback_by_product": by_product,
-                "feedback_by_seed": each.feedback_by_seed,
-                "attribution": combine(each.attribution),
-                "pattern": combine(each.pattern).astype(np.float32),
-                "product_count": by_product.count("product"),
-                "filled_fraction": each.filled_fraction,
-            }
-        )
-        error = abs(result.attribution.sum(["lat", "lon"]) - result.feedback).max(skipna=False)
-        if not error < 1e-4:
-            raise TradewindError(f"the attribution misses the feedback by {error:.2g} {_UNITS}.")
-        skill = inputs.dataset("feedback/train", "skill")
-        result = result.merge(provisional).merge(skill, join="left")
+        sections = Sections(inputs, self.settings)
+        trust = inputs.dataset("feedback/trust", "trust")
+        members = sections.optional("feedback/members", "a product's members (`product_members`)")
+        core = _core(sections.products("attribute"), trust, members.get("feedback_by_member"))
+        core = core.merge(sections.products("provisional"))
+        satellite = sections.optional("feedback/satellite", "the satellite estimate (`satellite`)")
+        if satellite and satellite.satellite_feedback.isnull().all():
+            sections.lacks.append("30-year satellite windows (`satellite.deep_c`)")
+        parts = [
+            *(trust, members, satellite, sections.without(), sections.periods(core)),
+            *(sections.weakening(core), sections.sweep(), sections.simulations()),
+            sections.spread(trust),
+        ]
+        previous = "none"
+        try:
+            parts.append(since_last_release(inputs, core, self.networks, self.settings.reference))
+            previous = parts[-1].previous_release
+        except TradewindError as reason:
+            sections.lacks.append(f"the causes of its change ({reason})")
+        on_windows = [p.reindex(year=core.year) if "year" in p.dims else p for p in parts]
+        result = xr.merge([core, *on_windows], join="outer", compat="equals")
         result = result.assign_coords(seed=np.arange(self.settings.network.seeds))
-        last = int(result.year[-1])
+        result = describe(windows.describe(result), VARIABLES, self.settings)
+        for name in AXES.keys() & result.coords.keys():
+            result[name].attrs["long_name"] = AXES[name]
+        unseen_by = "networks" if self.settings.leave_models_out else "ridge regression"
         return {
-            "result": describe(windows.describe(result), VARIABLES, self.settings).assign_attrs(
+            "result": result.assign_attrs(
                 title="Global radiative feedback and its attribution",
                 references="Van Loon et al., arXiv:2603.12515",
-                headline=(
-                    f"Radiative feedback in {last - 29}-{last}: {result.feedback[-1]:.2f} {_UNITS},"
-                    f" from {int(result.product_count[-1])} product(s). The networks learnt from "
-                    f"{len(self.settings.models)} model(s), are not fine-tuned, and explain "
-                    f"{skill.test_r2:.0%} of the variance in model years that they never saw."
-                ),
-                fine_tuned="no",
+                headline=self._headline(result),
+                fine_tuned="yes" if self.settings.fine_tuning else "no",
+                networks=self.networks,
+                unseen_models_by=unseen_by if "unseen_model" in result.dims else "nothing",
+                previous_release=previous,
+                lacks="; ".join(sections.lacks) or "nothing",
                 seed=self.settings.network.seed,
             )
         }
+
+    def _headline(self, result: xr.Dataset) -> str:
+        now, tuning = result.isel(year=-1), self.settings.fine_tuning
+        last = int(now.year)
+        unmeasured = now.source[now.uncertainty.isnull()].values.tolist()
+        unmeasured += [] if "unseen_model" in result.dims else ["models"]
+        omits = f", without differences between {' or '.join(unmeasured)}" if unmeasured else ""
+        sentences = [
+            f"Radiative feedback in {last - 29}-{last}: {now.feedback:.2f} {UNITS} (90%: "
+            f"{now.feedback_lower:.2f} to {now.feedback_upper:.2f}{omits}), "
+            f"from {int(now.product_count)} product(s)."
+        ]
+        if "weakening" in result:
+            early, late = result.weakening_windows.values
+            sentences.append(
+                f"From {early - 29}-{early} to {late - 29}-{late} it changed by "
+                f"{result.weakening:+.2f} (p = {result.weakening_p_value:.2g} for a weakening)."
+            )
+        sentences.append(
+            f"The networks learnt from {len(self.settings.models)} model(s), are "
+            + (f"fine-tuned on {len(tuning.models)}" if tuning else "not fine-tuned")
+            + f", and explain {result.test_r2:.0%} of the variance in model years that they "
+            "never saw."
+        )
+        if (now.out_of_range == 1).any():
+            sentences.append("The window holds years outside the range that they learnt from.")
+        return " ".join(sentences)
+
+
+def _core(each: xr.Dataset, trust: xr.Dataset, members: xr.DataArray | None) -> xr.Dataset:
+    """The feedback with its interval and its attribution."""
+    by_product = each.feedback_by_seed.mean("seed")
+    result = uncertainty.interval(each, trust, members).assign(
+        feedback_by_product=by_product,
+        feedback_by_seed=each.feedback_by_seed,
+        attribution=combine(each.attribution),
+        pattern=combine(each.pattern).astype(np.float32),
+        regional_feedback_by_product=regions.regional_sums(each.attribution),
+        product_count=by_product.count("product"),
+        filled_fraction=each.filled_fraction,
+        out_of_range=uncertainty.out_of_range(each, trust.training_range),
+    )
+    require_complete(result.attribution, result.feedback)
+    return result.merge(regions.by_region(result.attribution, result.feedback))

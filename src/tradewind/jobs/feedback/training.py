@@ -1,109 +1,136 @@
-"""Jobs that prepare the models' years and train the networks on them."""
+"""Jobs that train networks, and the base of those that apply them."""
 
-import numpy as np
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
 import xarray as xr
 from pydantic import Field
 
-from tradewind.climate import windows
-from tradewind.climate.calendars import annual_means
-from tradewind.feedback import anomalies, splits
+from tradewind.feedback import skill, splits
+from tradewind.feedback.monitor import Learner
 from tradewind.feedback.network_settings import NetworkSettings
-from tradewind.jobs.descriptions import along
-from tradewind.jobs.job import Inputs, Job, Read, about
-from tradewind.settings import Period
+from tradewind.jobs.feedback.samples import samples_name
+from tradewind.jobs.job import Inputs, Job
 from tradewind.store.artifacts import Outputs
 
-FLUXES = ("rsdt", "rsut", "rlut")
+if TYPE_CHECKING:
+    from tradewind.feedback.network import ResponseEnsemble
+
+PRE_TRAINED, FINE_TUNED = "feedback/train", "feedback/fine-tune"
 
 
-class ModelSamples(Job):
-    model: str
-    historical: dict[str, dict[str, str]]
-    """For each member, the dataset of each variable."""
-    forcing: dict[str, dict[str, str]]
-    """The same of piClim-histall, whose mean net flux is the forcing."""
-    years: Period
-    reference: Period
+def load_ensemble(inputs: Inputs, job: str) -> "ResponseEnsemble":
+    from tradewind.feedback.network import ResponseEnsemble
 
-    @property
-    def name(self) -> str:
-        return f"feedback/samples/{self.model}"
+    return ResponseEnsemble.from_bytes(inputs.file(job, "weights"))
 
-    def reads(self) -> list[Read]:
+
+def load_learner(inputs: Inputs, job: str) -> Learner:
+    return partial(load_ensemble(inputs, job).predict, device=inputs.device)
+
+
+class Applying(Job):
+    networks: str
+    """The job that made the networks."""
+
+    def after(self) -> list[str]:
+        return [self.networks]
+
+
+class OnSamples(Job):
+    models: tuple[str, ...] = ()
+    amip_models: tuple[str, ...] = ()
+
+    def after(self) -> list[str]:
         return [
-            Read(name, self.years, self.years, "the period to learn from")
-            for run in (*self.historical.values(), *self.forcing.values())
-            for name in run.values()
+            *(samples_name(model, amip=False) for model in self.models),
+            *(samples_name(model, amip=True) for model in self.amip_models),
         ]
 
-    def seconds(self) -> float:
-        return len(self.historical)
-
-    def run(self, inputs: Inputs) -> Outputs:
-        def net(run: dict[str, str]) -> xr.DataArray:
-            return anomalies.net_flux(*(annual_means(inputs.field(run[f], "mean")) for f in FLUXES))
-
-        forcing = along("member", list(self.forcing), lambda m: net(self.forcing[m])).mean("member")
-
-        def member(name: str) -> xr.Dataset:
-            run = self.historical[name]
-            with about(run["tas"]):
-                annual = annual_means(inputs.field(run["tas"], "global"))
-                maps = anomalies.complete_maps(annual, self.reference)
-            return maps.assign(response=anomalies.response(net(run), forcing, self.reference))
-
-        samples = along("member", list(self.historical), member)
-        roles = splits.split(len(self.historical), samples.year.values)
-        return {"samples": samples.assign(role=(("member", "year"), roles))}
+    def _samples(self, inputs: Inputs, amip: bool = False) -> dict[str, xr.Dataset]:
+        models = self.amip_models if amip else self.models
+        return {model: inputs.dataset(samples_name(model, amip), "samples") for model in models}
 
 
-class Train(Job):
-    models: tuple[str, ...]
+def _options(inputs: Inputs) -> dict[str, Any]:
+    return {"device": inputs.device, "checkpoint": inputs.checkpoint, "progress": inputs.progress}
+
+
+class Train(OnSamples):
+    version = 2
     network: NetworkSettings
     members: int = Field(exclude=True)
     """Of all models together, for the estimate of time."""
 
     @property
     def name(self) -> str:
-        return "feedback/train"
-
-    def after(self) -> list[str]:
-        return [f"feedback/samples/{model}" for model in self.models]
+        return PRE_TRAINED
 
     def seconds(self) -> float:
         return 100 * self.members * min(self.network.max_epochs, 100) * self.network.seeds / 800
 
+    def _train(self, inputs: Inputs, samples: dict[str, xr.Dataset]) -> "ResponseEnsemble":
+        from tradewind.feedback.training import pre_train
+
+        return pre_train(samples.values(), self.network, **_options(inputs))
+
     def run(self, inputs: Inputs) -> Outputs:
-        from tradewind.feedback.network import ResponseEnsemble
+        return {"weights": self._train(inputs, self._samples(inputs)).to_bytes()}
 
-        samples = {m: inputs.dataset(f"feedback/samples/{m}", "samples") for m in self.models}
 
-        def part(role: int, name: str) -> np.ndarray:
-            chosen = [s[name].values[s.role.values == role] for s in samples.values()]
-            return np.concatenate(chosen, dtype=np.float32)
+class FineTune(OnSamples):
+    @property
+    def name(self) -> str:
+        return FINE_TUNED
 
-        ensemble = ResponseEnsemble.fit(
-            part(splits.TRAINING, "maps"),
-            part(splits.TRAINING, "response"),
-            part(splits.VALIDATION, "maps"),
-            part(splits.VALIDATION, "response"),
-            self.network,
-            device=inputs.device,
-            checkpoint=inputs.checkpoint,
-            progress=inputs.progress,
-        )
-        truth = part(splits.TEST, "response")
-        predicted = ensemble.predict(part(splits.TEST, "maps"), device=inputs.device)
+    def after(self) -> list[str]:
+        return [PRE_TRAINED, *super().after()]
 
-        def own_feedback(model: str) -> xr.DataArray:
-            first = samples[model].isel(member=0, drop=True)
-            return windows.running_slope(first.response, first.temperature)
+    def seconds(self) -> float:
+        return 20 * len(self.amip_models)
 
-        skill = {
-            "test_r2": splits.r_squared(truth, predicted.mean(axis=0)),
-            "test_r2_by_seed": ("seed", splits.r_squared(truth, predicted)),
-            "test_samples": truth.size,
-            "best_epoch": ("seed", ensemble.epochs),
-            "model_feedback": along("model", self.models, own_feedback),
-        }
-        return {"weights": ensemble.to_bytes(), "skill": xr.Dataset(skill)}
+    def run(self, inputs: Inputs) -> Outputs:
+        from tradewind.feedback.training import fine_tune
+
+        samples = self._samples(inputs, amip=True).values()
+        tuned = fine_tune(load_ensemble(inputs, PRE_TRAINED), samples, **_options(inputs))
+        return {"weights": tuned.to_bytes()}
+
+
+class Candidate(Train):
+    """One architecture of a sweep. It is scored on validation years, as the test years must not
+    take part in a choice."""
+
+    architecture: str
+
+    @property
+    def name(self) -> str:
+        return f"feedback/sweep/{self.architecture}"
+
+    def run(self, inputs: Inputs) -> Outputs:
+        samples = self._samples(inputs)
+        maps, truth = splits.part(samples.values(), splits.VALIDATION)
+        predicted = self._train(inputs, samples).predict(maps, device=inputs.device)
+        scores = skill.scores(truth, predicted)
+        return {"scores": xr.Dataset({f"sweep_{n}": ("seed", s) for n, s in scores.items()})}
+
+
+class LeaveOut(Train):
+    """Both stages of training without one model, and their errors on it."""
+
+    unseen: str
+
+    @property
+    def name(self) -> str:
+        return f"feedback/leave-out/{self.unseen}"
+
+    def run(self, inputs: Inputs) -> Outputs:
+        from tradewind.feedback.training import fine_tune
+
+        historical, amip = self._samples(inputs), self._samples(inputs, amip=True)
+        unseen = [group.pop(self.unseen) for group in (historical, amip) if self.unseen in group]
+        ensemble = self._train(inputs, historical)
+        if amip:  # the checkpoint stays with the long first stage
+            ensemble = fine_tune(ensemble, amip.values(), **_options(inputs) | {"checkpoint": None})
+        learner = partial(ensemble.predict, device=inputs.device)
+        return {"errors": skill.window_errors(learner, unseen)}

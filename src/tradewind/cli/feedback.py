@@ -1,0 +1,56 @@
+"""`tradewind feedback`."""
+
+import click
+
+from tradewind.cli import options
+
+
+@click.group()
+def feedback() -> None:
+    """The radiative feedback of your own temperature files."""
+
+
+@feedback.command()
+@options.files
+@options.variable
+@click.option("--root", required=True, metavar="URL", help="Where a feedback release is.")
+@click.option(
+    "--hold",
+    multiple=True,
+    metavar="REGION",
+    help="Keep a region at its reference mean: northeast-pacific, southeast-pacific, warm-pool, "
+    "nino3, nino4, southern-ocean, ocean or land. May be repeated.",
+)
+@click.option(
+    "--hold-box",
+    multiple=True,
+    type=float,
+    nargs=4,
+    metavar="SOUTH NORTH WEST EAST",
+    help="The same for all cells of a box.",
+)
+@click.option(
+    "--regress-out",
+    metavar="INDEX",
+    help="Remove what is linear in an index: enso, a source in the root such as pdo, or a file.",
+)
+@options.output
+def estimate(
+    files: tuple[str, ...],
+    variable: str | None,
+    root: str,
+    hold: tuple[str, ...],
+    hold_box: tuple[tuple[float, float, float, float], ...],
+    regress_out: str | None,
+    output: str,
+) -> None:
+    """Write feedback(year) and attribution(year, lat, lon), by the latest release's networks."""
+    from tradewind.api.feedback import feedback_estimate
+    from tradewind.cli.output import MARK, replacing
+    from tradewind.store import zarrs
+
+    with replacing(output, files) as draft:
+        result = feedback_estimate(
+            files, root, variable, hold=[*hold, *hold_box], regress_out=regress_out
+        )
+        zarrs.write(result.assign_attrs({MARK: "feedback estimate"}), draft)

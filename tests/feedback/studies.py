@@ -1,0 +1,80 @@
+"""A small synthetic feedback study, with its datasets written straight into a store."""
+
+import numpy as np
+import xarray as xr
+
+from tests.fields import months
+from tradewind.climate.calendars import month_starts
+from tradewind.climate.grids import GLOBAL
+from tradewind.cmip6 import Inventory, Run
+from tradewind.jobs import feedback
+from tradewind.jobs.execution import Ledger
+from tradewind.jobs.job import Publication
+from tradewind.store import datasets, releases, zarrs
+
+SHARE = GLOBAL.areas / GLOBAL.areas.sum()
+
+
+def record(values, first, frequency="yr", name="tas", units="degC"):
+    """A canonical field: a series, or maps on the global grid."""
+    values = np.asarray(values, "float32")
+    yearly = month_starts(12 * (first + np.arange(len(values))))
+    time = yearly if frequency == "yr" else months(f"{first}-01", len(values))
+    coords = {"time": time} | (GLOBAL.coords if values.ndim == 3 else {})
+    attrs = {"units": units, "frequency": frequency, "synthetic": "true"}
+    return xr.DataArray(values, coords, tuple(coords), name, attrs)
+
+
+def flux(values, first):
+    return record(values, first, name="flux", units="W m-2")
+
+
+def slopes(response, temperature):
+    """Each 30-year slope, the slow way."""
+    ends = range(30, len(response) + 1)
+    return np.array([np.polyfit(temperature[e - 30 : e], response[e - 30 : e], 1)[0] for e in ends])
+
+
+class Study:
+    def __init__(self, root):
+        self.root, self.runs = root, {}
+
+    def put(self, name, field):
+        channel = datasets.channel(self.root, name)
+        number = channel.claim()
+        zarrs.write(field.to_dataset(), channel.url(path := f"releases/{number}.zarr"))
+        manifest = datasets.Dataset(
+            synthetic=True, release=number, zarr=path, name=name, variable=field.name,
+            frequency=field.frequency, first=str(field.time.values[0]),
+            last=str(field.time.values[-1]), last_month_complete=True,
+            layout=datasets.layout(field), recipe="files", reading="", declaration="", licence="",
+            citation="", corrections=[], revised=[], files=[],
+            months=datasets.hash_months(datasets.hash_steps(field)),
+        )  # fmt: skip
+        channel.commit(manifest)
+
+    def put_run(self, model, experiment, member, **fields):
+        for variable, field in fields.items():
+            self.runs[run := Run(model, experiment, f"r{member}i1p1f1", variable)] = ()
+            self.put(f"cmip6/{run.path}", field)
+
+    def update(self, settings):
+        """Run what is not finished, and return the names of those jobs."""
+        ledger, done = Ledger(self.root), set()
+
+        def add(ingest):
+            return ingest.name.removesuffix(f"-{ingest.source.grid}")
+
+        for job in feedback.jobs(settings, lambda _: Inventory(self.runs), add):
+            for name in {read.dataset for read in job.reads()} - ledger.datasets.keys():
+                ledger.datasets[name] = datasets.channel(self.root, name).latest()
+            origin = ledger.origin(job)
+            if not (result := ledger.finished(job, origin)):
+                result = ledger.execute(job, origin, "cpu", lambda *_: None)
+                done.add(job.name.removeprefix("feedback/"))
+            if not isinstance(job, Publication):
+                ledger.artifacts[job.name] = result
+        return done
+
+    def release(self):
+        return releases.open_release(str(self.root), "feedback").load()

@@ -1,0 +1,142 @@
+import numpy as np
+import pytest
+import xarray as xr
+from pydantic import ValidationError
+from scipy.signal import lfilter
+
+from tests.feedback.studies import SHARE
+from tradewind import TradewindError
+from tradewind.climate.grids import GLOBAL
+from tradewind.feedback import (
+    anomalies,
+    fluxes,
+    regions,
+    satellite,
+    skill,
+    splits,
+    spread,
+    uncertainty,
+)
+from tradewind.feedback.baselines import Linear
+from tradewind.feedback.settings import FeedbackSettings
+from tradewind.feedback.weakening import weakening
+
+YEARS = np.arange(1981, 2025)
+
+
+def p_value(seed, change):
+    noise = lfilter([1], [1, -0.3], np.random.default_rng(seed).normal(0, 0.1, (2, YEARS.size)))
+    warming = 0.02 * (YEARS - 2002) + noise[0]
+    response = -2 * warming + change * warming * (YEARS > 2002) + noise[1]
+    annual = xr.Dataset(
+        {"temperature": ("year", warming), "response": ("year", response)}, {"year": YEARS}
+    )
+    annual["response"] = annual.response.expand_dims("seed", -1)
+    return weakening(annual.expand_dims("product"), 2010, 2024, 5, seed).weakening_p_value.item()
+
+
+def test_the_test_of_weakening_has_its_size_under_red_noise_and_finds_a_change():
+    assert 0.04 <= np.mean([p_value(seed, 0) < 0.1 for seed in range(150)]) <= 0.16
+    assert np.mean([p_value(seed, 2) < 0.1 for seed in range(20)]) > 0.8
+
+
+def test_errors_split_into_those_of_the_model_and_of_the_noise():
+    random = np.random.default_rng(0)
+    warming = 0.02 * np.arange(60) + random.normal(0, 0.1, (200, 1, 60))
+    response = random.normal(0, 0.3, (200, 1, 1)) * warming + random.normal(0, 0.2, warming.shape)
+    dims = ("member", "year")
+    runs = [
+        xr.Dataset(
+            {
+                "temperature": (dims, t),
+                "response": (dims, r),
+                "maps": ((*dims, "lat", "lon"), t[..., None, None]),
+            }
+        )
+        for t, r in zip(warming, response, strict=True)
+    ]
+    errors = uncertainty.error_model(skill.window_errors(lambda x: np.zeros((1, len(x))), runs))
+    assert errors.model_error == pytest.approx(0.3, rel=0.15)
+    assert errors.response_error == pytest.approx(0.2, rel=0.1)
+
+
+def test_the_interval_adds_its_parts_and_a_lone_product_borrows_the_spread():
+    values = -2 + np.array([[0.1, 0.1], [np.nan, -0.1]])[..., None] + [0.2, -0.2]
+    each = xr.Dataset(
+        {"feedback_by_seed": (("product", "year", "seed"), values), "leverage": ("product", [2, 2])}
+    )
+    errors = xr.Dataset({"model_error": 0.3, "centred_model_error": 0, "response_error": 0.05})
+    result = uncertainty.interval(each, errors)
+    np.testing.assert_allclose(result.uncertainty.T, [[0.08**0.5, 0.02**0.5, 0.3, 0.1]] * 2)
+    np.testing.assert_allclose(result.feedback_upper, -2 + 1.6449 * 0.2**0.5, atol=1e-4)
+
+
+def test_the_baselines_recover_linear_responses():
+    random = np.random.default_rng(0)
+    x = np.kron(random.normal(size=(400, 4, 4)), np.ones((16, 32))).astype("float32")
+    y = np.tensordot(x, SHARE * np.where(GLOBAL.points[0] > 0, 3, -5)) + 1
+    np.testing.assert_allclose(Linear.ridge(x[:300], y[:300], x[300:], y[300:])(x)[0], y, atol=0.01)
+    np.testing.assert_allclose(
+        Linear.global_mean(x, -2 * np.tensordot(x, SHARE)).gradient, -2 * SHARE, rtol=1e-4
+    )
+
+
+def test_fine_tuning_years_split_as_in_the_paper_but_in_blocks():
+    roles = splits.split_years(np.arange(1870, 2015), 5, seed=0)
+    assert np.bincount(roles).tolist() == [70, 35, 40]
+    assert (roles.reshape(-1, 5) == roles[::5, None]).all()
+    assert np.bincount(splits.split_years(np.arange(145), 1, seed=0)).tolist() == [70, 35, 40]
+
+
+def test_satellite_records_that_do_not_meet_are_refused_and_a_short_one_has_no_window():
+    net = xr.DataArray(np.linspace(0, 1, YEARS.size), {"year": YEARS})
+    with pytest.raises(TradewindError, match="does not reach"):
+        satellite.join(net[:10], net[11:])
+    result = satellite.feedback(net[20:], 3 * net, net)
+    assert result.satellite_feedback.isnull().all()
+    assert result.satellite_record_feedback == pytest.approx(-2)
+    assert result.satellite_record_years.values.tolist() == [2001, 2024]
+
+
+def test_the_permutation_test_has_its_size_where_the_papers_band_does_not():
+    runs = xr.DataArray(np.random.default_rng(0).normal(size=(15, 1000)), dims=("member", "year"))
+    result = fluxes.compare(runs[:5], runs[5:], seed=0)
+    low, _, high = result.control_quantiles
+    assert 0.1 < ((runs[:5].mean("member") < low) | (runs[:5].mean("member") > high)).mean() < 0.25
+    assert 0.03 < (result.perturbation_p_value < 0.05).mean() < 0.07
+    assert (fluxes.compare(runs[:5] + 4, runs[5:], seed=0).perturbation_p_value < 0.05).all()
+
+
+def test_the_papers_spreads_give_its_shares():
+    shares = spread.partition(0.43, 0.30, 0.43 * 0.2**0.5, 0.85)
+    np.testing.assert_allclose(shares, [0.5, 0.3, 0.17, 0.03], atol=0.015)
+
+
+@pytest.mark.parametrize(("differing", "share"), [("land", 1), ("ocean", 0)])
+def test_the_spread_is_traced_to_land_or_ocean(differing, share):
+    warming = xr.DataArray(np.linspace(0, 1, 30), {"year": YEARS[:30]})
+    everywhere = (warming * xr.ones_like(regions.mask("land"), float)).to_dataset(name="maps")
+    records = [
+        anomalies.with_maps(everywhere, everywhere.maps * (1 + gain * regions.mask(differing)))
+        for gain in (0, 0.5)
+    ]
+    learner = Linear(SHARE * np.where(regions.mask("land"), -4, 1), 0)
+    assert spread.from_temperature(learner, records).land_share == pytest.approx(share, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "cause"),
+    [
+        ({"leave_models_out": True}, "two `models`"),
+        ({"weakened_by": 2000}, "must come after"),
+        ({"sweep": ["hpt9"]}, "hpt5"),
+        ({"fine_tuning": {"models": "A", "years": (1985, 2020)}}, "within `fine_tuning.years`"),
+        (
+            {"simulations": {"s": {"model": "A", "experiment": "amip", "years": (1979, 2014)}}},
+            "forcing",
+        ),
+    ],
+)
+def test_impossible_settings_are_refused(wrong, cause):
+    with pytest.raises(ValidationError, match=cause):
+        FeedbackSettings(models="A", products="p", **wrong)
