@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --compile --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint test-install
 
 demo: .venv/installed
 	$(BIN)/tradewind demo
@@ -26,3 +26,14 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) ".[dev]"
 	touch .venv/installed $@
+
+# The demo outside the checkout, from the built wheel and from a git URL of the last commit.
+test-install: .venv/installed-dev
+	set -e; place=$$(mktemp -d); trap 'rm -rf $$place' EXIT; \
+	$(BIN)/python -m build --wheel --outdir $$place; \
+	$(PYTHON) -m venv $$place/venv; \
+	for source in $$place/*.whl git+file://$(CURDIR); do \
+		$$place/venv/bin/pip uninstall --quiet --yes tradewind; \
+		$$place/venv/bin/pip install --quiet --constraint constraints.txt $$source; \
+		(cd $$place && venv/bin/tradewind demo && rm -r demo); \
+	done

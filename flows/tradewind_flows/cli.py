@@ -60,6 +60,30 @@ def status(config: str, root: str | None, as_json: bool) -> None:
     _echo(summaries.status(*open_project(config, root)), summaries.status_lines, as_json)
 
 
+@_suite_command
+def doctor(config: str, root: str | None, as_json: bool) -> None:
+    """Check the store, logins, sources, extras and GPU. Exits 1 if any is amiss."""
+    from tradewind_flows import summaries
+    from tradewind_flows.doctor import examine
+    from tradewind_flows.project import open_project
+
+    checks = examine(*open_project(config, root))
+    _echo(checks, summaries.doctor_lines, as_json)
+    if not all(check["ok"] for check in checks):
+        raise SystemExit(1)
+
+
+@main.command()
+@click.argument("preset", type=click.Choice(["starter", "papers"]))
+@click.option("-o", "--output", default="tradewind.yaml", show_default=True, metavar="FILE")
+def init(preset: str, output: str) -> None:
+    """Write a commented configuration: the smallest real one, or the papers'."""
+    from tradewind_flows.presets import write
+
+    write(preset, output)
+    click.echo(f"Wrote {output}. Next: tradewind plan {output}")
+
+
 @main.command()
 @click.option(
     "--root", default="demo", show_default=True, metavar="URL", help="A folder or bucket."

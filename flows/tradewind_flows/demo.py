@@ -1,7 +1,6 @@
 """Everything, offline, on a synthetic world."""
 
 import tempfile
-from importlib.resources import files
 from pathlib import Path
 
 from tradewind.errors import TradewindError
@@ -9,7 +8,7 @@ from tradewind.progress import log, log_to_console, working
 from tradewind.store import datasets, releases
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
-from tradewind_flows import summaries
+from tradewind_flows import presets, summaries
 from tradewind_flows.launching import run_update
 from tradewind_flows.project import open_project
 
@@ -24,7 +23,7 @@ def run_demo(root: str) -> list[str]:
         with working("synthetic world"):
             World(scenarios=("ssp585",)).write(folder)
         config = Path(folder, "tradewind.yaml")
-        config.write_bytes((files(__package__) / "presets" / "demo.yaml").read_bytes())
+        presets.write("demo", config)
         run_update(str(config), root)
         found = summaries.results(*open_project(str(config), root))
     stores = {study: f"{store}/results/{study}/{found[study]['zarr']}" for study in found}

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Literal
 
 from tradewind.config import Config
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, explain
 from tradewind.jobs import graph as job_graph
 from tradewind.jobs.execution import Ledger
 from tradewind.jobs.graph import Graph
@@ -96,9 +96,7 @@ class Walk:
         try:
             self._record(visit(step))
         except Exception as error:
-            known = isinstance(error, TradewindError)
-            cause = str(error) if known else f"{type(error).__name__}: {error}"
-            self._record(replace(step, state="failed", reason=redact(cause)))
+            self._record(replace(step, state="failed", reason=redact(explain(error))))
 
     def _record(self, step: Step) -> None:
         self.steps[step.name] = step
@@ -123,8 +121,6 @@ class Walk:
             if self.launch:
                 datasets.channel(self.root, step.name).repair()
             return replace(step, state="current")
-        if problems := found.recipe.problems():
-            raise TradewindError(" ".join(problems))
         if not self.launch:
             return replace(
                 step, reason=str(found.reason), seconds=2, download_bytes=found.download_bytes

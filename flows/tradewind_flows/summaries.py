@@ -93,3 +93,8 @@ def status_lines(summary: Summary) -> list[str]:
         else f"{name}: not ingested yet"
         for name, d in summary["sources"].items()
     ]
+
+
+def doctor_lines(checks: list[Summary]) -> list[str]:
+    width = max(len(check["check"]) for check in checks)
+    return [f"{'ok' if c['ok'] else 'FAIL':4} {c['check']:{width}}  {c['detail']}" for c in checks]

@@ -1,11 +1,13 @@
 """The steps that turn staged files into a new release of a dataset. Beam only schedules them."""
 
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import xarray as xr
 
 from tradewind.climate.calendars import name_month
 from tradewind.climate.piece import Header, Piece
@@ -23,6 +25,9 @@ from tradewind_recipes.digests import declaration_digest, reading_digest
 from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.reuse import Kept
 from tradewind_recipes.staging import Staged
+
+_RUN = 16
+"""Chunks that one worker takes at a time."""
 
 
 @dataclass(frozen=True)
@@ -53,17 +58,26 @@ class Build:
             return extracts.stage(*self.files[url], self.recipe, Root(self.root))
         return staging.stage(*self.files[url], self.recipe, self.scratch)
 
-    def lay_out(self, staged: list[Staged]) -> list[slice]:
-        """Check the whole time axis, create the empty store, and list its chunks."""
+    def lay_out(self, staged: list[Staged]) -> list[list[slice]]:
+        """Check the whole time axis, create the empty store, and deal out its chunks."""
         with self._record(staged) as record:
             guards.refuse_shrinking(record.timeline, self.previous, self.recipe)
             sample, chunks = record.read(slice(0, 1)), record.slices()
             zarrs.create_field(self._url, sample, record.timeline.time, chunks[0].stop)
-        return chunks
+        return [chunks[first : first + _RUN] for first in range(0, len(chunks), _RUN)]
 
-    def write(self, steps: slice, staged: list[Staged]) -> Written:
-        with self._record(staged) as record:
-            block = record.read(steps)
+    def write(self, chunks: list[slice], staged: list[Staged]) -> list[Written]:
+        """Store each chunk while the next is read."""
+        writes: list[Future[Written]] = []
+        with self._record(staged) as record, ThreadPoolExecutor(1) as writer:
+            for steps in chunks:
+                block = record.read(steps)
+                if writes:
+                    writes[-1].result()
+                writes.append(writer.submit(self._store, block, steps))
+        return [write.result() for write in writes]
+
+    def _store(self, block: xr.DataArray, steps: slice) -> Written:
         guards.refuse_implausible(block, self.recipe)
         zarrs.write_steps(self._url, block, steps)
         return Written(steps.start, datasets.hash_steps(block), block.attrs.get("corrections", ""))
@@ -113,6 +127,7 @@ class Build:
             reading=reading_digest(recipe),
             declaration=declaration_digest(recipe),
             licence=recipe.source.licence or recipe.licence,
+            commercial_use=recipe.commercial_use,
             citation=recipe.source.citation or recipe.citation,
             corrections=sorted(notes),
             revised=_revised(kept.old, months) if kept else [],

@@ -47,7 +47,7 @@ def run(build: Build, options: Mapping[str, Any]) -> None:
                 staged
                 | "Lay out" >> beam.FlatMap(_plain(build.lay_out))
                 | beam.Reshuffle()
-                | "Write chunks" >> beam.Map(_plain(build.write), files)
+                | "Write chunks" >> beam.FlatMap(_plain(build.write), files)
                 | "Gather chunks" >> beam.combiners.ToList()
                 | "Commit" >> beam.Map(_plain(build.commit), files)
             )

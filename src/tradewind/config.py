@@ -18,7 +18,9 @@ from tradewind.settings import Name, Settings
 from tradewind.sources import Pipelines, Source
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
-_LOCATION_KEYS = ("root", "files", "scratch", "url")
+_TITLE = re.compile(r"\A(?!(?:root|device)\b)[^\s:#{%-][^:\n]*$", re.MULTILINE)
+"""A first line of plain text. A setting that has lost its colon is not one."""
+_LOCATION_KEYS = ("root", "files", "scratch", "url", "stores")
 
 
 class Config(Settings):
@@ -69,9 +71,7 @@ def load(path: str | Path) -> Config:
     """
     try:
         text = Path(path).read_text("utf-8-sig")
-        # A first line that is no YAML, such as a title, is passed over.
-        text = re.sub(r"\A\s*[^\s:#{%-][^:\n]*$", "", text, count=1, flags=re.MULTILINE)
-        tree = yaml.load(text, _Loader)
+        tree = yaml.load(_TITLE.sub("", text), _Loader)
         if not isinstance(tree, dict):
             raise TradewindError("holds no settings. `tradewind init starter` writes some.")
         if isinstance(tree.get("sources"), dict):
@@ -125,4 +125,5 @@ def _describe(problem: Any) -> str:
 
 def _keys(model: type[BaseModel]) -> list[str]:
     schema = model.model_json_schema()
-    return [key for part in (schema, *schema["$defs"].values()) for key in part["properties"]]
+    sections = (schema, *schema["$defs"].values())
+    return [key for section in sections for key in section.get("properties", ())]

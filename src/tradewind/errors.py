@@ -3,3 +3,8 @@
 
 class TradewindError(Exception):
     """A mistake that the user can mend. The message names the subject, the cause and the remedy."""
+
+
+def explain(error: Exception) -> str:
+    """One line for any error. An unforeseen one keeps the name of its kind."""
+    return str(error) if isinstance(error, TradewindError) else f"{type(error).__name__}: {error}"

@@ -11,6 +11,7 @@ import xarray as xr
 
 import tradewind
 from tests.buckets import bucket
+from tests.fields import make_field
 from tradewind import TradewindError
 from tradewind.store import artifacts, releases, zarrs
 from tradewind.store.artifacts import Derived
@@ -131,3 +132,11 @@ def test_a_missing_bucket_is_named(place):
     if "://" in place:
         with pytest.raises(TradewindError, match=r"absent/root cannot be used"):
             Root(place.partition("//")[0] + "//absent/root").check()
+
+
+def test_maps_of_a_non_commercial_product_are_not_published(tmp_path):
+    result = make_field(20, [0], [0]).to_dataset().assign_attrs(title="Copy", headline="")
+    provenance = {"datasets": {"hadisst": {"commercial_use": False}}}
+    with pytest.raises(TradewindError, match="hadisst may not be passed on"):
+        releases.publish(Root(tmp_path), "enso", result, origin(), provenance)
+    assert not list(tmp_path.iterdir())

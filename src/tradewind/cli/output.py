@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
 
 from tradewind.errors import TradewindError
 from tradewind.store.root import Root
@@ -31,11 +32,16 @@ def replacing(output: str, inputs: Sequence[str]) -> Iterator[str]:
             "Remove it, or choose another name."
         )
     draft = f"{path}.{uuid.uuid4().hex[:8]}.draft"
+    local = isinstance(fs, LocalFileSystem)
     try:
-        yield fs.unstrip_protocol(draft)
+        yield draft if local else fs.unstrip_protocol(draft)
         if fs.exists(path):
             fs.rm(path, recursive=True)
-        fs.mv(draft, path, recursive=True)
+        if local:
+            fs.mv(draft, path)
+        else:
+            objects = fs.find(draft)
+            fs.copy(objects, [path + name.removeprefix(draft) for name in objects])
     finally:
         if fs.exists(draft):
             fs.rm(draft, recursive=True)

@@ -14,7 +14,7 @@ from tradewind.climate.regridding import Target, regrid
 from tradewind.climate.timeline import join
 from tradewind.errors import TradewindError
 
-_BLOCK_CELLS = 8_000_000
+_BLOCK_CELLS = 4_000_000
 
 
 class Record:

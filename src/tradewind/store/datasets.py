@@ -55,6 +55,7 @@ class Dataset(Numbered):
     declaration: str
     """A hash of all its settings."""
     licence: str
+    commercial_use: bool
     citation: str
     corrections: list[str]
     revised: list[str]

@@ -35,6 +35,7 @@ def publish(
     root: Root, study: str, result: xr.Dataset, origin: Derived, provenance: dict[str, dict]
 ) -> Release:
     """Write a new release, read it back, and only then let `latest.json` point to it."""
+    _refuse_copies(result, provenance.get("datasets", {}))
     releases = channel(root, study)
     number = releases.claim()
     headline = result.attrs["headline"]
@@ -58,6 +59,16 @@ def publish(
             raise TradewindError(f"release {number} of {study} did not read back. Run again.")
     releases.commit(release)
     return release
+
+
+def _refuse_copies(result: xr.Dataset, datasets: dict[str, dict]) -> None:
+    """`results/` may be public, so it takes only statistics of a non-commercial product."""
+    restricted = [name for name, dataset in datasets.items() if not dataset["commercial_use"]]
+    fields = [name for name, v in result.data_vars.items() if {"time", "lat"} <= set(v.coords)]
+    if restricted and fields:
+        raise TradewindError(
+            f"'{fields[0]}' is a series of maps, and {restricted[0]} may not be passed on."
+        )
 
 
 def open_release(root: Location, study: str, as_of: str | date | None = None) -> xr.Dataset:

@@ -1,0 +1,89 @@
+"""Checking everything that an update needs, in one pass and without ingesting."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from tradewind.config import Config
+from tradewind.errors import TradewindError, explain
+from tradewind.jobs import graph
+from tradewind.sources import Ingest
+from tradewind.store.root import Root
+from tradewind.urls import redact
+from tradewind_recipes import update
+from tradewind_recipes.cmip6.selection import find_runs
+from tradewind_recipes.recipe import missing_extra
+from tradewind_recipes.registry import recipe_for
+
+Check = Callable[[], str]
+"""Says what it found, or raises an error with the remedy."""
+
+
+def examine(config: Config, root: Root) -> list[dict[str, Any]]:
+    """For each check: its name, whether it is `ok`, and what was found or must be done."""
+    return [_attempt(name, check) for name, check in _checks(config, root)]
+
+
+def _attempt(name: str, check: Check) -> dict[str, Any]:
+    try:
+        return {"check": name, "ok": True, "detail": check()}
+    except Exception as error:
+        return {"check": name, "ok": False, "detail": redact(explain(error))}
+
+
+def _checks(config: Config, root: Root) -> Iterator[tuple[str, Check]]:
+    yield "store", partial(_store, root)
+    for name, source in config.sources.items():
+        yield name, partial(_source, Ingest(name=name, source=source), root)
+    for study in ("enso", "feedback"):
+        if getattr(config, study):
+            others = dict.fromkeys({"enso", "feedback", "pacemaker"} - {study})
+            yield f"{study} models", partial(_models, config.model_copy(update=others), root)
+    if config.enso and config.enso.network.backend == "tensorflow":
+        yield "tensorflow", _tensorflow
+    if config.enso or config.feedback:
+        yield "GPU", partial(_gpu, config.device)
+
+
+def _store(root: Root) -> str:
+    root.check()
+    path = f"doctor-{uuid.uuid4().hex}"
+    try:
+        root.create(path, b"probe")
+        root.delete(path)
+    except OSError as error:
+        raise TradewindError(f"{root} cannot be written ({error}). Grant write access.") from None
+    return f"{root} can be read and written"
+
+
+def _source(ingest: Ingest, root: Root) -> str:
+    recipe = recipe_for(ingest)
+    if problems := recipe.problems():
+        raise TradewindError(" ".join(problems))
+    found = update.survey(recipe.parts()[0], root)
+    terms = "" if recipe.commercial_use else f"; not for commercial use ({recipe.licence})"
+    return f"{len(found.files)} file(s) found{terms}"
+
+
+def _models(config: Config, root: Root) -> str:
+    laid_out = graph.build(config, lambda request: find_runs(config.cmip6, request, root))
+    if laid_out.broken:
+        raise TradewindError(" ".join(laid_out.broken.values()))
+    return f"{len(laid_out.ingests)} run(s) found; `plan` lists those left out"
+
+
+def _tensorflow() -> str:
+    if problems := missing_extra("keras", "tensorflow"):
+        raise TradewindError(problems[0])
+    return "installed"
+
+
+def _gpu(device: str) -> str:
+    import torch
+
+    from tradewind.learning.devices import choose_device
+
+    if choose_device(device).type == "cuda":
+        return torch.cuda.get_device_name()
+    return "the networks will train on the CPU. For a GPU, install a CUDA build of torch"

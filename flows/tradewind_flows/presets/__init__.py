@@ -1,0 +1,14 @@
+"""Commented configurations to start from."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from tradewind.errors import TradewindError
+
+
+def write(preset: str, path: str | Path) -> None:
+    try:
+        with Path(path).open("xb") as file:
+            file.write((files(__name__) / f"{preset}.yaml").read_bytes())
+    except FileExistsError:
+        raise TradewindError(f"{path} exists. Move it, or name another file with -o.") from None

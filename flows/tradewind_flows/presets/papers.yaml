@@ -1,0 +1,70 @@
+# The three papers' data and settings. Run `tradewind doctor` and `tradewind plan` on it first:
+# it needs two logins, three sets of files placed by hand, and over a terabyte of downloads.
+# HadISST, JRA-3Q and Berkeley Earth are for non-commercial use only.
+
+root: tradewind-store  # a folder, s3://bucket/path or gs://bucket/path
+
+sources:  # an empty entry takes its provider's address; give `files` to use your own copy
+  # Sea surface temperature and the ocean
+  ersstv5:
+  hadisst:
+  cobe-sst2:
+  soda: {years: [1980, 2014]}
+
+  # Surface temperature
+  era5:  # needs a CDS key and the extra `cds`
+  jra-3q:
+  merra-2:  # needs an Earthdata login and the extra `earthdata`
+  berkeley-earth-2024:  # the paper's, which has ended; `berkeley-earth` is the live product
+  hadcrut5:
+  hadcrut5-members: {years: [1979, 2100]}
+  noaaglobaltemp:
+
+  # Radiation and indices
+  ceres-ebaf:  # needs the Earthdata login
+  deep-c: {files: by-hand/DEEP-C_TOA_NET_*.nc, years: [1985, 2000]}
+  forcing:
+  pdo:
+
+  # Circulation
+  era20c-z500: {grid: global}  # needs the extra `grib`; by far the largest download
+  era5-initial-states:
+  cesm2-lens2: {years: [1900, 2009]}
+  cesm2-pacemaker: {files: by-hand/cesm2-pacemaker/*.nc, years: [1900, 2009]}
+  cesm2-goga: {files: by-hand/cesm2-goga/*.nc, years: [1900, 2009]}
+
+cmip6:
+  catalogue: google  # the Pangeo cloud catalogue
+  esgf: true  # for the runs that the cloud lacks, such as those to 2300
+  datasets:  # the ocean fields of the Bjerknes index
+    - variables: [thetao, uo, vo, wo, tauu, hfds]
+      years: [1980, 2014]
+      # The paper names the first six of its eleven. The rest are five of the six candidates.
+      models: &enso-models
+        - ACCESS-CM2
+        - ACCESS-ESM1-5
+        - CESM2-WACCM
+        - GISS-E2-1-G
+        - GISS-E2-1-H
+        - NorESM2-MM
+        - CanESM5
+        - IPSL-CM6A-LR
+        - MIROC-ES2L
+        - MRI-ESM2-0
+        - UKESM1-0-LL
+
+enso:
+  models: *enso-models
+  observations: [ersstv5, hadisst, cobe-sst2]
+  scenarios: [ssp126, ssp245, ssp370, ssp585]
+  control: true
+
+pacemaker:  # with the built-in linear emulator, not the paper's DLESyM
+  sst: ersstv5
+  height: era20c-z500
+  emulator: {fit: [1950, 2009]}
+
+feedback:
+  # The paper's seventh model, MPI-ESM1.1, is not in CMIP6.
+  models: [CanESM5, CNRM-CM6-1, E3SM-2-0, HadGEM3-GC31-LL, IPSL-CM6A-LR, MIROC6]
+  products: [era5, jra-3q, merra-2, berkeley-earth-2024, hadcrut5, noaaglobaltemp]

@@ -1,0 +1,31 @@
+# The smallest set-up that gives all three results from real data, with no login.
+# `tradewind plan tradewind.yaml` shows what it will download and compute.
+# So few models show the methods at work; cite results of `tradewind init papers`.
+
+root: tradewind-store  # a folder, s3://bucket/path or gs://bucket/path
+
+sources:  # an empty entry takes its provider's address; give `files` to use your own copy
+  ersstv5:
+  gistemp:
+  ncep-z500-monthly:
+
+cmip6:
+  catalogue: google  # the Pangeo cloud catalogue
+  esgf: true  # for the runs that the cloud lacks
+
+enso:
+  models: [ACCESS-CM2, IPSL-CM6A-LR]
+  observations: [ersstv5]
+  scenarios: [ssp585]
+  members: 2  # one trains and one validates
+  network: {learners: 16}
+
+pacemaker:
+  sst: ersstv5
+  height: ncep-z500-monthly
+
+feedback:
+  models: [IPSL-CM6A-LR]
+  products: [gistemp]
+  members: 3  # one trains, one stops the training and one scores it
+  network: {seeds: 3, learning_rate: 0.0001}
