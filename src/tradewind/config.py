@@ -100,7 +100,8 @@ def _resolve(node: Any, folder: Path, key: str) -> Any:
     if not isinstance(node, str):
         return node
     text = _VARIABLE.sub(_substitute, node)
-    if key not in _LOCATION_KEYS or "://" in text:
+    is_path = key in _LOCATION_KEYS or (key == "catalogue" and ".csv" in text)
+    if not is_path or "://" in text:
         return text
     from_environment = (start := _VARIABLE.match(node)) and os.environ.get(start[1])
     return os.path.normpath((Path.cwd() if from_environment else folder) / Path(text).expanduser())

@@ -46,11 +46,11 @@ def test_a_coarse_global_grid_reaches_the_poles():
     np.testing.assert_allclose(read(field, grid="global"), 5, rtol=1e-6)
 
 
-@pytest.mark.parametrize("spacing", [1, 2, 5])
-def test_nothing_crosses_central_america(spacing):
+@pytest.mark.parametrize(("spacing", "name"), [(1, "sst"), (2, "TEMP"), (5, "tos")])
+def test_nothing_crosses_central_america(spacing, name):
     grid = Grid(np.arange(-40, 41.0, spacing), np.arange(0, 360.0, spacing))
     values = np.where(is_ocean(grid), np.where(is_atlantic(*grid.points), 30, 20), np.nan)
-    result = read(make_field(values, grid.lat, grid.lon), grid="pacific")[0]
+    result = read(make_field(values, grid.lat, grid.lon, name=name), grid="pacific")[0]
     assert set(np.unique(result.fillna(20).round(3))) == {20, 30}
     pacific = [(7.5, 280.5), (9.5, 273.5), (15.5, 265.5), (3.5, 281.5), (-20.5, 284.5)]
     atlantic = [(10.5, 279.5), (12.5, 278.5), (20.5, 265.5), (11.5, 283.5)]

@@ -33,7 +33,7 @@ _COLUMNS = (
 
 def search(catalogue: str, stores: str | None, request: Request, root: Root) -> list[Offer]:
     """The catalogue is downloaded only if it has changed since this request last read it."""
-    file = File(url=CATALOGUES.get(catalogue, catalogue))
+    file = File(url=CATALOGUES.get(catalogue.lower(), catalogue))
     fingerprint = transfer.fingerprint(file)
     asked = [request.models, list(request.experiments), request.variables]
     entry = Entry(root, "catalogue", [fingerprint, asked])

@@ -32,7 +32,7 @@ def _land_share() -> np.ndarray:
 
 def is_ocean(grid: Grid) -> np.ndarray:
     """Whether less than half of the square degree around each cell centre is land."""
-    lat, lon = grid.points
+    lat, lon = np.nan_to_num(grid.points)
     row = np.rint((lat + 90) * 4).astype(int).clip(0, 719)
     return _land_share()[row, np.rint(lon * 4).astype(int) % 1440] < 0.49
 

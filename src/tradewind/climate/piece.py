@@ -56,7 +56,7 @@ class Piece:
         self._field = field
         self._vertical = [d for d in field.dims if d not in known]
         quantity = quantities.identify(field)
-        attrs = {k: str(field.attrs[k]) for k in ("long_name",) if k in field.attrs}
+        attrs = {k: str(field.attrs[k]) for k in ("long_name", "standard_name") if k in field.attrs}
         if "true" in (str(source.attrs.get("synthetic")).lower() for source in (dataset, field)):
             attrs["synthetic"] = "true"
         self.header = Header(label, name, quantity, stamps, grid, vertical, attrs)

@@ -51,8 +51,6 @@ class Record:
         self.attrs["frequency"] = self.timeline.frequency
         if first.quantity.units:
             self.attrs["units"] = first.quantity.units
-        if first.quantity == quantities.SST:
-            self.attrs.setdefault("long_name", first.quantity.name)
 
     def slices(self) -> list[slice]:
         """Equal blocks of time steps, each small enough to hold in memory."""

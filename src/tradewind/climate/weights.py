@@ -54,15 +54,17 @@ def neighbourhood(source: Grid, target: Grid) -> np.ndarray:
 def delaunay(source: Grid, target: Grid, valid: bytes, ocean: bool) -> sparse.csr_array:
     """Barycentric weights from the valid cells of `neighbourhood`, given as packed bits.
 
-    Rows are empty outside the hull of the valid cells and inside wide holes. For an `ocean` field
-    they are also empty over land, and the two sides of the Americas are interpolated apart.
+    Rows are empty outside the hull of the valid cells and inside wide holes. For an `ocean` field,
+    or any that lacks most land, they are also empty over land, and the two sides of the Americas
+    are interpolated apart.
     """
     near = neighbourhood(source, target)
     usable = np.unpackbits(np.frombuffer(valid, np.uint8), count=near.size).astype(bool)
     lat, lon = (c.ravel()[near] for c in source.points)
     to_lat, to_lon = (c.ravel() for c in target.points)
     sides = [(usable, np.ones(to_lat.size, bool))]
-    if ocean:
+    over_land = usable[~is_ocean(source).ravel()[near]]
+    if ocean or (over_land.size and over_land.mean() < 0.5):
         sea = is_ocean(target).ravel()
         sides = [(usable, sea)]
         if np.isnan(target.lon_steps).any():

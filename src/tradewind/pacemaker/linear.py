@@ -50,8 +50,9 @@ class Component:
         return self.climatology[month] + np.tensordot(components, self.patterns, 1)
 
     def components(self, field: np.ndarray, month: int) -> np.ndarray:
-        anomaly = np.nan_to_num(field - self.climatology[month])
-        return anomaly.reshape(len(field), -1) @ self.projection
+        anomaly = (field - self.climatology[month]).reshape(len(field), -1)
+        np.copyto(anomaly, 0, where=np.isnan(anomaly))
+        return anomaly @ self.projection
 
 
 @dataclass(frozen=True)

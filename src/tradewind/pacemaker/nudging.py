@@ -30,6 +30,9 @@ class Nudging:
     def __call__(self, sst: np.ndarray, time: np.datetime64, step_days: float) -> np.ndarray:
         """SST after one step. A step of `days` blends by the mask; longer ones repeat that."""
         ratio = step_days / self.days
-        blend = 1 - (1 - self.mask * min(ratio, 1)) ** max(ratio, 1)
-        target = self.target(time)
-        return np.where(np.isnan(target), sst, sst + blend * (target - sst))
+        target = np.broadcast_to(self.target(time), self.mask.shape)
+        inside = (self.mask > 0) & ~np.isnan(target)
+        blend = 1 - (1 - self.mask[inside] * min(ratio, 1)) ** max(ratio, 1)
+        nudged, before = sst.copy(), sst[..., inside]
+        nudged[..., inside] = before + blend * (target[inside] - before)
+        return nudged
