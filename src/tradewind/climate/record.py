@@ -14,7 +14,7 @@ from tradewind.climate.regridding import Target, regrid
 from tradewind.climate.timeline import join
 from tradewind.errors import TradewindError
 
-_BLOCK_CELLS = 8_000_000
+_BLOCK_CELLS = 4_000_000
 
 
 class Record:
@@ -51,8 +51,6 @@ class Record:
         self.attrs["frequency"] = self.timeline.frequency
         if first.quantity.units:
             self.attrs["units"] = first.quantity.units
-        if first.quantity == quantities.SST:
-            self.attrs.setdefault("long_name", first.quantity.name)
 
     def slices(self) -> list[slice]:
         """Equal blocks of time steps, each small enough to hold in memory."""
