@@ -48,7 +48,7 @@ class Study:
             frequency=field.frequency, first=str(field.time.values[0]),
             last=str(field.time.values[-1]), last_month_complete=True,
             layout=datasets.layout(field), recipe="files", reading="", declaration="", licence="",
-            citation="", corrections=[], revised=[], files=[],
+            commercial_use=True, citation="", corrections=[], revised=[], files=[],
             months=datasets.hash_months(datasets.hash_steps(field)),
         )  # fmt: skip
         channel.commit(manifest)

@@ -1,0 +1,65 @@
+"""`python -m benchmarks.feedback_members [MEMBERS]`: the peak memory of the job over HadCRUT5.
+
+One synthetic member of HadCRUT5's size, 1979-2025, is stored and then read under every name.
+"""
+
+import resource
+import sys
+import tempfile
+import time
+
+import numpy as np
+import torch
+import xarray as xr
+
+from tradewind.climate.grids import GLOBAL
+from tradewind.feedback.network import ResponseEnsemble, ResponseNetwork
+from tradewind.feedback.network_settings import NetworkSettings
+from tradewind.jobs.execution import Ledger
+from tradewind.jobs.feedback.estimates import ProductMembers
+from tradewind.sources import Ingest, Pipelines, Source
+from tradewind.store import artifacts
+from tradewind.store.datasets import Dataset
+from tradewind.store.root import Root
+from tradewind_recipes import update
+
+
+def _member(root: Root, path: str) -> Dataset:
+    coords = {
+        "time": np.arange("1979-01", "2026-01", dtype="datetime64[M]").astype("datetime64[s]"),
+        "lat": np.arange(-87.5, 90, 5),
+        "lon": np.arange(2.5, 360, 5),
+    }
+    values = np.random.default_rng(0).normal(size=[axis.size for axis in coords.values()])
+    values[:, :4, :20] = np.nan
+    field = xr.DataArray(values, coords, name="tas", attrs={"units": "K"})
+    field.to_dataset().assign_attrs(synthetic="true").to_netcdf(path)
+    found = update.survey(Ingest(name="member", source=Source(files=(path,))), root)
+    return update.ingest(found, root, Pipelines())
+
+
+def _networks(root: Root) -> artifacts.Artifact:
+    s = NetworkSettings()
+    weights = ResponseNetwork(s, GLOBAL.shape).weights.initial(s.seeds, s.seed)
+    ensemble = ResponseEnsemble(s, GLOBAL.shape, weights, torch.empty(s.seeds, 0), np.ones(s.seeds))
+    origin = artifacts.Derived(
+        job="networks", job_version=1, key="untrained", settings={}, inputs={}, synthetic=True
+    )
+    return artifacts.save(root, origin, {"weights": ensemble.to_bytes()})
+
+
+def main(count: int) -> None:
+    names = tuple(f"member/{number}" for number in range(count))
+    job = ProductMembers(networks="networks", members=names, fill=names[0], reference=(1980, 1999))
+    with tempfile.TemporaryDirectory() as folder:
+        root = Root(f"{folder}/root")
+        stored = dict.fromkeys(names, _member(root, f"{folder}/member.nc"))
+        ledger = Ledger(root, stored, {"networks": _networks(root)})
+        start = time.process_time()
+        ledger.execute(job, ledger.origin(job), "cpu", lambda *_: None)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"{count} members, 5 seeds: {time.process_time() - start:.0f} core-s, peak {peak:.2f} GB")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 200)
