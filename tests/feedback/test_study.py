@@ -13,6 +13,7 @@ import tradewind
 from tests.feedback.studies import SHARE, Study, flux, record, slopes
 from tradewind.cli import main
 from tradewind.climate.grids import GLOBAL
+from tradewind.climate.land import is_ocean
 from tradewind.feedback.settings import FeedbackSettings
 from tradewind.feedback.variables import VARIABLES
 from tradewind.store.root import Root
@@ -50,6 +51,7 @@ OBSERVED = (
 )
 WARMING = np.tensordot(OBSERVED, SHARE)
 MONTHLY = np.repeat(OBSERVED, 12, axis=0) + 10 * np.cos(np.arange(600) * np.pi / 6)[:, None, None]
+LAND = ~is_ocean(GLOBAL)
 LOCAL = np.where(GLOBAL.points[0] > 0, 3.0, -1.0)
 
 
@@ -67,7 +69,9 @@ def put_world(study):
     for model in (A, B):
         for experiment, member in (("historical", 1), ("historical", 2), ("amip-piForcing", 1)):
             run = WORLD.run(model, experiment, member)
-            tas = record(run.annual_anomaly(GLOBAL.lat, GLOBAL.lon)[85:], 1935)
+            maps = run.annual_anomaly(GLOBAL.lat, GLOBAL.lon).values[85:]
+            free_land = np.random.default_rng(ord(model[-1])).normal(0, 0.02, (80, 1, 1)) * LAND
+            tas = record(maps + free_land * (experiment != "historical"), 1935)
             study.put_run(
                 model, experiment, member, tas=tas, **fluxes(annual(run.series["imbalance"]))
             )
@@ -165,6 +169,7 @@ def test_satellites_members_and_simulations_give_what_was_put_in(full):
     effect = last.perturbation_effect.sel(simulation="fixed")
     np.testing.assert_allclose(effect, [-1, 0, 0, -1, 0], atol=1e-3)
     assert full.ensemble_spread == pytest.approx(np.std([0.3, 0.5], ddof=1), abs=1e-3)
+    assert full.land_share.sel(group="amip-piForcing") == pytest.approx(1, abs=0.01)
     assert full.spread_share.sum(skipna=False) == pytest.approx(1)
 
 
@@ -220,10 +225,10 @@ def test_each_change_is_put_down_to_its_cause(lean, tmp_path):
     assert move(MONTHLY[:-11], settings)[:2] == ({"provisional/monthly", "release"}, [nothing, new])
     _, causes, alone = move(revised[:-11], settings)
     assert causes == [revision, revision]
-    # Undoing the revision beside two other changes: on the same data, they would have cancelled.
+    # The revision is undone, together with two other changes.
     _, causes, mixed = move(MONTHLY, FeedbackSettings(**LEAN | {"reference": (1985, 2004)}))
     assert causes == [[True] * 3] * 2
-    assert mixed.feedback_change[1] == pytest.approx(-alone.feedback_change[1], rel=0.2)
+    assert mixed.feedback_change[1] == pytest.approx(-alone.feedback_change[1].item(), rel=0.2)
 
 
 def test_estimate_repeats_the_release_from_any_form_of_the_record(lean, tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import xarray as xr
 
 from tradewind.climate import windows
@@ -31,7 +32,7 @@ def feedback_estimate(
     root: Location,
     variable: str | None = None,
     *,
-    hold: Region | list[Region] | None = None,
+    hold: str | Sequence[Region] = (),
     regress_out: Data | None = None,
 ) -> xr.Dataset:
     """`feedback(year)` and `attribution(year, lat, lon)` by the networks of the latest release.
@@ -46,7 +47,7 @@ def feedback_estimate(
         "enso" for the record's own Nino3.4, the name of a dataset in `root` such as "pdo", or an
         index as an xarray object or a file. It is removed before any region is held.
     """
-    held = [_region(r) for r in (hold if isinstance(hold, list) else [hold] if hold else [])]
+    held = [_region(region) for region in ([hold] if isinstance(hold, str) else hold)]
     store = Root(root)
     store.check()
     release = releases.channel(store, "feedback").latest()
@@ -109,6 +110,8 @@ def _region(region: Region) -> str | Box:
 
 
 def _box(limits: Sequence[float]) -> Box:
+    if np.shape(limits) != (4,):
+        raise TradewindError("give each box in `hold` as (south, north, west, east), in a list.")
     return Box("{:g} to {:g} N by {:g} to {:g} E".format(*limits), *limits)
 
 

@@ -62,7 +62,8 @@ def interval(
     products = deviation(by_product, "product")
     products = products.fillna(products.max())
     if members is not None:
-        products = np.fmax(products, deviation(members, "member").reindex(year=feedback.year))
+        least = deviation(members, "member").reindex(year=feedback.year)
+        products = xr.concat([products, least], "estimate").max("estimate")
     parts = {
         "seeds": deviation(combine(each.feedback_by_seed), "seed"),
         "products": products,

@@ -31,6 +31,8 @@ def since_last_release(
     previous = channel.latest()
     if previous is None:
         raise TradewindError("this is the first release")
+    if previous.synthetic and not any(a.synthetic for a in inputs.upstream.values()):
+        raise TradewindError("the release before is synthetic")
     with zarrs.open_store(channel.url(previous.zarr)) as store:
         published = store[["feedback", "provisional_feedback"]].load()
 

@@ -102,7 +102,7 @@ def _scores(stages: dict[str, Learner], sets: dict[str, Samples]) -> xr.Dataset:
     parts = splits.learning_parts(s for samples in sets.values() for s in samples.values())
     baselines = {"ridge": Linear.ridge(*parts), "global-mean": Linear.global_mean(*parts[:2])}
     tests = {name: splits.part(samples.values(), splits.TEST) for name, samples in sets.items()}
-    learners = {**stages, **baselines}
+    learners: dict[str, Learner] = {**stages, **baselines}
     predicted = {(n, t): learners[n](tests[t][0]) for n in learners for t in tests}
 
     def score(learner: str, test: str) -> xr.Dataset:
