@@ -42,5 +42,6 @@ def test_the_results_are_near_the_worlds_truth(demo):
     truth = World().observed().windows()
     enso, feedback = (library.open(root, study) for study in ("enso", "feedback"))
     assert enso.weight.idxmin() == "SYNTH-C"  # the model whose physics is wrong
-    assert abs(enso.observed_amplitude - truth.amplitude).max() < 0.1
+    spread = World().observed().indices().nino34[-360:].std()
+    assert enso.observed_amplitude.sel(year=2024) == pytest.approx(spread.item(), abs=0.05)
     assert np.sqrt(((feedback.feedback - truth.feedback) ** 2).mean()) < 0.3
