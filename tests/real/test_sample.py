@@ -132,7 +132,8 @@ class TestFolder(Sample):
         assert rerun(GISTEMP, add_month) == {"feedback/provisional/gistemp", "feedback/release"}
         assert latest(root, "feedback").provisional_month == "2025-07"
         assert rerun(GISTEMP, revise("2015-06")) == {
-            *("feedback/attribute/gistemp", "feedback/provisional/gistemp", "feedback/release")
+            *("feedback/attribute/gistemp", "feedback/provisional/gistemp", "feedback/release"),
+            *("feedback/without/gistemp", "feedback/satellite"),
         }
         assert read_json(root / "datasets/gistemp/latest.json")["revised"] == ["2015-06"]
         assert rerun(ERSST, revise("1950-06")) == {
