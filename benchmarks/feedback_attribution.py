@@ -17,7 +17,8 @@ from tradewind.feedback.network_settings import NetworkSettings
 YEARS = 176
 
 
-def _activation_first(network: nn.Sequential) -> nn.Sequential:
+def activation_first(network: nn.Sequential) -> nn.Sequential:
+    """The same layers in the authors' order."""
     layers = list(network)
     for place, layer in enumerate(network):
         if isinstance(layer, nn.MaxPool2d):
@@ -34,7 +35,7 @@ def run() -> Iterator[Row]:
     network = shape.module(
         weights + torch.from_numpy(random.normal(0, 0.003, len(weights))).float()
     )
-    authors, inputs = _activation_first(network), torch.from_numpy(maps)[:, None]
+    authors, inputs = activation_first(network), torch.from_numpy(maps)[:, None]
     found = {}
 
     def ours() -> None:

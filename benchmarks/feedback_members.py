@@ -9,12 +9,11 @@ import tempfile
 import time
 
 import numpy as np
-import torch
 import xarray as xr
 
 from tradewind.climate.grids import GLOBAL
-from tradewind.feedback.network import ResponseEnsemble, ResponseNetwork
 from tradewind.feedback.network_settings import NetworkSettings
+from tradewind.feedback.training import untrained
 from tradewind.jobs.execution import Ledger
 from tradewind.jobs.feedback.estimates import ProductMembers
 from tradewind.sources import Ingest, Pipelines, Source
@@ -39,9 +38,7 @@ def _member(root: Root, path: str) -> Dataset:
 
 
 def _networks(root: Root) -> artifacts.Artifact:
-    s = NetworkSettings()
-    weights = ResponseNetwork(s, GLOBAL.shape).weights.initial(s.seeds, s.seed)
-    ensemble = ResponseEnsemble(s, GLOBAL.shape, weights, torch.empty(s.seeds, 0), np.ones(s.seeds))
+    ensemble = untrained(NetworkSettings(), GLOBAL.shape)
     origin = artifacts.Derived(
         job="networks", job_version=1, key="untrained", settings={}, inputs={}, synthetic=True
     )
