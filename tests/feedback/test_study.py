@@ -223,12 +223,15 @@ def test_each_change_is_put_down_to_its_cause(lean, tmp_path):
     nothing, new, revision = [False] * 3, [False, False, True], [False, True, False]
     assert move(MONTHLY[:-12], settings)[1] == [new, new]
     assert move(MONTHLY[:-11], settings)[:2] == ({"provisional/monthly", "release"}, [nothing, new])
-    _, causes, alone = move(revised[:-11], settings)
-    assert causes == [revision, revision]
+    assert move(revised[:-11], settings)[1] == [revision, revision]
     # The revision is undone, together with two other changes.
     _, causes, mixed = move(MONTHLY, FeedbackSettings(**LEAN | {"reference": (1985, 2004)}))
     assert causes == [[True] * 3] * 2
-    assert mixed.feedback_change[1] == pytest.approx(-alone.feedback_change[1].item(), rel=0.2)
+    old, mended = (
+        tradewind.feedback_estimate(record(values[:-12], 1975, "mon"), str(study.root)).feedback[-1]
+        for values in (revised, MONTHLY)
+    )
+    assert mixed.feedback_change[1] == pytest.approx((mended - old).item(), abs=1e-5)
 
 
 def test_estimate_repeats_the_release_from_any_form_of_the_record(lean, tmp_path):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from tradewind.errors import TradewindError
+from tradewind.feedback.first_block import first_block
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.learning.checkpoint import Checkpoint
 from tradewind.learning.devices import choose_device, concurrently
@@ -35,6 +36,7 @@ class ResponseNetwork:
         self._settings = settings
         layers, flattened = self._layers(), 3 * len(settings.filters) + 1
         self._trunk, self._head = layers[:flattened], layers[flattened:]
+        self._after_first_block = layers[2:flattened]
 
     def _layers(self) -> nn.Sequential:
         """The layers without storage for their weights."""
@@ -85,9 +87,13 @@ class ResponseNetwork:
 
     def _learner(self, row: Tensor, maps: Tensor, batch: Tensor) -> Tensor:
         parameters = self._parameters(row)
-        # On a CPU the activations of eight maps fit in cache; those of a whole batch do not.
-        pieces = [batch] if maps.is_cuda else batch.split(8)
-        features = [_call(self._trunk, parameters, maps[piece, None]) for piece in pieces]
+        if maps.is_cuda:
+            features = [_call(self._trunk, parameters, maps[batch, None])]
+        else:
+            first = parameters["conv0.weight"].permute(2, 3, 1, 0), parameters["conv0.bias"]
+            # The activations of eight maps fit in cache; those of a whole batch do not.
+            pooled = (first_block(maps[piece], *first) for piece in batch.split(8))
+            features = [_call(self._after_first_block, parameters, piece) for piece in pooled]
         return _call(self._head, parameters, torch.cat(features))
 
 
