@@ -1,10 +1,10 @@
 """What a job declares, and what it is given when it runs."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import xarray as xr
 
@@ -62,6 +62,10 @@ class Job(Settings):
     def after(self) -> list[str]:
         """The jobs whose artifacts it reads."""
         return []
+
+    def without(self, stopped: Mapping[str, str]) -> Self:
+        """The job without those optional inputs that are among the `stopped`, given with why."""
+        return self
 
     def seconds(self) -> float:
         """A rough running time on two cores, for `plan`."""
