@@ -29,17 +29,19 @@ def reference_mean(sst: xr.DataArray, reference: Years) -> xr.DataArray:
 
 
 def mean_state(sst: xr.DataArray, reference: xr.DataArray) -> xr.DataArray:
-    """Each window's mean less `reference`, in K on the Pacific grid, and 0 outside the basin.
+    """Each window's mean less `reference`, in K on the Pacific grid, and 0 outside the basin."""
+    return on_basin(windows.running_mean(annual_means(sst)) - reference)
 
-    A cell of the basin that the record lacks takes its nearest neighbour's value.
-    """
-    state = (windows.running_mean(annual_means(sst)) - reference).transpose("year", "lat", "lon")
-    known = basin() & state.notnull().all("year").values
+
+def on_basin(state: xr.DataArray) -> xr.DataArray:
+    """Maps as the networks take them. A cell that they lack takes its nearest neighbour's value."""
+    state = state.transpose(..., "lat", "lon")
+    known = basin() & state.notnull().all(state.dims[:-2]).values
     if (share := known.sum() / basin().sum()) < COVERAGE:
         raise TradewindError(
             f"the record covers only {share:.0%} of the tropical Pacific. "
             "Give SST for 24.5S-24.5N, 120.5E-75.5W."
         )
     rows, columns = distance_transform_edt(~known, return_distances=False, return_indices=True)
-    values = np.where(basin(), state.values[:, rows, columns], 0).astype(np.float32)
+    values = np.where(basin(), state.values[..., rows, columns], 0).astype(np.float32)
     return state.copy(data=values).rename("mean_state").drop_attrs(deep=False)

@@ -6,6 +6,7 @@ import xarray as xr
 
 from tradewind.climate.calendars import month_numbers, splice
 from tradewind.climate.regions import nino34
+from tradewind.cmip6 import is_scenario
 from tradewind.enso.amplitude import amplitude
 from tradewind.enso.mean_state import mean_state
 
@@ -44,3 +45,20 @@ def trajectory(series: xr.Dataset, member: str, scenario: str) -> xr.Dataset:
         own.year.values < own.year[future].min().item()
     )
     return own.isel(sample=past | future).swap_dims(sample="year").reset_coords(drop=True)
+
+
+def trajectories(stacked: xr.Dataset) -> xr.Dataset:
+    """A trajectory for each `scenario`, of the first member among those that go furthest."""
+    scenarios = sorted({name for name in stacked.experiment.values if is_scenario(name)})
+    paths = []
+    for scenario in scenarios:
+        own = (stacked.experiment == scenario).values
+        member = stacked.member.values[own][stacked.year.values[own].argmax()]
+        paths.append(trajectory(stacked, member, scenario))
+    return xr.concat(paths, xr.DataArray(scenarios, dims="scenario"), join="outer")
+
+
+def split(stacked: xr.Dataset, validation: str) -> tuple[xr.Dataset, xr.Dataset]:
+    """Training samples, and the validation member with all its branches."""
+    held = (stacked.member == validation).values
+    return stacked.isel(sample=~held), stacked.isel(sample=held)

@@ -1,13 +1,16 @@
 """The ENSO study's part of the graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 
 from tradewind.cmip6 import Inventory, Request, Run
 from tradewind.enso.settings import EnsoSettings
 from tradewind.errors import TradewindError
-from tradewind.jobs.enso.networks import Emulate, Train
+from tradewind.jobs.enso.baselines import Baselines
+from tradewind.jobs.enso.networks import POOLED, Emulate, Occlude, Train
+from tradewind.jobs.enso.oceans import ocean_jobs
 from tradewind.jobs.enso.release import Constrain
-from tradewind.jobs.enso.samples import ModelSamples, ObservedSamples
+from tradewind.jobs.enso.samples import ModelCharacter, ModelSamples, ObservedSamples
+from tradewind.jobs.enso.truth import ModelAsTruth
 from tradewind.jobs.job import Job
 from tradewind.sources import Ingest
 
@@ -15,7 +18,7 @@ from tradewind.sources import Ingest
 def request(settings: EnsoSettings) -> Request:
     experiments: dict[str, tuple[int, int] | None] = {"historical": settings.reference}
     for scenario in settings.scenarios:
-        last = settings.horizon if scenario == max(settings.scenarios) else 2100
+        last = settings.horizon if scenario == settings.headline_scenario else 2100
         experiments[scenario] = (2015, last)
     if settings.control:
         experiments["piControl"] = None
@@ -24,27 +27,67 @@ def request(settings: EnsoSettings) -> Request:
 
 def jobs(settings: EnsoSettings, found: Inventory, add: Callable[[Ingest], str]) -> list[Job]:
     samples = [_samples(model, settings, found, add) for model in settings.models]
+    models, release = settings.models, Constrain(settings=settings)
+    validation = {job.model: list(job.runs)[1] for job in samples}
+    occluded = models if settings.occlusion.windows else ()
+
+    def train(label: str, sources: list[ModelSamples], stride: int = 1) -> Train:
+        return Train(
+            label=label,
+            validation={job.model: validation[job.model] for job in sources},
+            network=settings.network,
+            stride=stride,
+            stop_on=settings.observations if settings.stop_on == "observations" else (),
+            runs=sum(len(runs) for job in sources for runs in job.runs.values()),
+        )
+
     return [
-        *(ObservedSamples(product=p, reference=settings.reference) for p in settings.observations),
+        *(
+            ObservedSamples(product=p, reference=settings.reference, character=settings.character)
+            for p in settings.observations
+        ),
         *samples,
         *(
-            Train(
+            ModelCharacter(
                 model=job.model,
-                validation=list(job.runs)[1],
-                network=settings.network,
-                runs=sum(map(len, job.runs.values())),
+                historical=next(iter(job.runs.values()))["historical"],
+                settings=settings.character,
             )
             for job in samples
         ),
-        *(Emulate(network=model, models=settings.models) for model in settings.models),
-        Constrain(settings=settings),
+        *(train(job.model, [job]) for job in samples),
+        *[train(POOLED, samples, settings.pooled_stride)] * release.pooled,
+        *(Baselines(model=model, validation=validation[model]) for model in models),
+        *(Emulate(network=model, models=models) for model in models),
+        *(
+            Occlude(model=model, scenario=settings.headline_scenario, settings=settings.occlusion)
+            for model in occluded
+        ),
+        ModelAsTruth(
+            models=models,
+            institutions=settings.institutions,
+            horizon=settings.horizon,
+            level=settings.level,
+        ),
+        release,
     ]
+
+
+def with_oceans(jobs: list[Job], datasets: Collection[str]) -> Iterator[Job]:
+    """The same jobs, and before the release one for each ocean that is among the datasets."""
+    for job in jobs:
+        if isinstance(job, Constrain):
+            oceans, notes = ocean_jobs(job.settings, datasets)
+            yield from oceans
+            labels = tuple(ocean.label for ocean in oceans)
+            job = job.model_copy(update={"oceans": labels, "ocean_notes": tuple(notes)})
+        yield job
 
 
 def _samples(
     model: str, settings: EnsoSettings, found: Inventory, add: Callable[[Ingest], str]
 ) -> ModelSamples:
-    variable, headline = settings.variable, max(settings.scenarios)
+    variable, headline = settings.variable, settings.headline_scenario
 
     def dataset(experiment: str, member: str) -> str:
         return add(found.ingest(Run(model, experiment, member, variable), "pacific"))
@@ -55,9 +98,11 @@ def _samples(
     members = found.members(model, "historical", variable)
     members = sorted(members, key=lambda member: member not in having[headline])[: settings.members]
     if len(members) < 2:
+        faults = (note for note in found.left_out if note.startswith(f"{model}/historical/"))
         raise TradewindError(
             f"{model} has {len(members)} historical member(s) with {variable}, and needs two: one "
             "to train and one to validate. Add its files under `cmip6`, or drop the model."
+            + "".join(f" {note}." for note in faults)
         )
     if members[0] not in having[headline]:
         raise TradewindError(

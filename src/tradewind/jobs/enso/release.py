@@ -1,101 +1,143 @@
 """The `enso` release."""
 
+from collections.abc import Mapping
+from typing import Self
+
 import xarray as xr
 
 from tradewind.climate import windows
-from tradewind.enso.constraint import constrain
+from tradewind.enso import boxes, model_as_truth, outlook, sensitivity, trust
+from tradewind.enso.approximation import approximate
+from tradewind.enso.baselines import apply_baselines
+from tradewind.enso.constraint import constrain, rank, weigh
+from tradewind.enso.emulation import estimate
+from tradewind.enso.headline import caveats, headline
 from tradewind.enso.settings import EnsoSettings
-from tradewind.errors import TradewindError
+from tradewind.enso.uncertainty import calibrate, predict
+from tradewind.enso.variables import VARIABLES, label_coordinates
 from tradewind.jobs.descriptions import along, describe
-from tradewind.jobs.enso.networks import estimate, load_ensemble
+from tradewind.jobs.enso import physics
+from tradewind.jobs.enso.networks import POOLED, gather, load_ensemble
 from tradewind.jobs.job import Inputs, Publication
 from tradewind.store.artifacts import Outputs
-
-VARIABLES = {
-    "projection": ("constrained ENSO amplitude, mean over the models' warming patterns", "K"),
-    "projection_by_model": ("constrained ENSO amplitude for each model's warming pattern", "K"),
-    "projection_equal_weights": ("the projection with all networks weighted equally", "K"),
-    "spread_warming_pattern_only": (
-        "standard deviation over warming patterns; it omits all other uncertainty",
-        "K",
-    ),
-    "change": ("projection at the horizon less that in the last observed window", "K"),
-    "relative_change": ("that change over the projection in the last observed window", "1"),
-    "raw_projection": ("the models' own ENSO amplitude, mean over models", "K"),
-    "raw_by_model": ("each model's own ENSO amplitude", "K"),
-    "raw_spread": ("standard deviation of the models' own amplitude", "K"),
-    "observed_amplitude": ("observed ENSO amplitude on the Pacific grid", "K"),
-    "estimated_amplitude": ("the weighted, anchored network on observed mean states", "K"),
-    "observed_correlation": ("correlation of each network with observed amplitude", "1"),
-    "constrained_correlation": (
-        "correlation of the weighted network with observed amplitude, which set the weights",
-        "1",
-    ),
-    "validation_correlation": ("correlation on the member that stopped the training", "1"),
-    "validation_rmse": ("root-mean-square error on that member", "K"),
-    "training_samples": ("windows that the network learnt from", "1"),
-    "weight": ("weight of each model's network", "1"),
-    "effective_models": ("effective number of networks, 1 over the sum of squared weights", "1"),
-    "anchor_offset": ("added to the weighted network to match the product's mean amplitude", "K"),
-}
 
 
 class Constrain(Publication):
     study = "enso"
     settings: EnsoSettings
+    oceans: tuple[str, ...] = ()
+    """Those that have a job."""
+    ocean_notes: tuple[str, ...] = ()
+    """Why the others have none."""
+
+    @property
+    def pooled(self) -> bool:
+        return self.settings.pooled and len(self.settings.models) > 1
 
     def after(self) -> list[str]:
+        steps = ["samples", "train", "baselines", "emulate", "character"]
+        steps += ["occlusion"] * bool(self.settings.occlusion.windows)
         return [
             *(f"enso/observed/{product}" for product in self.settings.observations),
-            *(f"enso/{step}/{m}" for m in self.settings.models for step in ("train", "emulate")),
+            *(f"enso/{step}/{model}" for model in self.settings.models for step in steps),
+            *[f"enso/train/{POOLED}"] * self.pooled,
+            "enso/model-as-truth",
+            *(f"enso/ocean/{label}" for label in self.oceans),
         ]
 
+    def without(self, stopped: Mapping[str, str]) -> Self:
+        lost = {o: stopped[name] for o in self.oceans if (name := f"enso/ocean/{o}") in stopped}
+        notes = (f"{label} could not be computed ({reason})." for label, reason in lost.items())
+        kept = tuple(label for label in self.oceans if label not in lost)
+        return self.model_copy(update={"oceans": kept, "ocean_notes": (*self.ocean_notes, *notes)})
+
     def run(self, inputs: Inputs) -> Outputs:
-        models, products = self.settings.models, self.settings.observations
-        observed = along(
-            "product", products, lambda p: inputs.dataset(f"enso/observed/{p}", "samples")
-        )
-        estimated = along(
-            "network",
-            models,
-            lambda m: estimate(load_ensemble(inputs, m), observed.mean_state, inputs.device),
-        )
-        runs = along("network", models, lambda m: inputs.dataset(f"enso/emulate/{m}", "amplitude"))
-        skill = along("network", models, lambda m: inputs.dataset(f"enso/train/{m}", "skill"))
-        raw = runs.raw.isel(network=0, drop=True)
-        result = constrain(observed.amplitude, estimated, runs.emulated, raw).merge(skill)
-
+        settings, models = self.settings, self.settings.models
+        observed = gather(inputs, "observed", "samples", "product", settings.observations)
+        character = gather(inputs, "observed", "character", "product", settings.observations)
+        runs = gather(inputs, "emulate", "amplitude", "network", models)
+        paths = gather(inputs, "samples", "summary", "model", models)
+        skill = gather(inputs, "train", "skill", "network", models)
+        estimated = along("network", models, lambda m: self._estimate(inputs, m, observed))
         present = int(observed.amplitude.dropna("year").year[-1])
-        now, then = result.projection.reindex(year=[present, self.settings.horizon]).transpose(
-            "year", ...
-        )
-        result["change"] = then.drop_vars("year") - now.drop_vars("year")
-        result["relative_change"] = result.change / now.drop_vars("year")
-        result = describe(windows.describe(result), VARIABLES, self.settings)
-        return {
-            "result": result.assign_attrs(
-                title="Observation-constrained projection of ENSO amplitude",
-                references="Zhu et al. (2025), doi:10.1038/s41467-025-63157-z",
-                headline=self._headline(result, present),
-                model_sst_variable=self.settings.variable,
-                seed=self.settings.network.seed,
-            )
-        }
+        future = {"year": slice(present + 1, settings.horizon)}
 
-    def _headline(self, result: xr.Dataset, present: int) -> str:
-        scenario, horizon = max(self.settings.scenarios), self.settings.horizon
-        own = result.sel(scenario=scenario)
-        if own.change.isnull():
-            raise TradewindError(
-                f"not every model's {scenario} run reaches {horizon}. Lower `enso.horizon`."
-            )
-        stand_in = " Air temperature stands in for the models' SST." * (
-            self.settings.variable != "tos"
+        networks = weigh(observed.amplitude, estimated)
+        networks = calibrate(networks, skill, runs.emulated.sel(future), paths.raw.sel(future))
+        groups = rank(networks)
+        projected = constrain(networks, runs.emulated, paths.raw)
+        truths = inputs.dataset("enso/model-as-truth", "networks")
+        by_model = networks.observed_correlation.mean("product").rename(network="model")
+        sst = paths.features.rename(feature="box") + character.sst.mean("product")
+        parts = [
+            networks.assign(
+                best=groups.sel(group="best", drop=True).astype("int8"),
+                observed_outside_training_range=boxes.outside_training(
+                    boxes.features(observed.mean_state), networks
+                ),
+            ),
+            projected,
+            predict(networks, runs.emulated, settings.level).assign(
+                outside_training_range=boxes.outside_training(paths.features, networks),
+            ),
+            outlook.change(projected.projection, present, settings.horizon),
+            outlook.distributions(projected, present, settings.horizon),
+            outlook.reversal(projected, groups, present),
+            approximate(
+                *(
+                    series.sel(scenario=settings.headline_scenario, drop=True).sel(future)
+                    for series in (projected.projection_by_model, sst)
+                )
+            ),
+            truths,
+            model_as_truth.summarise(truths),
+            trust.observed_skill(observed.amplitude, estimated, settings),
+            self._baselines(inputs, observed, runs.linear),
+            physics.character(inputs, models, character, by_model),
+            physics.bjerknes(inputs, settings, self.oceans, by_model),
+        ]
+        if self.pooled:
+            parts.append(self._pooled(inputs, observed))
+        if settings.occlusion.windows:
+            changes = gather(inputs, "occlusion", "occlusion", "network", models).occlusion
+            parts.append(sensitivity.summarise(changes, groups))
+        result = xr.merge(parts, join="outer", compat="equals", combine_attrs="drop")
+        return {"result": self._describe(result, present)}
+
+    def _estimate(self, inputs: Inputs, label: str, observed: xr.Dataset) -> xr.DataArray:
+        return estimate(load_ensemble(inputs, label), observed.mean_state, inputs.device)
+
+    def _baselines(self, inputs: Inputs, observed: xr.Dataset, linear: xr.DataArray) -> xr.Dataset:
+        fitted = gather(inputs, "baselines", "baselines", "network", self.settings.models)
+        estimated = apply_baselines(fitted, observed.mean_state)
+        scores = inputs.dataset("enso/model-as-truth", "baselines")
+        return trust.against_baselines(observed.amplitude, estimated, linear, scores)
+
+    def _pooled(self, inputs: Inputs, observed: xr.Dataset) -> xr.Dataset:
+        skill = inputs.dataset(f"enso/train/{POOLED}", "skill")
+        estimated, shared = (
+            self._estimate(inputs, POOLED, observed),
+            observed.amplitude.dropna("year"),
         )
-        return (
-            f"ENSO amplitude under {scenario} in {horizon - 29}-{horizon}: "
-            f"{own.projection.sel(year=horizon):.2f} K, {own.relative_change:+.0%} from "
-            f"{present - 29}-{present}. From {len(self.settings.models)} model(s); the weighted "
-            f"network correlates {result.constrained_correlation.mean():.2f} with observed "
-            f"amplitude, in sample and not tested for significance.{stand_in}"
+        return xr.Dataset(
+            {
+                "pooled_observed_correlation": xr.corr(estimated, shared, "year"),
+                "pooled_validation_correlation": skill.validation_correlation,
+                "pooled_validation_rmse": skill.validation_rmse,
+            }
+        )
+
+    def _describe(self, result: xr.Dataset, present: int) -> xr.Dataset:
+        settings = self.settings
+        result = describe(label_coordinates(windows.describe(result)), VARIABLES, settings)
+        state = "Computed." if self.oceans else "There is no Bjerknes index."
+        return result.assign_attrs(
+            title="Observation-constrained projection of ENSO amplitude",
+            references="Zhu et al. (2025), doi:10.1038/s41467-025-63157-z",
+            headline=headline(result, present, settings),
+            caveats=caveats(result, settings),
+            bjerknes=" ".join([state, *self.ocean_notes]),
+            last_observed_window=present,
+            model_sst_variable=settings.variable,
+            seed=settings.network.seed,
         )

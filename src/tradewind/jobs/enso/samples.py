@@ -1,33 +1,72 @@
-"""Jobs that turn SST into pairs of mean state and amplitude."""
+"""Jobs that turn SST into pairs of mean state and amplitude, and describe its ENSO."""
 
 from collections.abc import Iterator
 
 import xarray as xr
 
-from tradewind.enso import samples
+from tradewind.climate.calendars import select_years
+from tradewind.enso import boxes, samples
 from tradewind.enso.mean_state import reference_mean
+from tradewind.enso.nonlinearity import nonlinearity
+from tradewind.enso.settings import CharacterSettings
 from tradewind.jobs.job import Inputs, Job, Read, about
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 
 _REFERENCE = "the reference period"
+_CHARACTER = "`enso.character.years`"
+
+
+def _character(sst: xr.DataArray, settings: CharacterSettings) -> xr.Dataset:
+    sst = select_years(sst, settings.years)
+    return xr.Dataset(
+        {"nonlinearity": nonlinearity(sst, settings.detrend), "sst_trend": boxes.trends(sst)}
+    )
 
 
 class ObservedSamples(Job):
     product: str
     reference: Period
+    character: CharacterSettings
 
     @property
     def name(self) -> str:
         return f"enso/observed/{self.product}"
 
     def reads(self) -> list[Read]:
-        return [Read(self.product, needs=self.reference, purpose=_REFERENCE)]
+        return [
+            Read(self.product, needs=self.reference, purpose=_REFERENCE),
+            Read(self.product, needs=self.character.years, purpose=_CHARACTER),
+        ]
 
     def run(self, inputs: Inputs) -> Outputs:
         with about(self.product):
             sst = inputs.field(self.product, "pacific")
-            return {"samples": samples.pairs(sst, reference_mean(sst, self.reference))}
+            reference = reference_mean(sst, self.reference)
+            pairs = samples.pairs(sst, reference)
+            character = _character(sst, self.character)
+        return {"samples": pairs, "character": character.assign(sst=boxes.box_means(reference))}
+
+
+class ModelCharacter(Job):
+    """The nonlinearity and SST trends of one historical run."""
+
+    model: str
+    historical: str
+    settings: CharacterSettings
+
+    @property
+    def name(self) -> str:
+        return f"enso/character/{self.model}"
+
+    def reads(self) -> list[Read]:
+        years = self.settings.years
+        return [Read(self.historical, within=years, needs=years, purpose=_CHARACTER)]
+
+    def run(self, inputs: Inputs) -> Outputs:
+        with about(self.historical):
+            sst = inputs.field(self.historical, "pacific")
+            return {"character": _character(sst, self.settings)}
 
 
 class ModelSamples(Job):
@@ -50,13 +89,9 @@ class ModelSamples(Job):
 
     def run(self, inputs: Inputs) -> Outputs:
         stacked = samples.stack(self._windows(inputs))
-        first_members: dict[str, str] = {}
-        for member, experiments in self.runs.items():
-            first_members = dict.fromkeys(experiments, member) | first_members
-        del first_members["historical"]
-        paths = [samples.trajectory(stacked, m, s) for s, m in first_members.items()]
-        scenarios = xr.DataArray(list(first_members), dims="scenario")
-        return {"samples": stacked, "trajectories": xr.concat(paths, scenarios, join="outer")}
+        paths = samples.trajectories(stacked)
+        summary = xr.Dataset({"raw": paths.amplitude, "features": boxes.features(paths.mean_state)})
+        return {"samples": stacked, "trajectories": paths, "summary": summary}
 
     def _windows(self, inputs: Inputs) -> Iterator[tuple[str, str, xr.Dataset]]:
         """A scenario takes its member's reference mean, and piControl the first member's."""

@@ -1,0 +1,97 @@
+"""Ocean fields on any grid and levels, reduced to the maps that the Bjerknes index reads."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate.grids import Grid
+from tradewind.climate.regridding import regrid
+from tradewind.errors import TradewindError
+
+MIXED_LAYER, SUBSURFACE = 50.0, 75.0
+"""Depths in metres."""
+METRES_PER_DEGREE = 6.371e6 * np.pi / 180
+GRID = Grid(np.arange(14) - 6.5, np.arange(160) + 120.5)
+
+_SPEED = dict.fromkeys(("ms-1", "m/s", "m/sec", "meter/sec"), 1.0) | dict.fromkeys(
+    ("cms-1", "cm/s", "cm/sec", "centimeter/s"), 0.01
+)
+_UNITS = {
+    "temperature": {"degc": 1.0},
+    "u": _SPEED,
+    "v": _SPEED,
+    "w": _SPEED,
+    "stress": dict.fromkeys(("pa", "nm-2", "n/m2"), 1.0),
+    "heating": {"wm-2": 1.0},
+}
+
+
+def upper_ocean(fields: Iterable[tuple[str, xr.DataArray]], isotherm: float = 20) -> xr.Dataset:
+    """Monthly maps on one regular grid, in SI units, from canonical fields taken one at a time.
+
+    Parameters
+    ----------
+    fields
+        Each with its role: `temperature`, eastward `u`, northward `v` and upward `w` by depth;
+        eastward wind `stress`, and net `heating` of the ocean. Without `w`, it follows from the
+        divergence of `u` and `v`.
+    """
+    maps = {}
+    for role, field in fields:
+        units = re.sub(r"[\s*^.]", "", field.attrs.get("units", "").lower())
+        if units not in _UNITS[role]:
+            raise TradewindError(
+                f"'{field.name}' has units '{field.attrs.get('units', '')}'. Give it in SI units."
+            )
+        for name, reduced in _reduce(role, field, isotherm).items():
+            maps[name] = regrid(reduced.drop_attrs(deep=False), GRID) * _UNITS[role][units]
+    ocean = xr.Dataset(dict(zip(maps, xr.align(*maps.values(), join="exact"), strict=True)))
+    if "w" not in ocean and "u" in ocean and "v" in ocean:
+        cosine = np.cos(np.radians(ocean.lat))
+        spreading = ocean.u.differentiate("lon") + (ocean.v * cosine).differentiate("lat")
+        ocean["w"] = MIXED_LAYER * spreading / (METRES_PER_DEGREE * cosine)
+    return ocean
+
+
+def _reduce(role: str, field: xr.DataArray, isotherm: float) -> dict[str, xr.DataArray]:
+    if role in ("stress", "heating"):
+        return {role: field}
+    needed = SUBSURFACE if role == "temperature" else MIXED_LAYER
+    if (
+        "depth" not in field.dims
+        or not field.depth[0] < MIXED_LAYER / 2 < needed <= field.depth[-1]
+    ):
+        raise TradewindError(
+            f"'{field.name}' does not reach from the surface to {needed:g} m. Give all its levels."
+        )
+    if role == "w":
+        return {role: _mean_at(field, np.array([MIXED_LAYER]))}
+    maps = {role: _mean_at(field, np.arange(0.5, MIXED_LAYER))}
+    if role == "temperature":
+        maps["subsurface"] = _mean_at(field, np.array([SUBSURFACE]))
+        maps["thermocline"] = _depth_of(field, isotherm)
+    return maps
+
+
+def _mean_at(field: xr.DataArray, depths: np.ndarray) -> xr.DataArray:
+    """The mean at these depths of a profile that is linear between levels and even above them."""
+    levels = field.depth.values
+    shares = np.array([np.interp(depths, levels, unit).mean() for unit in np.eye(levels.size)])
+    used = np.flatnonzero(shares)
+    weights = xr.DataArray(shares[used].astype(np.float32), dims="depth")
+    return xr.dot(field.isel(depth=used), weights, dim="depth").rename("layer")
+
+
+def _depth_of(field: xr.DataArray, isotherm: float) -> xr.DataArray:
+    """The first crossing from above: the top level if it is colder, missing if there is none."""
+    values, levels = field.transpose("depth", ...).values, field.depth.values
+    colder = values < isotherm
+    below = colder.argmax(axis=0)
+    above = (below - 1).clip(0)
+    warm, cold = (np.take_along_axis(values, level[None], 0)[0] for level in (above, below))
+    share = (warm - isotherm) / np.where(below > 0, warm - cold, 1)
+    depth = levels[above] + share * (levels[below] - levels[above])
+    surface = field.isel(depth=0, drop=True).rename("layer")
+    return surface.copy(data=np.where(colder.any(axis=0), depth, np.nan))
