@@ -9,6 +9,7 @@ from typing import Any, Literal
 from tradewind.config import Config
 from tradewind.errors import TradewindError
 from tradewind.jobs import graph as job_graph
+from tradewind.jobs.enso import with_oceans
 from tradewind.jobs.execution import Ledger
 from tradewind.jobs.graph import Graph
 from tradewind.jobs.job import Job, Publication
@@ -54,6 +55,7 @@ def lay_out(config: Config, root: Root) -> Graph:
     else:
         graph.ingests |= {ingest.name: ingest for ingest in extra}
         graph.left_out += left_out
+    graph.jobs = list(with_oceans(graph.jobs, graph.ingests))
     return graph
 
 
@@ -139,6 +141,8 @@ class Walk:
         return step
 
     def _job(self, job: Job, step: Step) -> Step:
+        lost = (s for s in self.steps.values() if s.state in ("failed", "blocked"))
+        job = job.without({s.name: s.reason for s in lost})
         needed = [read.dataset for read in job.reads()] + job.after()
         if unknown := [name for name in needed if name not in self.steps]:
             raise TradewindError(f"{unknown[0]} yields several datasets. Name a source with one.")
