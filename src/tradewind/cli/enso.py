@@ -55,3 +55,24 @@ def events(
         click.echo(SYNTHETIC)
     for name, years in (("El Nino", warm), ("La Nina", cold)):
         click.echo(f"{name} ({len(years)}): {' '.join(map(str, years))}")
+
+
+@enso.command()
+@options.files
+@options.variable
+@click.option("--root", required=True, metavar="URL", help="Where the `enso` release is.")
+@options.output
+def project(files: tuple[str, ...], variable: str | None, root: str, output: str) -> None:
+    """Write the released ensemble's amplitude for your own model run or warming pattern.
+
+    A run is monthly SST that holds the release's reference period. A pattern is one map of the
+    warming in K since that period.
+    """
+    from tradewind.api.enso_projection import enso_project
+    from tradewind.cli.output import MARK, replacing
+    from tradewind.store import zarrs
+
+    with replacing(output, files) as draft:
+        result = enso_project(files, root, variable)
+        zarrs.write(result.assign_attrs({MARK: "enso project"}), draft)
+    click.echo(result.attrs["summary"])
