@@ -15,6 +15,7 @@ _PUBLIC = {
     "convert": "tradewind.climate.reader:read",
     "enso_amplitude": "tradewind.api.enso:enso_amplitude",
     "enso_events": "tradewind.api.enso:enso_events",
+    "enso_project": "tradewind.api.enso_projection:enso_project",
 }
 __all__ = ["TradewindError", "__version__"]
 
