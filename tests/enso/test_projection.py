@@ -7,7 +7,7 @@ from tradewind import TradewindError
 from tradewind.climate.grids import PACIFIC
 from tradewind.climate.reader import read
 from tradewind.enso import samples
-from tradewind.enso.constraint import constrain, weights
+from tradewind.enso.constraint import constrain, weigh, weights
 from tradewind.enso.mean_state import basin, mean_state, reference_mean
 
 
@@ -54,10 +54,11 @@ def test_the_projection_of_a_right_and_a_wrong_network():
     observed = xr.DataArray([[0.7, 0.8, 0.9]], {"product": ["p"], **year})
     estimated = xr.concat([observed + 1, 2.6 - observed], "network")
     pattern = xr.DataArray([[[1.0, 1, 1], [3, 3, np.nan]]], year, ("scenario", "model", "year"))
-    result = constrain(observed, estimated, xr.concat([pattern, 2 * pattern], "network"), pattern)
+    networks = weigh(observed, estimated)
+    result = constrain(networks, xr.concat([pattern, 2 * pattern], "network"), pattern)
     wrong = 1 / (1 + np.e**2)
-    assert result.weight.values == pytest.approx([1 - wrong, wrong])
-    assert result.anchor_offset.item() == pytest.approx(-1)
+    assert networks.weight.values == pytest.approx([1 - wrong, wrong])
+    assert networks.anchor_offset.item() == pytest.approx(-1)
     assert result.projection[0, 0] == pytest.approx(2 * (1 + wrong) - 1)
     assert result.raw_spread[0, 0] == pytest.approx(np.sqrt(2))
     assert result.projection[0, 2].isnull()  # one model has ended

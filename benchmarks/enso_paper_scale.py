@@ -1,0 +1,158 @@
+"""The ENSO study at the paper's scale on the synthetic world, scored against its truth.
+
+    python -m benchmarks.enso_paper_scale [--device cuda] [--threads 11]
+
+It runs the study's own jobs. Their fields come straight from the world, through the reader, and
+their results stay in memory, so ingestion and the store are not in the time.
+"""
+
+import argparse
+import json
+import resource
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy import stats
+
+from tradewind import cmip6
+from tradewind.climate.reader import read
+from tradewind.enso.network.settings import EnsembleSettings
+from tradewind.enso.settings import EnsoSettings
+from tradewind.jobs import enso
+from tradewind.jobs.enso.samples import ModelCharacter, ModelSamples
+from tradewind.jobs.job import Job
+from tradewind.store.artifacts import Outputs
+from tradewind.store.metadata import SYNTHETIC
+from tradewind.synthetic.world import World
+
+SCENARIOS = ("ssp126", "ssp245", "ssp370", "ssp585")
+PRODUCTS = {"fine": 2.0, "medium": 2.5, "coarse": 5.0}
+"""Three records of the one observed world, each on its own grid and with its own noise."""
+
+
+@dataclass
+class InMemory:
+    """Stands in for a job's `Inputs`."""
+
+    world: World
+    device: str
+    results: dict[str, Outputs]
+    checkpoint = progress = None
+
+    def field(self, name: str, grid: Any) -> xr.DataArray:
+        if name in PRODUCTS:
+            world = self.world.model_copy(update={"ocean_spacing": PRODUCTS[name]})
+            return read(world.sst(world.observed(), (1870, 2023)), grid=grid)
+        _, model, experiment, member, _ = name.split("/")
+        run = self.world.run(model, experiment, int(member[1]))
+        years = (2015, run.years[1]) if experiment in SCENARIOS else None
+        return read(self.world.sst(run, years), grid=grid)
+
+    def dataset(self, job: str, output: str) -> Any:
+        return self.results[job][output]
+
+    file = dataset
+
+    def run(self, job: Job) -> None:
+        inputs: Any = self
+        self.results[job.name] = job.run(inputs)
+
+
+def _jobs(world: World, settings: EnsoSettings) -> list[Job]:
+    runs = {
+        cmip6.Run(model, experiment, f"r{member}i1p1f1", "tos"): ()
+        for model in world.model_names
+        for experiment in ("historical", "piControl", *SCENARIOS)
+        for member in range(1, world.members + 1)
+    }
+    return enso.jobs(settings, cmip6.Inventory(dict(runs)), lambda ingest: ingest.name)
+
+
+def score(world: World, result: xr.Dataset) -> dict[str, Any]:
+    """The release against what the world is known to be."""
+    slopes = np.array([world.climate(name).gradient_sensitivity for name in world.model_names])
+    distance = abs(slopes - world.climate().gradient_sensitivity)
+    best = result.occlusion_by_group.sel(group="best")
+    peaks = result.occlusion.stack(cell=("lat", "lon")).idxmax("cell").values
+    truth = world.observed("ssp585").windows().amplitude.sel(year=slice(2024, 2100))
+    own = result.sel(scenario="ssp585", year=truth.year)
+    errors = ("projection", "projection_equal_weights", "raw_projection")
+    shown = (
+        *("weight", "validation_correlation", "observed_correlation", "effective_models"),
+        *("baseline_constrained_correlation", "constrained_correlation", "constrained_p_value"),
+        *("pooled_observed_correlation", "measured_coverage", "gain_over_equal_weights"),
+        *("left_out_rmse", "baseline_left_out_rmse", "spread_reduction_warming_pattern_only"),
+        *("critical_warming_ratio", "critical_warming_ratio_error", "turning_year"),
+        "training_samples",
+    )
+    return {
+        "headline": result.attrs["headline"],
+        "distance_from_true_sensitivity": distance,
+        "best_are_the_closest": distance[result.best == 1].max() < distance[result.best == 0].min(),
+        "weight_distance_rank_correlation": stats.spearmanr(distance, result.weight).statistic,
+        "occlusion_peak_of_each_network": np.array(peaks.tolist()),
+        "occlusion_peak_of_the_best": np.array(best.stack(cell=best.dims).idxmax("cell").item()),
+        "occlusion_of_the_best_in_boxes": result.occlusion_box_mean[result.best == 1].mean(
+            "network"
+        ),
+        "occlusion_of_the_best_in_basin": best.where(best > 0).mean(),
+        "true_amplitude_2100": truth[-1],
+        "raw_projection_2100": own.raw_projection[-1],
+        "spread_by_source_2100": own.spread_by_source.isel(year=-1),
+        **{f"rmse_of_{name}": ((own[name] - truth) ** 2).mean() ** 0.5 for name in errors},
+        **{name: result[name] for name in shown},
+    }
+
+
+def main() -> None:
+    """Print the scores, the time of each kind of job, and the peak memory."""
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.enso_paper_scale")
+    parser.add_argument("--models", type=int, default=11)
+    parser.add_argument("--members", type=int, default=3)
+    parser.add_argument("--learners", type=int, default=50)
+    parser.add_argument("--max-epochs", type=int, default=1000)
+    parser.add_argument("--pooled-stride", type=int, default=1)
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--threads", type=int, default=1, help="for making the models' samples")
+    given = parser.parse_args()
+    world = World(
+        models=given.models,
+        members=given.members,
+        scenarios=SCENARIOS,
+        last_year=2300,
+        control_years=300,
+    )
+    settings = EnsoSettings(
+        models=world.model_names,
+        observations=tuple(PRODUCTS),
+        scenarios=SCENARIOS,
+        control=True,
+        pooled_stride=given.pooled_stride,
+        network=EnsembleSettings(learners=given.learners, max_epochs=given.max_epochs),
+    )
+    memory, seconds = InMemory(world, given.device, {}), {}
+    print(SYNTHETIC, vars(given), flush=True)
+    with ThreadPoolExecutor(given.threads) as pool:
+        for kind, jobs in groupby(_jobs(world, settings), type):
+            start = time.perf_counter()
+            each: Callable = pool.map if kind in (ModelSamples, ModelCharacter) else map
+            list(each(memory.run, jobs))
+            seconds[kind.__name__] = time.perf_counter() - start
+            print(f"{kind.__name__}: {seconds[kind.__name__]:.1f} s", flush=True)
+    found = score(world, memory.dataset("enso/release", "result")) | {
+        "seconds": sum(seconds.values()),
+        "peak_memory_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
+    }
+    for name, value in found.items():
+        shown = value if isinstance(value, str) else np.asarray(value, float).round(3).tolist()
+        print(f"{name}: {json.dumps(shown)}")
+
+
+if __name__ == "__main__":
+    main()

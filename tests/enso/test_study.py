@@ -1,0 +1,219 @@
+"""The whole study on a small synthetic world, from files to a release and on to `enso project`."""
+
+import shutil
+
+import numpy as np
+import pytest
+import xarray as xr
+import yaml
+from click.testing import CliRunner
+
+import tradewind
+from tests.commands import named, update
+from tests.enso.oceans import CMIP6, SODA, KnownOcean
+from tradewind import TradewindError
+from tradewind.cli.enso import enso
+from tradewind.synthetic import layouts
+from tradewind.synthetic.world import World
+
+WORLD = World(scenarios=("ssp585",), ocean_spacing=7.5)
+MODELS = ["SYNTH-A", "SYNTH-C", "SYNTH-B"]
+OCEAN_YEARS, FUTURE_YEARS = (2009, 2014), (2095, 2100)
+MODEL_OCEAN = KnownOcean(damping=7.0)
+
+
+def write_model(folder, model, members=(1, 2), change=lambda sst: sst):
+    for member in members:
+        run = WORLD.run(model, "ssp585", member)
+        for experiment, years in {"historical": (1920, 2014), "ssp585": (2015, 2100)}.items():
+            layouts.write_cmip6(folder, change(WORLD.sst(run, years)), model, experiment, member)
+
+
+def write_oceans(folder):
+    (folder / "soda").mkdir()
+    fields = KnownOcean().fields(years=OCEAN_YEARS)
+    staggered = {"lat": "yu_ocean", "lon": "xu_ocean"}
+    soda = {SODA[r]: f.rename(staggered) if r in "uv" else f for r, f in fields.items()}
+    xr.Dataset(soda).to_netcdf(folder / "soda/ocean.nc")
+    later = KnownOcean(beta_h=1200, warming=(2, 3))
+    for experiment, known, years, roles in [
+        ("historical", MODEL_OCEAN, OCEAN_YEARS, ["temperature", "stress", "u", "v", "heating"]),
+        ("ssp585", later, FUTURE_YEARS, ["temperature", "stress"]),
+    ]:
+        fields = known.fields(curvilinear=True, years=years)
+        for role in roles:
+            table = "Amon" if role == "stress" else "Omon"
+            run = f"{table}_SYNTH-A_{experiment}_r1i1p1f1_gn_{years[0]}01-{years[1]}12"
+            fields[role].to_netcdf(folder / f"cmip6/SYNTH-A/{CMIP6[role]}_{run}.nc")
+
+
+def configure(folder, oceans=False, **enso):
+    sources = {name: {"recipe": "ersstv5", "files": f"{name}/*/*.nc"} for name in ("one", "two")}
+    cmip6 = {"files": "cmip6/*/*.nc"}
+    if oceans:
+        sources["soda"] = {"files": "soda/*.nc"}
+        wanted = [
+            {"variables": ["thetao", "tauu", "uo", "vo", "wo", "hfds"], "years": OCEAN_YEARS},
+            {"variables": ["thetao", "tauu"], "years": FUTURE_YEARS, "experiments": ["ssp585"]},
+        ]
+        cmip6["datasets"] = [{"models": MODELS, **entry} for entry in wanted]
+    defaults = {
+        "models": MODELS,
+        "observations": ["one", "two"],
+        "reference": [1920, 2014],
+        "network": {"learners": 4, "max_epochs": 12, "momentum": 0.7, "learning_rate": 0.005},
+        "pooled_stride": 4,
+        "occlusion": {"windows": 2},
+        "character": {"years": [1995, 2014]},
+        "ocean": {"years": OCEAN_YEARS, "future": FUTURE_YEARS},
+    }
+    path = folder / "tradewind.yaml"
+    path.write_text(yaml.safe_dump({"sources": sources, "cmip6": cmip6, "enso": defaults | enso}))
+    return path
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    for model in MODELS:
+        write_model(folder, model)
+    for name, world, first in [("one", WORLD, 1880), ("two", World(ocean_spacing=6), 1890)]:
+        layouts.write_ersst(folder / name, world.sst(world.observed(), (first, 2024)))
+    write_oceans(folder)
+    assert not update(configure(folder, oceans=True), folder / "root").failures
+    return folder
+
+
+@pytest.fixture(scope="module")
+def release(folder):
+    return tradewind.open(folder / "root", "enso").load()
+
+
+@pytest.fixture
+def copy(folder, tmp_path):
+    return shutil.copytree(folder, tmp_path / "copy")
+
+
+def test_the_wrong_model_has_the_least_weight(release):
+    assert release.weight.idxmin() == "SYNTH-C"
+    assert release.best.sel(network=MODELS).values.tolist() == [1, 0, 1]
+    wrong = release.baseline_observed_correlation.sel(network="SYNTH-C")
+    assert (wrong < 0).all()
+    assert release.model.values.tolist() == release.network.values.tolist()
+
+
+def test_the_headline_is_the_interval_whose_parts_add_up(release):
+    own = release.sel(scenario="ssp585", year=2100)
+    assert f"interval {own.projection_lower:.2f} to {own.projection_upper:.2f} K" in own.headline
+    assert "SYNTHETIC" in own.headline
+    assert ("no demonstrated skill" in own.headline) != bool(own.skill_demonstrated)
+    assert (own.spread_by_source**2).sum() == pytest.approx(own.predictive_spread.item() ** 2)
+    assert own.predictive_spread > own.spread_warming_pattern_only
+
+
+def test_every_variable_is_described_documented_and_has_values(release, pytestconfig):
+    docs = (pytestconfig.rootpath / "docs/enso.md").read_text()
+    too_few_models = ("bjerknes_skill", "coupling_warming")
+    for name, variable in release.data_vars.items():
+        assert variable.long_name and variable.units
+        assert f"`{name.removeprefix('baseline_')}`" in docs
+        assert variable.notnull().any() or name.startswith(too_few_models) or "turning" in name
+    assert all({"long_name", "standard_name"} & set(c.attrs) for c in release.coords.values())
+    assert (release.occlusion.max(["lat", "lon"]) == 1).all()
+
+
+def test_the_bjerknes_index_of_the_oceans_that_there_are(release):
+    known, modelled = KnownOcean().terms(), MODEL_OCEAN.terms(from_divergence=True)
+    own = release.sel(model="SYNTH-A")
+    assert own.reanalysis_bjerknes_terms.to_series().to_dict() == pytest.approx(known, rel=0.05)
+    assert own.bjerknes_terms.to_series().to_dict() == pytest.approx(modelled, rel=0.05)
+    bias = np.sqrt(np.mean([(known[term] - modelled[term]) ** 2 for term in known]))
+    assert own.bjerknes_bias == pytest.approx(bias, rel=0.05)
+    assert own.upwelling_from_divergence == 1
+    assert own.coupling_change == pytest.approx(-300, rel=0.02)
+    np.testing.assert_allclose(own.mixed_layer_warming, [2, 3], atol=0.01)
+    assert release.bjerknes_terms.sel(model="SYNTH-B").isnull().all()
+    assert "SYNTH-B: no thetao" in release.bjerknes
+
+
+def test_the_rest_is_published_when_an_ocean_is_broken_or_absent(copy, release):
+    (copy / "soda/ocean.nc").write_text("an error page")
+    walk = update(configure(copy, oceans=True), copy / "root")
+    assert named(walk, "done") == {"enso/release"}
+    without = tradewind.open(copy / "root", "enso")
+    assert "soda could not be computed" in without.bjerknes
+    assert "bjerknes_terms" in without and "bjerknes_bias" not in without
+
+    assert not update(configure(copy), copy / "root").failures
+    without = tradewind.open(copy / "root", "enso")
+    assert without.bjerknes.startswith("There is no Bjerknes index. soda: no temp")
+    assert without.projection.equals(release.projection)
+
+
+def test_stopping_on_observations_is_never_called_skill(copy):
+    settings = {"models": ["SYNTH-A"], "occlusion": {"windows": 0}, "significance": 0.99}
+    assert not update(configure(copy, stop_on="observations", **settings), copy / "root").failures
+    result = tradewind.open(copy / "root", "enso")
+    assert result.constrained_p_value < 0.99 and not result.skill_demonstrated
+    assert "in sample" in result.headline and "With one model" in result.headline
+    assert result.measured_coverage.isnull()
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ({"members": [1]}, "has 1 historical member"),
+        ({"change": lambda sst: sst[-300:]}, "1920"),
+        ({"change": lambda sst: sst[120:] if sst.time.size > 1100 else sst}, "1920"),
+        ({"change": lambda sst: sst.sel(lon=slice(170, 300))}, "% of the tropical Pacific"),
+    ],
+    ids=["one member", "25 years", "misses the reference", "part of the basin"],
+)
+def test_an_unusable_model_is_named(folder, tmp_path, fault, message):
+    write_model(tmp_path, "SYNTH-A", **fault)
+    config = configure(tmp_path, models=["SYNTH-A"])
+    reasons = [step.reason for step in update(config, tmp_path / "root").failures]
+    assert any("SYNTH-A" in reason and message in reason for reason in reasons), reasons
+
+
+def test_project_gives_a_models_files_what_the_release_gave_them(folder, release, tmp_path):
+    files = map(str, folder.glob("cmip6/SYNTH-B/tos_*_r1i1p1f1_*.nc"))
+    options = ["--root", str(folder / "root"), "-o", str(tmp_path / "out.zarr")]
+    done = CliRunner().invoke(enso, ["project", *files, *options], catch_exceptions=False)
+    assert "SYNTHETIC" in done.output
+    found = xr.open_zarr(tmp_path / "out.zarr").load()
+    expected = release.sel(model="SYNTH-B", scenario="ssp585", year=found.year)
+    np.testing.assert_allclose(found.projection, expected.projection_by_model, atol=1e-4)
+    np.testing.assert_allclose(found.amplitude, expected.raw_by_model, atol=1e-4)
+    assert (found.projection_lower < found.projection).all()
+    assert found.synthetic == "true"
+
+
+def test_project_takes_a_warming_pattern_and_flags_a_strange_one(folder, release, tmp_path):
+    root, run = folder / "root", WORLD.run("SYNTH-A", "ssp585")
+    late, reference = (WORLD.sst(run, years).mean("time") for years in [(2011, 2040), (1920, 2014)])
+    pattern = (late - reference).rename("warming").assign_attrs(units="K")
+    pattern.to_netcdf(tmp_path / "pattern.nc")
+    found = tradewind.enso_project(tmp_path / "pattern.nc", root)
+    expected = release.projection_by_model.sel(model="SYNTH-A", scenario="ssp585", year=2040)
+    assert found.projection == pytest.approx(expected.item(), abs=1e-3)
+    assert not found.outside_training_range
+    strange = tradewind.enso_project(pattern.copy(data=-4 * pattern.values), root)
+    assert strange.outside_training_range and "outside the training range" in strange.summary
+    with pytest.raises(TradewindError, match="must be the warming in K since 1920-2014"):
+        tradewind.enso_project(late.assign_attrs(units="degC"), root)
+
+
+@pytest.mark.parametrize(
+    ("years", "west", "message"),
+    [
+        ((1990, 2014), 0, "has 25 complete years"),
+        ((1980, 2014), 0, "lacks 1920-01 to 1979-12, but the reference period"),
+        ((1920, 2014), 170, "% of the tropical Pacific"),
+    ],
+)
+def test_project_names_a_record_that_it_cannot_use(folder, tmp_path, years, west, message):
+    sst = WORLD.sst(WORLD.run("SYNTH-A"), years).sel(lon=slice(west, None))
+    sst.to_netcdf(tmp_path / "mine.nc")
+    with pytest.raises(TradewindError, match=f"mine.nc: .*{message}"):
+        tradewind.enso_project(tmp_path / "mine.nc", folder / "root")
