@@ -1,6 +1,6 @@
 """The ENSO study at the paper's scale on the synthetic world, scored against its truth.
 
-    python -m benchmarks.enso_paper_scale [--device cuda] [--threads 11]
+    python -m benchmarks.enso_paper_scale [--device cuda] [--processes 12]
 
 It runs the study's own jobs. Their fields come straight from the world, through the reader, and
 their results stay in memory, so ingestion and the store are not in the time.
@@ -9,11 +9,12 @@ their results stay in memory, so ingestion and the store are not in the time.
 import argparse
 import json
 import resource
+import sys
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
+from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,6 @@ from tradewind.climate.reader import read
 from tradewind.enso.network.settings import EnsembleSettings
 from tradewind.enso.settings import EnsoSettings
 from tradewind.jobs import enso
-from tradewind.jobs.enso.samples import ModelCharacter, ModelSamples
 from tradewind.jobs.job import Job
 from tradewind.store.artifacts import Outputs
 from tradewind.store.metadata import SYNTHETIC
@@ -59,9 +59,15 @@ class InMemory:
 
     file = dataset
 
-    def run(self, job: Job) -> None:
-        inputs: Any = self
-        self.results[job.name] = job.run(inputs)
+
+_inherited: list[Any] = []
+"""The one `InMemory`, which forked workers find here without a copy being sent to them."""
+
+
+def _run(job: Job) -> Outputs:
+    outputs = job.run(_inherited[0])
+    print(job.name, "is done", file=sys.stderr, flush=True)
+    return outputs
 
 
 def _jobs(world: World, settings: EnsoSettings) -> list[Job]:
@@ -119,7 +125,7 @@ def main() -> None:
     parser.add_argument("--max-epochs", type=int, default=1000)
     parser.add_argument("--pooled-stride", type=int, default=1)
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--threads", type=int, default=1, help="for making the models' samples")
+    parser.add_argument("--processes", type=int, default=1, help="jobs of one kind run at once")
     given = parser.parse_args()
     world = World(
         models=given.models,
@@ -138,16 +144,16 @@ def main() -> None:
     )
     memory, seconds = InMemory(world, given.device, {}), {}
     print(SYNTHETIC, vars(given), flush=True)
-    with ThreadPoolExecutor(given.threads) as pool:
-        for kind, jobs in groupby(_jobs(world, settings), type):
-            start = time.perf_counter()
-            each: Callable = pool.map if kind in (ModelSamples, ModelCharacter) else map
-            list(each(memory.run, jobs))
-            seconds[kind.__name__] = time.perf_counter() - start
-            print(f"{kind.__name__}: {seconds[kind.__name__]:.1f} s", flush=True)
+    _inherited.append(memory)
+    for kind, group in groupby(_jobs(world, settings), type):
+        start, jobs = time.perf_counter(), list(group)
+        with ProcessPoolExecutor(min(given.processes, len(jobs)), get_context("fork")) as pool:
+            memory.results |= zip((job.name for job in jobs), pool.map(_run, jobs), strict=True)
+        seconds[kind.__name__] = time.perf_counter() - start
+        print(f"{kind.__name__}: {seconds[kind.__name__]:.1f} s", flush=True)
     found = score(world, memory.dataset("enso/release", "result")) | {
         "seconds": sum(seconds.values()),
-        "peak_memory_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
+        "largest_process_gb": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9,
     }
     for name, value in found.items():
         shown = value if isinstance(value, str) else np.asarray(value, float).round(3).tolist()

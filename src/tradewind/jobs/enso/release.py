@@ -130,7 +130,8 @@ class Constrain(Publication):
     def _describe(self, result: xr.Dataset, present: int) -> xr.Dataset:
         settings = self.settings
         result = describe(label_coordinates(windows.describe(result)), VARIABLES, settings)
-        state = "Computed." if self.oceans else "There is no Bjerknes index."
+        state = f"Computed for {', '.join(self.oceans)}."
+        state = state if self.oceans else "There is no Bjerknes index."
         return result.assign_attrs(
             title="Observation-constrained projection of ENSO amplitude",
             references="Zhu et al. (2025), doi:10.1038/s41467-025-63157-z",
