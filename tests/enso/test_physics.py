@@ -50,6 +50,7 @@ def test_ocean_units_are_converted_and_unusable_fields_refused():
         ({"u": u.assign_attrs(units="knots")}, "'uo' has units 'knots'"),
         ({"u": u.isel(depth=[0, 1])}, "'uo' does not reach from the surface to 50 m"),
         ({"u": u.sel(lon=slice(0, 240))}, r"cover only \d+% of the Nino3"),
+        ({role: field[:12] for role, field in fields.items()}, "12 months are too few"),
     ]:
         with pytest.raises(TradewindError, match=message):
             bjerknes_terms(upper_ocean((fields | change).items()))

@@ -14,6 +14,7 @@ WINDS = Box("central equatorial", -5, 5, 150, 230)
 EAST = Box("eastern equatorial", -5, 5, 205, 280)
 WEST = Box("western equatorial", -5, 5, 120, 205)
 
+FEWEST_YEARS = 5
 ENTRAINMENT = 0.75
 _HEAT_CAPACITY = 1025 * 3994  # J m-3 K-1
 _YEAR = 365.25 * 86400
@@ -85,6 +86,11 @@ def _mean(field: xr.DataArray, box: Box) -> xr.DataArray:
 
 
 def _anomaly(field: xr.DataArray, box: Box) -> np.ndarray:
+    if field.time.size < 12 * FEWEST_YEARS:
+        raise TradewindError(
+            f"{field.time.size} months are too few for regressions on ENSO. "
+            f"Give {FEWEST_YEARS} years or more."
+        )
     series = _mean(field, box)
     return series.values - climatology(series)[month_numbers(series) % 12]
 

@@ -67,7 +67,7 @@ def ocean_jobs(settings: EnsoSettings, datasets: Collection[str]) -> tuple[list[
             lacking = ", ".join(
                 _NAMES[role][-1 if label == ocean.reanalysis else 0] for role in absent
             )
-            notes.append(f"{label}: no {lacking} for {years[0]}-{years[1]} is configured.")
+            notes.append(f"{label}: no {lacking} for {years[0]}-{years[1]} is ingested.")
         else:
             used = fields if roles == _FOR_INDEX else {role: fields[role] for role in roles}
             jobs.append(Ocean(label=label, fields=used, years=years, isotherm=ocean.isotherm))
