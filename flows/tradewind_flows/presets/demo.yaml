@@ -8,6 +8,7 @@ cmip6:
 enso:
   models: [SYNTH-A, SYNTH-B, SYNTH-C]
   observations: [ersstv5]
+  pooled_stride: 3
   network: {learners: 16, max_epochs: 60, patience: 10, momentum: 0.9}
 pacemaker:
   sst: ersstv5

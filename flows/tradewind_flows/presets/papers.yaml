@@ -52,6 +52,7 @@ cmip6:
         - MIROC-ES2L
         - MRI-ESM2-0
         - UKESM1-0-LL
+    - {models: *enso-models, variables: [thetao, tauu], experiments: [ssp585], years: [2066, 2100]}
 
 enso:
   models: *enso-models

@@ -18,6 +18,7 @@ enso:
   observations: [ersstv5]
   scenarios: [ssp585]
   members: 2  # one trains and one validates
+  pooled: false  # leave out the comparison with one network trained on all models
   network: {learners: 16}
 
 pacemaker:
