@@ -16,6 +16,7 @@ _PUBLIC = {
     "enso_amplitude": "tradewind.api.enso:enso_amplitude",
     "enso_events": "tradewind.api.enso:enso_events",
     "feedback_estimate": "tradewind.api.feedback:feedback_estimate",
+    "enso_project": "tradewind.api.enso_projection:enso_project",
 }
 __all__ = ["TradewindError", "__version__"]
 
