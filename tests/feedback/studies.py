@@ -58,7 +58,7 @@ class Study:
             self.runs[run := Run(model, experiment, f"r{member}i1p1f1", variable)] = ()
             self.put(f"cmip6/{run.path}", field)
 
-    def update(self, settings):
+    def update(self, settings, stopped=None):
         """Run what is not finished, and return the names of those jobs."""
         ledger, done = Ledger(self.root), set()
 
@@ -66,6 +66,9 @@ class Study:
             return ingest.name.removesuffix(f"-{ingest.source.grid}")
 
         for job in feedback.jobs(settings, lambda _: Inventory(self.runs), add):
+            if job.name in (stopped or {}):
+                continue
+            job = job.without(stopped or {})
             for name in {read.dataset for read in job.reads()} - ledger.datasets.keys():
                 ledger.datasets[name] = datasets.channel(self.root, name).latest()
             origin = ledger.origin(job)

@@ -189,6 +189,16 @@ def test_a_lean_release_says_what_it_lacks(lean):
     np.testing.assert_allclose(own, slopes(net, warming)[-11:], atol=0.005)
 
 
+def test_the_release_goes_out_without_optional_sources_that_failed(lean, tmp_path):
+    study = copied(lean, tmp_path)
+    optional = {name: FULL[name] for name in ("pdo", "satellite")}
+    stopped = dict.fromkeys(["pdo", "feedback/satellite"], "the provider is down")
+    assert study.update(FeedbackSettings(**LEAN | optional), stopped) == {"release"}
+    release = study.release()
+    assert "PDO" in release.lacks and "satellite" in release.lacks
+    np.testing.assert_array_equal(release.feedback, lean.release().feedback)
+
+
 def test_a_sweep_and_left_out_models_are_jobs_of_their_own(lean, tmp_path):
     study, network = copied(lean, tmp_path), LEAN["network"] | {"seeds": 1, "max_epochs": 1}
     more = {"sweep": ["hpt5"], "leave_models_out": True, "network": network, "years": (1970, 2014)}

@@ -1,5 +1,8 @@
 """Jobs that apply the trained networks to temperature products."""
 
+from collections.abc import Mapping
+from typing import Self
+
 import numpy as np
 import xarray as xr
 
@@ -78,6 +81,9 @@ class Without(_Estimate):
 
     def reads(self) -> list[Read]:
         return super().reads() + ([record(self.pdo, self.reference)] if self.pdo else [])
+
+    def without(self, stopped: Mapping[str, str]) -> Self:
+        return self.model_copy(update={"pdo": None}) if self.pdo in stopped else self
 
     def run(self, inputs: Inputs) -> Outputs:
         learner, field = load_learner(inputs, self.networks), inputs.field(self.product, "global")

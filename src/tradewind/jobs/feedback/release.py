@@ -1,5 +1,8 @@
 """The `feedback` release."""
 
+from collections.abc import Mapping
+from typing import Self
+
 import numpy as np
 import xarray as xr
 
@@ -31,6 +34,10 @@ class Monitor(Publication):
 
     def after(self) -> list[str]:
         return [self.networks, *self.results]
+
+    def without(self, stopped: Mapping[str, str]) -> Self:
+        lost = stopped.keys() & {"feedback/satellite", "feedback/members"}
+        return self.model_copy(update={"results": tuple(j for j in self.results if j not in lost)})
 
     def run(self, inputs: Inputs) -> Outputs:
         sections = Sections(inputs, self.settings)

@@ -33,9 +33,9 @@ class Sections:
         return xr.Dataset()
 
     def without(self) -> xr.Dataset:
-        if not self.settings.pdo:
-            self.lacks.append("the feedback without the PDO (`pdo`)")
         result = self.products("without")
+        if "pdo" not in result.removed:
+            self.lacks.append("the feedback without the PDO (`pdo`)")
         each = result.feedback_without_by_product
 
         def mean(removed: str) -> xr.DataArray:
