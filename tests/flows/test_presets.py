@@ -56,6 +56,9 @@ def on_loopback(preset, folder, server):
 
     enso["network"] = {"learners": 2, "max_epochs": 5, "momentum": 0.5}
     enso["ocean"] = {"reanalysis": "none"}  # the one year of SODA served gives no Bjerknes index
+    if "fine_tuning" in feedback:
+        feedback["fine_tuning"]["models"] = feedback["models"]
+        feedback["product_members"]["count"] = published["hadcrut5-members"]["options"]["members"]
     feedback["network"] = {"seeds": 1, "max_epochs": 2}
     config["pacemaker"] |= {"members": 1, "record": [1975, 2009], "emulator": {"fit": [1980, 2009]}}
     path.write_text(yaml.safe_dump(config))

@@ -13,6 +13,8 @@ import xarray as xr
 from tests.buckets import bucket
 from tests.commands import named, tradewind, update
 from tests.published import AMPLITUDES, EL_NINO, LA_NINA
+from tests.real.enso_checks import EnsoChecks
+from tests.real.feedback_checks import FeedbackChecks
 
 SAMPLE = Path(__file__).with_name("sample.yaml")
 STUDIES = ("enso", "pacemaker", "feedback")
@@ -82,7 +84,7 @@ class TestGCS(Sample):
     kind = "gcs"
 
 
-class TestFolder(Sample):
+class TestFolder(Sample, EnsoChecks, FeedbackChecks):
     kind = "folder"
 
     def test_provenance_names_inputs_settings_version_and_seed(self, root, data):

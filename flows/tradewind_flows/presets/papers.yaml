@@ -69,3 +69,8 @@ feedback:
   # The paper's seventh model, MPI-ESM1.1, is not in CMIP6.
   models: [CanESM5, CNRM-CM6-1, E3SM-2-0, HadGEM3-GC31-LL, IPSL-CM6A-LR, MIROC6]
   products: [era5, jra-3q, merra-2, berkeley-earth-2024, hadcrut5, noaaglobaltemp]
+  fine_tuning:  # on amip-piForcing
+    models: [CanESM5, CESM2, CNRM-CM6-1, HadGEM3-GC31-LL, IPSL-CM6A-LR, MIROC6, MRI-ESM2-0, TaiESM1]
+  pdo: pdo
+  satellite: {ceres: ceres-ebaf, deep_c: deep-c, forcing: forcing}
+  product_members: {source: hadcrut5-members, fill: noaaglobaltemp}

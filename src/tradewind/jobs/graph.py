@@ -32,10 +32,11 @@ def build(config: Config, find_runs: Callable[[Request], Inventory]) -> Graph:
     if config.pacemaker:
         graph.jobs += pacemaker.jobs(config.pacemaker)
 
+    found: list[Inventory] = []
+
     def search(request: Request) -> Inventory:
-        inventory = find_runs(request)
-        graph.left_out += inventory.left_out
-        return inventory
+        found.append(find_runs(request))
+        return found[-1]
 
     studies: dict[str, Callable[[Any], list[Job]]] = {
         "enso": lambda settings: enso.jobs(settings, search(enso.request(settings)), graph.add),
@@ -47,4 +48,5 @@ def build(config: Config, find_runs: Callable[[Request], Inventory]) -> Graph:
                 graph.jobs += jobs(settings)
             except TradewindError as error:
                 graph.broken[name] = str(error)
+    graph.left_out = [note for inventory in found for note in inventory.left_out]
     return graph
