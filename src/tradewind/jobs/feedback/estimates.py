@@ -31,8 +31,6 @@ class _Estimate(Applying):
 class Attribute(_Estimate):
     """The feedback and its attribution over complete calendar years."""
 
-    version = 2
-
     @property
     def name(self) -> str:
         return f"feedback/attribute/{self.product}"

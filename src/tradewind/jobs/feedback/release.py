@@ -21,7 +21,6 @@ from tradewind.store.artifacts import Outputs
 
 
 class Monitor(Publication):
-    version = 2
     study = "feedback"
     settings: FeedbackSettings
     networks: str

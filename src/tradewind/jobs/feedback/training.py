@@ -57,7 +57,6 @@ def _options(inputs: Inputs) -> dict[str, Any]:
 
 
 class Train(OnSamples):
-    version = 2
     network: NetworkSettings
     members: int = Field(exclude=True)
     """Of all models together, for the estimate of time."""
