@@ -86,6 +86,11 @@ def test_a_region_across_greenwich_does_not_wrap_round_the_globe():
     assert (result.notnull().any("lat") == (abs((result.lon + 180) % 360 - 180) <= 30)).all()
 
 
+def test_a_field_wholly_outside_the_grid_is_refused():
+    with pytest.raises(TradewindError, match="no data on the grid"):
+        read(make_field(28, np.arange(10, 20), np.arange(60, 70)), grid="pacific")
+
+
 def test_a_wide_hole_is_not_bridged():
     field = make_field(28, LAT, LON)
     result = read(field.where((abs(field.lat) > 10) | (abs(field.lon - 200) > 20)), grid="pacific")

@@ -8,6 +8,7 @@ import xarray as xr
 from tradewind.climate import quantities, weights
 from tradewind.climate.grids import GLOBAL, PACIFIC, Grid
 from tradewind.climate.regions import global_mean
+from tradewind.errors import TradewindError
 
 Target = Literal["pacific", "global", "mean"]
 GRIDS: dict[str, Grid] = {"pacific": PACIFIC, "global": GLOBAL}
@@ -30,6 +31,10 @@ def regrid(field: xr.DataArray, target: Target | Grid) -> xr.DataArray:
         values = _bilinear(maps, source, grid)
     else:
         values = _delaunay(maps, source, grid, quantities.identify(field) == quantities.SST)
+    if np.isnan(values[0]).all() and np.isnan(values).all():
+        raise TradewindError(
+            f"'{field.name}' has no data on the grid asked for. Keep its own grid."
+        )
     coords = {name: c for name, c in field.coords.items() if name not in ("lat", "lon")}
     return xr.DataArray(
         values.reshape(*field.shape[:-2], *grid.shape),
