@@ -24,10 +24,10 @@ def file_name(url: str) -> str:
     return redact(url).rstrip("/").rpartition("/")[2]
 
 
-def expand(patterns: Iterable[Location]) -> list[str]:
+def expand(patterns: Location | Iterable[Location]) -> list[str]:
     """The distinct files that paths, URLs and `*` patterns name. Each must match something."""
     urls: dict[str, None] = {}
-    for pattern in map(str, patterns):
+    for pattern in map(str, [patterns] if isinstance(patterns, str | PathLike) else patterns):
         fs, path = url_to_fs(pattern)
         local = isinstance(fs, LocalFileSystem)
         if local and fs.exists(path):

@@ -1,8 +1,6 @@
 """`tradewind enso project` for Python users."""
 
 import json
-from os import PathLike
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -114,8 +112,7 @@ def _single_map(sst: Data, variable: str | None) -> tuple[str, xr.Dataset | None
     if isinstance(sst, xr.Dataset):
         with reading("the input"):
             return "the input", _dated(sst, variable)
-    patterns: Any = [sst] if isinstance(sst, str | PathLike) else sst
-    first, *others = expand(patterns)
+    first, *others = expand(sst)
     with reading(redact(first)), open_dataset(first) as dataset:
         return redact(first), None if others else _dated(dataset, variable)
 

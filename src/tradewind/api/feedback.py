@@ -51,13 +51,12 @@ def feedback_estimate(
     store = Root(root)
     store.check()
     release = releases.channel(store, "feedback").latest()
-    jobs = release.provenance["jobs"] if release else {}
-    if release is None or "feedback/trust" not in jobs:
+    if release is None:
         raise TradewindError(
             f"{store} has no feedback release to use. Run `tradewind run`, or check the root."
         )
     networks, trusted = (
-        artifacts.Artifact.model_validate(jobs[str(name)])
+        artifacts.Artifact.model_validate(release.provenance["jobs"][str(name)])
         for name in (release.settings["networks"], "feedback/trust")
     )
     reference = FeedbackSettings.model_validate(release.settings["settings"]).reference

@@ -14,7 +14,7 @@ import fsspec
 import xarray as xr
 from fsspec.implementations.local import LocalFileSystem
 
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, about
 from tradewind.urls import file_name, redact
 
 AS_STORED: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
@@ -29,9 +29,8 @@ def is_zarr(url: str) -> bool:
 def reading(label: str) -> Iterator[None]:
     """Name the file in every error that reading it raises."""
     try:
-        yield
-    except TradewindError as error:
-        raise TradewindError(f"{label}: {error}") from error
+        with about(label):
+            yield
     except FileNotFoundError as error:
         raise TradewindError(f"{label}: not found, or not a dataset. Check the path.") from error
     except (OSError, EOFError, RuntimeError, ValueError, zlib.error, zipfile.BadZipFile) as error:

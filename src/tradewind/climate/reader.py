@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from os import PathLike
-from typing import Any
 
 import xarray as xr
 
@@ -34,8 +32,7 @@ def open_record(
                 pieces = [Piece(data, "the input", variable, select, preferred)]
         else:
             pieces = []
-            patterns: Any = [data] if isinstance(data, str | PathLike) else data
-            for url in expand(patterns):
+            for url in expand(data):
                 with reading(label := redact(url)):
                     dataset = stack.enter_context(open_dataset(url))
                     pieces.append(Piece(dataset, label, variable, select, preferred))

@@ -1,8 +1,7 @@
 """What a job declares, and what it is given when it runs."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -111,12 +110,3 @@ class Inputs:
 
     def file(self, job: str, output: str) -> bytes:
         return artifacts.load_bytes(self.root, self.upstream[job], output)
-
-
-@contextmanager
-def about(subject: str) -> Iterator[None]:
-    """Name the dataset that an error of the science is about."""
-    try:
-        yield
-    except TradewindError as error:
-        raise TradewindError(f"{subject}: {error}") from error

@@ -6,9 +6,9 @@ from tradewind.climate.calendars import monthly, winter_means
 from tradewind.climate.grids import Grid
 from tradewind.climate.regions import Box, box_mean, nino34, pattern_correlation
 from tradewind.enso.events import classify
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, about
 from tradewind.jobs.descriptions import describe
-from tradewind.jobs.job import Inputs, Job, Publication, Read, about
+from tradewind.jobs.job import Inputs, Job, Publication, Read
 from tradewind.pacemaker.experiment import pacific_nudging, simulate
 from tradewind.pacemaker.linear import LinearEmulator
 from tradewind.pacemaker.settings import LinearSettings, PacemakerSettings

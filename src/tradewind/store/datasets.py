@@ -20,7 +20,7 @@ from tradewind.climate.grids import Grid
 from tradewind.climate.record import concatenate
 from tradewind.climate.regridding import Target, regrid
 from tradewind.climate.timeline import Frequency
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, about
 from tradewind.store import zarrs
 from tradewind.store.channel import Channel, Numbered
 from tradewind.store.manifests import digest
@@ -79,10 +79,8 @@ class Dataset(Numbered):
         return int(-(-months[0] // 12)), int((months[-1] + 1) // 12 - 1)
 
     def require(self, years: Years, purpose: str) -> None:
-        try:
+        with about(self.name):
             require_years(self.month_numbers, years, purpose, annual=self.frequency == "yr")
-        except TradewindError as error:
-            raise TradewindError(f"{self.name}: {error}") from None
 
     def content(self, years: Years | None = None) -> str:
         """A hash of these years alone: other years may grow or change without touching it."""

@@ -7,7 +7,8 @@ from tradewind.cmip6 import member_order
 from tradewind.enso.bjerknes import bjerknes_terms, coupling
 from tradewind.enso.settings import EnsoSettings
 from tradewind.enso.upper_ocean import upper_ocean
-from tradewind.jobs.job import Inputs, Job, Read, about
+from tradewind.errors import about
+from tradewind.jobs.job import Inputs, Job, Read
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 

@@ -9,7 +9,8 @@ from tradewind.enso import boxes, samples
 from tradewind.enso.mean_state import reference_mean
 from tradewind.enso.nonlinearity import nonlinearity
 from tradewind.enso.settings import CharacterSettings
-from tradewind.jobs.job import Inputs, Job, Read, about
+from tradewind.errors import about
+from tradewind.jobs.job import Inputs, Job, Read
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 

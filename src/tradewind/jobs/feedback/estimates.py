@@ -8,10 +8,11 @@ import xarray as xr
 
 from tradewind.climate import windows
 from tradewind.climate.calendars import annual_means, name_month, name_years
+from tradewind.errors import about
 from tradewind.feedback import anomalies, monitor, spread, what_if
 from tradewind.jobs.descriptions import along
 from tradewind.jobs.feedback.training import Applying, load_ensemble, load_learner
-from tradewind.jobs.job import Inputs, Read, about
+from tradewind.jobs.job import Inputs, Read
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 

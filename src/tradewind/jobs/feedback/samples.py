@@ -6,9 +6,10 @@ from typing import Literal
 import xarray as xr
 
 from tradewind.climate.calendars import annual_means
+from tradewind.errors import about
 from tradewind.feedback import anomalies, fluxes, splits
 from tradewind.jobs.descriptions import along
-from tradewind.jobs.job import Inputs, Job, Read, about
+from tradewind.jobs.job import Inputs, Job, Read
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 

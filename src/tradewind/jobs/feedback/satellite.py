@@ -3,12 +3,12 @@
 import xarray as xr
 
 from tradewind.climate.calendars import annual_means
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, about
 from tradewind.feedback import satellite
 from tradewind.feedback.monitor import OBSERVED
 from tradewind.feedback.settings import Satellite
 from tradewind.jobs.descriptions import along
-from tradewind.jobs.job import Inputs, Job, Read, about
+from tradewind.jobs.job import Inputs, Job, Read
 from tradewind.store.artifacts import Outputs
 
 _LARGEST = 20
