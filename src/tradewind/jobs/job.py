@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 import xarray as xr
 
@@ -45,6 +45,24 @@ class Read:
         return first, last
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What a job asks of a container of its own."""
+
+    gpu: bool = False
+    memory_gb: float = 4
+    hours: float = 2
+    """Its time-out."""
+
+
+Start = Literal["always", "by hand", "on request"]
+"""Which updates start a job: any, any but a scheduled one, or only one that asks for it.
+
+The last two are pinned: a revision of their data marks their result stale, and it stays in use
+until it is requested again.
+"""
+
+
 class Job(Settings):
     """Its key is its version, its fields, and the content of all that it declares it reads."""
 
@@ -65,6 +83,17 @@ class Job(Settings):
     def without(self, stopped: Mapping[str, str]) -> Self:
         """The job without those optional inputs that are among the `stopped`, given with why."""
         return self
+
+    def needs(self) -> Needs | None:
+        """None for a job that is too light for a container of its own."""
+        return None
+
+    def start(self) -> Start:
+        return "always"
+
+    def stored_bytes(self) -> int:
+        """Roughly what it adds to the store, for `plan`. Zero if that is little."""
+        return 0
 
     def seconds(self) -> float:
         """A rough running time on two cores, for `plan`."""

@@ -29,6 +29,8 @@ class Derived(Manifest):
 class Artifact(Derived):
     files: dict[str, str]
     """The SHA-256 of each output, which is also its place."""
+    folders: list[str] = []
+    """Folders under the root that hold the rest of it, if it is too large for files."""
 
     def content(self) -> str:
         return digest([self.files, self.synthetic])
