@@ -1,17 +1,15 @@
 """The pacemaker study's jobs and its release. Its periods are pinned: new months touch nothing."""
 
-import xarray as xr
-
-from tradewind.climate.calendars import monthly, winter_means
+from tradewind.climate.calendars import winter_means
 from tradewind.climate.grids import Grid
 from tradewind.climate.regions import Box, box_mean, nino34, pattern_correlation
 from tradewind.enso.events import classify
-from tradewind.errors import TradewindError, about
+from tradewind.errors import about
 from tradewind.jobs.descriptions import describe
 from tradewind.jobs.job import Inputs, Job, Publication, Read
-from tradewind.pacemaker.experiment import pacific_nudging, simulate
-from tradewind.pacemaker.linear import LinearEmulator
-from tradewind.pacemaker.settings import LinearSettings, PacemakerSettings
+from tradewind.jobs.pacemaker.ensembles import Ensemble
+from tradewind.jobs.pacemaker.experiments import z500
+from tradewind.pacemaker.settings import PacemakerSettings
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 from tradewind.teleconnection.composite import composite
@@ -30,83 +28,13 @@ VARIABLES = {
 }
 
 
-def jobs(settings: PacemakerSettings) -> list[Job]:
+def jobs(settings: PacemakerSettings, ensembles: list[Ensemble]) -> list[Job]:
     first, last = settings.record
+    baseline = settings.event_winters or (first, last - 1)
     return [
-        Fit(sst=settings.sst, height=settings.height, emulator=settings.emulator),
-        Simulate(
-            sst=settings.sst,
-            forced=settings.forced,
-            **settings.model_dump(include={"record", "members", "seed", "nudging_days"}),
-        ),
-        Events(
-            sst=settings.sst,
-            record=settings.record,
-            baseline=settings.event_winters or (first, last - 1),
-        ),
+        Events(sst=settings.sst, record=settings.record, baseline=baseline),
         Diagnose(settings=settings),
     ]
-
-
-def _z500(inputs: Inputs, name: str) -> xr.DataArray:
-    with about(name):
-        height = monthly(inputs.field(name))
-        if "level" in height.dims and 500 in height.level:
-            height = height.sel(level=500, drop=True)
-        if height.dims != ("time", "lat", "lon") or not 4500 < height.mean(skipna=False) < 6200:
-            raise TradewindError("is not a complete 500 hPa height on a regular grid. Give one.")
-    return height
-
-
-class Fit(Job):
-    sst: str
-    height: str
-    emulator: LinearSettings
-
-    @property
-    def name(self) -> str:
-        return "pacemaker/fit"
-
-    def reads(self) -> list[Read]:
-        fit = self.emulator.fit
-        return [Read(name, fit, fit, "the emulator's fit") for name in (self.sst, self.height)]
-
-    def run(self, inputs: Inputs) -> Outputs:
-        with about(self.sst):
-            sst = monthly(inputs.field(self.sst))
-            nino34(sst)  # refuses what is no SST of the tropical Pacific
-        emulator = LinearEmulator.fit(sst, _z500(inputs, self.height), self.emulator)
-        return {"emulator": emulator.to_bytes()}
-
-
-class Simulate(Job):
-    sst: str
-    forced: Period
-    record: Period
-    members: int
-    seed: int
-    nudging_days: float
-
-    @property
-    def name(self) -> str:
-        return "pacemaker/simulate"
-
-    def reads(self) -> list[Read]:
-        return [Read(self.sst, self.forced, self.forced, "the run with its adjustment")]
-
-    def after(self) -> list[str]:
-        return ["pacemaker/fit"]
-
-    def seconds(self) -> float:
-        return self.members
-
-    def run(self, inputs: Inputs) -> Outputs:
-        emulator = LinearEmulator.from_bytes(inputs.file("pacemaker/fit", "emulator"))
-        sst = inputs.field(self.sst)
-        nudging = pacific_nudging(emulator, sst, self.nudging_days)
-        months, first = sst.time.values, self.record[0]
-        run = simulate(emulator, nudging, months, first, self.members, self.seed, inputs.progress)
-        return {"run": run}
 
 
 class Events(Job):
@@ -142,7 +70,7 @@ class Diagnose(Publication):
     def run(self, inputs: Inputs) -> Outputs:
         run = inputs.dataset("pacemaker/simulate", "run")
         events = inputs.dataset("pacemaker/events", "events").sel(time=run.time)
-        reanalysis = winter_means(_z500(inputs, self.settings.height))
+        reanalysis = winter_means(z500(inputs, self.settings.height))
         members = composite(run.height, events.phase)
         with about(self.settings.height):
             observed = composite(reanalysis, events.phase)
