@@ -1,0 +1,1 @@
+"""Registering the flows with a Prefect server."""

@@ -1,0 +1,41 @@
+"""The kinds of work pool: for each, a job template and the variables that size one job."""
+
+from typing import Any
+
+from prefect.utilities.templating import find_placeholders
+
+from tradewind.deployment import Deploy
+from tradewind.jobs.job import Needs
+from tradewind_flows.deploy.pools import docker, kubernetes, process, vertex
+
+_KINDS = {"process": process, "docker": docker, "kubernetes": kubernetes, "vertex-ai": vertex}
+
+
+def job_variables(deploy: Deploy, needs: Needs, device: str = "auto") -> dict[str, Any]:
+    """What gives one flow run its image, GPU, memory and time limit.
+
+    Each key is always present, so that none is inherited from the deployment. The environment is
+    the deployment's alone.
+    """
+    return _KINDS[deploy.type].variables(deploy, needs, deploy.on_gpu(needs, device))
+
+
+def template(deploy: Deploy) -> dict[str, Any]:
+    """The pool's base job template. It holds no setting, so configurations can share a pool."""
+    configuration = {"name": "{{ name }}", "env": "{{ env }}", **_KINDS[deploy.type].CONFIGURATION}
+    names = sorted(placeholder.name for placeholder in find_placeholders(configuration))
+    return {
+        "job_configuration": configuration,
+        "variables": {"type": "object", "properties": {name: {"title": name} for name in names}},
+    }
+
+
+def environment(deploy: Deploy) -> dict[str, str]:
+    """Secrets stay references, which the worker resolves as it starts a job."""
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), str(deploy.cpus))
+    secrets = {
+        name: f"{{{{ prefect.blocks.secret.{block} }}}}" for name, block in deploy.secrets.items()
+    }
+    in_container = threads | {"PREFECT_FLOW_RUN_EXECUTE_SIGTERM_BEHAVIOR": "reschedule"}
+    shared = {"OMP_WAIT_POLICY": "passive"} | ({} if deploy.type == "process" else in_container)
+    return shared | deploy.env | secrets

@@ -1,0 +1,25 @@
+"""Jobs as containers on the worker's Docker engine."""
+
+from typing import Any
+
+from tradewind.deployment import Deploy
+from tradewind.jobs.job import Needs
+
+CONFIGURATION: dict[str, Any] = {
+    "image": "{{ image }}",
+    "mem_limit": "{{ memory }}",
+    "networks": "{{ networks }}",
+    "volumes": "{{ volumes }}",
+    "auto_remove": True,
+    "container_create_kwargs": {"device_requests": "{{ devices }}"},
+}
+
+
+def variables(deploy: Deploy, needs: Needs, gpu: bool) -> dict[str, Any]:
+    return {
+        "image": deploy.gpu_image if gpu else deploy.image,
+        "memory": f"{round(needs.memory_gb * 1024)}m",
+        "networks": [deploy.docker.network] if deploy.docker.network else [],
+        "volumes": list(deploy.docker.volumes),
+        "devices": [{"Driver": "nvidia", "Count": 1, "Capabilities": [["gpu"]]}] if gpu else [],
+    }

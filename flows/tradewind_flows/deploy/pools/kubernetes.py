@@ -1,0 +1,73 @@
+"""Jobs as Kubernetes Jobs. Prefect's own template has no place for a GPU, and drops the request."""
+
+from typing import Any
+
+from tradewind.deployment import Deploy
+from tradewind.jobs.job import Needs
+from tradewind_flows.deploy.pools.limits import STOP_SECONDS, deadline_seconds
+
+_GPU = "nvidia.com/gpu"
+
+_CONTAINER = {
+    "name": "prefect-job",
+    "image": "{{ image }}",
+    "args": ["prefect", "flow-run", "execute"],
+    "env": "{{ env }}",
+    "envFrom": [{"secretRef": {"name": "{{ secret }}", "optional": True}}],
+    "resources": "{{ resources }}",
+    "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+}
+
+_POD = {
+    # Prefect refuses a pod without these two. The cluster ignores them.
+    "parallelism": 1,
+    "completions": 1,
+    "restartPolicy": "Never",
+    "serviceAccountName": "{{ service_account }}",
+    "automountServiceAccountToken": False,
+    "terminationGracePeriodSeconds": STOP_SECONDS,
+    "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
+    "nodeSelector": "{{ node_selector }}",
+    "tolerations": "{{ tolerations }}",
+    "containers": [_CONTAINER],
+}
+
+CONFIGURATION: dict[str, Any] = {
+    "namespace": "{{ namespace }}",
+    "job_manifest": {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"namespace": "{{ namespace }}", "labels": {}},
+        "spec": {
+            "backoffLimit": 0,  # Prefect reschedules a pre-empted run, as a new Job
+            "activeDeadlineSeconds": "{{ deadline_seconds }}",
+            "ttlSecondsAfterFinished": 24 * 3600,
+            "template": {
+                "metadata": {
+                    "annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+                },
+                "spec": _POD,
+            },
+        },
+    },
+}
+
+
+def variables(deploy: Deploy, needs: Needs, gpu: bool) -> dict[str, Any]:
+    cluster = deploy.kubernetes
+    limits = {"memory": _mebibytes(needs.memory_gb)} | ({_GPU: "1"} if gpu else {})
+    shared = {"cpu": str(deploy.cpus), "ephemeral-storage": _mebibytes(cluster.disk_gb)}
+    return {
+        "image": deploy.gpu_image if gpu else deploy.image,
+        "namespace": cluster.namespace,
+        "service_account": cluster.service_account,
+        "secret": cluster.secret,
+        "resources": {"requests": limits | shared, "limits": limits},
+        "node_selector": cluster.gpu_nodes if gpu else {},
+        "tolerations": [{"key": _GPU, "operator": "Exists", "effect": "NoSchedule"}] if gpu else [],
+        "deadline_seconds": deadline_seconds(needs),
+    }
+
+
+def _mebibytes(gigabytes: float) -> str:
+    return f"{round(gigabytes * 1024)}Mi"

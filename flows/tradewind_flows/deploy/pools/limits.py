@@ -1,0 +1,13 @@
+"""The time that a container is allowed beyond its job's own."""
+
+from tradewind.jobs.job import Needs
+
+START_SECONDS = 3600
+"""To find a spot machine, boot it and pull the image."""
+STOP_SECONDS = 60
+"""From SIGTERM to SIGKILL. Prefect's supervisor gives the job 30 of them to save a restart."""
+
+
+def deadline_seconds(needs: Needs) -> int:
+    """When the platform ends a job that its own time-out has failed to end."""
+    return round(needs.hours * 3600) + START_SECONDS

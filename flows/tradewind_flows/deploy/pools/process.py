@@ -1,0 +1,12 @@
+"""Jobs as processes beside the worker. They share its machine, which limits nothing."""
+
+from typing import Any
+
+from tradewind.deployment import Deploy
+from tradewind.jobs.job import Needs
+
+CONFIGURATION: dict[str, Any] = {}
+
+
+def variables(deploy: Deploy, needs: Needs, gpu: bool) -> dict[str, Any]:
+    return {}

@@ -1,0 +1,147 @@
+"""The `deploy` section: where and when the suite runs unattended."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Literal, Protocol, Self
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from tradewind.settings import Settings
+from tradewind.urls import redact
+
+_CREDENTIAL = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|AUTH_STRING)(_ID)?$", re.I)
+
+
+def _cron(line: str) -> str:
+    try:
+        if len(line.split()) != 5:
+            raise CronSimError("It needs five fields")
+        CronSim(line, datetime.now())
+    except CronSimError as error:
+        raise ValueError(f"not a cron line. {error}. `0 6 12 * *` is 06:00 on each 12th") from None
+    return line
+
+
+def _zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("not a time zone. Give one such as UTC or America/Denver") from None
+
+
+def _text(value: object) -> object:
+    """YAML reads `4` and `true` as a number and a truth value."""
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+def _public(env: dict[str, str]) -> dict[str, str]:
+    for name, value in env.items():
+        if _CREDENTIAL.search(name) or redact(value) != value:
+            raise ValueError(
+                f"{name} looks like a credential, and `env` is stored and shown in clear. "
+                "Keep it in a Prefect Secret block, and name that under `deploy.secrets`"
+            )
+    return env
+
+
+Cron = Annotated[str, AfterValidator(_cron)]
+Slug = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=50)]
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Image = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._/:-]*(@sha256:[0-9a-f]{64})?$")]
+Text = Annotated[str, BeforeValidator(_text)]
+
+
+class Kubernetes(Settings):
+    """The defaults fit the clusters in `infra/`."""
+
+    namespace: Slug = "tradewind"
+    service_account: Slug = "tradewind"
+    secret: Slug = "tradewind"
+    """A Kubernetes Secret. If it exists, its entries become the jobs' environment variables."""
+    gpu_nodes: dict[str, Text] = {}
+    """Labels that a GPU job's node must have. By default any node with a GPU will do."""
+    disk_gb: PositiveFloat = 20
+    """The scratch space that each job reserves."""
+
+
+class Vertex(Settings):
+    region: Slug
+    service_account: str
+    """The e-mail address of the account that the jobs run as."""
+    gpu_machine: str = "a2-highgpu-1g"
+    accelerator: str = "NVIDIA_TESLA_A100"
+
+
+class Docker(Settings):
+    network: str | None = None
+    """The network that the jobs join, to reach a server or a store in another container."""
+    volumes: tuple[str, ...] = ()
+    """Each as `/on/the/host:/in/the/container`."""
+
+
+class _Needs(Protocol):
+    @property
+    def gpu(self) -> bool: ...
+
+
+class Deploy(Settings):
+    type: Literal["process", "docker", "kubernetes", "vertex-ai"] = "process"
+    """The kind of work pool."""
+    name: Slug = "tradewind"
+    """Starts the deployments' names. Two configurations on one server need two names."""
+    pool: Slug = "tradewind"
+    """The work pool. It is created if it does not exist."""
+    schedule: Cron | None = "0 6 12 * *"
+    """When to update."""
+    watch: Cron | None = "0 12 * * *"
+    """When to check that no source or result is overdue."""
+    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    image: Image | None = None
+    """The CPU image. Every pool but a process pool needs it."""
+    gpu_image: Image | None = None
+    """Without it, every job in a container runs on the CPU."""
+    max_jobs: PositiveInt = 8
+    """The most jobs without a GPU that run at once."""
+    max_gpus: PositiveInt = 2
+    """The most jobs with a GPU that run at once."""
+    cpus: PositiveInt = 3
+    """The cores of each job."""
+    retries: NonNegativeInt = 2
+    """How often a job that crashed is started again."""
+    env: Annotated[dict[Variable, Text], AfterValidator(_public)] = {}
+    """Environment variables for every run. Not for credentials."""
+    secrets: dict[Variable, Slug] = {}
+    """Environment variables for every run, each with the Prefect Secret block that holds it."""
+    notify: Annotated[str, Field(pattern=r"^[a-z0-9-]+/[a-z0-9-]+$")] | None = None
+    """The Prefect block, as `type/name`, to tell of a failed or overdue update."""
+    kubernetes: Kubernetes = Kubernetes()
+    vertex: Vertex | None = None
+    docker: Docker = Docker()
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.type != "process" and not self.image:
+            raise ValueError(f"a {self.type} pool needs `image`")
+        if self.type == "vertex-ai" and not self.vertex:
+            raise ValueError("a vertex-ai pool needs `vertex: {region: ..., service_account: ...}`")
+        if both := self.env.keys() & self.secrets.keys():
+            raise ValueError(f"{min(both)} is in both `env` and `secrets`. Remove one")
+        return self
+
+    def deployment(self, role: str) -> str:
+        return f"{self.name}-{role}"
+
+    def on_gpu(self, needs: _Needs, device: str) -> bool:
+        """Whether a job is given a GPU. One that is must not fall back to the CPU."""
+        available = device == "cuda" or (self.type != "process" and self.gpu_image is not None)
+        return needs.gpu and device != "cpu" and available
