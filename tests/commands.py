@@ -22,9 +22,9 @@ def tradewind(*arguments, ok=True, cwd=None, **environment):
     return done
 
 
-def update(config, root):
+def update(config, root, may_start="by hand"):
     """The flow's walk, without the seconds that Prefect takes to start."""
-    return Walk(load(config), Root(root), launch=lambda _, work: work()).go()
+    return Walk(load(config), Root(root), lambda _, work: work(), may_start).go()
 
 
 def named(walk, state):

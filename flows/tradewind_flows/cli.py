@@ -20,21 +20,28 @@ def _echo(data: Any, lines: Callable[[Any], list[str]], as_json: bool) -> None:
     click.echo(json.dumps(data, indent=1) if as_json else "\n".join(lines(data)))
 
 
+_simulate = click.option(
+    "--simulate", is_flag=True, help="Include the simulations that wait or are stale."
+)
+
+
 @_suite_command
-def plan(config: str, root: str | None, as_json: bool) -> None:
+@_simulate
+def plan(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
     """Say what `run` would do, and why. Exits 1 if an input is missing."""
     from tradewind_flows import summaries
     from tradewind_flows.project import open_project
     from tradewind_flows.steps import Walk
 
-    walk = Walk(*open_project(config, root)).go()
+    walk = Walk(*open_project(config, root), None, "on request" if simulate else "by hand").go()
     _echo(summaries.plan(walk), summaries.plan_lines, as_json)
     if walk.failures:
         raise SystemExit(1)
 
 
 @_suite_command
-def run(config: str, root: str | None, as_json: bool) -> None:
+@_simulate
+def run(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
     """Ingest what changed, run the jobs that depend on it, and publish."""
     from tradewind_flows import summaries
     from tradewind_flows.launching import run_update
@@ -43,7 +50,7 @@ def run(config: str, root: str | None, as_json: bool) -> None:
     settings, store = open_project(config, root)
     store.check()
     try:
-        steps = run_update(config, root)
+        steps = run_update(config, root, simulate)
     except Exception as error:
         if as_json and hasattr(error, "steps"):
             click.echo(json.dumps(summaries.run(error.steps, settings, store), indent=1))

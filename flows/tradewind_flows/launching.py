@@ -20,7 +20,7 @@ _DEFAULTS = {
 }
 
 
-def run_update(config: str, root: str | None) -> list[dict[str, Any]]:
+def run_update(config: str, root: str | None, simulate: bool = False) -> list[dict[str, Any]]:
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
     with working("starting Prefect"):
@@ -37,4 +37,4 @@ def run_update(config: str, root: str | None) -> list[dict[str, Any]]:
                     "Start it, or unset PREFECT_API_URL to use the embedded server."
                 )
     log_to_console()
-    return update(config, root)
+    return update(config, root, simulate)

@@ -4,19 +4,21 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from tradewind.config import Config
 from tradewind.errors import TradewindError, explain
 from tradewind.jobs import graph as job_graph
+from tradewind.jobs import pins
 from tradewind.jobs.enso import with_oceans
 from tradewind.jobs.execution import Ledger
 from tradewind.jobs.graph import Graph
-from tradewind.jobs.job import Job, Publication
+from tradewind.jobs.job import Job, Needs, Publication, Start
 from tradewind.progress import Report, log, working
 from tradewind.sources import Ingest
-from tradewind.store import datasets, releases
+from tradewind.store import artifacts, datasets, releases
 from tradewind.store.artifacts import Artifact
+from tradewind.store.manifests import digest
 from tradewind.store.root import Root
 from tradewind.urls import redact
 from tradewind_recipes import update
@@ -31,12 +33,15 @@ Launch = Callable[[str, Callable[[], Any]], Any]
 class Step:
     name: str
     kind: Literal["ingest", "job", "release"]
-    state: Literal["current", "todo", "done", "failed", "blocked"]
+    state: Literal["current", "todo", "done", "stale", "waiting", "failed", "blocked"]
     reason: str = ""
     seconds: float = 0
     """Taken if it is done, and roughly expected if it is to do."""
     download_bytes: int | None = 0
     """Expected of an ingest that is to do. None if the provider does not say."""
+    gpu: bool = False
+    stored_bytes: int = 0
+    """Roughly what a job that has yet to run will add to the store."""
 
 
 def lay_out(config: Config, root: Root) -> Graph:
@@ -69,11 +74,14 @@ class Walk:
     config: Config
     root: Root
     launch: Launch | None = None
+    may_start: Start = "by hand"
+    """The most reluctant kind of job that it starts."""
     steps: dict[str, Step] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._ledger = Ledger(self.root)
+        self._lineages: dict[str, str] = {}
 
     def go(self) -> "Walk":
         self.root.check()
@@ -142,22 +150,70 @@ class Walk:
         needed = [read.dataset for read in job.reads()] + job.after()
         if unknown := [name for name in needed if name not in self.steps]:
             raise TradewindError(f"{unknown[0]} yields several datasets. Name a source with one.")
-        waiting = [name for name in needed if self.steps[name].state not in ("current", "done")]
-        if stopped := [name for name in waiting if self.steps[name].state != "todo"]:
-            return replace(step, state="blocked", reason=f"needs {stopped[0]}")
-        if waiting:
-            return replace(step, reason=f"if {waiting[0]} changes", seconds=job.seconds())
+        inputs = {self.steps[name].state: name for name in reversed(needed)}
+        if stopped := inputs.get("failed") or inputs.get("blocked"):
+            return replace(step, state="blocked", reason=f"needs {stopped}")
+        if "waiting" in inputs:
+            return _sized(step, job, "waiting", f"needs {inputs['waiting']}")
+        if "todo" in inputs:
+            return self._foresee(job, step, inputs["todo"])
         ledger = self._ledger
-        origin = ledger.origin(job)
+        origin, lineage = ledger.origin(job), self._lineage(job)
         if result := ledger.finished(job, origin):
             step = replace(step, state="current")
             if self.launch and isinstance(job, Publication):
                 releases.channel(self.root, job.study).repair()
+        elif self._holds(job) and (old := pins.find(self.root, job.name, lineage)):
+            changed = ", ".join(n for n, h in origin.inputs.items() if old.inputs.get(n) != h)
+            reason = f"{changed} changed after it ran on {old.created:%Y-%m-%d}"
+            ledger.artifacts[job.name] = old
+            ledger.stale[job.name] = f"{job.name} is stale: {reason}."
+            return _sized(step, job, "stale", f"{reason}; `run --simulate` redoes it")
+        elif not self._starts(job):
+            return _waiting(step, job, ledger.reason(job, origin))
         elif not self.launch:
-            return replace(step, reason=ledger.reason(job, origin), seconds=job.seconds())
+            return _sized(step, job, "todo", ledger.reason(job, origin))
         else:
             work = partial(ledger.execute, job, origin, self.config.device)
             step, result = self._run(step, ledger.reason(job, origin), work)
         if isinstance(result, Artifact):
             ledger.artifacts[job.name] = result
+            if self.launch and job.start() != "always":
+                pins.keep(self.root, result, lineage)
         return step
+
+    def _starts(self, job: Job) -> bool:
+        return get_args(Start).index(job.start()) <= get_args(Start).index(self.may_start)
+
+    def _holds(self, job: Job) -> bool:
+        """Whether its result stays in use when its data are revised."""
+        return job.start() != "always" and self.may_start != "on request"
+
+    def _lineage(self, job: Job) -> str:
+        """A hash of its settings and all those upstream of it, and of no data."""
+        sources = [self._ledger.datasets[read.dataset].declaration for read in job.reads()]
+        upstream = [self._lineages[name] for name in job.after()]
+        own = [job.version, job.model_dump(mode="json")]
+        self._lineages[job.name] = digest([own, sources, upstream])[:32]
+        return self._lineages[job.name]
+
+    def _foresee(self, job: Job, step: Step, pending: str) -> Step:
+        """What will become of a job whose inputs are not yet known."""
+        if self._holds(job):
+            last = artifacts.newest(self.root, job.name)
+            if last and last.settings == job.model_dump(mode="json"):
+                return replace(step, reason=f"stays, unless {pending} has other settings")
+            if not self._starts(job):
+                return _waiting(step, job, "its settings changed" if last else "new")
+        return _sized(step, job, "todo", f"if {pending} changes")
+
+
+def _sized(step: Step, job: Job, state: Any, reason: str) -> Step:
+    gpu = (job.needs() or Needs()).gpu
+    size: Any = {"seconds": job.seconds(), "gpu": gpu, "stored_bytes": job.stored_bytes()}
+    return replace(step, state=state, reason=reason, **size)
+
+
+def _waiting(step: Step, job: Job, reason: str) -> Step:
+    command = "run --simulate" if job.start() == "on request" else "run"
+    return _sized(step, job, "waiting", f"{reason}; `{command}` starts it")

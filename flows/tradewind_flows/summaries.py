@@ -37,31 +37,59 @@ def result_lines(found: Summary) -> list[str]:
 
 def plan(walk: "Walk") -> Summary:
     todo = [step for step in walk.steps.values() if step.state == "todo"]
+    held = [step for step in walk.steps.values() if step.state in ("waiting", "stale")]
     return {
         "steps": [asdict(step) for step in walk.steps.values()],
         "left_out": walk.left_out,
         "download_bytes": sum(step.download_bytes or 0 for step in todo),
         "downloads_of_unknown_size": sum(step.download_bytes is None for step in todo),
         "seconds": sum(step.seconds for step in todo),
+        "stored_bytes": sum(step.stored_bytes for step in todo),
+        "on_request": {
+            "seconds": sum(step.seconds for step in held),
+            "gpu_jobs": sum(step.gpu for step in held),
+            "stored_bytes": sum(step.stored_bytes for step in held),
+        },
     }
 
 
 def plan_lines(summary: Summary) -> list[str]:
     steps = summary["steps"]
     width = max((len(step["name"]) for step in steps), default=0)
-    lines = [f"{s['state']:8} {s['name']:{width}}  {s['reason']}".rstrip() for s in steps]
+    lines = [f"{s['state']:8} {s['name']:{width}}  {_why(s)}".rstrip() for s in steps]
     lines += [f"left out {note}" for note in summary["left_out"]]
     count = Counter(step["state"] for step in steps)
     lines += ["", ", ".join(f"{number} {state}" for state, number in count.items()) + "."]
     if count["todo"]:
-        unknown, minutes = summary["downloads_of_unknown_size"], summary["seconds"] / 60
+        unknown = summary["downloads_of_unknown_size"]
         lines.append(
             f"To download: {summary['download_bytes'] / 1e6:,.0f} MB"
             + (f", and {unknown} dataset(s) of unknown size" if unknown else "")
-            + ". To compute on two cores: roughly "
-            + (f"{minutes / 60:.0f} h." if minutes > 120 else f"{max(minutes, 1):.0f} min.")
+            + f". To compute on two cores: roughly {_duration(summary['seconds'])}."
+            + (f" To store: {_bytes(summary['stored_bytes'])}." if summary["stored_bytes"] else "")
+        )
+    if count["waiting"] or count["stale"]:
+        held = summary["on_request"]
+        lines.append(
+            f"`run --simulate` would add roughly {_duration(held['seconds'])} on two cores, "
+            f"with {held['gpu_jobs']} GPU job(s), and store {_bytes(held['stored_bytes'])}."
         )
     return lines
+
+
+def _why(step: Summary) -> str:
+    if step["state"] not in ("waiting", "stale") or not (step["gpu"] or step["stored_bytes"]):
+        return step["reason"]
+    size = [_duration(step["seconds"]), *["GPU"] * step["gpu"], _bytes(step["stored_bytes"])]
+    return f"{step['reason']} ({', '.join(size)})"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 3600:,.0f} h" if seconds > 7200 else f"{max(seconds / 60, 1):.0f} min"
+
+
+def _bytes(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
 def run(steps: list[Summary], config: Config, root: Root) -> Summary:
@@ -71,7 +99,9 @@ def run(steps: list[Summary], config: Config, root: Root) -> Summary:
 def run_lines(summary: Summary) -> list[str]:
     done = Counter(step["kind"] for step in summary["steps"] if step["state"] == "done")
     work = f"Ingested {done['ingest']}, ran {done['job']} job(s), published {done['release']}."
-    return [work if done else "Nothing changed.", *result_lines(summary["results"])]
+    held = (s for s in summary["steps"] if s["state"] in ("waiting", "stale"))
+    notes = [f"{s['name']} is {s['state']}: {s['reason']}" for s in held]
+    return [work if done else "Nothing changed.", *notes, *result_lines(summary["results"])]
 
 
 def status(config: Config, root: Root) -> Summary:

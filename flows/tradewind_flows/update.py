@@ -8,6 +8,7 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
 from tradewind.errors import TradewindError
+from tradewind.jobs.job import Start
 from tradewind_flows.project import open_project
 from tradewind_flows.steps import Walk
 
@@ -29,7 +30,7 @@ def _as_task(name: str, work: Callable[[], Any]) -> Any:
 
 
 @flow(name="tradewind-update", persist_result=False)
-def update(config: str, root: str | None = None) -> list[dict[str, Any]]:
+def update(config: str, root: str | None = None, simulate: bool = False) -> list[dict[str, Any]]:
     """Ingest what changed, run the jobs that depend on it, and publish new results.
 
     Parameters
@@ -38,8 +39,11 @@ def update(config: str, root: str | None = None) -> list[dict[str, Any]]:
         The path of the YAML file.
     root
         Overrides the file's root.
+    simulate
+        Also start the simulations that wait for a request, and redo the stale ones.
     """
-    walk = Walk(*open_project(config, root), launch=_as_task).go()
+    may_start: Start = "on request" if simulate else "by hand"
+    walk = Walk(*open_project(config, root), _as_task, may_start).go()
     steps = [asdict(step) for step in walk.steps.values()]
     if walk.failures:
         causes = "".join(f"\n  {step.name}: {step.reason}" for step in walk.failures)

@@ -1,6 +1,8 @@
 """Keying a job by content, finding its finished result, and running it if there is none."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import xarray as xr
 
@@ -21,6 +23,10 @@ class Ledger:
     root: Root
     datasets: dict[str, Dataset] = field(default_factory=dict)
     artifacts: dict[str, Artifact] = field(default_factory=dict)
+    stale: dict[str, str] = field(default_factory=dict)
+    """A sentence on each artifact that stays in use although its data were revised."""
+    late: dict[str, str] = field(default_factory=dict)
+    """A sentence on each dataset that is older than it should be."""
 
     def origin(self, job: Job) -> Derived:
         """The job's key, and what went into it. All its inputs must be in the ledger."""
@@ -29,14 +35,26 @@ class Ledger:
         inputs = {d.name: d.content(r.years(d)) for d, r in read}
         inputs |= {artifact.job: artifact.content() for artifact in upstream}
         settings = job.model_dump(mode="json")
+        keyed: list = [job.name, job.version, settings, inputs]
+        if isinstance(job, Publication) and (stale := self.behind(inputs) & self.stale.keys()):
+            keyed.append(sorted(stale))  # a release never changes, so saying this takes a new one
         return Derived(
             job=job.name,
             job_version=job.version,
-            key=digest([job.name, job.version, settings, inputs])[:32],
+            key=digest(keyed)[:32],
             settings=settings,
             inputs=inputs,
             synthetic=any(d.synthetic for d, _ in read) or any(a.synthetic for a in upstream),
         )
+
+    def behind(self, names: Iterable[str]) -> set[str]:
+        """These datasets and jobs, and all that went into them."""
+        found, pending = set(), list(names)
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += self.artifacts[name].inputs if name in self.artifacts else ()
+        return found
 
     def finished(self, job: Job, origin: Derived) -> Artifact | Release | None:
         if not isinstance(job, Publication):
@@ -56,7 +74,9 @@ class Ledger:
         if last.settings != origin.settings:
             return "its settings changed"
         changed = [name for name, h in origin.inputs.items() if last.inputs.get(name) != h]
-        return f"{', '.join(changed)} changed" if changed else "its code changed"
+        if changed:
+            return f"{', '.join(changed)} changed"
+        return "what is stale changed" if last.job_version == job.version else "its code changed"
 
     def execute(self, job: Job, origin: Derived, device: str, report: Report) -> Artifact | Release:
         checkpoint = Checkpoint(self.root, job.name, origin.key)
@@ -67,24 +87,46 @@ class Ledger:
             result, provenance = outputs["result"], self._provenance(origin)
             assert isinstance(result, xr.Dataset)
             result = result.assign_attrs(_credits(provenance["datasets"]))
+            result = result.assign_attrs(self._warnings(result, provenance.get("caveats", {})))
             return releases.publish(self.root, job.study, result, origin, provenance)
         artifact = artifacts.save(self.root, origin, outputs)
         checkpoint.discard()
         return artifact
 
     def _provenance(self, origin: Derived) -> dict[str, dict]:
-        found: dict[str, dict] = {"datasets": {}, "jobs": {}}
-        pending = list(origin.inputs)
-        while pending:
-            name = pending.pop()
-            if name in self.artifacts and name not in found["jobs"]:
-                found["jobs"][name] = self.artifacts[name].model_dump(mode="json")
-                pending += self.artifacts[name].inputs
-            elif name in self.datasets:
-                found["datasets"][name] = self.datasets[name].model_dump(
-                    mode="json", exclude={"months": True, "files": {"__all__": {"fingerprint"}}}
-                )
-        return {kind: dict(sorted(entries.items())) for kind, entries in found.items()}
+        names = sorted(self.behind(origin.inputs))
+        brief: Any = {"months": True, "files": {"__all__": {"fingerprint"}}}
+        found = {
+            "datasets": {
+                name: self.datasets[name].model_dump(mode="json", exclude=brief)
+                for name in names
+                if name in self.datasets
+            },
+            "jobs": {
+                name: self.artifacts[name].model_dump(mode="json")
+                for name in names
+                if name in self.artifacts
+            },
+        }
+        notes = self.stale | self.late
+        caveats = {name: notes[name] for name in names if name in notes}
+        return found | {"caveats": caveats} if caveats else found
+
+    def _warnings(self, result: xr.Dataset, caveats: dict[str, str]) -> dict[str, str]:
+        """The caveats in full, and in brief where `latest.json` shows them."""
+        if not caveats:
+            return {}
+        headline = result.attrs["headline"]
+        if stale := [name for name in caveats if name in self.stale]:
+            headline += f" [STALE: data were revised after {_few(stale)} ran]"
+        ends = {name: self.datasets[name].last[:7] for name in caveats if name in self.late}
+        if late := [f"{name} ends in {month}" for name, month in ends.items()]:
+            headline += f" [LATE DATA: {_few(late)}]"
+        return {"headline": headline, "caveats": "\n".join(caveats.values())}
+
+
+def _few(items: list[str]) -> str:
+    return ", ".join(items[:3]) + (f" and {len(items) - 3} more" if len(items) > 3 else "")
 
 
 def _credits(datasets: dict[str, dict]) -> dict[str, str]:
