@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import cftime
 import numpy as np
 import xarray as xr
 
@@ -17,6 +18,18 @@ def month_numbers(field: xr.DataArray) -> np.ndarray:
     if time.dtype.kind == "M":
         return time.astype("datetime64[M]").astype(int) + 1970 * 12
     return np.array([date.year * 12 + date.month - 1 for date in time])
+
+
+def seconds_since_1970(time: np.ndarray) -> np.ndarray:
+    """Counted in the stamps' own calendar."""
+    if time.dtype.kind == "M":
+        return time.astype("datetime64[s]").astype(int)
+    return cftime.date2num(time, "seconds since 1970-01-01").astype(int)
+
+
+def day_numbers(time: np.ndarray) -> np.ndarray:
+    """Days since 1970 in the stamps' own calendar."""
+    return seconds_since_1970(time) // 86_400
 
 
 def month_starts(months: np.ndarray) -> np.ndarray:

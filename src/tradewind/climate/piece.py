@@ -28,6 +28,8 @@ class Header:
     """None for a plain time series."""
     vertical: xr.DataArray | None
     attrs: dict[str, Any]
+    chunk: int = 1
+    """Time steps that the file stores together."""
 
 
 class Piece:
@@ -59,7 +61,8 @@ class Piece:
         attrs = {k: str(field.attrs[k]) for k in ("long_name", "standard_name") if k in field.attrs}
         if "true" in (str(source.attrs.get("synthetic")).lower() for source in (dataset, field)):
             attrs["synthetic"] = "true"
-        self.header = Header(label, name, quantity, stamps, grid, vertical, attrs)
+        chunk = field.encoding.get("preferred_chunks", {}).get(self._time, 1)
+        self.header = Header(label, name, quantity, stamps, grid, vertical, attrs, chunk)
 
     def read(self, steps: np.ndarray, dates: np.ndarray) -> tuple[np.ndarray, set[str]]:
         """The values at these positions of the file's time axis, and notes of any correction."""

@@ -60,6 +60,11 @@ def identify(field: xr.DataArray) -> Quantity:
     return Quantity("other", stated)
 
 
+def metres_per_unit(field: xr.DataArray) -> float | None:
+    """The height of one of the field's units, if they are those of a height or a geopotential."""
+    return _TO_METRES.get(_units(field))
+
+
 def _units(field: xr.DataArray) -> str:
     return re.sub(r"[\s_*^.]", "", attribute(field, "units")).replace("°", "deg")
 

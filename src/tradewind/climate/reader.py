@@ -22,8 +22,12 @@ def open_record(
     grid: Target | None = None,
     select: Selection | None = None,
     preferred: tuple[str, ...] = (),
+    gaps: bool = False,
 ) -> Iterator[Record]:
-    """Open a record without reading its values. `preferred` settles a choice of variables."""
+    """Open a record without reading its values. `preferred` settles a choice of variables.
+
+    With `gaps`, the record may skip time steps, and the caller must allow for that.
+    """
     with ExitStack() as stack:
         if isinstance(data, xr.DataArray | xr.Dataset):
             if isinstance(data, xr.DataArray):
@@ -36,7 +40,7 @@ def open_record(
                 with reading(label := redact(url)):
                     dataset = stack.enter_context(open_dataset(url))
                     pieces.append(Piece(dataset, label, variable, select, preferred))
-        yield Record([piece.header for piece in pieces], pieces.__getitem__, grid)
+        yield Record([piece.header for piece in pieces], pieces.__getitem__, grid, gaps=gaps)
 
 
 def read(

@@ -29,6 +29,8 @@ class Record:
         Opens the file at a position in `headers`.
     target
         The grid to move to. Without one, all files must share their grid.
+    gaps
+        Whether `time` may skip steps.
     """
 
     def __init__(
@@ -37,6 +39,7 @@ class Record:
         piece: Callable[[int], Piece],
         target: Target | None = None,
         years: Years | None = None,
+        gaps: bool = False,
     ) -> None:
         self.headers, self._piece, self._target = headers, piece, target
         first = headers[0]
@@ -46,7 +49,7 @@ class Record:
                     f"{first.label} and {header.label} differ in their {difference}. "
                     "Give files of one variable from one product."
                 )
-        self.timeline = join([h.stamps for h in headers], [h.label for h in headers], years)
+        self.timeline = join([h.stamps for h in headers], [h.label for h in headers], years, gaps)
         self.attrs = {key: value for h in reversed(headers) for key, value in h.attrs.items()}
         self.attrs["frequency"] = self.timeline.frequency
         if first.quantity.units:

@@ -27,7 +27,9 @@ class Box:
         return (self.east - self.west) % 360 or 360
 
     def contains(self, grid: Grid) -> np.ndarray:
-        lat, lon = grid.points
+        return self.holds(*grid.points)
+
+    def holds(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         return (lat >= self.south) & (lat <= self.north) & ((lon - self.west) % 360 <= self.width)
 
 

@@ -24,8 +24,10 @@ class Timeline:
     step: np.ndarray
 
 
-def join(stamps: list[Stamps], labels: list[str], years: Years | None = None) -> Timeline:
-    """Order the steps that fall in `years`, and refuse repeats and gaps.
+def join(
+    stamps: list[Stamps], labels: list[str], years: Years | None = None, allow_gaps: bool = False
+) -> Timeline:
+    """Order the steps that fall in `years`, and refuse repeats and, by default, gaps.
 
     Months and years are stamped at their start in the proleptic Gregorian calendar, so that all
     sources align. Shorter steps keep their own calendar.
@@ -65,7 +67,7 @@ def join(stamps: list[Stamps], labels: list[str], years: Years | None = None) ->
         usual = DAY if frequency == "day" else distance.min(initial=2**62)
         holes = np.flatnonzero(distance > 1.5 * usual)
         missing = f"steps after {time[holes[0]]}" if holes.size else ""
-    if missing:
+    if missing and not allow_gaps:
         raise TradewindError(f"{subject}: the record lacks {missing}. Add the missing time steps.")
     return Timeline(time, frequency, file, step)
 

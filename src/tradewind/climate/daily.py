@@ -1,0 +1,70 @@
+"""Daily means of a record of daily or shorter steps, read along its own chunks."""
+
+from itertools import pairwise
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate.calendars import day_numbers, seconds_since_1970
+from tradewind.climate.record import Record
+from tradewind.climate.stamps import DAY
+from tradewind.errors import TradewindError
+
+_FEWEST_CELLS, _MOST_CELLS = 4_000_000, 48_000_000
+
+
+class DailyMeans:
+    """The complete days of a gridded record.
+
+    Attributes
+    ----------
+    parts
+        Stretches of days that fit in memory and, where they can, end with a chunk of the files.
+    incomplete
+        How many days were left out because they lack a step.
+    """
+
+    def __init__(self, record: Record) -> None:
+        self._record, line = record, record.timeline
+        seconds = seconds_since_1970(line.time)
+        step = np.sort(np.diff(seconds))[(seconds.size - 2) // 2] if seconds.size > 1 else DAY
+        if line.frequency in ("mon", "yr") or step > 1.01 * DAY:
+            named = {"mon": "monthly data", "yr": "annual data"}
+            held = named.get(line.frequency, f"a step every {step / DAY:.3g} days")
+            raise TradewindError(f"the record holds {held}. Give daily or sub-daily data.")
+        _, first, count = np.unique(day_numbers(line.time), return_index=True, return_counts=True)
+        whole = count >= int(DAY / step + 0.02)
+        if not whole.any():
+            raise TradewindError("the record holds no complete day. Give a longer one.")
+        self._first, self._count = first[whole], count[whole]
+        self.incomplete = int((~whole).sum())
+        self.time = xr.DataArray(line.time[self._first], dims="time").dt.floor("D").values
+        self.parts = self._parts()
+
+    def read(self, days: slice) -> xr.DataArray:
+        first, count = self._first[days], self._count[days]
+        steps = self._record.read(slice(first[0], first[-1] + count[-1]))
+        if steps.time.size > first.size:
+            values, first = steps.values, first - first[0]
+            means = [
+                values[a : a + n].mean(0, dtype=float) for a, n in zip(first, count, strict=True)
+            ]
+            steps = steps[first].copy(data=np.array(means, np.float32))
+        return steps.assign_coords(time=self.time[days])
+
+    def _parts(self) -> list[slice]:
+        line, headers = self._record.timeline, self._record.headers
+        assert headers[0].grid
+        cells = headers[0].grid.points[0].size * int(self._count.max())
+        file, step = line.file[self._first], line.step[self._first]
+        chunk = step // np.array([header.chunk for header in headers])[file]
+        edges = [0]
+        for edge in np.flatnonzero(np.diff(chunk) | np.diff(file)) + 1:
+            if (edge - edges[-1]) * cells >= _FEWEST_CELLS:
+                edges.append(int(edge))
+        most = max(_MOST_CELLS // cells, 1)
+        return [
+            slice(start, min(start + most, high))
+            for low, high in pairwise([*edges, self._first.size])
+            for start in range(low, high, most)
+        ]

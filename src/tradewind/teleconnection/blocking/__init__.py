@@ -1,0 +1,1 @@
+"""Blocks as persistent anomalies of daily geopotential height, to ConTrack's definition."""
