@@ -2,12 +2,13 @@
 
 The monitor against the truth of independent synthetic worlds, through the functions that the jobs
 use. Each world has three models of two members, their amip-piForcing runs, and one product.
-Its truth lies at the centre of its models and has no weather noise. So the interval is also tried
-on a truth that is like one more model: a fourth one's radiation over the observed temperatures.
+The interval is tried on three truths: the world's own, whose Green's function is drawn as a model's
+is; the same with weather noise in its radiation; and one at the exact centre of the models.
 """
 
 import argparse
 import json
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -59,10 +60,10 @@ def samples(world: World, model: str, experiment: str) -> xr.Dataset:
 
 def judge(seed: int, network: NetworkSettings | None) -> dict[str, float]:
     """The figures of one world, over the windows that end in 1980 or later."""
-    world = World(seed=seed, models=4)
+    world = World(seed=seed, models=3)
     by_model = {
         model: [samples(world, model, e) for e in ("historical", "amip-piForcing")]
-        for model in world.model_names[:3]
+        for model in world.model_names
     }
     historical, amip = zip(*by_model.values(), strict=True)
     green = world.green_function(GLOBAL.lat, GLOBAL.lon).values
@@ -91,8 +92,9 @@ def judge(seed: int, network: NetworkSettings | None) -> dict[str, float]:
     result = uncertainty.interval(each.expand_dims("product"), errors)
     truth = run.windows().feedback.sel(year=result.year)
 
-    other = record(prescribe(world.climate(world.model_names[3]), run.noise, run), 1951, 2024)
-    unseen = monitor.slopes(other.response, other.temperature)
+    noisy = monitor.slopes(observed.response, observed.temperature)
+    centre = replace(run.climate, radiative_gains=np.ones_like(run.climate.radiative_gains))
+    central = prescribe(centre, run.noise, run).windows().feedback.sel(year=result.year)
 
     figures = {
         "gradient_correlation": np.corrcoef(gradient.ravel(), green.ravel())[0, 1],
@@ -101,8 +103,10 @@ def judge(seed: int, network: NetworkSettings | None) -> dict[str, float]:
     }
     for name, value, limits in (
         ("truth", truth, "feedback"),
-        ("unseen_model", unseen, "feedback"),
+        ("noisy_truth", noisy, "feedback"),
+        ("central_truth", central, "feedback"),
         ("truth_centred", truth, "centred"),
+        ("central_truth_centred", central, "centred"),
     ):
         lower, upper = result[f"{limits}_lower"], result[f"{limits}_upper"]
         covered = (lower <= value) & (value <= upper)

@@ -41,11 +41,15 @@ class Climate:
     bias: np.ndarray
     """Coefficients of the modes in the error of the climatology."""
     radiative_gains: np.ndarray
-    """Multiples of the parts of the true Green's function."""
+    """Multiples of the parts of the Green's function that all climates scatter about."""
 
 
 def draw_climate(seed: int, name: str, mean_state_effect: float) -> Climate:
-    """The climate called `name`. The observed warming pattern is drawn as the models' are."""
+    """The climate called `name`.
+
+    The observed warming pattern and Green's function are drawn as the models' are: a truth at the
+    models' exact centre would flatter whatever averages them.
+    """
     draw = generator(seed, name, "climate")
     error = float(name != OBSERVED)
     position = MODEL_NAMES.index(name) if error else 0
@@ -69,5 +73,5 @@ def draw_climate(seed: int, name: str, mean_state_effect: float) -> Climate:
         warming_pattern=pattern * draw.uniform(0.85, 1.15),
         eastern_excess=draw.uniform(0.6, 1.2),
         bias=error * bias,
-        radiative_gains=1 + error * draw.normal(0, 0.08, patterns.RADIATIVE_COUNT),
+        radiative_gains=1 + draw.normal(0, 0.08, patterns.RADIATIVE_COUNT),
     )
