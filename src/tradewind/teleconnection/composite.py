@@ -1,10 +1,26 @@
 """The ENSO composite of winter means."""
 
+import numpy as np
 import xarray as xr
 
 from tradewind.errors import TradewindError
 
 FEWEST_EVENTS = 2
+
+
+def require_events(phase: np.ndarray) -> None:
+    warm, cold = (int((phase == sign).sum()) for sign in (1, -1))
+    if min(warm, cold) < FEWEST_EVENTS:
+        raise TradewindError(
+            f"{warm} El Nino and {cold} La Nina winters are too few events for a composite, "
+            f"which needs {FEWEST_EVENTS} of each. Give a longer record."
+        )
+
+
+def event_years(phase: xr.DataArray) -> dict[str, list[int]]:
+    """The attributes `el_nino` and `la_nina` of a composite."""
+    signs = {"el_nino": 1, "la_nina": -1}
+    return {name: phase.winter.values[phase.values == s].tolist() for name, s in signs.items()}
 
 
 def composite(winters: xr.DataArray, phase: xr.DataArray) -> xr.DataArray:
@@ -13,13 +29,9 @@ def composite(winters: xr.DataArray, phase: xr.DataArray) -> xr.DataArray:
     The attributes `el_nino` and `la_nina` list the winters used.
     """
     winters, phase = xr.align(winters, phase)
-    warm, cold = (winters.isel(winter=phase.values == sign) for sign in (1, -1))
-    if min(warm.winter.size, cold.winter.size) < FEWEST_EVENTS:
-        raise TradewindError(
-            f"{warm.winter.size} El Nino and {cold.winter.size} La Nina winters are too few for a "
-            f"composite, which needs {FEWEST_EVENTS} of each. Give a longer record."
-        )
-    means = [events.astype(float).mean("winter", skipna=False) for events in (warm, cold)]
-    return (means[0] - means[1]).assign_attrs(
-        el_nino=warm.winter.values.tolist(), la_nina=cold.winter.values.tolist()
+    require_events(phase.values)
+    warm, cold = (
+        winters.isel(winter=phase.values == sign).astype(float).mean("winter", skipna=False)
+        for sign in (1, -1)
     )
+    return (warm - cold).assign_attrs(event_years(phase))

@@ -1,0 +1,61 @@
+"""The spread of composites of a few winters, by resampling (Deser et al. 2017)."""
+
+import numpy as np
+import xarray as xr
+
+from tradewind.teleconnection.settings import Statistics
+from tradewind.teleconnection.winters import Winters
+
+QUANTILES = (0.05, 0.95)
+_BLOCK = 500_000
+"""Resampled values held at once: few enough to stay in the processor's cache."""
+
+
+def draws(pools: tuple[int, int], counts: tuple[int, int], settings: Statistics) -> list[np.ndarray]:
+    """Positions in the El Nino and in the La Nina pool, each (sample, count)."""
+    random = np.random.default_rng(settings.seed)
+    sizes = zip(pools, counts, strict=True)
+    return [random.integers(pool, size=(settings.samples, count)) for pool, count in sizes]
+
+
+def interval(winters: Winters, counts: tuple[int, int], settings: Statistics) -> xr.Dataset:
+    """`lower`, `upper` and `width` of the 5-95% range of resampled composites.
+
+    Each takes `counts` El Nino and La Nina winters, with replacement, from the single winters of
+    all members. Every point gets the same draws, and is missing if any winter lacks it.
+    """
+    warm, cold = (winters.pooled(sign).values for sign in (1, -1))
+    warm_draws, cold_draws = draws((len(warm), len(cold)), counts, settings)
+    weights = np.zeros((len(warm) + len(cold), settings.samples), np.float32)
+    sample = np.arange(settings.samples)[:, None]
+    np.add.at(weights, (warm_draws, sample), 1 / counts[0])
+    np.add.at(weights, (len(warm) + cold_draws, sample), -1 / counts[1])
+
+    cases = np.concatenate([warm, cold], dtype=np.float32).reshape(len(weights), -1)
+    complete = ~np.isnan(cases).any(0)
+    limits = np.full((2, complete.size), np.nan)
+    limits[:, complete] = _quantiles(cases.T[complete], weights)
+    lower, upper = map(winters.on_grid, limits)
+    return xr.Dataset({"lower": lower, "upper": upper, "width": upper - lower})
+
+
+def _quantiles(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`np.quantile(points @ weights, QUANTILES, axis=1)`, a block of points at a time."""
+    samples = weights.shape[1]
+    ranks = np.array(QUANTILES) * (samples - 1)
+    below = ranks.astype(int)
+    rows = max(_BLOCK // samples, 1)
+    buffer, result = np.empty((rows, samples), np.float32), np.empty((len(points), 2))
+    for start in range(0, len(points), rows):
+        block = points[start : start + rows]
+        values = np.matmul(block, weights, out=buffer[: len(block)])
+        values.sort()
+        left, right = values[:, below], values[:, below + 1]
+        result[start : start + rows] = left + (ranks - below) * (right - left)
+    return result.T
+
+
+def outside(value: xr.DataArray, lower: xr.DataArray, upper: xr.DataArray) -> xr.DataArray:
+    """-1 below the range, 1 above it, 0 within it, and missing where any of them is."""
+    side = (value > upper).astype(float) - (value < lower)
+    return side.where((value + lower + upper).notnull())

@@ -1,0 +1,49 @@
+"""The response to ENSO with its significance, and differences between two responses.
+
+Members that share their forcing share its accidents too, such as a trend or a volcano. The tests
+therefore take a forced winter's ensemble mean as one case, and pair the winters of two forced
+records. Hua et al. count every member's winter, which `pooled_p_value` does.
+"""
+
+from collections.abc import Callable
+
+import xarray as xr
+
+from tradewind.teleconnection.significance import Estimate, tested
+from tradewind.teleconnection.winters import Winters
+
+EVENTS = ("el_nino", "la_nina", "composite")
+
+
+def response(winters: Winters, name: str) -> xr.Dataset:
+    """The composite as `name`, with `name_p_value`, `name_q_value` and `name_pooled_p_value`."""
+    return _tests(_means(winters.independent)[2], _means(winters.pooled)[2], name, winters)
+
+
+def difference(first: Winters, second: Winters, name: str) -> xr.Dataset:
+    """Like `response`, for the first less the second on one grid, along `events`.
+
+    El Nino and La Nina apart are anomalies from each record's own mean winter.
+    """
+    first, second = first.alongside(second), second.alongside(first)
+
+    def apart(ours: Callable, theirs: Callable) -> list[Estimate]:
+        return [a - b for a, b in zip(_means(ours), _means(theirs), strict=True)]
+
+    if first.forced and second.forced:
+        estimates = _means(lambda sign: first.independent(sign) - second.independent(sign))
+    else:
+        estimates = apart(first.independent, second.independent)
+    pooled = apart(first.pooled, second.pooled)
+    parts = [_tests(e, p, name, first) for e, p in zip(estimates, pooled, strict=True)]
+    return xr.concat(parts, xr.DataArray(list(EVENTS), dims="events"))
+
+
+def _means(cases: Callable[[int], xr.DataArray]) -> list[Estimate]:
+    warm, cold = (Estimate.of(cases(sign), "case") for sign in (1, -1))
+    return [warm, cold, warm - cold]
+
+
+def _tests(estimate: Estimate, pooled: Estimate, name: str, winters: Winters) -> xr.Dataset:
+    result = tested(estimate, name, winters.grid.dims)
+    return result.assign({f"{name}_pooled_p_value": pooled.p_value})

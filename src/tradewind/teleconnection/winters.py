@@ -1,0 +1,95 @@
+"""An ensemble's winter means with their ENSO phases, and the cases that they give a test."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate.grids import Grid
+from tradewind.errors import TradewindError
+from tradewind.teleconnection.composite import require_events
+
+
+@dataclass(frozen=True)
+class Winters:
+    """Build it with `of`. One record is an ensemble of one member."""
+
+    maps: xr.DataArray
+    """(member, winter, row, column)"""
+    events: xr.Dataset
+    """`phase` and `index`, each (member, winter)."""
+    forced: bool
+    """Whether all members follow the observed events, so that their winters are not independent."""
+
+    @classmethod
+    def of(cls, maps: xr.DataArray, events: xr.Dataset, forced: bool = True) -> Self:
+        """The winters that both have. They must hold enough events for a composite."""
+        shared = np.intersect1d(maps.winter, events.winter)
+        if not shared.size:
+            raise TradewindError(
+                f"its winters ({_span(maps)}) are not among those of the ENSO events "
+                f"({_span(events)}). Give records of the same years."
+            )
+        maps = maps if "member" in maps.dims else maps.expand_dims("member")
+        maps = maps.transpose("member", "winter", ...)
+        if shared.size < maps.winter.size:
+            maps = maps.sel(winter=shared)
+        events = events[["phase", "index"]].sel(winter=shared)
+        if "member" not in events.dims:
+            events = events.expand_dims(member=maps.sizes["member"])
+        for phase in events.phase.values:
+            require_events(phase)
+        return cls(maps, events, forced)
+
+    @property
+    def grid(self) -> Grid:
+        return Grid.of(self.maps)
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """The El Nino and La Nina winters of the first member."""
+        phase = self.events.phase.values[0]
+        return int((phase == 1).sum()), int((phase == -1).sum())
+
+    def alongside(self, other: "Winters") -> "Winters":
+        """The winters that can be compared with the other's: the same ones if both are forced."""
+        if not (self.forced and other.forced) or self.maps.winter.equals(other.maps.winter):
+            return self
+        shared = np.intersect1d(self.maps.winter, other.maps.winter)
+        return Winters.of(self.maps, self.events.sel(winter=shared) if shared.size else other.events)
+
+    def members(self) -> list[Self]:
+        return [
+            replace(self, maps=self.maps[m : m + 1], events=self.events.isel(member=[m]))
+            for m in range(self.maps.sizes["member"])
+        ]
+
+    def pooled(self, sign: int) -> xr.DataArray:
+        """Every member's winters of one phase along `case`, less that member's mean winter."""
+        members, winters = np.nonzero(self.events.phase.values == sign)
+        return self._cases(self.maps.values[members, winters] - self._normals[members])
+
+    def independent(self, sign: int) -> xr.DataArray:
+        """Like `pooled`, but the members of a forced winter count as one case: their mean."""
+        cases = self.pooled(sign)
+        if not self.forced:
+            return cases
+        by_member = cases.values.reshape(len(self.maps), -1, *self.grid.shape)
+        return self._cases(by_member.mean(0))
+
+    def on_grid(self, values: np.ndarray) -> xr.DataArray:
+        return xr.DataArray(values.reshape(self.grid.shape), self.grid.coords, self.grid.dims)
+
+    @cached_property
+    def _normals(self) -> np.ndarray:
+        return self.maps.values.mean(1, dtype=float)
+
+    def _cases(self, values: np.ndarray) -> xr.DataArray:
+        return xr.DataArray(values, self.grid.coords, ("case", *self.grid.dims))
+
+
+def _span(data: xr.DataArray | xr.Dataset) -> str:
+    years = data.winter.values
+    return f"{years[0]}-{years[-1]}" if years.size else "none is complete"
