@@ -27,7 +27,9 @@ def _case(name: str, members: int) -> Row:
 
     def loop() -> xr.DataArray:
         picks = zip(*draws((len(warm), len(cold)), COUNTS, settings), strict=True)
-        samples = [warm.isel(case=w).mean("case") - cold.isel(case=c).mean("case") for w, c in picks]
+        samples = [
+            warm.isel(case=w).mean("case") - cold.isel(case=c).mean("case") for w, c in picks
+        ]
         return xr.concat(samples, "sample").quantile(QUANTILES, "sample")
 
     error = float(abs(ours()[["lower", "upper"]].to_dataarray().values - loop().values).max())

@@ -17,6 +17,8 @@ _PUBLIC = {
     "enso_events": "tradewind.api.enso:enso_events",
     "feedback_estimate": "tradewind.api.feedback:feedback_estimate",
     "enso_project": "tradewind.api.enso_projection:enso_project",
+    "blocking": "tradewind.api.blocking:blocking",
+    "blocking_events": "tradewind.api.blocking:blocking_events",
 }
 __all__ = ["TradewindError", "__version__"]
 

@@ -10,17 +10,25 @@ import yaml
 from pydantic import BaseModel, ValidationError, model_validator
 
 from tradewind.cmip6 import Archives
+from tradewind.deployment import Deploy
 from tradewind.enso.settings import EnsoSettings
 from tradewind.errors import TradewindError
 from tradewind.feedback.settings import FeedbackSettings
 from tradewind.pacemaker.settings import PacemakerSettings
 from tradewind.settings import Name, Settings
 from tradewind.sources import Pipelines, Source
+from tradewind.teleconnection.settings import Diagnostics
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _TITLE = re.compile(r"\A(?!(?:root|device)\b)[^\s:#{%-][^:\n]*$", re.MULTILINE)
 """A first line of plain text. A setting that has lost its colon is not one."""
 _LOCATION_KEYS = ("root", "files", "scratch", "url", "stores")
+
+
+class PacemakerStudy(PacemakerSettings):
+    """The `pacemaker` section: the experiments, and how they are diagnosed."""
+
+    diagnostics: Diagnostics = Diagnostics()
 
 
 class Config(Settings):
@@ -34,8 +42,9 @@ class Config(Settings):
     cmip6: Archives = Archives()
     ingest: Pipelines = Pipelines()
     enso: EnsoSettings | None = None
-    pacemaker: PacemakerSettings | None = None
+    pacemaker: PacemakerStudy | None = None
     feedback: FeedbackSettings | None = None
+    deploy: Deploy = Deploy()
 
     @model_validator(mode="after")
     def _sources_exist(self) -> Self:
@@ -43,6 +52,7 @@ class Config(Settings):
             "enso.observations": self.enso.observations if self.enso else (),
             "feedback": self.feedback.sources if self.feedback else (),
             "pacemaker": (self.pacemaker.sst, self.pacemaker.height) if self.pacemaker else (),
+            "pacemaker.diagnostics": self.pacemaker.diagnostics.sources if self.pacemaker else (),
         }
         for place, names in named.items():
             for name in names:
@@ -64,13 +74,21 @@ class _Loader(yaml.SafeLoader):
 
 
 def load(path: str | Path) -> Config:
-    """Read and validate a file.
+    """Read and validate a file."""
+    try:
+        text = Path(path).read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise TradewindError(f"{path}: cannot be read as UTF-8 text ({error}).") from None
+    return parse(text, path)
+
+
+def parse(text: str, path: str | Path) -> Config:
+    """Validate the text of the file at `path`, which need not exist here.
 
     `${NAME}` and `${NAME:-default}` are replaced from the environment. A relative path counts from
     the file's folder, unless it comes from the environment.
     """
     try:
-        text = Path(path).read_text("utf-8-sig")
         tree = yaml.load(_TITLE.sub("", text), _Loader)
         if not isinstance(tree, dict):
             raise TradewindError("holds no settings. `tradewind init starter` writes some.")
@@ -80,8 +98,6 @@ def load(path: str | Path) -> Config:
             if tree.get(study, ...) is None:
                 tree[study] = {}
         return Config.model_validate(_resolve(tree, Path(path).absolute().parent, ""))
-    except (OSError, UnicodeError) as error:
-        raise TradewindError(f"{path}: cannot be read as UTF-8 text ({error}).") from None
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "not text")
         raise TradewindError(f"{path}, line {mark.line + 1 if mark else 1}: {problem}.") from None

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from tradewind import __version__
+from tradewind.cli.blocking import blocking
 from tradewind.cli.convert import convert
 from tradewind.cli.enso import enso
 from tradewind.cli.feedback import feedback
@@ -25,7 +26,7 @@ class _Main(click.Group):
 
 @click.group(
     cls=_Main,
-    commands=[convert, enso, feedback],
+    commands=[blocking, convert, enso, feedback],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

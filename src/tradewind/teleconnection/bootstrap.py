@@ -11,7 +11,9 @@ _BLOCK = 500_000
 """Resampled values held at once: few enough to stay in the processor's cache."""
 
 
-def draws(pools: tuple[int, int], counts: tuple[int, int], settings: Statistics) -> list[np.ndarray]:
+def draws(
+    pools: tuple[int, int], counts: tuple[int, int], settings: Statistics
+) -> list[np.ndarray]:
     """Positions in the El Nino and in the La Nina pool, each (sample, count)."""
     random = np.random.default_rng(settings.seed)
     sizes = zip(pools, counts, strict=True)

@@ -23,7 +23,9 @@ def evaluate(model: Winters, observed: Winters, settings: Statistics) -> xr.Data
     composites = widths = xr.full_like(ours, np.nan).expand_dims("member")
     if len(members := model.members()) > 1:
         composites = xr.concat([_composite(m) for m in members], "member")
-        widths = xr.concat([interval(m, observed.counts, settings).width for m in members], "member")
+        widths = xr.concat(
+            [interval(m, observed.counts, settings).width for m in members], "member"
+        )
     beyond = outside(theirs, result.lower, result.upper)
 
     region = Box("compared", settings.north_of, 90, 0, 360)

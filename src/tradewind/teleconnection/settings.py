@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeInt, model_validator
 
 from tradewind.settings import Listed, Name, Period, Settings
+from tradewind.teleconnection.blocking.settings import BlockingSettings
 
 OBSERVED = "observed"
 """The name of the reanalysis and the forcing among the experiments."""
@@ -43,6 +44,7 @@ class Diagnostics(Statistics):
     """Whose SST sets the events of pacemaker and GOGA runs."""
     daily_height: Name | None = None
     """The entry of `sources` with the reanalysis' daily Z500, if `height` is monthly."""
+    blocking: BlockingSettings = BlockingSettings()
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:

@@ -31,7 +31,10 @@ def spectrum(indices: list[xr.DataArray], years: int) -> xr.Dataset:
     red = (1 - r**2) / (1 + r**2 - 2 * r * np.cos(2 * np.pi * frequency / 12)) / 6
     density = np.stack([_welch(s, 12 * years) for s in series])
     variables = {"red_noise": red * variance.mean(), "normalised_red_noise": red}
-    for name, each in {"spectrum": density, "normalised_spectrum": density / variance[:, None]}.items():
+    for name, each in {
+        "spectrum": density,
+        "normalised_spectrum": density / variance[:, None],
+    }.items():
         variables[name] = each.mean(0)
         variables[f"{name}_spread"] = each.std(0, ddof=1) if len(each) > 1 else each[0] * np.nan
     result = xr.Dataset({name: ("frequency", values) for name, values in variables.items()})

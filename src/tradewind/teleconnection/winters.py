@@ -58,7 +58,9 @@ class Winters:
         if not (self.forced and other.forced) or self.maps.winter.equals(other.maps.winter):
             return self
         shared = np.intersect1d(self.maps.winter, other.maps.winter)
-        return Winters.of(self.maps, self.events.sel(winter=shared) if shared.size else other.events)
+        return Winters.of(
+            self.maps, self.events.sel(winter=shared) if shared.size else other.events
+        )
 
     def members(self) -> list[Self]:
         return [
