@@ -7,7 +7,6 @@ import numpy as np
 
 from tradewind.climate.files import reading
 from tradewind.climate.piece import Piece
-from tradewind.errors import TradewindError
 from tradewind.store import datasets, zarrs
 from tradewind.store.datasets import Dataset, InputFile
 from tradewind.store.root import Root
@@ -53,7 +52,4 @@ class Kept:
             inner = self.old.first[:7] < name < self.old.last[:7]  # an end may have lost days
             whole = inner or self.old.frequency in ("yr", "mon")
             if whole and name not in fetched and value != self.old.months[name]:
-                raise TradewindError(
-                    f"the stored values of {name} are damaged. "
-                    f"Delete {root}/datasets/{self.old.name} and run again."
-                )
+                raise datasets.damaged(root, self.old)

@@ -113,10 +113,12 @@ def test_pitfall_19_a_damaged_store_is_neither_read_nor_passed_on(bench, damage)
         (store / "sst" / "0.0.0").unlink()
     else:
         zarr.open_array(store / "sst", mode="r+", zarr_format=2)[3] = 2
+    files.append(bench.put("2.nc", sst([5], "2000-05")))
+    with pytest.raises(TradewindError, match="damaged"):
+        bench.ingest(files=files)
     with pytest.raises(TradewindError, match="damaged"):
         bench.load(dataset)
-    with pytest.raises(TradewindError, match=r"[Dd]elete"):
-        bench.ingest(files=[*files, bench.put("2.nc", sst([5], "2000-05"))])
+    assert bench.load(bench.ingest(files=files)).mean() == pytest.approx(4.2)
 
 
 def test_pitfall_20_a_repeated_update_changes_nothing(bench):

@@ -91,9 +91,9 @@ def test_releases_are_read_plainly_and_old_ones_stay(root):
 
 def test_a_failed_write_publishes_nothing_and_its_number_is_not_reused(root, monkeypatch):
     publish(root, 1.0)
-    write = zarrs.write
+    encode = zarrs.encode
     with monkeypatch.context() as patch:
-        patch.setattr(zarrs, "write", lambda dataset, url: write(dataset * np.nan, url))
+        patch.setattr(zarrs, "encode", lambda dataset: encode(dataset * np.nan))
         with pytest.raises(TradewindError, match="did not read back"):
             publish(root, 2.0)
     assert read_plainly(root).x[0] == 1

@@ -18,7 +18,7 @@ from tradewind.enso.network.ensemble import Ensemble
 from tradewind.enso.uncertainty import predict
 from tradewind.enso.variables import VARIABLES, label_coordinates
 from tradewind.errors import TradewindError
-from tradewind.store import artifacts, releases, zarrs
+from tradewind.store import artifacts, releases
 from tradewind.store.artifacts import Artifact
 from tradewind.store.metadata import SYNTHETIC, global_attributes
 from tradewind.store.root import Root
@@ -47,9 +47,8 @@ def enso_project(sst: Data, root: Location, variable: str | None = None) -> xr.D
     """
     store = Root(root)
     channel = releases.channel(store, "enso")
-    if (release := channel.latest()) is None:
-        raise TradewindError(f"{store} has no enso release. Check the root.")
-    with zarrs.open_store(channel.url(release.zarr)) as opened:
+    release = channel.require()
+    with channel.open(release.zarr) as opened:
         networks = opened.drop_dims(["year", "lat", "lon"], errors="ignore").load()
     settings = json.loads(networks.attrs["settings"])
     pairs, synthetic = _pairs(sst, variable, tuple(settings["reference"]))

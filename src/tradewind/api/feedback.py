@@ -49,12 +49,7 @@ def feedback_estimate(
     """
     held = [_region(region) for region in ([hold] if isinstance(hold, str) else hold)]
     store = Root(root)
-    store.check()
-    release = releases.channel(store, "feedback").latest()
-    if release is None:
-        raise TradewindError(
-            f"{store} has no feedback release to use. Run `tradewind run`, or check the root."
-        )
+    release = releases.channel(store, "feedback").require()
     networks, trusted = (
         artifacts.Artifact.model_validate(release.provenance["jobs"][str(name)])
         for name in (release.settings["networks"], "feedback/trust")

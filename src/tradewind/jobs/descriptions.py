@@ -37,3 +37,9 @@ def describe(
         result[name].attrs["long_name"] = _LABELS[name]
     result.attrs = {"settings": settings.model_dump_json()}
     return result
+
+
+def headline_numbers(point: xr.Dataset, name: str) -> dict[str, float | str]:
+    """The attributes that give a release's history one value of `name`, with its interval."""
+    ends = {f"headline_{end}": float(point[f"{name}_{end}"]) for end in ("lower", "upper")}
+    return {"headline_value": float(point[name]), **ends, "headline_units": point[name].units}

@@ -1,12 +1,15 @@
 """Numbered, immutable releases of one thing, and the `latest.json` that points to the newest."""
 
+import json
 import re
 import uuid
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import ClassVar, Generic, TypeVar
 
-from tradewind.store.manifests import Manifest
-from tradewind.store.root import Root
+from tradewind.errors import TradewindError
+from tradewind.store.manifests import FORMAT, Manifest
+from tradewind.store.root import Root, concurrently
 
 
 class Numbered(Manifest):
@@ -18,7 +21,16 @@ class Numbered(Manifest):
     """Relative to the folder of `latest.json`."""
 
 
+class Withdrawal(Manifest):
+    """From its creation on, a release is no longer current. Its data stay."""
+
+    release: str
+    reason: str
+
+
 M = TypeVar("M", bound=Numbered)
+Marks = dict[str, list[str]]
+"""For each suffix in `releases/`, the ascending numbers that have it."""
 
 
 class Channel(Generic[M]):
@@ -30,38 +42,74 @@ class Channel(Generic[M]):
     def url(self, path: str) -> str:
         return self.root.url(f"{self.folder}/{path}")
 
-    def history(self) -> Iterator[M]:
-        """The committed releases, newest first."""
-        for number in reversed(self._numbers("json")):
-            path = f"{self.folder}/releases/{number}.json"
-            yield self._kind.parse(self.root.read(path) or b"", f"{self.root}/{path}")
+    def path(self, number: str, suffix: str) -> str:
+        return f"{self.folder}/releases/{number}.{suffix}"
 
-    def latest(self) -> M | None:
-        return next(self.history(), None)
+    def marks(self) -> Marks:
+        found: Marks = defaultdict(list)
+        for name in self.root.list(f"{self.folder}/releases"):
+            if match := re.fullmatch(r"(\d+)\.(\w+)", name):
+                found[match[2]].append(match[1])
+        return found
 
-    def claim(self) -> str:
+    def manifest(self, number: str) -> M | None:
+        data = self.root.read(path := self.path(number, "json"))
+        return None if data is None else self._kind.parse(data, f"{self.root}/{path}")
+
+    def manifests(self, numbers: Iterable[str]) -> list[M]:
+        return [found for found in concurrently(self.manifest, numbers) if found]
+
+    def history(self, marks: Marks | None = None) -> Iterator[M]:
+        """The standing releases, newest first: those committed and not withdrawn."""
+        return filter(None, map(self.manifest, reversed(standing(marks or self.marks()))))
+
+    def latest(self, marks: Marks | None = None) -> M | None:
+        return next(self.history(marks), None)
+
+    def withdrawals(self, marks: Marks) -> dict[str, Withdrawal]:
+        paths = [self.path(number, "withdrawn") for number in marks["withdrawn"]]
+        stored = zip(self.root.read_all(paths), paths, strict=True)
+        found = (Withdrawal.parse(data or b"", f"{self.root}/{path}") for data, path in stored)
+        return {withdrawal.release: withdrawal for withdrawal in found}
+
+    def claim(self, marks: Marks | None = None) -> str:
         """A number that no other writer has or will get. A failed writer's is not reused."""
-        number = int(max(self._numbers("(?:claim|json)"), default=0)) + 1
-        while not self.root.create(
-            f"{self.folder}/releases/{number:06d}.claim", uuid.uuid4().hex.encode()
-        ):
+        marks = marks or self.marks()
+        number = int(max(marks["claim"] + marks["json"], default=0)) + 1
+        while not self.root.create(self.path(f"{number:06d}", "claim"), uuid.uuid4().hex.encode()):
             number += 1
         return f"{number:06d}"
 
     def commit(self, manifest: M) -> None:
         """Make a claimed release exist, once its data are complete."""
-        self.root.create(f"{self.folder}/releases/{manifest.release}.json", manifest.to_bytes())
+        self.root.create(self.path(manifest.release, "json"), manifest.to_bytes())
+        self.repair()
+
+    def withdraw(self, number: str, reason: str) -> None:
+        """The one way that `latest.json` moves back. Repeating it changes nothing."""
+        if (release := self.manifest(number)) is None:
+            known = ", ".join(self.marks()["json"][-5:]) or "none"
+            raise TradewindError(
+                f"{self.root}/{self.folder} has no release {number}. Its newest are: {known}."
+            )
+        withdrawal = Withdrawal(release=number, reason=reason, synthetic=release.synthetic)
+        self.root.create(self.path(number, "withdrawn"), withdrawal.to_bytes())
         self.repair()
 
     def repair(self) -> None:
-        """Point `latest.json` to the newest release, if it points elsewhere."""
-        path = f"{self.folder}/latest.json"
-        while newest := self.latest():
-            pointer = newest.model_dump_json(indent=1, exclude=newest.pointer_omits).encode()
-            if self.root.read(path) == pointer:
-                return
-            self.root.replace(path, pointer)
+        """Point `latest.json` to the newest standing release, if it points elsewhere."""
+        self.root.derive(f"{self.folder}/latest.json", self._pointer)
 
-    def _numbers(self, suffix: str) -> list[str]:
-        names = self.root.list(f"{self.folder}/releases")
-        return [found[1] for name in names if (found := re.fullmatch(rf"(\d+)\.{suffix}", name))]
+    def _pointer(self) -> bytes | None:
+        marks = self.marks()
+        if newest := self.latest(marks):
+            fields = newest.model_dump(mode="json", exclude=newest.pointer_omits)
+        elif marks["withdrawn"]:
+            fields = {"format": FORMAT, "release": None, "zarr": None}
+        else:
+            return None
+        return json.dumps(fields | {"withdrawn": marks["withdrawn"]}, indent=1).encode()
+
+
+def standing(marks: Marks) -> list[str]:
+    return [number for number in marks["json"] if number not in marks["withdrawn"]]

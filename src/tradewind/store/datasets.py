@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import pairwise
 from typing import ClassVar
 
@@ -113,15 +114,23 @@ def hash_months(steps: Iterable[tuple[int, bytes]]) -> dict[str, str]:
     return {name: digest(joined)[:20] for name, joined in months.items()}
 
 
+def damaged(root: Root, dataset: Dataset) -> TradewindError:
+    """Set a damaged copy aside, so that the next update ingests it again; the error says so."""
+    releases = channel(root, dataset.name)
+    with suppress(OSError):  # a reader may have no right to write; the update will find it too
+        for release in list(releases.history()):
+            if release.zarr == dataset.zarr:
+                releases.withdraw(release.release, "its stored copy is damaged")
+    return TradewindError(
+        f"the stored copy of {dataset.name} is damaged. Run the update again, which replaces it."
+    )
+
+
 def load(
     root: Root, dataset: Dataset, years: Years | None = None, grid: Target | None = None
 ) -> xr.DataArray:
     """Read some years, a chunk at a time, and check them: a lost chunk reads as missing data."""
     blocks, steps = [], []
-    damaged = TradewindError(
-        f"the stored copy of {dataset.name} is damaged. "
-        f"Delete {root}/datasets/{dataset.name} and run again."
-    )
     try:
         with zarrs.open_store(channel(root, dataset.name).url(dataset.zarr)) as store:
             field = store[dataset.variable]
@@ -136,7 +145,7 @@ def load(
                 steps += hash_steps(block)
                 blocks.append(regrid(block, grid) if grid else block)
     except (FileNotFoundError, RuntimeError) as error:
-        raise damaged from error
+        raise damaged(root, dataset) from error
     if not hash_months(steps).items() <= dataset.months.items():
-        raise damaged
+        raise damaged(root, dataset)
     return concatenate(blocks)

@@ -1,93 +1,152 @@
 """Publishing a study's result, and opening it."""
 
+import json
+import warnings
+from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime, time
-from typing import ClassVar
 
 import xarray as xr
-from pydantic import JsonValue
 
 from tradewind.errors import TradewindError
 from tradewind.store import zarrs
 from tradewind.store.artifacts import Derived
-from tradewind.store.channel import Channel, Numbered
+from tradewind.store.manifests import FORMAT
 from tradewind.store.metadata import SYNTHETIC, global_attributes
 from tradewind.store.root import Root
+from tradewind.store.study import STUDIES, Headline, Release, Study
+from tradewind.store.validation import validate
 from tradewind.urls import Location
 
-STUDIES = ("enso", "pacemaker", "feedback")
+__all__ = ["STUDIES", "Headline", "Release", "channel", "open_release", "publish"]
+
+Companions = Callable[[xr.Dataset, Release, Release | None], Mapping[str, bytes]]
+"""Files to store beside a result, by suffix, from it, its manifest and the release before."""
 
 
-class Release(Derived, Numbered):
-    pointer_omits: ClassVar[set[str]] = {"settings", "inputs", "provenance"}
-
-    headline: str
-    provenance: dict[str, dict[str, JsonValue]]
-    """Every dataset behind it with its files' hashes, and every job with its settings."""
-
-
-def channel(root: Root, study: str) -> Channel[Release]:
-    if study not in STUDIES:
-        raise TradewindError(f"there is no study '{study}'. Choose {', '.join(STUDIES)}.")
-    return Channel(root, f"results/{study}", Release)
+def channel(root: Root, study: str) -> Study:
+    return Study(root, study)
 
 
 def publish(
-    root: Root, study: str, result: xr.Dataset, origin: Derived, provenance: dict[str, dict]
+    root: Root,
+    study: str,
+    result: xr.Dataset,
+    origin: Derived,
+    provenance: dict[str, dict],
+    companions: Companions | None = None,
 ) -> Release:
-    """Write a new release, read it back, and only then let `latest.json` point to it."""
-    _refuse_copies(result, provenance.get("datasets", {}))
+    """Validate a result, write it, read it back, and only then let `latest.json` point to it.
+
+    If another update has just published the same key, its release stands.
+    """
     releases = channel(root, study)
-    number = releases.claim()
-    headline = result.attrs["headline"]
-    release = Release(
-        **origin.model_dump(exclude={"created"}),
-        release=number,
-        zarr=f"releases/{number}.zarr",
-        headline=f"[{SYNTHETIC}] {headline}" if origin.synthetic else headline,
-        provenance=provenance,
-    )
+    validate(study, result, provenance.get("datasets", {}))
+    marks = releases.marks()
+    if hold := releases.hold(origin.key, marks):
+        raise TradewindError(hold)
+    previous, history = releases.latest(marks), releases.headlines(marks)
+    release = _manifest(releases.claim(marks), result, origin, provenance, history)
     result = result.assign_attrs(
         global_attributes(result.attrs["title"], origin.synthetic),
-        id=f"{study}-{number}",
+        id=f"{study}-{release.release}",
         date_created=release.created.isoformat(timespec="seconds"),
         headline=release.headline,
-        provenance=f"{number}.json, beside this store",
+        summary=release.headline,
+        headline_history=json.dumps([entry.model_dump(mode="json") for entry in release.history]),
+        provenance=f"{release.release}.json, beside this store",
     )
-    zarrs.write(result, releases.url(release.zarr))
-    with zarrs.open_store(releases.url(release.zarr)) as written:
+    objects = {f"{release.zarr}/{name}": data for name, data in zarrs.encode(result).items()}
+    files = companions(result, release, previous) if companions else {}
+    places = {suffix: f"releases/{release.release}.{suffix}" for suffix in files}
+    release = release.model_copy(update={"objects": len(objects), "companions": places})
+    objects |= {places[suffix]: data for suffix, data in files.items()}
+    root.replace_all({f"{releases.folder}/{path}": data for path, data in objects.items()})
+    with releases.open(release.zarr) as written:
         if not written.load().equals(result):
-            raise TradewindError(f"release {number} of {study} did not read back. Run again.")
+            raise TradewindError(
+                f"release {release.release} of {study} did not read back. Run again."
+            )
+    return _commit(releases, release)
+
+
+def _manifest(
+    number: str, result: xr.Dataset, origin: Derived, provenance: dict, history: list[Headline]
+) -> Release:
+    own = Headline(
+        release=number,
+        created=datetime.now(UTC),
+        headline=f"[{SYNTHETIC}] " * origin.synthetic + result.attrs["headline"],
+        **{k: result.attrs.get(f"headline_{k}") for k in ("value", "lower", "upper", "units")},
+    )
+    return Release(
+        **origin.model_dump(exclude={"created"}),
+        **own.model_dump(include={"release", "created", "headline"}),
+        zarr=f"releases/{number}.zarr",
+        history=[*history, own],
+        provenance=provenance,
+    )
+
+
+def _commit(releases: Study, release: Release) -> Release:
+    """Commit, unless a withdrawal or another update came first."""
+    marks = releases.marks()
+    if hold := releases.hold(release.key, marks):
+        raise TradewindError(hold)
+    if rival := releases.latest(marks):
+        if rival.key == release.key and releases.finished(release.key, marks):
+            releases.repair()
+            return rival
+        if _overtaken(release, rival):
+            raise TradewindError(
+                f"release {rival.release} of {releases.name} already has newer data than this "
+                "update read, so it stays. Run again."
+            )
     releases.commit(release)
     return release
 
 
-def _refuse_copies(result: xr.Dataset, datasets: dict[str, dict]) -> None:
-    """`results/` may be public, so it takes only statistics of a non-commercial product."""
-    restricted = [name for name, dataset in datasets.items() if not dataset["commercial_use"]]
-    fields = [name for name, v in result.data_vars.items() if {"time", "lat"} <= set(v.coords)]
-    if restricted and fields:
-        raise TradewindError(
-            f"'{fields[0]}' is a series of maps, and {restricted[0]} may not be passed on."
-        )
+def _overtaken(release: Release, rival: Release) -> bool:
+    """Whether the rival has the same settings, some newer dataset, and no older one."""
+    ours, theirs = _ingested(release), _ingested(rival)
+    lags = [theirs[name] - ours[name] for name in ours.keys() & theirs.keys()]
+    return release.settings == rival.settings and any(lags) and min(lags) >= 0
+
+
+def _ingested(release: Release) -> dict[str, float]:
+    datasets: dict = release.provenance.get("datasets", {})
+    return {name: datetime.fromisoformat(d["created"]).timestamp() for name, d in datasets.items()}
 
 
 def open_release(root: Location, study: str, as_of: str | date | None = None) -> xr.Dataset:
-    """Open a study's newest release, or the one that was current at `as_of`.
+    """Open a study's current release, or the one that was current at `as_of`.
 
     Parameters
     ----------
     study
         "enso", "pacemaker" or "feedback".
     as_of
-        A date, meaning its end, or a time. UTC unless it says otherwise.
+        A date, meaning its end, or a time. UTC unless it says otherwise. A release that has been
+        withdrawn since opens with a warning, and has the reason in its attribute `withdrawn`.
     """
-    releases = channel(Root(root), study)
-    moment = _moment(as_of)
-    for release in releases.history():
-        if moment is None or release.created <= moment:
-            return xr.open_zarr(releases.url(release.zarr), chunks=None)
-    when = f" as of {as_of}" if as_of else ""
-    raise TradewindError(f"{releases.root} has no {study} release{when}. Check the root.")
+    releases, moment = channel(Root(root), study), _moment(as_of)
+    if moment is None and (zarr := _pointed_to(releases)):
+        return releases.open(zarr)
+    release = releases.require(moment)
+    result = releases.open(release.zarr)
+    if withdrawal := releases.withdrawals(releases.marks()).get(release.release):
+        note = f"withdrawn on {withdrawal.created:%Y-%m-%d}: {withdrawal.reason}"
+        warnings.warn(f"release {release.release} of {study} was {note}", stacklevel=2)
+        result.attrs["withdrawn"] = withdrawal.reason
+    return result
+
+
+def _pointed_to(releases: Study) -> str | None:
+    """The store that `latest.json` names. If anything is amiss, the manifests say what."""
+    try:
+        pointer = json.loads(releases.root.read(f"{releases.folder}/latest.json") or b"")
+        return pointer["zarr"] if pointer["format"] <= FORMAT else None
+    except Exception:
+        return None
 
 
 def _moment(as_of: str | date | None) -> datetime | None:
@@ -98,4 +157,6 @@ def _moment(as_of: str | date | None) -> datetime | None:
             raise TradewindError(f"'{as_of}' is no date. Write it as 2026-03-31.") from None
     if isinstance(as_of, datetime):
         return as_of if as_of.tzinfo else as_of.replace(tzinfo=UTC)
+    if as_of is not None and not isinstance(as_of, date):
+        raise TradewindError(f"{as_of!r} is no date. Write it as '2026-03-31'.")
     return datetime.combine(as_of, time.max, UTC) if as_of else None

@@ -2,14 +2,32 @@
 
 import os
 import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
 from tradewind.errors import TradewindError
 from tradewind.urls import Location, redact
+
+T = TypeVar("T")
+_AT_ONCE = 32
+
+
+class Stored(NamedTuple):
+    size: int
+    written: float
+    """In seconds since 1970, by the store's clock."""
+
+
+def concurrently(request: Callable[[Any], T], subjects: Iterable) -> list[T]:
+    """The reply for each subject, in order, with many requests in flight."""
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        return list(pool.map(request, subjects))
 
 
 class Root:
@@ -23,6 +41,7 @@ class Root:
                 f"{redact(url)}: {error}. Give a folder, s3:// or gs://."
             ) from None
         self._local = isinstance(self._fs, LocalFileSystem)
+        self._s3, self._gcs = "s3" in self._fs.protocol, "gcs" in self._fs.protocol
         self._url = self._path if self._local else str(url).rstrip("/")
 
     def __str__(self) -> str:
@@ -48,10 +67,25 @@ class Root:
 
     def read(self, path: str) -> bytes | None:
         """An object's bytes, or None if there is none."""
+        # Otherwise s3fs asks for the size first, which doubles the round trips.
+        options = {"max_concurrency": 1} if self._s3 else {}
         try:
-            return bytes(self._fs.cat_file(self._at(path)))
+            return bytes(self._fs.cat_file(self._at(path), **options))
         except FileNotFoundError:
             return None
+
+    def read_all(self, paths: Iterable[str]) -> Sequence[bytes | None]:
+        return concurrently(self.read, paths)
+
+    def objects(self, folder: str) -> dict[str, Stored]:
+        """All objects below a folder, by their path from the root."""
+        self._fs.invalidate_cache()
+        found = {}
+        for name, info in self._fs.find(self._at(folder), detail=True).items():
+            stamp = info.get("LastModified") or info.get("mtime") or info["created"]
+            seconds = stamp if isinstance(stamp, int | float) else stamp.timestamp()
+            found[name.removeprefix(self._at(""))] = Stored(info["size"], seconds)
+        return found
 
     def list(self, folder: str) -> list[str]:
         """The sorted names in a folder, as they are now."""
@@ -90,6 +124,21 @@ class Root:
         else:
             self._fs.pipe_file(self._at(path), data)
 
+    def replace_all(self, objects: Mapping[str, bytes]) -> None:
+        concurrently(lambda path: self.replace(path, objects[path]), objects)
+
+    def derive(self, path: str, compute: Callable[[], bytes | None]) -> None:
+        """Keep an object equal to what `compute` makes of the store; None leaves it alone.
+
+        The write succeeds only if nobody has written since before `compute` began, so a slow
+        writer cannot put back an older state. The states must never repeat.
+        """
+        while True:
+            version = self._version(path)
+            wanted = compute()
+            if wanted is None or wanted == self.read(path) or self._swap(path, version, wanted):
+                return
+
     def delete(self, path: str) -> None:
         """Remove an object or a folder, if it exists."""
         self._fs.invalidate_cache()
@@ -99,8 +148,48 @@ class Root:
     def _at(self, path: str) -> str:
         return f"{self._path.rstrip('/')}/{path}"
 
-    def _draft(self, path: str, data: bytes) -> Path:
-        draft = Path(self._at(path)).with_name(f".{uuid.uuid4().hex}.draft")
+    def _version(self, path: str) -> str | bytes | None:
+        if not (self._s3 or self._gcs):
+            return self.read(path)
+        self._fs.invalidate_cache()
+        try:
+            return str(self._fs.info(self._at(path))["ETag" if self._s3 else "generation"])
+        except FileNotFoundError:
+            return None
+
+    def _swap(self, path: str, version: str | bytes | None, data: bytes) -> bool:
+        """Replace an object if it is still at `version`. False asks for another look."""
+        if self._local:
+            return self._swap_file(path, version, data)
+        if not (self._s3 or self._gcs):
+            self.replace(path, data)
+            return False
+        condition = {"IfMatch" if self._s3 else "if_generation_match": version}
+        try:
+            self._fs.pipe_file(
+                self._at(path), data, **(condition if version else {"mode": "create"})
+            )
+        except Exception:  # servers report a failed precondition in different ways
+            if self._version(path) == version:
+                raise
+            return False
+        return True
+
+    def _swap_file(self, path: str, version: str | bytes | None, data: bytes) -> bool:
+        """Needs no lock: each writer removes its rivals' drafts, so their renaming fails."""
+        target = Path(self._at(path))
+        draft = self._draft(path, data, f".{target.name}")
+        for rival in set(target.parent.glob(f".{target.name}.*.draft")) - {draft}:
+            rival.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            if self.read(path) == version:
+                draft.replace(target)
+                return True
+            draft.unlink()
+        return False
+
+    def _draft(self, path: str, data: bytes, prefix: str = "") -> Path:
+        draft = Path(self._at(path)).with_name(f"{prefix}.{uuid.uuid4().hex}.draft")
         draft.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:
             file.write(data)

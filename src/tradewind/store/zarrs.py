@@ -7,12 +7,13 @@ import numpy as np
 import xarray as xr
 import zarr
 from numcodecs import Blosc
+from zarr.storage import MemoryStore
 
 # Format 2 has consolidated metadata and strings in its specification; format 3 has neither yet.
 _FORMAT: Final = 2
 
 
-def write(dataset: xr.Dataset, url: str) -> None:
+def write(dataset: xr.Dataset, url: str | MemoryStore) -> None:
     """Write a dataset that is in memory. Nothing may exist at `url`."""
     dataset = dataset.drop_encoding()
     encoding: dict[Any, dict] = {name: {"_FillValue": None} for name in dataset.coords}
@@ -28,6 +29,13 @@ def write(dataset: xr.Dataset, url: str) -> None:
         encoding=encoding,
         write_empty_chunks=True,
     )
+
+
+def encode(dataset: xr.Dataset) -> dict[str, bytes]:
+    """The objects that `write` would store, by their path within the store."""
+    objects: dict[str, Any] = {}
+    write(dataset, MemoryStore(objects))
+    return {name: buffer.to_bytes() for name, buffer in objects.items()}
 
 
 def create_field(url: str, sample: xr.DataArray, time: np.ndarray, chunk: int) -> None:

@@ -15,7 +15,7 @@ from tradewind.enso.headline import caveats, headline
 from tradewind.enso.settings import EnsoSettings
 from tradewind.enso.uncertainty import calibrate, predict
 from tradewind.enso.variables import VARIABLES, label_coordinates
-from tradewind.jobs.descriptions import along, describe
+from tradewind.jobs.descriptions import along, describe, headline_numbers
 from tradewind.jobs.enso import physics
 from tradewind.jobs.enso.networks import POOLED, gather, load_ensemble
 from tradewind.jobs.job import Inputs, Publication
@@ -136,6 +136,9 @@ class Constrain(Publication):
             title="Observation-constrained projection of ENSO amplitude",
             references="Zhu et al. (2025), doi:10.1038/s41467-025-63157-z",
             headline=headline(result, present, settings),
+            **headline_numbers(
+                result.sel(scenario=settings.headline_scenario, year=settings.horizon), "projection"
+            ),
             caveats=caveats(result, settings),
             bjerknes=" ".join([state, *self.ocean_notes]),
             last_observed_window=present,

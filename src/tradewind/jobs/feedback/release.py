@@ -12,7 +12,7 @@ from tradewind.feedback import regions, uncertainty
 from tradewind.feedback.monitor import UNITS, combine, require_complete
 from tradewind.feedback.settings import FeedbackSettings
 from tradewind.feedback.variables import AXES, VARIABLES
-from tradewind.jobs.descriptions import describe
+from tradewind.jobs.descriptions import describe, headline_numbers
 from tradewind.jobs.feedback.change import since_last_release
 from tradewind.jobs.feedback.estimates import record
 from tradewind.jobs.feedback.sections import Sections
@@ -70,6 +70,7 @@ class Monitor(Publication):
                 title="Global radiative feedback and its attribution",
                 references="Van Loon et al., arXiv:2603.12515",
                 headline=self._headline(result),
+                **headline_numbers(result.isel(year=-1), "feedback"),
                 fine_tuned="yes" if self.settings.fine_tuning else "no",
                 networks=self.networks,
                 unseen_models_by=unseen_by if "unseen_model" in result.dims else "nothing",

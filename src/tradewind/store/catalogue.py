@@ -1,0 +1,103 @@
+"""A static STAC catalogue of `results/`. It is derived from the manifests, like `latest.json`."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from tradewind.store.channel import standing
+from tradewind.store.root import Root, concurrently
+
+if TYPE_CHECKING:
+    from tradewind.store.study import Release, Study
+
+_MEDIA = {"html": "text/html", "csv": "text/csv"}
+
+
+def update(study: "Study", names: Sequence[str]) -> None:
+    """Write from the leaves up, so that no link ever dangles. `names` are all the studies."""
+    study.root.derive(f"{study.folder}/collection.json", lambda: _collection(study))
+    study.root.derive("results/catalog.json", lambda: _catalog(study.root, names))
+
+
+def _catalog(root: Root, names: Sequence[str]) -> bytes | None:
+    stored = root.read_all(f"results/{name}/collection.json" for name in names)
+    children = [json.loads(data) for data in stored if data]
+    if not children:
+        return None
+    return _document(
+        "Catalog",
+        "tradewind",
+        any(child["synthetic"] for child in children),
+        description="Results that Tradewind keeps current: a collection for each study.",
+        links=[
+            _link("root", "./catalog.json"),
+            *(_link("child", f"./{child['id']}/collection.json") for child in children),
+        ],
+    )
+
+
+def _collection(study: "Study") -> bytes | None:
+    """The standing releases. Their items are written first."""
+    marks = study.marks()
+    if not marks["json"]:
+        return None
+    numbers, listed = standing(marks), study.root.list(f"{study.folder}/stac")
+    (newest,) = study.manifests(marks["json"][-1:])
+    concurrently(
+        lambda r: study.root.replace(f"{study.folder}/stac/{r.release}.json", _item(study.name, r)),
+        study.manifests(number for number in numbers if f"{number}.json" not in listed),
+    )
+    return _document(
+        "Collection",
+        study.name,
+        newest.synthetic,
+        description=f"The releases of the {study.name} study, without those withdrawn.",
+        license="other",
+        extent={
+            "spatial": {"bbox": [[-180, -90, 180, 90]]},
+            "temporal": {"interval": [[newest.headlines()[0].created.isoformat(), None]]},
+        },
+        links=[
+            _link("root", "../catalog.json"),
+            _link("parent", "../catalog.json"),
+            *(_link("item", f"./stac/{number}.json") for number in numbers),
+        ],
+        withdrawn=marks["withdrawn"],
+    )
+
+
+def _item(study: str, release: "Release") -> bytes:
+    assets = {
+        "zarr": _asset(release.zarr, "application/vnd+zarr", "data"),
+        "manifest": _asset(f"releases/{release.release}.json", "application/json", "metadata"),
+    }
+    for suffix, path in release.companions.items():
+        assets[suffix] = _asset(path, _MEDIA.get(suffix, "application/octet-stream"), "overview")
+    return _document(
+        "Feature",
+        f"{study}-{release.release}",
+        release.synthetic,
+        collection=study,
+        geometry=None,
+        properties={"datetime": release.created.isoformat(), "description": release.headline},
+        assets=assets,
+        links=[
+            _link("root", "../../catalog.json"),
+            _link("parent", "../collection.json"),
+            _link("collection", "../collection.json"),
+        ],
+    )
+
+
+def _asset(path: str, media: str, role: str) -> dict[str, Any]:
+    return {"href": f"../{path}", "type": media, "roles": [role]}
+
+
+def _link(relation: str, href: str) -> dict[str, str]:
+    media = "application/geo+json" if relation == "item" else "application/json"
+    return {"rel": relation, "href": href, "type": media}
+
+
+def _document(kind: str, name: str, synthetic: bool, **fields: Any) -> bytes:
+    head = {"type": kind, "stac_version": "1.1.0", "id": name, "synthetic": synthetic}
+    return json.dumps(head | fields, indent=1).encode()

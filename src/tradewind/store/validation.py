@@ -1,0 +1,63 @@
+"""What must hold of a result before it is published."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from tradewind.errors import TradewindError
+
+_POSSIBLE = {
+    "enso": {"projection": (0, 10), "observed_amplitude": (0, 10), "weight": (0, 1)},
+    "pacemaker": {"composite": (-1000, 1000), "nino34": (10, 45)},
+    "feedback": {"feedback": (-20, 20)},
+}
+"""Far beyond any climate, in K, m, degC and W m-2 K-1: they catch faults, and never surprises."""
+_ROUNDING = 1e-6
+
+
+def validate(study: str, result: xr.Dataset, datasets: dict[str, dict]) -> None:
+    """Refuse impossible values, and copies of the `datasets` that may not be passed on."""
+    if faults := [*_impossible(study, result), *_inconsistent(result)]:
+        raise TradewindError(
+            f"the {study} result was not published: {'; '.join(faults)}. "
+            "Check its sources and settings."
+        )
+    restricted = [name for name, dataset in datasets.items() if not dataset["commercial_use"]]
+    fields = [name for name, v in result.data_vars.items() if {"time", "lat"} <= set(v.coords)]
+    if restricted and fields:  # `results/` may be public
+        raise TradewindError(
+            f"'{fields[0]}' is a series of maps, and {restricted[0]} may not be passed on."
+        )
+
+
+def _impossible(study: str, result: xr.Dataset) -> Iterator[str]:
+    for name, variable in result.data_vars.items():
+        if variable.dtype.kind != "f":
+            continue
+        limits = _POSSIBLE[study].get(str(name))
+        if limits and variable.isnull().all():
+            yield f"'{name}' holds no value"
+        if re.search(r"(^|_)[pq]_value$", str(name)):
+            limits = (0, 1)
+        elif str(name).endswith("correlation"):
+            limits = (-1, 1)
+        low, high = limits or (-np.inf, np.inf)
+        values = variable.values
+        if np.isinf(values).any() and not str(name).endswith(("_lower", "_upper")):  # unbounded
+            yield f"'{name}' is infinite"
+        elif (wrong := values[(values < low - _ROUNDING) | (values > high + _ROUNDING)]).size:
+            yield f"'{name}' holds {wrong[0]:.4g}, outside {low} to {high}"
+
+
+def _inconsistent(result: xr.Dataset) -> Iterator[str]:
+    if re.search(r"(?<![\w-])[+-]?(nan|inf)(?![\w-])", result.attrs["headline"]):
+        yield f"its headline lacks a number ({result.attrs['headline']})"
+    for name, index in result.indexes.items():
+        if not index.is_unique:
+            yield f"'{name}' repeats a label"
+    for lower in (str(name) for name in result.data_vars if str(name).endswith("_lower")):
+        upper = lower.removesuffix("lower") + "upper"
+        if upper in result and (result[lower] > result[upper]).any():
+            yield f"'{lower}' exceeds '{upper}'"

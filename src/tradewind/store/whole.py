@@ -1,0 +1,63 @@
+"""Opening a published Zarr store in few round trips, with a lost chunk as an error."""
+
+import asyncio
+import json
+import math
+from typing import Any
+
+import xarray as xr
+from zarr.abc.buffer import Buffer
+from zarr.core.buffer import default_buffer_prototype
+from zarr.storage import MemoryStore, WrapperStore
+
+from tradewind.errors import TradewindError
+from tradewind.store.root import Root
+
+_SMALL = 20_000
+"""Values. Up to this, fetching an array costs less than a round trip of its own later."""
+
+
+def open_whole(root: Root, folder: str) -> xr.Dataset:
+    """What `xr.open_zarr` gives. Small arrays are fetched at once, the others when used."""
+    consolidated = root.read(f"{folder}/.zmetadata")
+    if consolidated is None:
+        raise _lost(root, folder, ".zmetadata")
+    metadata = json.loads(consolidated)["metadata"]
+    held = {name: json.dumps(metadata[name]).encode() for name in (".zgroup", ".zattrs")}
+    small = [
+        name.removesuffix(".zarray") + ".".join("0" * max(len(array["shape"]), 1))
+        for name, array in metadata.items()
+        if name.endswith(".zarray") and 0 < math.prod(array["shape"]) <= _SMALL
+    ]
+    chunks = zip(small, root.read_all(f"{folder}/{name}" for name in small), strict=True)
+    held |= {name: data for name, data in chunks if data} | {".zmetadata": consolidated}
+    store = _Whole(MemoryStore({k: _buffer(v) for k, v in held.items()}, read_only=True))
+    store.root, store.folder = root, folder
+    return xr.open_zarr(store, chunks=None, zarr_format=2, consolidated=True)
+
+
+class _Whole(WrapperStore):
+    """Falls back on the root. Empty chunks are written too, so an absent one is lost."""
+
+    root: Root
+    folder: str
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Buffer | None:
+        held = await super().get(key, prototype, byte_range)
+        if held is not None or not key[-1].isdigit():
+            return held
+        data = await asyncio.to_thread(self.root.read, f"{self.folder}/{key}")
+        if data is None:
+            raise _lost(self.root, self.folder, key)
+        return _buffer(data)
+
+
+def _buffer(data: bytes) -> Buffer:
+    return default_buffer_prototype().buffer.from_bytes(data)
+
+
+def _lost(root: Root, folder: str, name: str) -> TradewindError:
+    return TradewindError(
+        f"{root}/{folder} is damaged: it has lost {name}. "
+        "Restore it from a backup, or run the update, which publishes the current result again."
+    )
