@@ -1,6 +1,6 @@
 """The one job graph: `plan` prints it and the flows run it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,12 +26,11 @@ class Graph:
         return ingest.name
 
 
-def build(config: Config, find_runs: Callable[[Request], Inventory]) -> Graph:
-    """The studies' jobs, and the CMIP6 datasets that they read."""
+def build(
+    config: Config, find_runs: Callable[[Request], Inventory], datasets: Collection[str] = ()
+) -> Graph:
+    """The studies' jobs, and the CMIP6 datasets that they read. `datasets` are the sources'."""
     graph = Graph()
-    if config.pacemaker:
-        graph.jobs += pacemaker.jobs(config.pacemaker)
-
     found: list[Inventory] = []
 
     def search(request: Request) -> Inventory:
@@ -39,6 +38,7 @@ def build(config: Config, find_runs: Callable[[Request], Inventory]) -> Graph:
         return found[-1]
 
     studies: dict[str, Callable[[Any], list[Job]]] = {
+        "pacemaker": lambda settings: pacemaker.jobs(settings, datasets),
         "enso": lambda settings: enso.jobs(settings, search(enso.request(settings)), graph.add),
         "feedback": lambda settings: feedback.jobs(settings, search, graph.add),
     }

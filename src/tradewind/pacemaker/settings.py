@@ -1,46 +1,158 @@
 """The `pacemaker` section of the configuration."""
 
-from typing import Self
+from pkgutil import resolve_name
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SerializeAsAny,
+    Tag,
+    model_validator,
+)
 
-from tradewind.settings import Name, Period, Settings
+from tradewind.climate.calendars import Years
+from tradewind.pacemaker.emulator import EmulatorSettings, Frequency
+from tradewind.pacemaker.linear.settings import LinearSettings
+from tradewind.pacemaker.masks import BoxMask, FileMask
+from tradewind.pacemaker.target import Interpolation
+from tradewind.settings import Listed, Name, Period, Settings
+
+Experiment = Literal["free", "control", "goga", "pacemaker", "pacemaker-other"]
+EXPERIMENTS: tuple[Experiment, ...] = get_args(Experiment)
+_BUILT_IN = {
+    "linear": "tradewind.pacemaker.linear.settings:LinearSettings",
+    "dlesym": "tradewind.pacemaker.dlesym.settings:DLESyMSettings",
+}
 
 
-class LinearSettings(Settings):
-    """The built-in linear inverse model."""
+def _by_kind(section: Any) -> Any:
+    section = {"kind": section} if isinstance(section, str) else section
+    if not isinstance(section, dict):
+        return section
+    kind = str(section.get("kind", "linear"))
+    kind = kind.lower() if kind.lower() in _BUILT_IN else kind
+    if kind not in _BUILT_IN and ":" not in kind:
+        raise ValueError("`kind` must be linear, dlesym, or your own settings as `module:Class`")
+    try:
+        found = resolve_name(_BUILT_IN.get(kind, kind))
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"`kind` cannot be imported ({error}); install it") from None
+    if not (isinstance(found, type) and issubclass(found, EmulatorSettings)):
+        raise ValueError("`kind` must name a subclass of EmulatorSettings")
+    if found.__abstractmethods__:
+        raise ValueError("the class that `kind` names must define `build`")
+    return found.model_validate(section | {"kind": kind})
 
-    fit: Period = (1981, 2020)
-    """The years of SST and height that it is fitted to: 20 or more."""
-    sst_modes: int = Field(12, ge=2, le=40)
-    """Leading EOFs of SST in its state."""
-    height_modes: int = Field(30, ge=2, le=60)
-    """Leading EOFs of height in its state."""
 
-    @model_validator(mode="after")
-    def _long_enough(self) -> Self:
-        if self.fit[1] - self.fit[0] < 19:
-            raise ValueError("`fit` must span 20 years or more")
-        return self
+def _mask_form(mask: Any) -> str:
+    if isinstance(mask, str):
+        return "name"
+    return "file" if isinstance(mask, dict | FileMask) and "file" in dict(mask) else "box"
+
+
+AnyEmulator = Annotated[
+    SerializeAsAny[EmulatorSettings],
+    BeforeValidator(_by_kind, json_schema_input_type=LinearSettings),
+]
+PacificMask = Literal["paper", "cesm2"]
+Mask = Annotated[
+    Annotated[PacificMask, Tag("name")]
+    | Annotated[BoxMask, Tag("box")]
+    | Annotated[FileMask, Tag("file")],
+    Discriminator(_mask_form),
+]
+
+
+class FreeRun(Settings):
+    spin_up: NonNegativeInt = 80
+    """Years before those that are kept."""
+    years: PositiveInt = 110
+    """Years that are kept, dated from the record's first."""
+
+
+class Drift(Settings):
+    """How far a 12-month area mean may move from that of a run's first year."""
+
+    sst: PositiveFloat = 5.0
+    z500: PositiveFloat = 200.0
 
 
 class PacemakerSettings(Settings):
     sst: Name
-    """The entry of `sources` whose anomalies force the experiment."""
+    """The entry of `sources` whose anomalies force the experiments."""
     height: Name
-    """The entry of `sources` with 500 hPa height, to fit the emulator and to compare with."""
+    """The entry of `sources` with 500 hPa height, to fit the linear model and to compare with."""
+    emulator: AnyEmulator = LinearSettings()
+    experiments: Annotated[tuple[Experiment, ...], Field(min_length=1), Listed] | None = None
+    """By default all, but `pacemaker-other` only with a `climatology`."""
     record: Period = (1900, 2009)
-    """The years that are kept."""
+    """The years that are kept. Raising the last extends the runs."""
     adjustment: NonNegativeInt = 10
     """Years of nudging before the record."""
+    free: FreeRun = FreeRun()
+    baseline: Period | None = None
+    """The years that the forcing's anomalies are taken from; by default the emulator's choice."""
+    climatology: Name | None = None
+    """The entry of `sources` with another model's SST. Its members are averaged."""
+    climatology_years: Period | None = None
+    """By default the baseline."""
     event_winters: Period | None = None
     """The winters that set the events' climatology, trend and threshold; by default all."""
     members: PositiveInt = 10
+    members_per_job: PositiveInt = 10
+    """So many run as one batch."""
     seed: NonNegativeInt = 0
+    mask: Mask = "paper"
     nudging_days: PositiveFloat = 2.0
     """The time scale of the restoring."""
-    emulator: LinearSettings = LinearSettings()
+    interpolation: Interpolation = "mean-preserving"
+    """Of the monthly SST in time."""
+    output: dict[str, Frequency] = {}
+    """Other variables to keep, or another frequency for `z500`."""
+    max_drift: Drift = Drift()
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if "pacemaker-other" in (self.experiments or ()) and not self.climatology:
+            raise ValueError("`pacemaker-other` needs `climatology`, a source of a model's SST")
+        offers = self.emulator.offers()
+        for name, frequency in self.output.items():
+            if offers.get(name) not in ("daily", frequency):
+                offered = ", ".join(f"{each} {name}" for name, each in offers.items())
+                raise ValueError(
+                    f"`output` asks for {frequency} {name}; the emulator has {offered}"
+                )
+        return self
 
     @property
-    def forced(self) -> tuple[int, int]:
-        return self.record[0] - self.adjustment, self.record[1]
+    def sources(self) -> tuple[str, ...]:
+        """The entries of `sources` that it names."""
+        parts = self.emulator.datasets(range(1, self.members + 1))
+        named = (self.sst, self.height, self.climatology, *(p.partition("/")[0] for p in parts))
+        return tuple(dict.fromkeys(filter(None, named)))
+
+    @property
+    def chosen(self) -> tuple[Experiment, ...]:
+        """The experiments to run. The free run is among them if another needs its climatology."""
+        wanted = set(self.experiments or EXPERIMENTS[: 5 if self.climatology else 4])
+        if wanted & {"control", "pacemaker"}:
+            wanted.add("free")
+        return tuple(name for name in EXPERIMENTS if name in wanted)
+
+    @property
+    def kept(self) -> dict[str, Frequency]:
+        """The variables that are stored. A daily one is stored monthly too."""
+        return {"sst": "monthly", "z500": self.emulator.offers()["z500"], **self.output}
+
+    def years(self, experiment: Experiment) -> tuple[int, Years]:
+        """An experiment's first year, and the years that it keeps."""
+        first = self.record[0]
+        if experiment == "free":
+            return first - self.free.spin_up, (first, first + self.free.years - 1)
+        coupled = experiment.startswith("pacemaker")
+        return first - (self.adjustment if coupled else min(self.adjustment, 1)), self.record

@@ -12,7 +12,15 @@ from tradewind.store.manifests import Manifest, digest
 from tradewind.store.metadata import global_attributes
 from tradewind.store.root import Root
 
-Outputs = Mapping[str, xr.Dataset | bytes]
+
+@dataclass(frozen=True)
+class Folders:
+    """An output that its job has already written under the root."""
+
+    paths: list[str]
+
+
+Outputs = Mapping[str, xr.Dataset | bytes | Folders]
 
 
 class Derived(Manifest):
@@ -42,24 +50,31 @@ def find(root: Root, job: str, key: str) -> Artifact | None:
     return None if data is None else Artifact.parse(data, f"{root}/{path}")
 
 
+def every(root: Root, job: str) -> list[Artifact]:
+    """The job's artifacts, whatever their keys."""
+    keys = [name[:-5] for name in root.list(f"artifacts/{job}") if name.endswith(".json")]
+    return [artifact for key in keys if (artifact := find(root, job, key))]
+
+
 def newest(root: Root, job: str) -> Artifact | None:
     """The job's most recent artifact, whatever its key."""
-    keys = [name[:-5] for name in root.list(f"artifacts/{job}") if name.endswith(".json")]
-    found = [artifact for key in keys if (artifact := find(root, job, key))]
-    return max(found, key=lambda artifact: artifact.created, default=None)
+    return max(every(root, job), key=lambda artifact: artifact.created, default=None)
 
 
 def save(root: Root, origin: Derived, outputs: Outputs) -> Artifact:
     """Store the outputs, then the manifest. If another run was first, its artifact stands."""
-    files = {}
+    files, folders = {}, []
     for name, output in outputs.items():
+        if isinstance(output, Folders):
+            folders += output.paths
+            continue
         if isinstance(output, xr.Dataset):
             labelled = output.assign_attrs(global_attributes(origin.job, origin.synthetic))
             # NetCDF 3 gives equal bytes for equal data; HDF5 stamps each file with its time.
             output = bytes(labelled.drop_encoding().to_netcdf(engine="scipy"))
         files[name] = digest(output)
         root.replace(_path(origin.job, name, files[name]), output)
-    artifact = Artifact(**origin.model_dump(exclude={"created"}), files=files)
+    artifact = Artifact(**origin.model_dump(exclude={"created"}), files=files, folders=folders)
     root.create(f"artifacts/{origin.job}/{origin.key}.json", artifact.to_bytes())
     return find(root, origin.job, origin.key) or artifact
 

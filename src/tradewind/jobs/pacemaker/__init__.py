@@ -1,18 +1,100 @@
 """The pacemaker study's jobs. Its periods are pinned: new months touch nothing."""
 
+from collections.abc import Collection
+
+from tradewind.errors import TradewindError
 from tradewind.jobs.job import Job
 from tradewind.jobs.pacemaker import release
-from tradewind.jobs.pacemaker.experiments import Fit, Simulate
-from tradewind.pacemaker.settings import PacemakerSettings
+from tradewind.jobs.pacemaker.ensembles import Ensemble, ensembles
+from tradewind.jobs.pacemaker.experiments import (
+    OBSERVED,
+    OTHER,
+    Forcing,
+    Simulate,
+)
+from tradewind.jobs.pacemaker.preparation import (
+    OWN_CLIMATOLOGY,
+    Climatology,
+    Fit,
+    OwnClimatology,
+    StoreMask,
+)
+from tradewind.jobs.pacemaker.summary import Summarise
+from tradewind.pacemaker.linear.settings import LinearSettings
+from tradewind.pacemaker.masks import FileMask
+from tradewind.pacemaker.settings import Experiment, PacemakerSettings
 
 
-def jobs(settings: PacemakerSettings) -> list[Job]:
+def jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> list[Job]:
+    """The runs and their diagnostics. `datasets` names all that the sources yield."""
+    found = run_jobs(settings, datasets)
+    if "pacemaker" in settings.chosen:
+        (main,) = (each for each in ensembles(settings) if each.name == "pacemaker")
+        found += [Summarise(ensemble=main), *release.jobs(settings, ensembles(settings))]
+    return found
+
+
+def run_jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> list[Job]:
+    """The experiments and what they read, each job after those that it needs."""
+    found = _preparations(settings, datasets)
+    for ensemble in ensembles(settings):
+        runs = _runs(settings, ensemble)
+        found += runs
+        if ensemble.name == "free":
+            sizes = {run.name: run.members[1] + 1 - run.members[0] for run in runs}
+            found.append(OwnClimatology(batches=sizes))
+    read = {name for job in found for name in job.after()}
+    return [job for job in found if isinstance(job, Simulate) or job.name in read]
+
+
+def _preparations(settings: PacemakerSettings, datasets: Collection[str]) -> list[Job]:
+    emulator, baseline = settings.emulator, settings.baseline or settings.emulator.baseline()
+    found: list[Job] = []
+    if isinstance(emulator, LinearSettings):
+        found.append(Fit(sst=settings.sst, height=settings.height, emulator=emulator))
+    found.append(
+        Climatology(label="observed", datasets=(settings.sst,), years=baseline, absolute=not found)
+    )
+    if source := settings.climatology:
+        parts = [name for name in datasets if name.startswith(f"{source}/")]
+        members = tuple(name for name in parts if name.endswith("/sst"))
+        if parts and not members:
+            raise TradewindError(f"`climatology` names {source}, which has no SST. Add it.")
+        years = settings.climatology_years or baseline
+        found.append(
+            Climatology(label="other", datasets=members or (source,), years=years, absolute=True)
+        )
+    if isinstance(settings.mask, FileMask):
+        found.append(StoreMask.of(settings.mask))
+    return found
+
+
+def _runs(settings: PacemakerSettings, ensemble: Ensemble) -> list[Simulate]:
+    first_year, record = settings.years(ensemble.name)
     return [
-        Fit(sst=settings.sst, height=settings.height, emulator=settings.emulator),
         Simulate(
-            sst=settings.sst,
-            forced=settings.forced,
-            **settings.model_dump(include={"record", "members", "seed", "nudging_days"}),
-        ),
-        *release.jobs(settings, []),
+            experiment=ensemble.name,
+            members=batch,
+            seed=settings.seed,
+            first_year=first_year,
+            record=record,
+            emulator=settings.emulator,
+            forcing=_forcing(settings, ensemble.name),
+            output=settings.kept,
+            max_drift=settings.max_drift,
+        )
+        for batch in ensemble.batches
     ]
+
+
+def _forcing(settings: PacemakerSettings, experiment: Experiment) -> Forcing | None:
+    if experiment == "free":
+        return None
+    nudged = experiment.startswith("pacemaker")
+    return Forcing(
+        background={"goga": OBSERVED, "pacemaker-other": OTHER}.get(experiment, OWN_CLIMATOLOGY),
+        sst=None if experiment == "control" else settings.sst,
+        mask=settings.mask if nudged and not isinstance(settings.mask, FileMask) else None,
+        days=settings.nudging_days if nudged else 0,
+        interpolation=settings.interpolation,
+    )

@@ -1,74 +1,184 @@
-"""The jobs that fit an emulator and run its experiments."""
+"""The job that runs one batch of members of one experiment."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
 import xarray as xr
+from pydantic import Field
+from safetensors.numpy import load, save
 
-from tradewind.climate.calendars import monthly
-from tradewind.climate.regions import nino34
 from tradewind.errors import TradewindError, about
-from tradewind.jobs.job import Inputs, Job, Read
-from tradewind.pacemaker.experiment import pacific_nudging, simulate
-from tradewind.pacemaker.linear import LinearEmulator
-from tradewind.pacemaker.settings import LinearSettings
-from tradewind.settings import Period
-from tradewind.store.artifacts import Outputs
+from tradewind.jobs.job import Inputs, Job, Needs, Read, Start
+from tradewind.jobs.pacemaker.ensembles import job_name
+from tradewind.jobs.pacemaker.preparation import FIT, MASK, OWN_CLIMATOLOGY, some_years
+from tradewind.jobs.pacemaker.preparation import z500 as z500
+from tradewind.jobs.pacemaker.segments import Recording
+from tradewind.pacemaker.emulator import Cells, Frequency, Member, Setup
+from tradewind.pacemaker.forcing import climatology_on_cells, observed_anomalies
+from tradewind.pacemaker.masks import PACIFIC_MASKS, BoxMask, map_on_cells
+from tradewind.pacemaker.nudging import Nudging
+from tradewind.pacemaker.recorder import Run
+from tradewind.pacemaker.runner import simulate
+from tradewind.pacemaker.settings import EXPERIMENTS, AnyEmulator, Drift, Experiment, PacificMask
+from tradewind.pacemaker.target import Interpolation, Target
+from tradewind.settings import Period, Settings
+from tradewind.store import artifacts, datasets
+from tradewind.store.artifacts import Artifact, Outputs
+
+CLIMATOLOGY_YEARS = 110
+"""The free run's climatology takes no more, so that extending it touches no other run."""
+OBSERVED, OTHER = "pacemaker/climatology/observed", "pacemaker/climatology/other"
 
 
-def z500(inputs: Inputs, name: str) -> xr.DataArray:
-    with about(name):
-        height = monthly(inputs.field(name))
-        if "level" in height.dims and 500 in height.level:
-            height = height.sel(level=500, drop=True)
-        if height.dims != ("time", "lat", "lon") or not 4500 < height.mean(skipna=False) < 6200:
-            raise TradewindError("is not a complete 500 hPa height on a regular grid. Give one.")
-    return height
+class Forcing(Settings):
+    """What SST is restored to, where and how fast."""
 
+    background: str
+    """The job whose climatology the target has."""
+    sst: str | None = None
+    """The dataset whose anomalies are added to that."""
+    mask: PacificMask | BoxMask | None = None
+    """None for the user's file, or for everywhere if SST is prescribed."""
+    days: float = 0
+    interpolation: Interpolation
 
-class Fit(Job):
-    sst: str
-    height: str
-    emulator: LinearSettings
-
-    @property
-    def name(self) -> str:
-        return "pacemaker/fit"
-
-    def reads(self) -> list[Read]:
-        fit = self.emulator.fit
-        return [Read(name, fit, fit, "the emulator's fit") for name in (self.sst, self.height)]
-
-    def run(self, inputs: Inputs) -> Outputs:
-        with about(self.sst):
-            sst = monthly(inputs.field(self.sst))
-            nino34(sst)  # refuses what is no SST of the tropical Pacific
-        emulator = LinearEmulator.fit(sst, z500(inputs, self.height), self.emulator)
-        return {"emulator": emulator.to_bytes()}
+    def after(self) -> list[str]:
+        mask = MASK if self.days and not self.mask else None
+        return list(dict.fromkeys(filter(None, [self.background, self.sst and OBSERVED, mask])))
 
 
 class Simulate(Job):
-    sst: str
-    forced: Period
-    record: Period
-    members: int
+    experiment: Experiment
+    members: Period
     seed: int
-    nudging_days: float
+    first_year: int
+    record: Period
+    emulator: AnyEmulator
+    forcing: Forcing | None
+    output: dict[str, Frequency]
+    max_drift: Drift = Field(Drift(), exclude=True)
+    """It cannot change a result, so a stopped run resumes under a wider limit."""
 
     @property
     def name(self) -> str:
-        return "pacemaker/simulate"
+        return job_name(self.experiment, self.members)
 
     def reads(self) -> list[Read]:
-        return [Read(self.sst, self.forced, self.forced, "the run with its adjustment")]
+        reads = [Read(name, part_years=True) for name in self.emulator.datasets(self._numbers)]
+        if self.forcing and (sst := self.forcing.sst) and sst not in (r.dataset for r in reads):
+            years = self.first_year, self.record[1]
+            reads.append(Read(sst, years, years, "the run with its adjustment"))
+        return reads
 
     def after(self) -> list[str]:
-        return ["pacemaker/fit"]
+        return [FIT] * self._linear + (self.forcing.after() if self.forcing else [])
+
+    def start(self) -> Start:
+        return "by hand" if self._linear else "on request"
+
+    def needs(self) -> Needs | None:
+        if self._linear and "daily" not in self.output.values():
+            return None
+        cost = self.emulator.cost(len(self._numbers))
+        return Needs(cost.gpu, cost.memory_gb, hours=2 + 3 * self.seconds() / 3600)
+
+    def stored_bytes(self) -> int:
+        maps = sum(12 + 365 * (each == "daily") for each in self.output.values())
+        members, years = len(self._numbers), self.record[1] + 1 - self.record[0]
+        return members * years * maps * self.emulator.cost(members).map_bytes
 
     def seconds(self) -> float:
-        return self.members
+        members, years = len(self._numbers), self.record[1] + 1 - self.first_year
+        return members * years * self.emulator.cost(members).seconds
 
     def run(self, inputs: Inputs) -> Outputs:
-        emulator = LinearEmulator.from_bytes(inputs.file("pacemaker/fit", "emulator"))
-        sst = inputs.field(self.sst)
-        nudging = pacific_nudging(emulator, sst, self.nudging_days)
-        months, first = sst.time.values, self.record[0]
-        run = simulate(emulator, nudging, months, first, self.members, self.seed, inputs.progress)
-        return {"run": run}
+        emulator = self.emulator.build(
+            Setup(
+                variables=tuple(self.output),
+                device=inputs.device,
+                load=lambda name: datasets.load(inputs.root, inputs.periods[name][0]),
+                fitted=inputs.file(FIT, "emulator") if self._linear else b"",
+            )
+        )
+        run = Run(
+            members=tuple(Member(number, self._seed(number)) for number in self._numbers),
+            start=self.first_year,
+            record=self.record,
+            nudging=self.forcing and self._nudging(self.forcing, inputs, emulator.cells),
+            output=self.output,
+            max_drift=self.max_drift.model_dump(),
+            climatology_years=0 if self.forcing else CLIMATOLOGY_YEARS,
+        )
+        recording = Recording(inputs, emulator, run, self._shorter(inputs))
+        recorder = simulate(
+            emulator, run, recording.write, recording.save, recording.restart, inputs.progress
+        )
+        if run.nudging:
+            sst = emulator.variables["sst"]
+            mask = sst.to_grid(run.nudging.mask[None, None].astype(np.float32))[0, 0]
+            weights = xr.Dataset({"mask": (sst.grid.dims, mask)}, sst.grid.coords)
+            return {**recording.finish(), "mask": weights}
+        climatology = save({"sst": np.ascontiguousarray(recorder.climatology())})
+        return {**recording.finish(), "climatology": climatology}
+
+    @property
+    def _linear(self) -> bool:
+        return self.emulator.kind == "linear"
+
+    @property
+    def _numbers(self) -> range:
+        return range(self.members[0], self.members[1] + 1)
+
+    def _seed(self, member: int) -> int:
+        entropy = [self.seed, EXPERIMENTS.index(self.experiment), member]
+        return int(np.random.default_rng(entropy).integers(2**63))
+
+    def _nudging(self, forcing: Forcing, inputs: Inputs, cells: Cells) -> Nudging:
+        if not forcing.days:
+            mask = np.ones(cells.sea.shape)
+        elif forcing.mask is None:
+            mask = map_on_cells(inputs.dataset(MASK, "mask")["mask"], cells)
+        else:
+            shape = PACIFIC_MASKS[forcing.mask] if isinstance(forcing.mask, str) else forcing.mask
+            mask = shape(cells.lat, cells.lon)
+        if not (needed := (mask := mask * cells.sea) > 0).any():
+            raise TradewindError("the `mask` holds none of the emulator's sea. Give a wider one.")
+
+        def climatology(job: str) -> np.ndarray:
+            if job == OWN_CLIMATOLOGY:
+                return load(inputs.file(job, "climatology"))["sst"]
+            with about(job):
+                return climatology_on_cells(inputs.dataset(job, "climatology").sst, cells, needed)
+
+        background = climatology(forcing.background)
+        anomaly: Callable[[int], Any] = lambda _: 0  # noqa: E731
+        if forcing.sst:
+            read, years = (
+                partial(some_years, inputs, forcing.sst),
+                (self.first_year, self.record[1]),
+            )
+            anomaly = observed_anomalies(read, years, climatology(OBSERVED), cells, needed)
+        target = Target(lambda n: background[n % 12] + anomaly(n), forcing.interpolation)
+        return Nudging(mask, target, forcing.days)
+
+    def _shorter(self, inputs: Inputs) -> Artifact | None:
+        """The longest finished run that is this one but for an earlier end."""
+        upstream = {name: artifact.content() for name, artifact in inputs.upstream.items()}
+        for last, artifact in sorted(
+            ((self._end(a), a) for a in artifacts.every(inputs.root, self.name)),
+            key=lambda pair: -pair[0],
+        ):
+            job = self.model_copy(update={"record": (self.record[0], last)})
+            if last < self.record[1] and artifact.settings == job.model_dump(mode="json"):
+                read = [(inputs.periods[r.dataset][0], r.within) for r in job.reads()]
+                content = {dataset.name: dataset.content(years) for dataset, years in read}
+                if (artifact.job_version, artifact.inputs) == (self.version, content | upstream):
+                    return artifact
+        return None
+
+    @staticmethod
+    def _end(artifact: Artifact) -> int:
+        record: Any = artifact.settings["record"]
+        return int(record[1])

@@ -1,0 +1,1 @@
+"""The built-in linear inverse model: the baseline that a learned emulator has to beat."""

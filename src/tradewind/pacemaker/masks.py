@@ -1,0 +1,98 @@
+"""Where SST is nudged: the two Pacific masks, a box, or a user's file."""
+
+from typing import Self
+
+import numpy as np
+import xarray as xr
+from pydantic import Field, NonNegativeFloat, model_validator
+
+from tradewind.climate.files import open_dataset, reading
+from tradewind.climate.grids import Grid
+from tradewind.climate.land import is_atlantic
+from tradewind.climate.reader import read
+from tradewind.errors import TradewindError
+from tradewind.pacemaker.emulator import Cells
+from tradewind.pacemaker.forcing import bilinear, regular
+from tradewind.settings import Settings
+from tradewind.urls import redact
+
+
+def pacific_mask(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """1 within 10 degrees of the equator and 0 beyond 20, from 150E to the Americas.
+
+    It falls linearly to 0 at 130E. No Atlantic or Caribbean cell is in it.
+    """
+    taper = np.clip((20 - np.abs(lat)) / 10, 0, 1) * np.clip((lon - 130) / 20, 0, 1)
+    return taper * ~is_atlantic(lat, lon)
+
+
+def cesm2_mask(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """1 within 15 degrees of the equator and 0 beyond 20, from the date line to the Americas.
+
+    To the west its core narrows to a point at 150E. No Atlantic or Caribbean cell is in it.
+    """
+    core = np.minimum((lon - 150) / 2, 15)
+    return np.clip((core + 5 - np.abs(lat)) / 5, 0, 1) * ~is_atlantic(lat, lon)
+
+
+PACIFIC_MASKS = {"paper": pacific_mask, "cesm2": cesm2_mask}
+
+
+class BoxMask(Settings):
+    """1 inside limits in degrees north and east, which may cross Greenwich or the date line."""
+
+    south: float = Field(ge=-90, le=90)
+    north: float = Field(ge=-90, le=90)
+    west: float = Field(ge=-180, le=360)
+    east: float = Field(ge=-180, le=360)
+    taper: NonNegativeFloat = 0
+    """Degrees outside the box over which it falls linearly to 0."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.south >= self.north or self.west == self.east:
+            raise ValueError("`south` must be below `north`, and `west` differ from `east`")
+        return self
+
+    def __call__(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        width, east = (self.east - self.west) % 360 or 360, (lon - self.west) % 360
+        beside = np.minimum(east - width, 360 - east)
+        beyond = np.maximum(self.south - lat, lat - self.north)
+        if not self.taper:
+            return ((beside <= 0) & (beyond <= 0)).astype(float)
+        return np.clip(1 - beside / self.taper, 0, 1) * np.clip(1 - beyond / self.taper, 0, 1)
+
+
+class FileMask(Settings):
+    """One map of weights from 0 to 1. Missing cells, and those beyond the map, are 0."""
+
+    file: str
+    variable: str | None = None
+    """Needed only when the file holds several maps."""
+
+    def read(self) -> xr.DataArray:
+        with reading(redact(self.file)), open_dataset(self.file) as dataset:
+            maps = [
+                str(name)
+                for name, field in dataset.squeeze().data_vars.items()
+                if field.ndim == 2 and min(field.shape) > 2 and self.variable in (None, name)
+            ]
+            if len(maps) != 1:
+                raise TradewindError(
+                    f"holds {len(maps)} maps that could be the mask. Name one of latitude and "
+                    f"longitude alone as `variable`; it has {', '.join(map(str, dataset))}."
+                )
+            field = dataset[maps[0]].squeeze(drop=True).astype(float).fillna(0)
+            if field.min() < 0 or not 0 < field.max() <= 1 + 1e-6:
+                raise TradewindError(
+                    f"'{maps[0]}' runs from {field.min():g} to {field.max():g}. "
+                    "Give weights from 0 to 1, not all 0."
+                )
+            dated = field.drop_attrs(deep=False).expand_dims(time=[np.datetime64("2000-01-01")])
+            mask = regular(read(dated.rename("mask")))
+        return mask.isel(time=0, drop=True).fillna(0).clip(0, 1).drop_attrs()
+
+
+def map_on_cells(mask: xr.DataArray, cells: Cells) -> np.ndarray:
+    weights = bilinear(Grid.of(mask), cells) @ mask.values.ravel()
+    return weights.reshape(cells.lat.shape).clip(0, 1)

@@ -1,0 +1,90 @@
+"""The one loop of all experiments: step, record meanwhile, and leave restarts."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+
+from tradewind.errors import TradewindError
+from tradewind.pacemaker.emulator import Arrays, Emulator, Samples
+from tradewind.pacemaker.recorder import Recorder, Run, Write, nest, part
+from tradewind.progress import Report
+
+Save = Callable[[Arrays, int | None], None]
+"""Takes a restart, once all before it is written, and the year if one has just begun."""
+
+
+def simulate(
+    emulator: Emulator,
+    run: Run,
+    write: Write,
+    save: Save = lambda *_: None,
+    restart: Arrays | None = None,
+    progress: Report = lambda *_: None,
+) -> Recorder:
+    """Run to the end of the record, from the start or from a restart.
+
+    `write` and `save` are called in order from one other thread, a step behind at most. The last
+    step may give maps beyond the record. SIGTERM leaves a restart, and then takes its course.
+    """
+    if restart:
+        time = restart["run/time"].astype("datetime64[s]")[()]
+        state = emulator.restore(part(restart, "state"))
+    else:
+        time = np.datetime64(run.start - 1970, "Y").astype("datetime64[s]")
+        state = emulator.start(run.members, time, run.nudging)
+    recorder = Recorder(run, emulator.variables, write, part(restart or {}, "recorder"))
+
+    def record(
+        fetch: Callable[[], Mapping[str, Samples]],
+        now: np.datetime64,
+        saved: Arrays | None,
+        new_year: int | None,
+    ) -> None:
+        recorder.add(fetch(), now)
+        if saved is not None:
+            clock = {"time": np.array(now.astype(int))}
+            save(nest({"run": clock, "state": saved, "recorder": recorder.save()}), new_year)
+
+    last = run.record[1]
+    with _deferred_sigterm() as terminated, ThreadPoolExecutor(1, "recorder") as thread:
+        pending, stopping = thread.submit(lambda: None), False
+        while (year := _year(time)) <= last and not stopping:
+            try:
+                step = emulator.step(state, time, run.nudging)
+            finally:
+                pending.result()  # the step before may explain this one's failure
+            if not step.end > time:
+                raise TradewindError(f"the emulator's step from {time} does not advance. Mend it.")
+            state, time = step.state, step.end.astype("datetime64[s]")
+            new_year, stopping = _year(time) if _year(time) > year else None, terminated()
+            saved = emulator.save(state) if stopping or new_year is not None else None
+            pending = thread.submit(record, step.fetch, time, saved, new_year)
+            progress(_year(time) - run.start, last + 1 - run.start)
+        pending.result()
+    if _year(time) <= last:
+        raise TradewindError(f"was told to stop, at {str(time)[:10]}. Run again to resume.")
+    return recorder
+
+
+def _year(time: np.datetime64) -> int:
+    return int(time.astype("datetime64[Y]").astype(int)) + 1970
+
+
+@contextmanager
+def _deferred_sigterm() -> Iterator[Callable[[], bool]]:
+    """Whether SIGTERM has come. It is delivered on leaving. Only the main thread can hear it."""
+    heard: list[int] = []
+    if threading.current_thread() is not threading.main_thread():
+        yield lambda: False
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: heard.append(number))
+    try:
+        yield lambda: bool(heard)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+        if heard:
+            signal.raise_signal(signal.SIGTERM)
