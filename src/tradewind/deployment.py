@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from tradewind.settings import Settings
+from tradewind.settings import Listed, Settings
 from tradewind.urls import redact
 
 _CREDENTIAL = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|AUTH_STRING)(_ID)?$", re.I)
@@ -58,6 +58,7 @@ Cron = Annotated[str, AfterValidator(_cron)]
 Slug = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=50)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Image = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._/:-]*(@sha256:[0-9a-f]{64})?$")]
+Volume = Annotated[str, Field(pattern=r"^[^:]+:/[^:]*(:r[ow])?$")]
 Text = Annotated[str, BeforeValidator(_text)]
 
 
@@ -85,7 +86,7 @@ class Vertex(Settings):
 class Docker(Settings):
     network: str | None = None
     """The network that the jobs join, to reach a server or a store in another container."""
-    volumes: tuple[str, ...] = ()
+    volumes: Annotated[tuple[Volume, ...], Listed] = ()
     """Each as `/on/the/host:/in/the/container`."""
 
 
@@ -98,7 +99,7 @@ class Deploy(Settings):
     type: Literal["process", "docker", "kubernetes", "vertex-ai"] = "process"
     """The kind of work pool."""
     name: Slug = "tradewind"
-    """Starts the deployments' names. Two configurations on one server need two names."""
+    """The name of the deployments. Two configurations on one server need two names."""
     pool: Slug = "tradewind"
     """The work pool. It is created if it does not exist."""
     schedule: Cron | None = "0 6 12 * *"
@@ -122,6 +123,8 @@ class Deploy(Settings):
     """Environment variables for every run. Not for credentials."""
     secrets: dict[Variable, Slug] = {}
     """Environment variables for every run, each with the Prefect Secret block that holds it."""
+    provided: Annotated[tuple[Variable, ...], Listed] = ()
+    """Variables of the file that containers get in another way, as from a Kubernetes Secret."""
     notify: Annotated[str, Field(pattern=r"^[a-z0-9-]+/[a-z0-9-]+$")] | None = None
     """The Prefect block, as `type/name`, to tell of a failed or overdue update."""
     kubernetes: Kubernetes = Kubernetes()

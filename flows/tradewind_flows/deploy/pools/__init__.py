@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from prefect.utilities.templating import find_placeholders
+from prefect.utilities.templating import apply_values, find_placeholders
 
 from tradewind.deployment import Deploy
 from tradewind.jobs.job import Needs
@@ -22,12 +22,18 @@ def job_variables(deploy: Deploy, needs: Needs, device: str = "auto") -> dict[st
 
 def template(deploy: Deploy) -> dict[str, Any]:
     """The pool's base job template. It holds no setting, so configurations can share a pool."""
-    configuration = {"name": "{{ name }}", "env": "{{ env }}", **_KINDS[deploy.type].CONFIGURATION}
+    configuration = {"env": "{{ env }}", **_KINDS[deploy.type].CONFIGURATION}
     names = sorted(placeholder.name for placeholder in find_placeholders(configuration))
     return {
         "job_configuration": configuration,
         "variables": {"type": "object", "properties": {name: {"title": name} for name in names}},
     }
+
+
+def render(deploy: Deploy, name: str, variables: dict[str, Any]) -> dict[str, Any]:
+    """The job that a worker would submit, less what it adds: its API login and the run's ids."""
+    configuration = apply_values(template(deploy)["job_configuration"], variables)
+    return _KINDS[deploy.type].job(name, configuration)
 
 
 def environment(deploy: Deploy) -> dict[str, str]:

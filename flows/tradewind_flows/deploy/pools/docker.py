@@ -23,3 +23,7 @@ def variables(deploy: Deploy, needs: Needs, gpu: bool) -> dict[str, Any]:
         "volumes": list(deploy.docker.volumes),
         "devices": [{"Driver": "nvidia", "Count": 1, "Capabilities": [["gpu"]]}] if gpu else [],
     }
+
+
+def job(name: str, configuration: dict[str, Any]) -> dict[str, Any]:
+    return configuration

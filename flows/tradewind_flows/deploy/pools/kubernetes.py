@@ -69,5 +69,15 @@ def variables(deploy: Deploy, needs: Needs, gpu: bool) -> dict[str, Any]:
     }
 
 
+def job(name: str, configuration: dict[str, Any]) -> dict[str, Any]:
+    """The manifest as the cluster keeps it."""
+    manifest = configuration["job_manifest"]
+    manifest["metadata"]["name"] = name
+    pod = manifest["spec"]["template"]["spec"]
+    del pod["parallelism"], pod["completions"]
+    pod["containers"][0]["env"] = [{"name": k, "value": v} for k, v in configuration["env"].items()]
+    return manifest
+
+
 def _mebibytes(gigabytes: float) -> str:
     return f"{round(gigabytes * 1024)}Mi"

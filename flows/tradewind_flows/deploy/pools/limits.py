@@ -2,8 +2,8 @@
 
 from tradewind.jobs.job import Needs
 
-START_SECONDS = 3600
-"""To find a spot machine, boot it and pull the image."""
+START_SECONDS = 6 * 3600
+"""To wait for a spot machine, boot it and pull the image."""
 STOP_SECONDS = 60
 """From SIGTERM to SIGKILL. Prefect's supervisor gives the job 30 of them to save a restart."""
 

@@ -10,3 +10,7 @@ CONFIGURATION: dict[str, Any] = {}
 
 def variables(deploy: Deploy, needs: Needs, gpu: bool) -> dict[str, Any]:
     return {}
+
+
+def job(name: str, configuration: dict[str, Any]) -> dict[str, Any]:
+    return configuration

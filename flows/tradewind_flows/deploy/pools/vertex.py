@@ -50,6 +50,12 @@ def variables(deploy: Deploy, needs: Needs, gpu: bool) -> dict[str, Any]:
     }
 
 
+def job(name: str, configuration: dict[str, Any]) -> dict[str, Any]:
+    container = configuration["job_spec"]["worker_pool_specs"][0]["container_spec"]
+    container["env"] = [{"name": k, "value": v} for k, v in configuration.pop("env").items()]
+    return configuration
+
+
 def _machine(cpus: int, memory_gb: float) -> str:
     for cores in _CORES:
         if cores >= cpus and cores * _USABLE_GB_PER_CORE >= memory_gb:

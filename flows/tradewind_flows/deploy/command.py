@@ -1,0 +1,36 @@
+"""`tradewind deploy`."""
+
+import json
+
+import click
+
+from tradewind.cli import options
+from tradewind.errors import TradewindError
+
+
+@click.command()
+@click.argument("config")
+@click.option("--root", metavar="URL", help="A folder or bucket, in place of the file's.")
+@click.option("--dry-run", is_flag=True, help="Print the jobs and schedules. Needs no server.")
+@options.as_json
+def deploy(config: str, root: str | None, dry_run: bool, as_json: bool) -> None:
+    """Register the monthly update with Prefect Cloud or another Prefect server."""
+    from tradewind_flows.deploy import overview
+    from tradewind_flows.deploy.obstacles import obstacles
+    from tradewind_flows.project import open_project
+
+    settings, store = open_project(config, root)
+    found = overview.overview(settings) | {"obstacles": obstacles(config, settings, store)}
+    refusal = "\n  ".join([f"{config} cannot be deployed as it is:", *found["obstacles"]])
+    if dry_run:
+        click.echo(json.dumps(found, indent=1) if as_json else overview.dry_run_text(found))
+        if found["obstacles"]:
+            click.echo(refusal, err=True)
+        return
+    if found["obstacles"]:
+        raise TradewindError(refusal)
+
+    from tradewind_flows.deploy.registration import register
+
+    found["server"] = register(config, root, settings.deploy)
+    click.echo(json.dumps(found, indent=1) if as_json else overview.registered_text(found))

@@ -1,0 +1,58 @@
+"""The three deployments of one configuration."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tradewind.deployment import Deploy
+from tradewind.jobs.job import Needs
+from tradewind_flows.deploy import pools
+from tradewind_flows.project import reference
+
+_UPDATE = Needs(memory_gb=8, hours=27 * 24)
+"""It runs the light jobs and waits for the others. A hung one ends before the next month's."""
+_WATCH = Needs(memory_gb=2, hours=1)
+
+
+@dataclass(frozen=True)
+class Deployment:
+    flow: str
+    name: str
+    entrypoint: str
+    parameters: dict[str, Any]
+    job_variables: dict[str, Any]
+    schedule: str | None = None
+    concurrency_limit: int | None = None
+
+
+def deployments(deploy: Deploy) -> list[Deployment]:
+    """In the order to register them: an update must find the deployment of its steps.
+
+    The update has one schedule for all sources, as Prefect may start only one of two runs that are
+    due at the same time.
+    """
+
+    def of(role: str, sized: Deploy, needs: Needs, **more: Any) -> Deployment:
+        return Deployment(
+            flow=f"tradewind-{role}",
+            name=deploy.name,
+            entrypoint=f"tradewind_flows.{role}.{role}",
+            parameters={"config": reference(deploy.name), **more.pop("parameters", {})},
+            job_variables={**pools.job_variables(sized, needs), "env": pools.environment(sized)},
+            **more,
+        )
+
+    step = of("step", deploy, Needs())
+    steps = {"steps": f"{step.flow}/{step.name}"}
+    one_core = deploy.model_copy(update={"cpus": 1})
+    return [
+        step,
+        of(
+            "update",
+            deploy,
+            _UPDATE,
+            parameters=steps,
+            schedule=deploy.schedule,
+            concurrency_limit=1,
+        ),
+        of("watch", one_core, _WATCH, schedule=deploy.watch),
+    ]

@@ -1,0 +1,84 @@
+"""What `deploy` prints: as data, and as lines for people."""
+
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import yaml
+from cronsim import CronSim
+
+from tradewind.config import Config
+from tradewind.deployment import Deploy
+from tradewind.jobs.job import Needs
+from tradewind_flows.deploy import pools
+from tradewind_flows.deploy.deployments import Deployment, deployments
+
+Overview = dict[str, Any]
+
+
+def overview(config: Config) -> Overview:
+    """The pool, the deployments and their rendered jobs. A step's size is only an example."""
+    deploy = config.deploy
+    step, *others = each = deployments(deploy)
+    variables = {d.flow: d.job_variables for d in (*others, step)}
+    if gpus := deploy.on_gpu(needs := Needs(gpu=True, memory_gb=16, hours=12), config.device):
+        sized = pools.job_variables(deploy, needs, config.device)
+        variables[f"{step.flow}-gpu"] = step.job_variables | sized
+    return {
+        "pool": {"name": deploy.pool, "type": deploy.type},
+        "limits": {"jobs": deploy.max_jobs, "gpus": deploy.max_gpus if gpus else 0},
+        "deployments": [_describe(deployment, deploy) for deployment in each],
+        "jobs": {name: pools.render(deploy, name, values) for name, values in variables.items()},
+    }
+
+
+def _describe(deployment: Deployment, deploy: Deploy) -> Overview:
+    schedule = None
+    if cron := deployment.schedule:
+        due = next(CronSim(cron, datetime.now(ZoneInfo(deploy.timezone))))
+        schedule = {"cron": cron, "timezone": deploy.timezone, "next": due.isoformat()}
+    return {
+        "name": f"{deployment.flow}/{deployment.name}",
+        "entrypoint": deployment.entrypoint,
+        "parameters": deployment.parameters,
+        "schedule": schedule,
+        "concurrency_limit": deployment.concurrency_limit,
+    }
+
+
+def dry_run_text(found: Overview) -> str:
+    """A YAML stream of the jobs, with all else in comments, so that validators can read it."""
+    jobs = [
+        f"---\n# {name}\n{yaml.safe_dump(job, sort_keys=False)}"
+        for name, job in found["jobs"].items()
+    ]
+    heading = ["A dry run: nothing was registered.", *_lines(found)]
+    return "".join([*(f"# {line}\n" for line in heading), *jobs]).rstrip()
+
+
+def registered_text(found: Overview) -> str:
+    pool = found["pool"]
+    return "\n".join(
+        [
+            f"Registered at {found['server']}",
+            *_lines(found),
+            f"It needs a worker: prefect worker start --pool {pool['name']} --type {pool['type']}",
+            f"To update now: prefect deployment run {found['deployments'][1]['name']}",
+        ]
+    )
+
+
+def _lines(found: Overview) -> list[str]:
+    pool, limits = found["pool"], found["limits"]
+    lines = [
+        f"Work pool {pool['name']} ({pool['type']}): at most {limits['jobs']} job(s) "
+        f"on CPUs and {limits['gpus']} on GPUs at once"
+    ]
+    for deployment in found["deployments"]:
+        when = "no schedule"
+        if schedule := deployment["schedule"]:
+            due = schedule["next"][:16].replace("T", " ")
+            when = f"`{schedule['cron']}` {schedule['timezone']}, next on {due}"
+        limit = ", one at a time" if deployment["concurrency_limit"] else ""
+        lines.append(f"  {deployment['name']}: {when}{limit}")
+    return lines
