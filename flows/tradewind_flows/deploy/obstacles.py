@@ -41,8 +41,10 @@ def _places(config: Config, root: Root) -> Iterator[tuple[str, str]]:
     for name, source in config.sources.items():
         for place in filter(None, (*source.files, source.url)):
             yield f"a file of `sources.{name}`", place
-    if ".csv" in (catalogue := config.cmip6.catalogue or ""):
-        yield "`cmip6.catalogue`", catalogue
+    cmip6 = config.cmip6
+    table = cmip6.catalogue if ".csv" in (cmip6.catalogue or "") else None
+    for place in filter(None, (*cmip6.files, cmip6.stores, table)):
+        yield "a file of `cmip6`", place
 
 
 def _reachable(place: str, deploy: Deploy) -> bool:
