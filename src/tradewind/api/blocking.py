@@ -22,7 +22,7 @@ from tradewind.teleconnection.blocking.anomalies import Anomalies
 from tradewind.teleconnection.blocking.contours import Lattice
 from tradewind.teleconnection.blocking.days import Days, Season
 from tradewind.teleconnection.blocking.detection import detect
-from tradewind.teleconnection.blocking.events import to_frame
+from tradewind.teleconnection.blocking.events import release_frame, to_frame
 from tradewind.teleconnection.blocking.settings import BlockingSettings
 
 _HELD_CELLS = 100_000_000
@@ -96,29 +96,20 @@ def blocking(
         settings=settings.model_dump_json(),
         climatology="{}-{}".format(*years) if years else "none: the input held anomalies",
         season=months.name if months else "all days",
-        notes="; ".join(sorted(notes - {""})),
+        notes="; ".join(sorted(notes)),
     )
 
 
 def blocking_events(result: xr.Dataset) -> pd.DataFrame:
     """The event table of `blocking` or of a `pacemaker` release, with each event's track."""
-    table = result
-    if "blocking_event_duration" in result:
-        names = [str(name) for name in (*result.variables, *result.dims)]
-        own = {
-            name: name.removeprefix("blocking_" if "_track_" in name else "blocking_event_")
-            for name in names
-            if name.startswith(("blocking_event_", "blocking_track_"))
-        }
-        own |= {"blocking_event": "event", "blocking_event_day": "event_day"}
-        table = result[[name for name in own if name in result.variables]].rename(own)
-    if "track_event" not in table:
+    if "blocking_event" in result.dims:
+        return release_frame(result)
+    if "track_event" not in result:
         raise TradewindError(
             "this holds no blocking events. Give the result of `blocking`, "
             "or a pacemaker release with daily heights."
         )
-    frame = to_frame(table)
-    return frame.assign(synthetic=True) if "synthetic" in result.attrs else frame
+    return to_frame(result)
 
 
 def _settings(**given: object) -> BlockingSettings:
@@ -154,11 +145,11 @@ def _days(
         notes.add(f"{means.incomplete} day(s) that lack a step were left out")
 
     def fetch(start: int, stop: int) -> np.ndarray:
-        block = means.read(slice(start, stop))
-        notes.update(block.attrs.get("corrections", "").split("; "))
+        maps = means.read(slice(start, stop))
+        notes.update(means.corrections)
         if progress:
             progress(stop, means.time.size)
-        return block.values if scale == 1 else block.values * np.float32(scale)
+        return maps if scale == 1 else maps * np.float32(scale)
 
     def read(days: slice) -> np.ndarray:
         if anomaly or means.time.size * sample.size > _HELD_CELLS:

@@ -10,7 +10,7 @@ from tradewind.climate.record import Record
 from tradewind.climate.stamps import DAY
 from tradewind.errors import TradewindError
 
-_FEWEST_CELLS, _MOST_CELLS = 4_000_000, 48_000_000
+_FEWEST_CELLS, _MOST_CELLS = 8_000_000, 48_000_000
 
 
 class DailyMeans:
@@ -22,6 +22,8 @@ class DailyMeans:
         Stretches of days that fit in memory and, where they can, end with a chunk of the files.
     incomplete
         How many days were left out because they lack a step.
+    corrections
+        What the reader has had to mend so far.
     """
 
     def __init__(self, record: Record) -> None:
@@ -40,17 +42,18 @@ class DailyMeans:
         self.incomplete = int((~whole).sum())
         self.time = xr.DataArray(line.time[self._first], dims="time").dt.floor("D").values
         self.parts = self._parts()
+        self.corrections: set[str] = set()
 
-    def read(self, days: slice) -> xr.DataArray:
+    def read(self, days: slice) -> np.ndarray:
         first, count = self._first[days], self._count[days]
         steps = self._record.read(slice(first[0], first[-1] + count[-1]))
-        if steps.time.size > first.size:
-            values, first = steps.values, first - first[0]
-            means = [
-                values[a : a + n].mean(0, dtype=float) for a, n in zip(first, count, strict=True)
-            ]
-            steps = steps[first].copy(data=np.array(means, np.float32))
-        return steps.assign_coords(time=self.time[days])
+        self.corrections |= {*steps.attrs.get("corrections", "").split("; ")} - {""}
+        if steps.time.size == first.size:
+            return steps.values
+        means = np.empty((first.size, *steps.shape[1:]), np.float32)
+        for day, (start, length) in enumerate(zip(first - first[0], count, strict=True)):
+            means[day] = steps.values[start : start + length].mean(0, dtype=float)
+        return means
 
     def _parts(self) -> list[slice]:
         line, headers = self._record.timeline, self._record.headers

@@ -11,7 +11,6 @@ from tradewind.teleconnection.blocking.days import WINTER, Block, Days, Season
 from tradewind.teleconnection.blocking.settings import BlockingSettings
 
 _PAPERS_YEARS = (1980, 2009)
-_YEAR_LENGTHS = {"360_day": 360, "noleap": 365, "365_day": 365}
 _BAND = (50, 80)
 
 
@@ -123,10 +122,10 @@ def _slots(days: Days) -> np.ndarray:
 
 
 def _climatology(days: Days, years: Years, window: int) -> np.ndarray:
-    slots, length = _slots(days), _YEAR_LENGTHS.get(days.time.dt.calendar, 366)
+    slots, length = _slots(days), 360 if days.time.dt.calendar == "360_day" else 365
     wanted = (days.months // 12 >= years[0]) & (days.months // 12 <= years[1])
-    counts = np.bincount(slots[wanted], minlength=length)
-    sums = np.zeros((length, *days.grid.shape), np.float32)
+    counts = np.bincount(slots[wanted], minlength=max(length, slots.max() + 1))
+    sums = np.zeros((counts.size, *days.grid.shape), np.float32)
     gaps = np.zeros(sums.shape, np.uint16)
     origin = None  # sums of departures from it keep their precision in float32
     for steps, maps in days.blocks(wanted):
@@ -144,7 +143,7 @@ def _climatology(days: Days, years: Years, window: int) -> np.ndarray:
             f"{unknown} days lie in a season that {years[0]}-{years[1]} lack. "
             "Set other years for the climatology."
         )
-    smoother = (smoother * counts)[:, seen].astype(np.float32)
+    smoother = (smoother[:, seen] * counts[seen]).astype(np.float32)
     for row in range(sums.shape[1]):
         valid = (counts[seen, None] - gaps[seen, row]).astype(np.float32)
         sums[:, row] = smoother @ (sums[seen, row] / np.where(valid, valid, np.nan)) + origin[row]
@@ -162,5 +161,5 @@ def _smoother(counts: np.ndarray, window: int) -> np.ndarray:
     inside = np.abs(offset) <= window // 2
     total, first, second = ((inside * offset**k @ counts)[:, None] for k in range(3))
     spread = total * second - first**2
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return inside * np.where(spread > 0, (second - offset * first) / spread, 1 / total)
+    line = (second - offset * first) / np.maximum(spread, 1)
+    return inside * np.where(spread > 0, line, 1 / np.where(total, total, np.nan))

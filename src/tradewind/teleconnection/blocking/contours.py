@@ -70,11 +70,12 @@ class Lattice:
         """Square kilometres of a cell in each row, rounded as ConTrack rounds them.
 
         In single precision their sums are exact, so no result depends on the order of summing.
+        A pole's cells get the least area that keeps that so.
         """
         height, width = np.gradient(self.grid.lat), np.nanmean(self.grid.lon_steps)
         cosine = np.cos(self.grid.lat.clip(-90, 90) * np.pi / 180)
         areas = _KM_PER_DEGREE * height * _KM_PER_DEGREE * width * cosine
-        return areas.astype(np.float32).astype(float)
+        return np.maximum(areas.astype(np.float32).astype(float), 2.0**-24)
 
     @cached_property
     def _directions(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A record of daily heights that is read a part at a time, and the seasons that it holds."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -44,17 +45,20 @@ class Days:
         return month_numbers(self.time)
 
     def blocks(self, wanted: np.ndarray | None = None) -> Iterator[Block]:
-        """All the `wanted` days, in order and a few at a time."""
+        """All the `wanted` days, in order and a few at a time. The next part is read meanwhile."""
         wanted = np.ones(self.time.size, bool) if wanted is None else wanted
         length = max(_BLOCK_CELLS // self.grid.points[0].size, 1)
-        for part in self.parts:
-            if not (at := part.start + np.flatnonzero(wanted[part])).size:
-                continue
-            maps = self.read(slice(at[0], at[-1] + 1))
-            for run in np.split(at, np.flatnonzero(np.diff(at) > 1) + 1):
-                for start in range(run[0], run[-1] + 1, length):
-                    stop = min(start + length, run[-1] + 1)
-                    yield slice(start, stop), maps[start - at[0] : stop - at[0]]
+        needed = [at for p in self.parts if (at := p.start + np.flatnonzero(wanted[p])).size]
+        with ThreadPoolExecutor(1) as reader:
+            reads = (reader.submit(self.read, slice(at[0], at[-1] + 1)) for at in needed)
+            coming = next(reads, None)
+            for at in needed:
+                assert coming
+                maps, coming = coming.result(), next(reads, None)
+                for run in np.split(at, np.flatnonzero(np.diff(at) > 1) + 1):
+                    for start in range(run[0], run[-1] + 1, length):
+                        stop = min(start + length, run[-1] + 1)
+                        yield slice(start, stop), maps[start - at[0] : stop - at[0]]
 
 
 @dataclass(frozen=True)

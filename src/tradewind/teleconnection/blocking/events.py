@@ -5,31 +5,10 @@ import pandas as pd
 import xarray as xr
 
 from tradewind.climate.regions import Box
+from tradewind.teleconnection.blocking import variables
 from tradewind.teleconnection.blocking.tracker import Tracks, bearing
 
 SECTORS = (Box("Pacific", 30, 90, 120, 240), Box("Euro-Atlantic", 30, 90, 300, 60))
-EVENT_VARIABLES = {
-    "start": ("first day of the event", None),
-    "end": ("last day of the event", None),
-    "duration": ("days from the first to the last, both included", "d"),
-    "days_counted": ("days of the event that lie in the season", "d"),
-    "size": ("area of the event, mean over its days", "km2"),
-    "mean_intensity": ("area-weighted mean anomaly, mean over the event's days", "m"),
-    "peak_intensity": ("highest anomaly of any cell and day of the event", "m"),
-    "centre_lat": ("latitude of the centre, mean over the event's days", "degrees"),
-    "centre_lon": ("longitude east of the centre, mean over the event's days", "degrees"),
-    "sector": ("sector that holds that centre", None),
-    "truncated": ("1 if the event meets an end of the record or a gap, so may be longer", "1"),
-}
-TRACK_VARIABLES = {
-    "track_event": ("event that this day belongs to", "1"),
-    "track_time": ("day of the event", None),
-    "track_lat": ("latitude of the centre, weighted by anomaly and area", "degrees"),
-    "track_lon": ("longitude east of the centre, weighted by anomaly and area", "degrees"),
-    "track_size": ("area of the event on this day", "km2"),
-    "track_intensity": ("area-weighted mean anomaly on this day", "m"),
-    "track_peak": ("highest anomaly on this day", "m"),
-}
 
 
 def tabulate(
@@ -70,16 +49,12 @@ def tabulate(
     }
     track = {"track_event": life.event, "track_time": time[life.step]}
     track |= {f"track_{key}": life[key] for key in ("lat", "lon", "size", "intensity", "peak")}
-    table = xr.Dataset(coords={"event": mean.index.to_numpy(np.int32)})
-    table.event.attrs["long_name"] = "blocking event, in order of onset"
-    for dim, values, described in (
-        ("event", columns, EVENT_VARIABLES),
-        ("event_day", track, TRACK_VARIABLES),
-    ):
-        for name, (long_name, units) in described.items():
-            attrs = {"long_name": long_name} | ({"units": units} if units else {})
-            table[name] = dim, np.asarray(values[name]), attrs
-    return table, labels
+    table = xr.Dataset(
+        {name: ("event", np.asarray(values)) for name, values in columns.items()}
+        | {name: ("event_day", np.asarray(values)) for name, values in track.items()},
+        {"event": mean.index.to_numpy(np.int32)},
+    )
+    return variables.describe(table, variables.EVENT_VARIABLES | variables.TRACK_VARIABLES), labels
 
 
 def iso_days(time: np.ndarray) -> np.ndarray:
@@ -96,4 +71,9 @@ def to_frame(table: xr.Dataset) -> pd.DataFrame:
     centres = zip(table.track_lon.values.tolist(), table.track_lat.values.tolist(), strict=True)
     points = pd.Series([f"{lon:.2f} {lat:.2f}" for lon, lat in centres], dtype=object)
     frame["track"] = points.groupby(table.track_event.values).agg("; ".join)
-    return frame
+    return frame.assign(synthetic=True) if "synthetic" in table.attrs else frame
+
+
+def release_frame(release: xr.Dataset) -> pd.DataFrame:
+    """The same for all runs of a `pacemaker` release."""
+    return to_frame(variables.from_release(release))

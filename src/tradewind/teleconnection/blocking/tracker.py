@@ -1,5 +1,7 @@
 """Following contours from day to day, holding only the events that have not ended."""
 
+import math
+import mmap
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +30,10 @@ class Tracks:
         """For these steps, `labels[event]` in each event's cells and 0 elsewhere."""
         lattice = self.lattice
         spans, step, cell = self._on(steps)
-        maps = np.zeros((steps.size, lattice.rows, lattice.columns), labels.dtype)
+        shape = (steps.size, lattice.rows, lattice.columns)
+        # Only the pages that hold a block become memory, which numpy's huge pages would prevent.
+        blank = mmap.mmap(-1, max(math.prod(shape) * labels.itemsize, 1), access=mmap.ACCESS_COPY)
+        maps = np.ndarray(shape, labels.dtype, blank)
         length = self.length[spans]
         cells = ranges(step * lattice.rows * lattice.columns + cell, length)
         maps.reshape(-1)[cells] = np.repeat(labels[self.event[spans]], length)
@@ -67,7 +72,8 @@ class Tracker:
         self, lattice: Lattice, days: np.ndarray, threshold: float, overlap: float, persistence: int
     ) -> None:
         self._lattice, self._days = lattice, days
-        self._threshold, self._overlap, self._persistence = threshold, overlap, persistence
+        self._threshold, self._persistence = threshold, persistence
+        self._overlap = min(overlap, 1 - 1e-12)  # rounding must not fail a contour that is covered
         self._inner = days[np.isin(days - 1, days) & np.isin(days + 1, days)]
         self._open: list[Spans] = []
         self._waiting, self._batch = 0, _BATCH
