@@ -1,0 +1,66 @@
+"""Importing earth2studio, quickly and without its effects on the rest of the process."""
+
+import inspect
+import os
+import sys
+import threading
+import warnings
+from functools import cache
+from importlib import import_module, metadata
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+from tradewind.errors import TradewindError
+
+VERSION = "1.0.0"
+_REMEDY = 'Install the extra: pip install "tradewind[dlesym]".'
+_NEVER_CALLED = {
+    "earth2grid": [""],
+    "timm": ["", ".layers", ".layers.attention", ".models", ".models.swin_transformer"],
+}
+"""Imported for other models and grids. earth2grid is not on PyPI, and timm needs torchvision."""
+_IMPORTING = threading.Lock()
+
+
+class _Placeholder(ModuleType):
+    def __getattr__(self, name: str) -> type:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return object
+
+
+@cache
+def model_class() -> Any:
+    """earth2studio's `DLESyM`. Call this before importing earth2studio or physicsnemo."""
+    try:
+        if (found := metadata.version("earth2studio")) != VERSION:
+            raise TradewindError(f"DLESyM needs earth2studio {VERSION}, not {found}. {_REMEDY}")
+        with _IMPORTING:
+            return _import()
+    except ImportError as error:
+        raise TradewindError(f"DLESyM cannot be loaded ({error}). {_REMEDY}") from error
+
+
+def _import() -> Any:
+    # Otherwise it replaces torch's allocator, and fails if anything has used the GPU before.
+    os.environ.setdefault("EARTH2STUDIO_DISABLE_RMM", "1")
+    # Its decorators call inspect.stack(), which searches all modules for each frame that it
+    # cannot place. Placing the importer's own frames saves about a minute.
+    for name in ("importlib._bootstrap", "importlib._bootstrap_external"):
+        inspect.modulesbyfile[f"<frozen {name}>"] = name
+    absent = [
+        package + part
+        for package, parts in _NEVER_CALLED.items()
+        if not find_spec(package)
+        for part in parts
+    ]
+    sys.modules.update({name: _Placeholder(name) for name in absent})
+    try:
+        with warnings.catch_warnings(action="ignore"):  # it turns all warnings off for good
+            for name in ("physicsnemo.models.dlwp_healpix", "earth2studio.models.px"):
+                module = import_module(name)
+        return module.DLESyM
+    finally:
+        for name in absent:
+            del sys.modules[name]

@@ -1,0 +1,106 @@
+"""The 48 hours that start a member, by (lead, variable, face, row, column) in the model's units."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate.files import open_dataset, reading
+from tradewind.climate.grids import Grid
+from tradewind.errors import TradewindError, about
+from tradewind.pacemaker.dlesym.variables import ERA5_PARTS, FIELDS
+from tradewind.pacemaker.emulator import Cells
+from tradewind.pacemaker.forcing import on_cells
+from tradewind.urls import redact
+
+LEADS = np.arange(-48, 1, 6).astype("timedelta64[h]")
+_DIMS = ("lead_time", "variable", "face", "height", "width")
+
+
+def from_era5(
+    load: Callable[[str], xr.DataArray], prefix: str, names: Sequence[str], cells: Cells
+) -> np.ndarray:
+    """Derived on ERA5's grid and interpolated bilinearly, with SST bridged over land."""
+    parts = {}
+    for part in ERA5_PARTS:
+        with about(name := f"{prefix}_{part}"):
+            parts[part] = _complete(load(name), gaps=part == "sst")
+    with about(prefix):
+        if Grid.of(parts["u10m"]) != Grid.of(parts["v10m"]):
+            raise TradewindError("the two wind components differ in their grids. Give one.")
+        z = {level: parts["z"].sel(level=level, drop=True) for level in (250, 300, 500, 700, 1000)}
+        parts |= {f"z{level}": field for level, field in z.items()}
+        parts["tau300-700"] = z[300] - z[700]
+        parts["ws10m"] = (parts["u10m"] ** 2 + parts["v10m"] ** 2) ** 0.5
+        state = np.empty((LEADS.size, len(names), *cells.lat.shape), np.float32)
+        for position, name in enumerate(names):
+            grid, field = Grid.of(parts[name]), FIELDS[name]
+            for lead, values in enumerate(parts[name].values.reshape(-1, *grid.shape)):
+                moved = on_cells(values, grid, cells, cells.sea)
+                state[lead, position] = moved * field.scale + field.offset
+    return state
+
+
+def _complete(field: xr.DataArray, gaps: bool) -> xr.DataArray:
+    grid, times = Grid.of(field), field.time.values
+    if not np.array_equal(times - times[-1], LEADS):
+        raise TradewindError("is not 48 hours at 6-hourly steps. Use `era5-initial-states`.")
+    whole = grid.regular and not np.isnan(grid.lon_steps).any() and np.ptp(grid.lat) > 160
+    if not whole or (not gaps and field.isnull().any()):
+        raise TradewindError("does not cover the globe on a regular grid. Give a complete field.")
+    return field
+
+
+def from_store(location: str, member: int, names: Sequence[str], cells: Cells) -> np.ndarray:
+    """From earth2studio's input array. Members take what lies along its other axes in turn."""
+    with reading(redact(location)), open_dataset(location) as stored:
+        states = _one_array(xr.decode_cf(stored, decode_times=False, decode_timedelta=True), names)
+        others = [dim for dim in states.dims if dim not in _DIMS]
+        sizes = [states.sizes[dim] for dim in others]
+        place = np.unravel_index((member - 1) % int(np.prod(sizes)), sizes) if others else ()
+        state = states.isel(dict(zip(others, place, strict=True))).transpose(*_DIMS)
+        if state.shape[2:] != cells.lat.shape:
+            raise TradewindError(
+                f"has cells of shape {state.shape[2:]}, and the model {cells.lat.shape}. "
+                "Give states on the model's grid."
+            )
+        leads = state.lead_time.values
+        if leads.dtype.kind != "m" or not np.isin(LEADS, leads - leads.max()).all():
+            raise TradewindError("lacks lead times of -48 to 0 hours, every 6. Give all nine.")
+        state = state.assign_coords(lead_time=leads - leads.max())
+        return state.sel(lead_time=LEADS, variable=list(names)).values.astype(np.float32)
+
+
+def _one_array(stored: xr.Dataset, names: Sequence[str]) -> xr.DataArray:
+    """earth2studio holds one array with a `variable` axis, and writes one for each variable."""
+    arrays = [array for array in stored.data_vars.values() if set(_DIMS) <= set(array.dims)]
+    if set(names) <= set(stored.data_vars):
+        arrays = [stored[list(names)].to_dataarray()]
+    if len(arrays) != 1 or not set(_DIMS) <= set(arrays[0].dims) or not arrays[0].size:
+        raise TradewindError(
+            f"is not one array with the axes {', '.join(_DIMS)}. Save earth2studio's input."
+        )
+    states = arrays[0].assign_coords(variable=arrays[0]["variable"].values.astype(str))
+    if missing := [name for name in names if name not in states["variable"]]:
+        raise TradewindError(f"lacks {', '.join(missing)}. Give all of DLESyM's variables.")
+    return states
+
+
+def check(state: np.ndarray, used: np.ndarray, names: Sequence[str], cells: Cells) -> None:
+    """Refuse gaps, other units and another order of cells, in the `used` leads and variables."""
+    tropics, poles = np.abs(cells.lat) < 20, np.abs(cells.lat) > 65
+    for position, name in enumerate(names):
+        values, (low, high) = state[used[:, position], position], FIELDS[name].mean
+        if not np.isfinite(values).all():
+            land = ", over land too" if name == "sst" else ""
+            raise TradewindError(f"{name} has missing values. Fill them{land}.")
+        if not low < (mean := values.mean()) < high:
+            raise TradewindError(
+                f"{name} has a global mean of {mean:.5g} in the model's units, not {low:g} to "
+                f"{high:g}. Check its units: states hold geopotential and kelvin."
+            )
+        if name == "t2m" and values[:, tropics].mean() - values[:, poles].mean() < 15:
+            raise TradewindError(
+                "t2m is not warm in the tropics and cold at the poles. "
+                "Give cells in the order of earth2studio's HEALPix grid."
+            )
