@@ -25,6 +25,7 @@ $(BIN)/pip:
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) ".[dev]"
+	$(BIN)/pip install --quiet --compile --no-deps earth2studio==1.0.0 nvidia-physicsnemo==2.3.0
 	touch .venv/installed $@
 
 # The demo outside the checkout, from the built wheel and from a git URL of the last commit.

@@ -24,7 +24,8 @@ from tradewind.synthetic.patterns import modes
 from tradewind.synthetic.runs import Run
 from tradewind.synthetic.world import World
 
-SMALL = NetworkSettings(seeds=3, filters=(8, 8), learning_rate=3e-4, max_epochs=20, patience=5)
+# Chosen on worlds 0-2, which the reported figures leave out.
+SMALL = NetworkSettings(seeds=3, filters=(8, 8), learning_rate=5e-5, max_epochs=100, patience=10)
 
 
 _modes = cache(lambda patches: modes(regular(GLOBAL.lat, GLOBAL.lon), patches).astype("float32"))
@@ -120,7 +121,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("learner", choices=["ridge", "network"])
     parser.add_argument("--worlds", type=int, help="by default 200 for ridge and 5 for the network")
-    parser.add_argument("--first", type=int, default=0, help="the first world's seed")
+    parser.add_argument("--first", type=int, default=1000, help="the first world's seed")
     arguments = parser.parse_args()
     network = SMALL if arguments.learner == "network" else None
     rows = []
