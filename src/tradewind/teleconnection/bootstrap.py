@@ -35,26 +35,40 @@ def interval(winters: Winters, counts: tuple[int, int], settings: Statistics) ->
 
     cases = np.concatenate([warm, cold], dtype=np.float32).reshape(len(weights), -1)
     complete = ~np.isnan(cases).any(0)
-    limits = np.full((2, complete.size), np.nan)
-    limits[:, complete] = _quantiles(cases.T[complete], weights)
+    limits = np.where(complete, _quantiles(np.where(complete, cases, 0).T, weights), np.nan)
     lower, upper = map(winters.on_grid, limits)
     return xr.Dataset({"lower": lower, "upper": upper, "width": upper - lower})
 
 
 def _quantiles(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`np.quantile(points @ weights, QUANTILES, axis=1)`, a block of points at a time."""
+    """`np.quantile(points @ weights, QUANTILES, axis=1)`, a block of points at a time.
+
+    NumPy sorts up to 256 values in registers, several times faster a value than longer rows.
+    So each row is sorted in eight runs, and only their ends are merged.
+    """
     samples = weights.shape[1]
-    ranks = np.array(QUANTILES) * (samples - 1)
-    below = ranks.astype(int)
-    rows = max(_BLOCK // samples, 1)
-    buffer, result = np.empty((rows, samples), np.float32), np.empty((len(points), 2))
+    rank, fraction = divmod(QUANTILES[0] * (samples - 1), 1)
+    kept, rows = int(rank) + 2, max(_BLOCK // samples, 1)
+    buffer, result = np.empty((rows, samples), np.float32), np.empty((2, len(points)))
     for start in range(0, len(points), rows):
         block = points[start : start + rows]
-        values = np.matmul(block, weights, out=buffer[: len(block)])
-        values.sort()
-        left, right = values[:, below], values[:, below + 1]
-        result[start : start + rows] = left + (ranks - below) * (right - left)
-    return result.T
+        runs = np.array_split(np.matmul(block, weights, out=buffer[: len(block)]), 8, axis=1)
+        for run in runs:
+            run.sort()
+        lowest = _merge([run[:, :kept] for run in runs], np.minimum)
+        highest = _merge([run[:, -kept:] for run in runs], np.maximum)
+        result[0, start : start + rows] = lowest[:, -2:] @ [1 - fraction, fraction]
+        result[1, start : start + rows] = highest[:, :2] @ [fraction, 1 - fraction]
+    return result
+
+
+def _merge(runs: list[np.ndarray], pick: np.ufunc) -> np.ndarray:
+    """The lowest or highest n of all these sorted runs of n, sorted: a bitonic half-cleaner."""
+    merged = runs[0]
+    for run in runs[1:]:
+        merged = pick(merged, run[:, ::-1])
+        merged.sort()
+    return merged
 
 
 def outside(value: xr.DataArray, lower: xr.DataArray, upper: xr.DataArray) -> xr.DataArray:
