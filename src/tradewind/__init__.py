@@ -17,6 +17,7 @@ _PUBLIC = {
     "enso_events": "tradewind.api.enso:enso_events",
     "feedback_estimate": "tradewind.api.feedback:feedback_estimate",
     "enso_project": "tradewind.api.enso_projection:enso_project",
+    "teleconnection_composite": "tradewind.api.teleconnection:teleconnection_composite",
     "blocking": "tradewind.api.blocking:blocking",
     "blocking_events": "tradewind.api.blocking:blocking_events",
 }

@@ -14,21 +14,31 @@ from tradewind.deployment import Deploy
 from tradewind.enso.settings import EnsoSettings
 from tradewind.errors import TradewindError
 from tradewind.feedback.settings import FeedbackSettings
-from tradewind.pacemaker.settings import PacemakerSettings
+from tradewind.pacemaker.settings import EXPERIMENTS, PacemakerSettings
 from tradewind.settings import Name, Settings
 from tradewind.sources import Pipelines, Source
-from tradewind.teleconnection.settings import Diagnostics
+from tradewind.teleconnection.settings import OBSERVED, Diagnostics
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _TITLE = re.compile(r"\A(?!(?:root|device)\b)[^\s:#{%-][^:\n]*$", re.MULTILINE)
 """A first line of plain text. A setting that has lost its colon is not one."""
-_LOCATION_KEYS = ("root", "files", "scratch", "url", "stores")
+_LOCATION_KEYS = ("root", "file", "files", "scratch", "url", "stores")
 
 
 class PacemakerStudy(PacemakerSettings):
     """The `pacemaker` section: the experiments, and how they are diagnosed."""
 
     diagnostics: Diagnostics = Diagnostics()
+
+    @model_validator(mode="after")
+    def _subjects_exist(self) -> Self:
+        models, known = self.diagnostics.models, (*self.chosen, *self.diagnostics.models)
+        if taken := [name for name in models if name in EXPERIMENTS]:
+            raise ValueError(f"'{taken[0]}' is an experiment. Give the model another name")
+        for name in {name for pair in self.diagnostics.differences for name in pair} - {OBSERVED}:
+            if name not in known:
+                raise ValueError(f"`differences` names '{name}'; choose from {', '.join(known)}")
+        return self
 
 
 class Config(Settings):
@@ -51,7 +61,7 @@ class Config(Settings):
         named = {
             "enso.observations": self.enso.observations if self.enso else (),
             "feedback": self.feedback.sources if self.feedback else (),
-            "pacemaker": (self.pacemaker.sst, self.pacemaker.height) if self.pacemaker else (),
+            "pacemaker": self.pacemaker.sources if self.pacemaker else (),
             "pacemaker.diagnostics": self.pacemaker.diagnostics.sources if self.pacemaker else (),
         }
         for place, names in named.items():

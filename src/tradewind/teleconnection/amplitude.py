@@ -31,6 +31,16 @@ def amplitude_ratio(model: Winters, observed: Winters, areas: np.ndarray) -> tup
     return ratio, np.sqrt(lower), np.sqrt(upper)
 
 
+def describe_ratio(ratio: float, lower: float, upper: float) -> str:
+    """Words to follow "the amplitude ratio"."""
+    if np.isnan(ratio):
+        return "is unknown, as the observed composite is no larger than its noise"
+    if np.isnan(lower):
+        return f"is {ratio:.2f} (too few events for an interval)"
+    span = f"{lower:.2f} to {upper:.2f}" if np.isfinite(upper) else f"{lower:.2f} or more"
+    return f"is {ratio:.2f} (90%: {span})"
+
+
 def _power(winters: Winters, areas: np.ndarray) -> tuple[float, np.ndarray]:
     """The composite's unbiased mean square, and each case's share of its standard error."""
     used = areas > 0

@@ -18,11 +18,11 @@ def evaluate(model: Winters, observed: Winters, settings: Statistics) -> xr.Data
     several members is missing for one.
     """
     model, observed = model.alongside(observed), observed.alongside(model)
-    ours, theirs = _composite(model), _composite(observed)
+    ours, theirs = model.composite(), observed.composite()
     result, seen = (interval(w, observed.counts, settings) for w in (model, observed))
     composites = widths = xr.full_like(ours, np.nan).expand_dims("member")
     if len(members := model.members()) > 1:
-        composites = xr.concat([_composite(m) for m in members], "member")
+        composites = xr.concat([m.composite() for m in members], "member")
         widths = xr.concat(
             [interval(m, observed.counts, settings).width for m in members], "member"
         )
@@ -52,11 +52,6 @@ def evaluate(model: Winters, observed: Winters, settings: Statistics) -> xr.Data
         variability_ratio=np.sqrt(mean(_noise(model)) / mean(_noise(observed))),
         width_ratio=mean(result.width) / mean(seen.width),
     )
-
-
-def _composite(winters: Winters) -> xr.DataArray:
-    warm, cold = (winters.pooled(sign).values.mean(0) for sign in (1, -1))
-    return winters.on_grid(warm - cold)
 
 
 def _outside_all(value: xr.DataArray, members: xr.DataArray) -> xr.DataArray:

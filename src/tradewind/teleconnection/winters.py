@@ -14,7 +14,7 @@ from tradewind.teleconnection.composite import require_events
 
 @dataclass(frozen=True)
 class Winters:
-    """Build it with `of`. One record is an ensemble of one member."""
+    """Build it with `of`. One record is an ensemble of one member. Gaps stay missing."""
 
     maps: xr.DataArray
     """(member, winter, row, column)"""
@@ -43,7 +43,7 @@ class Winters:
             require_events(phase)
         return cls(maps, events, forced)
 
-    @property
+    @cached_property
     def grid(self) -> Grid:
         return Grid.of(self.maps)
 
@@ -80,6 +80,11 @@ class Winters:
             return cases
         by_member = cases.values.reshape(len(self.maps), -1, *self.grid.shape)
         return self._cases(by_member.mean(0))
+
+    def composite(self) -> xr.DataArray:
+        """All members' El Nino winters less their La Nina winters."""
+        warm, cold = (self.pooled(sign).values.mean(0) for sign in (1, -1))
+        return self.on_grid(warm - cold)
 
     def on_grid(self, values: np.ndarray) -> xr.DataArray:
         return xr.DataArray(values.reshape(self.grid.shape), self.grid.coords, self.grid.dims)

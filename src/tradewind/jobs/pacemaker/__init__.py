@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from tradewind.config import PacemakerStudy
 from tradewind.errors import TradewindError
 from tradewind.jobs.job import Job
 from tradewind.jobs.pacemaker import release
@@ -19,19 +20,14 @@ from tradewind.jobs.pacemaker.preparation import (
     OwnClimatology,
     StoreMask,
 )
-from tradewind.jobs.pacemaker.summary import Summarise
 from tradewind.pacemaker.linear.settings import LinearSettings
 from tradewind.pacemaker.masks import FileMask
 from tradewind.pacemaker.settings import Experiment, PacemakerSettings
 
 
-def jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> list[Job]:
+def jobs(settings: PacemakerStudy, datasets: Collection[str] = ()) -> list[Job]:
     """The runs and their diagnostics. `datasets` names all that the sources yield."""
-    found = run_jobs(settings, datasets)
-    if "pacemaker" in settings.chosen:
-        (main,) = (each for each in ensembles(settings) if each.name == "pacemaker")
-        found += [Summarise(ensemble=main), *release.jobs(settings, ensembles(settings))]
-    return found
+    return run_jobs(settings, datasets) + release.jobs(settings, ensembles(settings), datasets)
 
 
 def run_jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> list[Job]:

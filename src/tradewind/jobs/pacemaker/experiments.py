@@ -13,7 +13,6 @@ from tradewind.errors import TradewindError, about
 from tradewind.jobs.job import Inputs, Job, Needs, Read, Start
 from tradewind.jobs.pacemaker.ensembles import job_name
 from tradewind.jobs.pacemaker.preparation import FIT, MASK, OWN_CLIMATOLOGY, some_years
-from tradewind.jobs.pacemaker.preparation import z500 as z500
 from tradewind.jobs.pacemaker.segments import Recording
 from tradewind.pacemaker.emulator import Cells, Frequency, Member, Setup
 from tradewind.pacemaker.forcing import climatology_on_cells, observed_anomalies

@@ -34,10 +34,10 @@ def some_years(inputs: Inputs, name: str, years: Years) -> xr.DataArray:
 
 def z500(inputs: Inputs, name: str) -> xr.DataArray:
     with about(name):
-        return _at_500(monthly(inputs.field(name)))
+        return at_500(monthly(inputs.field(name)))
 
 
-def _at_500(height: xr.DataArray) -> xr.DataArray:
+def at_500(height: xr.DataArray) -> xr.DataArray:
     if "level" in height.dims and 500 in height.level:
         height = height.sel(level=500, drop=True)
     if height.dims != ("time", "lat", "lon") or not 4500 < height.mean(skipna=False) < 6200:
@@ -71,7 +71,7 @@ class Fit(Job):
 
         def days() -> Iterator[xr.DataArray]:
             for year in range(first, last + 1):
-                height = _at_500(datasets.load(inputs.root, dataset, (year, year)))
+                height = at_500(datasets.load(inputs.root, dataset, (year, year)))
                 yield height if dataset.frequency == "day" else height.resample(time="D").mean()
 
         with about(self.sst):

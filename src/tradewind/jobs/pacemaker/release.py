@@ -1,107 +1,121 @@
-"""The pacemaker study's jobs and its release. Its periods are pinned: new months touch nothing."""
+"""The `pacemaker` release. Its periods are pinned: new months touch nothing."""
 
-from tradewind.climate.calendars import winter_means
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate.calendars import select_years
 from tradewind.climate.grids import Grid
-from tradewind.climate.regions import Box, box_mean, nino34, pattern_correlation
-from tradewind.enso.events import classify
-from tradewind.errors import about
-from tradewind.jobs.descriptions import describe
-from tradewind.jobs.job import Inputs, Job, Publication, Read
+from tradewind.climate.regions import Box
+from tradewind.config import PacemakerStudy
+from tradewind.jobs.descriptions import headline_numbers
+from tradewind.jobs.job import Inputs, Job, Publication
+from tradewind.jobs.pacemaker import sections
+from tradewind.jobs.pacemaker.diagnosis import Diagnose, pairs
 from tradewind.jobs.pacemaker.ensembles import Ensemble
-from tradewind.jobs.pacemaker.experiments import z500
-from tradewind.pacemaker.settings import PacemakerSettings
-from tradewind.settings import Period
+from tradewind.jobs.pacemaker.subjects import EVENTS_JOB, Subject, subjects
+from tradewind.jobs.pacemaker.winters import Events, Reduce
 from tradewind.store.artifacts import Outputs
-from tradewind.teleconnection.composite import composite
+from tradewind.teleconnection.amplitude import describe_ratio
+from tradewind.teleconnection.variables import describe
 
 _NORTH_PACIFIC = Box("North Pacific", 30, 65, 160, 230)
-VARIABLES = {
-    "composite": ("DJF Z500, El Nino less La Nina, mean over members", "m"),
-    "member_composite": ("the composite of each member", "m"),
-    "observed_composite": ("the reanalysis' composite, on the winters it shares with the run", "m"),
-    "shared_composite": ("the members' mean composite on those winters", "m"),
-    "pattern_correlation": ("correlation of those two north of 20N; in sample", "1"),
-    "phase": ("ENSO phase of the forcing", "1"),
-    "index": ("detrended November-January Nino3.4 anomaly of the forcing", "K"),
-    "nino34": ("Nino3.4 SST of each member", "degC"),
-    "observed_nino34": ("Nino3.4 SST of the forcing", "degC"),
-}
+_MAIN = ("pacemaker", "pacemaker-other", "goga", "free")
+"""The first of these that was run is the main experiment."""
 
 
-def jobs(settings: PacemakerSettings, ensembles: list[Ensemble]) -> list[Job]:
-    first, last = settings.record
+def jobs(
+    settings: PacemakerStudy, ensembles: list[Ensemble], datasets: Collection[str]
+) -> list[Job]:
+    (first, last), wanted = settings.record, settings.diagnostics
+    everything = subjects(settings, ensembles, datasets)
     baseline = settings.event_winters or (first, last - 1)
-    return [
+    found: list[Job] = [
         Events(sst=settings.sst, record=settings.record, baseline=baseline),
-        Diagnose(settings=settings),
+        *(Reduce(subject=subject) for subject in everything),
+        *(
+            Diagnose(subject=subject, observed=everything[0], statistics=wanted.statistics)
+            for subject in everything
+        ),
+        *pairs(everything, wanted.differences),
     ]
+    results = tuple(job.name for job in found)
+    return [*found, Evaluation(settings=settings, subjects=tuple(everything), results=results)]
 
 
-class Events(Job):
-    sst: str
-    record: Period
-    baseline: Period
-
-    @property
-    def name(self) -> str:
-        return "pacemaker/events"
-
-    def reads(self) -> list[Read]:
-        years = min(self.record[0], self.baseline[0]), max(self.record[1], self.baseline[1] + 1)
-        return [Read(self.sst, years, years, "the record with its event winters")]
-
-    def run(self, inputs: Inputs) -> Outputs:
-        with about(self.sst):
-            index = nino34(inputs.field(self.sst))
-            events = classify(index, self.baseline)
-        return {"events": events.assign(observed_nino34=index.drop_attrs())}
-
-
-class Diagnose(Publication):
+class Evaluation(Publication):
+    version: ClassVar[int] = 2
     study = "pacemaker"
-    settings: PacemakerSettings
-
-    def reads(self) -> list[Read]:
-        return [Read(self.settings.height, self.settings.record)]
+    settings: PacemakerStudy
+    subjects: tuple[Subject, ...]
+    results: tuple[str, ...]
+    """The jobs whose results it gathers."""
 
     def after(self) -> list[str]:
-        return ["pacemaker/simulate", "pacemaker/events"]
+        return list(self.results)
+
+    def without(self, stopped: Mapping[str, str]) -> Self:
+        """Other models and blocking are optional. The observations and experiments are not."""
+        models = self.settings.diagnostics.models.keys()
+
+        def is_optional(job: str) -> bool:
+            _, step, *names = job.split("/")
+            return step.startswith("blocking") or not models.isdisjoint(names)
+
+        kept = tuple(job for job in self.results if not (job in stopped and is_optional(job)))
+        return self.model_copy(update={"results": kept})
 
     def run(self, inputs: Inputs) -> Outputs:
-        run = inputs.dataset("pacemaker/simulate", "run")
-        events = inputs.dataset("pacemaker/events", "events").sel(time=run.time)
-        reanalysis = winter_means(z500(inputs, self.settings.height))
-        members = composite(run.height, events.phase)
-        with about(self.settings.height):
-            observed = composite(reanalysis, events.phase)
-        shared = composite(run.height.sel(winter=reanalysis.winter), events.phase)
-        result = events.assign(
-            composite=members.mean("member", keep_attrs=True),
-            member_composite=members,
-            observed_composite=observed,
-            shared_composite=shared.mean("member", keep_attrs=True),
-            nino34=run.nino34,
-        )
-        north = Box("north of 20N", 20, 90, 0, 360)
-        result["pattern_correlation"] = pattern_correlation(
-            result.shared_composite, observed, north
-        )
-        with about(self.settings.height):
-            box_mean(observed, _NORTH_PACIFIC)  # refuses a field that does not cover it
-        low = result.composite.values[_NORTH_PACIFIC.contains(Grid.of(observed))].min()
-        first, last = self.settings.record
-        return {
-            "result": describe(result, VARIABLES, self.settings).assign_attrs(
-                title="ENSO composite of a Pacific pacemaker experiment",
-                references="Hua et al., Extratropical Atmospheric Circulation Response to ENSO in "
-                "Deep Learning Pacific Pacemaker Experiments",
-                headline=(
-                    f"North Pacific low of the Z500 composite, {first}-{last}: {low:.0f} m. From "
-                    f"{self.settings.members} member(s) of the linear emulator, a stand-in for "
-                    f"DLESyM; its pattern correlates {result.pattern_correlation:.2f} with "
-                    f"{self.settings.height} north of 20N, in sample. This is no forecast."
-                ),
-                emulator="built-in linear inverse model",
-                seed=self.settings.seed,
-            )
+        observed, *wanted = self.subjects
+        made = [s for s in wanted if f"pacemaker/diagnose/{s.name}" in self.results]
+        main = next(s for name in _MAIN for s in made if s.name == name and s.ensemble)
+        emulator = sections.emulator(inputs, main, self.settings)
+        each = sections.experiments(inputs, made, self.settings, emulator)
+        parts = [
+            sections.main_run(inputs, main, observed, each.sel(experiment=main.name, drop=True)),
+            sections.observations(inputs),
+            each,
+            sections.differences(inputs, made, self.results),
+            sections.nudging_mask(inputs, made),
+        ]
+        events = inputs.dataset(EVENTS_JOB, "events")
+        events = events.sel(time=select_years(events.observed_nino34, observed.years).time)
+        result = xr.merge([events, *parts], join="outer", compat="equals", combine_attrs="override")
+        result = describe(result, sections.VARIABLES)
+        lacks = sections.lacks(made, wanted, self.results, self.settings)
+        attrs: dict[str, Any] = {
+            "title": "ENSO teleconnections in Pacific pacemaker experiments",
+            "references": "Hua et al., Extratropical Atmospheric Circulation Response to ENSO in "
+            "Deep Learning Pacific Pacemaker Experiments",
+            "main_experiment": main.name,
+            "lacks": "; ".join(lacks) or "nothing",
+            "seed": self.settings.seed,
+            "settings": self.settings.model_dump_json(),
         }
+        return {
+            "result": result.assign_attrs(attrs | emulator | self._headline(result, main, emulator))
+        }
+
+    def _headline(self, result: xr.Dataset, main: Subject, emulator: Mapping) -> dict[str, Any]:
+        score, (first, last) = result.sel(experiment=main.name), main.years
+        ratio = [float(score[f"amplitude_ratio{end}"]) for end in ("", "_lower", "_upper")]
+        stand_in = f" (stand-in: {emulator['stand_in']})" if "stand_in" in emulator else ""
+        sentences = []
+        pacific = result.composite.values[_NORTH_PACIFIC.contains(Grid.of(result.composite))]
+        if np.isfinite(pacific).any():
+            low = np.nanmin(pacific)
+            sentences.append(
+                f"North Pacific low of the Z500 composite, {first}-{last}: {low:.0f} m."
+            )
+        sentences.append(
+            f"From {len(main.members)} member(s) of the {main.name} run of the "
+            f"{emulator['emulator']}{stand_in}. Against {self.settings.height} north of "
+            f"{self.settings.diagnostics.north_of:g}N{', in sample,' * int(score.in_sample)} its "
+            f"pattern correlates {result.pattern_correlation:.2f} and its amplitude ratio "
+            f"{describe_ratio(*ratio)}. This is no forecast."
+        )
+        numbers = headline_numbers(score, "amplitude_ratio").items()
+        known = {name: n for name, n in numbers if isinstance(n, str) or np.isfinite(n)}
+        return {"headline": " ".join(sentences), **known}

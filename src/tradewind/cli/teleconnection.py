@@ -1,0 +1,54 @@
+"""`tradewind teleconnection`."""
+
+from typing import Any
+
+import click
+
+from tradewind.cli import options
+
+
+def _files(name: str, text: str, required: bool = False) -> Any:
+    return click.option(name, multiple=True, required=required, metavar="FILE", help=text)
+
+
+@click.command()
+@_files("--sst", "Repeat it, or quote a pattern, for a record of several files.", required=True)
+@_files("--height", "500 hPa height or geopotential, monthly or daily.", required=True)
+@click.option(
+    "--variable",
+    multiple=True,
+    metavar="NAME",
+    help="Needed only if a file is ambiguous. Repeat it for SST and height.",
+)
+@click.option(
+    "--winters",
+    type=int,
+    nargs=2,
+    metavar="FIRST LAST",
+    help="Years of the first and last December. By default every complete winter of the SST.",
+)
+@_files("--reference-height", "A reanalysis to score the height against.")
+@_files("--reference-sst", "The reanalysis' SST, if --sst is that of a free run.")
+@click.option("--samples", default=2000, show_default=True, help="Of the bootstrap.")
+@click.option("--seed", default=0, show_default=True, help="Of the bootstrap.")
+@options.output
+def teleconnection(output: str, **given: Any) -> None:
+    """Write composite(lat, lon): winter Z500 of El Nino less La Nina, with tests and intervals."""
+    from tradewind.api.teleconnection import teleconnection_composite
+    from tradewind.cli.output import MARK, replacing
+    from tradewind.progress import log
+    from tradewind.store import zarrs
+    from tradewind.teleconnection.amplitude import describe_ratio
+
+    records = ("sst", "height", "reference_height", "reference_sst")
+    with replacing(output, [file for name in records for file in given[name]]) as draft:
+        result = teleconnection_composite(**given | {name: given[name] or None for name in records})
+        zarrs.write(result.assign_attrs({MARK: "teleconnection"}), draft)
+    counts = (len(result.composite.attrs[name]) for name in ("el_nino", "la_nina"))
+    log.warning("%s: %d El Nino and %d La Nina winters.", result.attrs["title"], *counts)
+    if "amplitude_ratio" in result:
+        ratio = (float(result[f"amplitude_ratio{end}"]) for end in ("", "_lower", "_upper"))
+        log.warning(
+            "Its pattern correlates %.2f with the reference, and its amplitude ratio %s.",
+            *(result.pattern_correlation, describe_ratio(*ratio)),
+        )

@@ -1,0 +1,122 @@
+"""The long name and units of each diagnostic."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate.grids import Grid
+
+Descriptions = dict[str, tuple[str, str]]
+
+
+def _tested(name: str, subject: str, units: str) -> Descriptions:
+    return {
+        name: (subject, units),
+        f"{name}_p_value": (f"two-sided t-test of {subject}", "1"),
+        f"{name}_q_value": (f"false discovery rate at which {subject} is significant", "1"),
+        f"{name}_pooled_p_value": (f"t-test of {subject}, every member's winter a case", "1"),
+    }
+
+
+OF_ONE: Descriptions = {
+    **_tested("composite", "DJF Z500, El Nino less La Nina", "m"),
+    **_tested("sst_composite", "DJF SST, El Nino less La Nina", "K"),
+    "sst_climatology": ("mean SST", "degC"),
+    "lower": ("5th percentile of resampled Z500 composites", "m"),
+    "upper": ("95th percentile of resampled Z500 composites", "m"),
+    "width": ("width of the 5-95% range of resampled Z500 composites", "m"),
+    "phase": ("ENSO phase", "1"),
+    "index": ("detrended November-January Nino3.4 anomaly", "K"),
+    "own_phase": ("ENSO phase by the run's own SST", "1"),
+    "own_index": ("detrended November-January Nino3.4 anomaly of the run's own SST", "K"),
+    "spectrum": ("power spectral density of Nino3.4", "K2 year"),
+    "spectrum_spread": ("standard deviation over members of the Nino3.4 spectrum", "K2 year"),
+    "red_noise": ("spectrum of red noise with Nino3.4's variance and autocorrelation", "K2 year"),
+    "normalised_spectrum": ("Nino3.4 spectrum per unit variance", "year"),
+    "normalised_spectrum_spread": ("standard deviation over members of that per variance", "year"),
+    "normalised_red_noise": ("red-noise spectrum per unit variance", "year"),
+    "autocorrelation": ("one-month autocorrelation of Nino3.4 anomalies", "1"),
+    "pattern_correlation": ("pattern correlation with the observed Z500 composite", "1"),
+}
+"""Named with the prefix `observed_` or `experiment_` where a result holds several records."""
+
+SIDES: Descriptions = {
+    "observed_outside_range": ("observed composite against the model's 5-95% range", "1"),
+    "observed_outside_members": ("observed composite against those of all members", "1"),
+    "observed_width_outside_members": ("observed 5-95% width against those of all members", "1"),
+}
+SCORES: Descriptions = {
+    "share_outside_range": ("share of the area where the observed composite is outside 5-95%", "1"),
+    "amplitude_ratio": ("root mean square of the composite over the observed, less noise", "1"),
+    "amplitude_ratio_lower": ("lower end of the amplitude ratio's 90% interval", "1"),
+    "amplitude_ratio_upper": ("upper end of the amplitude ratio's 90% interval", "1"),
+    "variability_ratio": ("standard deviation of winters apart from ENSO over the observed", "1"),
+    "width_ratio": ("mean width of the 5-95% range over the observed", "1"),
+}
+VARIABLES: Descriptions = {
+    **OF_ONE,
+    **{f"observed_{name}": (f"observed: {text}", u) for name, (text, u) in OF_ONE.items()},
+    **{f"experiment_{name}": (f"each experiment: {text}", u) for name, (text, u) in OF_ONE.items()},
+    **SIDES,
+    **SCORES,
+    **_tested("difference", "DJF Z500 response of the first less the second", "m"),
+    **_tested("sst_difference", "DJF SST response of the first less the second", "K"),
+    "sst_bias": ("mean SST of the first less the second", "K"),
+}
+_AXES = {
+    "lat": {"long_name": "latitude"},
+    "lon": {"long_name": "longitude"},
+    "ocean_lat": {"long_name": "latitude of SST"},
+    "ocean_lon": {"long_name": "longitude of SST"},
+    "time": {"long_name": "month", "standard_name": "time"},
+    "member": {"long_name": "ensemble member", "units": "1"},
+    "winter": {"long_name": "year of the winter's December", "units": "1"},
+    "run": {"long_name": "member of an experiment", "units": "1"},
+    "run_winter": {"long_name": "year of the winter's December in an experiment", "units": "1"},
+    "frequency": {"long_name": "frequency", "units": "year-1"},
+    "experiment": {"long_name": "experiment of the emulator, or another model"},
+    "pair": {"long_name": "what is subtracted from what"},
+    "events": {"long_name": "anomaly in El Nino or La Nina winters, or their difference"},
+}
+
+
+def on_ocean(maps: xr.Dataset) -> xr.Dataset:
+    """Give the SST's grid names of its own."""
+    grid = Grid(maps.lat.values, maps.lon.values)
+    return maps.rename({name: f"ocean_{name}" for name in ("lat", "lon", *grid.dims)})
+
+
+def prefixed(result: xr.Dataset, prefix: str) -> xr.Dataset:
+    return result.rename({name: f"{prefix}_{name}" for name in result.data_vars if name in OF_ONE})
+
+
+def of_one_record(result: xr.Dataset) -> xr.Dataset:
+    """Drop what only an ensemble has."""
+    endings = ("_spread", "_pooled_p_value", "_outside_members")
+    return result.drop_vars([name for name in result if str(name).endswith(endings)])
+
+
+def describe(result: xr.Dataset, variables: Descriptions = VARIABLES) -> xr.Dataset:
+    """Describe every axis and variable, and drop the global attributes."""
+    result = result.drop_attrs(deep=False).copy()
+    for axis in _AXES.keys() & result.coords.keys():
+        result[axis].attrs |= _AXES[axis]
+    for name, variable in result.data_vars.items():
+        long_name, units = variables[str(name)]
+        variable.attrs |= {"long_name": long_name, "units": units} | _flags(name, variable.dtype)
+    return result
+
+
+def _flags(name: Hashable, dtype: np.dtype) -> dict[str, Any]:
+    if name not in SIDES and not str(name).endswith("phase"):
+        return {}
+    meanings = "below within above" if name in SIDES else "la_nina neutral el_nino"
+    return {"flag_values": np.array([-1, 0, 1], dtype), "flag_meanings": meanings}
+
+
+def single_precision(result: xr.Dataset) -> xr.Dataset:
+    """Halve what maps take in the store."""
+    maps = {n: v for n, v in result.data_vars.items() if v.dtype == float and v.ndim > 1}
+    return result.assign({name: values.astype(np.float32) for name, values in maps.items()})
