@@ -71,13 +71,14 @@ def _score(
     observed, estimated = (part.sel(record).rename(scenario="product") for part in (truth, own))
     networks = calibrate(weigh(observed, estimated), skill, known.sel(future), raw.sel(future))
     fitted = networks.estimated_amplitude
-    truth, own = truth.sel(future), own.sel(future)
-    projected = combine(networks, own)
+    estimate = combine(networks, own)
+    truth, own, projected = truth.sel(future), own.sel(future), estimate.sel(future)
     interval = predict(networks, known.sel(future), level)
     low, high = interval.projection_lower, interval.projection_upper
     scored = truth.notnull() & low.notnull()
     return xr.Dataset(
         {
+            "truth_estimate": estimate,
             "truth_networks": networks.weight.count(),
             "truth_historical_correlation": xr.corr(fitted, observed),
             "truth_historical_rmse": _rms(fitted - observed),

@@ -13,11 +13,17 @@ from tradewind.enso.boxes import BOXES
 REGION = Box("tropical Pacific", -15, 15, 140, 280)
 
 
-def nonlinearity(sst: xr.DataArray, detrend: bool = True) -> xr.DataArray:
-    """Alpha in PC2 = alpha PC1^2 + beta PC1 + gamma, for components of unit variance.
+def nonlinearity(components: xr.DataArray) -> xr.DataArray:
+    """Alpha in PC2 = alpha PC1^2 + beta PC1 + gamma. Strong eastern El Ninos make it negative."""
+    first, second = components.transpose("pc", "month").values
+    return xr.DataArray(np.polyfit(first, second, 2)[0], name="nonlinearity")
+
+
+def principal_components(sst: xr.DataArray, detrend: bool = True) -> xr.DataArray:
+    """The two leading components (pc, month) of tropical Pacific SST, with unit variance.
 
     `sst` is monthly, on any grid. PC1 is positive when Nino3.4 is warm, and PC2 when the central
-    box is warmer than the eastern. Strong eastern El Ninos then make alpha negative.
+    box is warmer than the eastern.
     """
     grid = Grid.of(sst)
     sst = sst.transpose("time", *grid.dims)
@@ -35,4 +41,4 @@ def nonlinearity(sst: xr.DataArray, detrend: bool = True) -> xr.DataArray:
         for box in (NINO34, *BOXES)
     )
     first, second = first * np.sign(first @ nino34), second * np.sign(second @ (central - eastern))
-    return xr.DataArray(np.polyfit(first, second, 2)[0], name="nonlinearity")
+    return xr.DataArray([first, second], {"pc": [1, 2], "month": np.arange(months)})

@@ -18,6 +18,7 @@ def character(
     bias = fidelity.nonlinearity_bias(modelled.nonlinearity, observed.nonlinearity, skill)
     return modelled.assign(bias).assign(
         observed_nonlinearity=observed.nonlinearity,
+        observed_principal_components=observed.principal_components,
         observed_sst_trend=observed.sst_trend,
     )
 

@@ -9,7 +9,7 @@ from tradewind.climate import windows
 from tradewind.enso import boxes, model_as_truth, outlook, sensitivity, trust
 from tradewind.enso.approximation import approximate
 from tradewind.enso.baselines import apply_baselines
-from tradewind.enso.constraint import constrain, rank, weigh
+from tradewind.enso.constraint import across_models, constrain, rank, weigh
 from tradewind.enso.emulation import estimate
 from tradewind.enso.headline import caveats, headline
 from tradewind.enso.settings import EnsoSettings
@@ -24,6 +24,7 @@ from tradewind.store.artifacts import Outputs
 
 class Constrain(Publication):
     study = "enso"
+    version = 2
     settings: EnsoSettings
     oceans: tuple[str, ...] = ()
     """Those that have a job."""
@@ -71,12 +72,13 @@ class Constrain(Publication):
         sst = paths.features.rename(feature="box") + character.sst.mean("product")
         parts = [
             networks.assign(
+                estimated_by_network=estimated,
                 best=groups.sel(group="best", drop=True).astype("int8"),
                 observed_outside_training_range=boxes.outside_training(
                     boxes.features(observed.mean_state), networks
                 ),
             ),
-            projected,
+            projected.assign(box_sst=across_models(sst.sel(box=character.box))[0]),
             predict(networks, runs.emulated, settings.level).assign(
                 outside_training_range=boxes.outside_training(paths.features, networks),
             ),

@@ -7,7 +7,7 @@ import xarray as xr
 from tradewind.climate.calendars import select_years
 from tradewind.enso import boxes, samples
 from tradewind.enso.mean_state import reference_mean
-from tradewind.enso.nonlinearity import nonlinearity
+from tradewind.enso.nonlinearity import nonlinearity, principal_components
 from tradewind.enso.settings import CharacterSettings
 from tradewind.errors import about
 from tradewind.jobs.job import Inputs, Job, Read
@@ -20,12 +20,18 @@ _CHARACTER = "`enso.character.years`"
 
 def _character(sst: xr.DataArray, settings: CharacterSettings) -> xr.Dataset:
     sst = select_years(sst, settings.years)
+    components = principal_components(sst, settings.detrend)
     return xr.Dataset(
-        {"nonlinearity": nonlinearity(sst, settings.detrend), "sst_trend": boxes.trends(sst)}
+        {
+            "principal_components": components,
+            "nonlinearity": nonlinearity(components),
+            "sst_trend": boxes.trends(sst),
+        }
     )
 
 
 class ObservedSamples(Job):
+    version = 2
     product: str
     reference: Period
     character: CharacterSettings
@@ -52,6 +58,7 @@ class ObservedSamples(Job):
 class ModelCharacter(Job):
     """The nonlinearity and SST trends of one historical run."""
 
+    version = 2
     model: str
     historical: str
     settings: CharacterSettings

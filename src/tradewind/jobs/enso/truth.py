@@ -10,6 +10,7 @@ from tradewind.store.artifacts import Outputs
 
 
 class ModelAsTruth(Job):
+    version = 2
     models: tuple[str, ...]
     institutions: tuple[str, ...]
     horizon: int
