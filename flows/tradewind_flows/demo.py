@@ -7,10 +7,13 @@ from tradewind.errors import TradewindError
 from tradewind.progress import log, log_to_console, working
 from tradewind.store import datasets, releases
 from tradewind.store.root import Root
+from tradewind.synthetic import ensembles, products
 from tradewind.synthetic.world import World
 from tradewind_flows import presets, summaries
 from tradewind_flows.launching import run_update
 from tradewind_flows.project import open_project
+
+WORLD = World(scenarios=("ssp585",), blocking_effect=1)
 
 
 def run_demo(root: str) -> list[str]:
@@ -21,9 +24,7 @@ def run_demo(root: str) -> list[str]:
     with tempfile.TemporaryDirectory(prefix="tradewind-demo-") as folder:
         log.info("writing a synthetic world in the providers' layouts")
         with working("synthetic world"):
-            World(scenarios=("ssp585",)).write(folder)
-        config = Path(folder, "tradewind.yaml")
-        presets.write("demo", config)
+            config = write_world(Path(folder))
         run_update(str(config), root)
         found = summaries.results(*open_project(str(config), root))
     stores = {study: f"{store}/results/{study}/{found[study]['zarr']}" for study in found}
@@ -41,6 +42,16 @@ def run_demo(root: str) -> list[str]:
         "import xarray as xr",
         *(f"print(xr.open_zarr({stores[s]!r}).load().{read})" for s, read in reads.items()),
     ]
+
+
+def write_world(folder: Path) -> Path:
+    """Write the demo's files, and return the path of their configuration."""
+    WORLD.write(folder)
+    products.write_products(WORLD, folder)
+    ensembles.write_oceans(WORLD, folder, (2005, 2014))
+    ensembles.write_prescribed(WORLD, folder, (1965, 2022), members=(4, 2))
+    presets.write("demo", config := folder / "tradewind.yaml")
+    return config
 
 
 def _refuse_real_data(root: Root) -> None:

@@ -3,7 +3,6 @@ import pytest
 import xarray as xr
 from scipy import stats
 
-from tests.enso.oceans import KnownOcean
 from tests.fields import make_field, months
 from tradewind import TradewindError
 from tradewind.climate.calendars import select_years
@@ -11,8 +10,9 @@ from tradewind.climate.reader import read
 from tradewind.climate.regridding import regrid
 from tradewind.enso import boxes, fidelity
 from tradewind.enso.bjerknes import bjerknes_terms, coupling
-from tradewind.enso.nonlinearity import nonlinearity
+from tradewind.enso.nonlinearity import nonlinearity, principal_components
 from tradewind.enso.upper_ocean import upper_ocean
+from tradewind.synthetic.ocean import KnownOcean
 
 OTHER = KnownOcean(mu=(0.005, -0.001), beta_u=(9, -2), beta_h=900, damping=6, u=0.1, w=1.5e-5)
 
@@ -68,14 +68,16 @@ def test_nonlinearity_of_two_planted_patterns_whatever_their_signs(sign):
     maps = np.outer(first, basin_wide) + np.outer(second, seesaw)
     sst = read(make_field(26 + maps[:, None], lat, lon, months("1900-01", first.size)))
     expected = np.polyfit(first, second / second.std(), 2)[0]
-    assert nonlinearity(sst, detrend=False) == pytest.approx(expected, rel=0.02)
+    assert nonlinearity(principal_components(sst, False)) == pytest.approx(expected, rel=0.02)
     assert np.sign(expected) == -sign
 
 
 def test_nonlinearity_of_ersst(data):
     sst = select_years(read(data / "obs_sst/ersstv5_sst_190001-202212.nc"), (1950, 2014))
     found = [
-        nonlinearity(f, d).item() for f in (sst, regrid(sst, "pacific")) for d in (True, False)
+        nonlinearity(principal_components(f, d)).item()
+        for f in (sst, regrid(sst, "pacific"))
+        for d in (True, False)
     ]
     print("native, then Pacific grid; detrended, then not", found)
     assert found[:2] == pytest.approx([-0.336, -0.313], abs=0.003)

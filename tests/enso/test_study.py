@@ -10,10 +10,10 @@ from click.testing import CliRunner
 
 import tradewind
 from tests.commands import named, update
-from tests.enso.oceans import CMIP6, SODA, KnownOcean
 from tradewind import TradewindError
 from tradewind.cli.enso import enso
 from tradewind.synthetic import layouts
+from tradewind.synthetic.ocean import KnownOcean, write_model_ocean, write_soda
 from tradewind.synthetic.world import World
 
 WORLD = World(scenarios=("ssp585",), ocean_spacing=7.5)
@@ -30,21 +30,11 @@ def write_model(folder, model, members=(1, 2), change=lambda sst: sst):
 
 
 def write_oceans(folder):
-    (folder / "soda").mkdir()
-    fields = KnownOcean().fields(years=OCEAN_YEARS)
-    staggered = {"lat": "yu_ocean", "lon": "xu_ocean"}
-    soda = {SODA[r]: f.rename(staggered) if r in "uv" else f for r, f in fields.items()}
-    xr.Dataset(soda).to_netcdf(folder / "soda/ocean.nc")
-    later = KnownOcean(beta_h=1200, warming=(2, 3))
-    for experiment, known, years, roles in [
-        ("historical", MODEL_OCEAN, OCEAN_YEARS, ["temperature", "stress", "u", "v", "heating"]),
-        ("ssp585", later, FUTURE_YEARS, ["temperature", "stress"]),
-    ]:
-        fields = known.fields(curvilinear=True, years=years)
-        for role in roles:
-            table = "Amon" if role == "stress" else "Omon"
-            run = f"{table}_SYNTH-A_{experiment}_r1i1p1f1_gn_{years[0]}01-{years[1]}12"
-            fields[role].to_netcdf(folder / f"cmip6/SYNTH-A/{CMIP6[role]}_{run}.nc")
+    write_soda(folder, KnownOcean().fields(years=OCEAN_YEARS))
+    now = MODEL_OCEAN.fields(curvilinear=True, years=OCEAN_YEARS)
+    later = KnownOcean(beta_h=1200, warming=(2, 3)).fields(curvilinear=True, years=FUTURE_YEARS)
+    write_model_ocean(folder, "SYNTH-A", "historical", {r: now[r] for r in now if r != "w"})
+    write_model_ocean(folder, "SYNTH-A", "ssp585", {r: later[r] for r in ("temperature", "stress")})
 
 
 def configure(folder, soda=None, **enso):

@@ -6,6 +6,7 @@ import xarray as xr
 
 from tests.providers import logins
 from tests.providers.observation_files import arrange, count_time, netcdf
+from tradewind.synthetic.products import forcing_table, pdo_table
 
 
 def _net_flux(site, first, last):
@@ -38,18 +39,8 @@ def deepc(site, offset=0):
 
 
 def forcing(site):
-    years = site.series("forcing", 1850).groupby("time.year")
-    lines = ["Synthetic data", "time,timebound_lower,timebound_upper,anthro,total,minor"]
-    lines += [f"{y}.5,{y},{y + 1},9,{v.mean():.6f},0" for y, v in years if v.size == 12]
-    return site.put("ERF_best_aggregates.csv", "\n".join([*lines, ""]).encode())
+    return site.put("ERF_best_aggregates.csv", forcing_table(site.series("forcing", 1850)).encode())
 
 
 def pdo(site):
-    """A smoothed Nino3.4 stands in for the index."""
-    index = site.series("nino34", 1854).rolling(time=24, min_periods=1).mean()
-    lines = [" Synthetic PDO Index:", "Year  Jan   Feb   Mar   Apr   May   Jun"]
-    lines[1] += "   Jul   Aug   Sep   Oct   Nov   Dec"
-    for year, months in index.groupby("time.year"):
-        values = [*months.values, *[99.99] * (12 - months.size)]
-        lines.append(f"{year}" + "".join(f"{value:6.2f}" for value in values))
-    return site.put("ersst.v5.pdo.dat", "\n".join([*lines, ""]).encode())
+    return site.put("ersst.v5.pdo.dat", pdo_table(site.series("nino34", 1854)).encode())

@@ -33,10 +33,13 @@ def air_temperature(run: Run, grid: Grid, years: Years | None = None) -> xr.Data
     return _temperature(run, grid, normal, "tas", "K", years)
 
 
-def fluxes(run: Run, years: Years | None = None, *, forcing_only: bool = False) -> xr.Dataset:
+def fluxes(
+    run: Run, years: Years | None = None, *, forcing_only: bool = False, clear_sky: bool = False
+) -> xr.Dataset:
     """`rsdt`, `rsut` and `rlut` on a 30-degree grid. Only their global means change.
 
     The global mean of `rsdt - rsut - rlut` is the run's imbalance, or else exactly its forcing.
+    `clear_sky` adds `rsutcs` and `rlutcs`, which follow global temperature more than its pattern.
     """
     months, time = run.span(years)
     grid = centred(30)
@@ -49,6 +52,10 @@ def fluxes(run: Run, years: Years | None = None, *, forcing_only: bool = False) 
         "rsut": (100 - _SHORTWAVE_SHARE * response, 10),
         "rlut": (240 - forcing - (1 - _SHORTWAVE_SHARE) * response, 100),
     }
+    if clear_sky:
+        warming = run.series["temperature"][months]
+        means_and_contrasts["rsutcs"] = (53 - 0.5 * warming - 0.1 * response, 10)
+        means_and_contrasts["rlutcs"] = (268 - forcing + 1.4 * warming - 0.2 * response, 100)
     variables = {}
     for name, (mean, contrast) in means_and_contrasts.items():
         values = np.add.outer(mean, contrast * tropical).astype("float32")

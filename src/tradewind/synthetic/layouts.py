@@ -18,12 +18,14 @@ _STANDARD_NAMES = {
     "rsdt": "toa_incoming_shortwave_flux",
     "rsut": "toa_outgoing_shortwave_flux",
     "rlut": "toa_outgoing_longwave_flux",
+    "rsutcs": "toa_outgoing_shortwave_flux_assuming_clear_sky",
+    "rlutcs": "toa_outgoing_longwave_flux_assuming_clear_sky",
 }
 _ACTIVITIES = {
     "historical": "CMIP",
     "piControl": "CMIP",
     "piClim-histall": "RFMIP",
-    "amip-piForcing": "CFMIP",
+    **dict.fromkeys(("amip-piForcing", "amip-ensemble", "amip-noPatches"), "CFMIP"),
 }
 
 
@@ -34,7 +36,7 @@ def write_cmip6(
     name = str(field.name)
     table, variant = "Omon" if name == "tos" else "Amon", f"r{member}i1p1f1"
     units = f"days since {'0001' if experiment == 'piControl' else '1850'}-01-01"
-    first, last = field.time.values[[0, -1]]
+    first = field.time.values[0]
     bounds = month_bounds(field.time, units)
     field = field.assign_attrs(standard_name=_STANDARD_NAMES[name])
     dataset = _dataset(field, f"{model} {experiment}", bounds.mean(axis=1), units, first.calendar)
@@ -52,19 +54,29 @@ def write_cmip6(
         "grid_label": "gn",
         "frequency": "mon",
     }
-    period = f"{first.year:04}01-{last.year:04}12"
-    path = (
-        folder / "cmip6" / model / f"{name}_{table}_{model}_{experiment}_{variant}_gn_{period}.nc"
-    )
+    path = cmip6_path(folder, field, table, model, experiment, variant)
     return _write_netcdf4(path, dataset, name, np.float32(1e20))
+
+
+def cmip6_path(
+    folder: Path, field: xr.DataArray, table: str, model: str, experiment: str, variant: str
+) -> Path:
+    first, last = field.time.dt.year.values[[0, -1]]
+    name = f"{field.name}_{table}_{model}_{experiment}_{variant}_gn_{first:04}01-{last:04}12.nc"
+    return folder / "cmip6" / model / name
+
+
+def write_plain(path: Path, field: xr.DataArray, subject: str) -> Path:
+    """Write one monthly variable in no provider's layout, stamped on the first of the month."""
+    dataset = _dataset(field, subject, month_bounds(field.time, _DAYS)[:, 0], _DAYS)
+    return _write_netcdf4(path, dataset, str(field.name), _PSL_MISSING)
 
 
 def write_ersst(folder: Path, field: xr.DataArray) -> Path:
     """Write `sst`, stamped on the first of the month."""
     field = field.rename("sst").assign_attrs(long_name="Monthly mean sea surface temperature")
-    starts = month_bounds(field.time, _DAYS)[:, 0]
-    dataset = _dataset(field, "sea surface temperature in the layout of ERSSTv5", starts, _DAYS)
-    return _write_netcdf4(folder / "ersstv5" / "sst.mnmean.nc", dataset, "sst", _PSL_MISSING)
+    subject = "sea surface temperature in the layout of ERSSTv5"
+    return write_plain(folder / "ersstv5" / "sst.mnmean.nc", field, subject)
 
 
 def write_gistemp(folder: Path, anomaly: xr.DataArray) -> Path:
@@ -97,6 +109,12 @@ def write_ncep_daily(folder: Path, height: xr.DataArray) -> Path:
     return _write_ncep(folder, str(int(height.time.dt.year[0])), height, hours)
 
 
+def labels(subject: str) -> dict[str, str]:
+    """The global attributes by which a file says that it is synthetic."""
+    title = f"Synthetic data from Tradewind, not the real climate: {subject}"
+    return {"Conventions": "CF-1.7", "title": title, **SYNTHETIC}
+
+
 def _write_ncep(folder: Path, period: str, height: xr.DataArray, hours: np.ndarray) -> Path:
     # The second level, which is only an offset of the first, makes a reader choose.
     levels = xr.DataArray(
@@ -119,8 +137,7 @@ def _dataset(
     if calendar:
         attrs["calendar"] = calendar
     dataset = field.assign_coords(time=("time", time, attrs)).to_dataset()
-    title = f"Synthetic data from Tradewind, not the real climate: {subject}"
-    return dataset.assign_attrs(Conventions="CF-1.7", title=title, **SYNTHETIC)
+    return dataset.assign_attrs(labels(subject))
 
 
 def _write_netcdf4(path: Path, dataset: xr.Dataset, name: str, missing: np.float32) -> Path:

@@ -45,6 +45,8 @@ class Weather:
     grid: Grid
     noise: Noise
     gain: float
+    blocking_effect: float = 0.0
+    """How far ENSO changes the blocks; see `World`."""
 
     def monthly(self, years: Years | None = None) -> xr.DataArray:
         """Monthly `hgt` in m: a climatology, the teleconnection and red, coherent noise."""
@@ -128,12 +130,17 @@ class Weather:
         start, stop = _new_year(first), _new_year(last + 1)
         return [block for block in drawn if block.last_day >= start and block.first_day < stop]
 
+    def _nino34(self, year: int, day: int) -> float:
+        month = 12 * (year - self.run.first_year) + 12 * day // 366
+        return float(self.run.series["nino34"][max(month, 0)])
+
     def _draw_blocks(self, year: int) -> list[_Block]:
         draw = self.noise.child("blocks").of_year(year)
         blocks = []
         for slot in range(_SLOTS_PER_YEAR):
             day = _FIRST_SLOT_DAY + slot * _SLOT_DAYS
-            if draw.random() > 0.55 + 0.3 * np.cos(2 * np.pi * day / 365):
+            enso = self.blocking_effect * self._nino34(year, day)
+            if draw.random() > (0.55 + 0.3 * np.cos(2 * np.pi * day / 365)) * (1 - 0.25 * enso):
                 continue
             duration = int(draw.integers(5, 16))
             first_day = _new_year(year) + day + int(draw.integers(_SLOT_DAYS - duration - 1))
@@ -142,7 +149,7 @@ class Weather:
                     first_day,
                     first_day + duration - 1,
                     lat=draw.uniform(52, 68),
-                    lon=float(draw.choice([0, 190]) + draw.uniform(-25, 25)) % 360,
+                    lon=float(draw.choice([0, 190]) + draw.uniform(-25, 25) + 12 * enso) % 360,
                     radius=draw.uniform(8, 12),
                     peak=draw.uniform(350, 450),
                 )

@@ -28,7 +28,7 @@ _MOST_VALUES_PER_FILE = 40_000_000
 
 
 class World(Settings):
-    """A made-up climate, its observations and its models. The defaults are the demo's size.
+    """A made-up climate, its observations and its models.
 
     The same settings give the same values. More models, members, scenarios or years leave the
     existing values as they are.
@@ -52,6 +52,8 @@ class World(Settings):
     """Daily height starts this many years before 2025 and goes on to `last_month`."""
     mean_state_effect: float = Field(1.0, ge=0)
     """Scales the mean state's effect on ENSO in every climate. 0 gives a null world."""
+    blocking_effect: float = Field(0.0, ge=0, le=2)
+    """At 1, each K of Nino3.4 makes blocks a quarter rarer and moves them 12 degrees east."""
     patches: tuple[Patch, ...] = (
         Patch(lat=0, lon=125, warming=0.8, first_year=1980, last_year=2005),
         Patch(lat=-28, lon=272, warming=-1.0, first_year=1980, last_year=2005, radius=13),
@@ -144,7 +146,7 @@ class World(Settings):
     def weather(self, run: Run, draw: int = 0, gain: float = 1.0) -> Weather:
         """Z500 over a run. Each `draw` has its own noise and blocks; the files hold draw 0."""
         grid = axes.nodes(self.air_spacing, poles=True)
-        return Weather(run, grid, run.noise.child("weather", draw), gain)
+        return Weather(run, grid, run.noise.child("weather", draw), gain, self.blocking_effect)
 
     def write(self, folder: Path | str) -> list[Path]:
         """Write every file under a local folder, one at a time, and return their paths.

@@ -1,11 +1,14 @@
 """An equatorial ocean built from known coefficients, and its Bjerknes terms worked out by hand."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from tests.fields import months
+from tradewind.synthetic import layouts
+from tradewind.synthetic.axes import SYNTHETIC, Years
 
 DEGREE, YEAR = 111_195.0, 31_557_600.0
 LEVELS = np.array([4.0, 18, 36, 52, 75, 105, 150, 210, 300])
@@ -26,6 +29,9 @@ SODA = {
     "heating": "net_heating",
 }
 
+Fields = dict[str, xr.DataArray]
+"""By role, such as `temperature`."""
+
 
 @dataclass(frozen=True)
 class KnownOcean:
@@ -45,7 +51,7 @@ class KnownOcean:
     warming: tuple = (0.0, 0.0)
     """Added at the middles of the central and the eastern box."""
 
-    def terms(self, from_divergence=False):
+    def terms(self, from_divergence: bool = False) -> dict[str, float]:
         """In yr-1."""
         lift = 50 / (2.5 * DEGREE)
         w = lift * self.v if from_divergence else self.w
@@ -62,22 +68,22 @@ class KnownOcean:
         }
         return {term: rate * YEAR for term, rate in rates.items()}
 
-    def fields(self, curvilinear=False, years=(1980, 2014)):
+    def fields(self, curvilinear: bool = False, years: Years = (1980, 2014)) -> Fields:
         """Each role's field, as a file would hold it. The currents' cells are staggered."""
         count = 12 * (years[1] - years[0] + 1)
         draws = np.random.default_rng(0).normal(size=(count // 12, 12, 3))
         # Uncorrelated and without a seasonal cycle, so that every regression has one exact answer.
         series = np.linalg.qr((draws - draws.mean(axis=0)).reshape(count, 3))[0] * count**0.5
-        time = {"time": months(f"{years[0]}-01", count)}
+        time = {"time": xr.date_range(f"{years[0]}-01", periods=count, freq="MS", unit="s")}
         sst, gust, breeze = (xr.DataArray(column, time) for column in series.T)
         season = xr.DataArray(np.cos(np.arange(count) * np.pi / 6), time)
         remote, local = self.mu[0] * sst + 0.003 * gust, self.mu[1] * sst + 0.003 * breeze
         depth = xr.DataArray(LEVELS, {"lev": ("lev", LEVELS, {"units": "m", "positive": "down"})})
 
-        def driven(beta):
+        def driven(beta: tuple) -> xr.DataArray:
             return beta[0] * remote + beta[1] * local
 
-        def temperature(lat, lon):
+        def temperature(lat: xr.DataArray, lon: xr.DataArray) -> xr.DataArray:
             central, eastern = self.warming
             normal = 28 - 0.04 * (lon - 210) + 0.03 * lat**2
             normal = normal + central + (eastern - central) * (lon - 190) / 62.5
@@ -86,7 +92,7 @@ class KnownOcean:
             upper = xr.where(depth < 60, normal + sst + season, below)
             return xr.where(depth < 100, upper, 20 - 0.05 * (depth - thermocline))
 
-        made = {
+        made: dict[str, tuple[str, Any]] = {
             "temperature": ("degC", temperature),
             "u": ("m s-1", lambda *_: (self.u + driven(self.beta_u)) * (depth < 60)),
             "v": ("m/s", lambda lat, _: (self.v + driven(self.beta_v)) * lat / 2.5 * (depth < 60)),
@@ -99,13 +105,32 @@ class KnownOcean:
             lat, lon, coords = _grid(curvilinear, 0.5 * (role in "uv"))
             field = (make(lat, lon) + 0 * lat * lon).transpose("time", ..., *lat.dims)
             field = field.assign_coords(coords).astype("float32").rename(CMIP6[role])
-            found[role] = field.drop_attrs(deep=False).assign_attrs(units=units, synthetic="true")
+            found[role] = field.drop_attrs(deep=False).assign_attrs(units=units, **SYNTHETIC)
             if "lev" in field.dims:
                 found[role] = found[role].assign_coords(lev=depth.lev)
         return found
 
 
-def _grid(curvilinear, shift):
+def write_soda(folder: Path, fields: Fields) -> Path:
+    """Write all fields to one file under SODA's names, with the currents on their own axes."""
+    staggered = {"lat": "yu_ocean", "lon": "xu_ocean"}
+    soda = {SODA[r]: f.rename(staggered) if r in "uv" else f for r, f in fields.items()}
+    dataset = xr.Dataset(soda, attrs=layouts.labels("an ocean in the layout of SODA"))
+    (folder / "soda").mkdir(parents=True, exist_ok=True)
+    dataset.to_netcdf(path := folder / "soda" / "ocean.nc")
+    return path
+
+
+def write_model_ocean(folder: Path, model: str, experiment: str, fields: Fields) -> None:
+    """Write each field as the first member's."""
+    for role, field in fields.items():
+        table = "Amon" if role == "stress" else "Omon"
+        path = layouts.cmip6_path(folder, field, table, model, experiment, "r1i1p1f1")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        field.to_dataset().assign_attrs(layouts.labels(f"{model} {experiment}")).to_netcdf(path)
+
+
+def _grid(curvilinear: bool, shift: float) -> tuple[xr.DataArray, xr.DataArray, dict[str, Any]]:
     rows, columns = np.arange(-9, 9.1, 1.2) + shift, np.arange(113, 290, 7.0) + shift
     if not curvilinear:
         lat, lon = xr.broadcast(xr.DataArray(rows, dims="lat"), xr.DataArray(columns, dims="lon"))
