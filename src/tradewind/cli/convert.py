@@ -17,15 +17,17 @@ from tradewind.cli import options
 )
 @click.option("--level", type=float, metavar="HPA", help="Keep one pressure level.")
 @options.output
+@options.plot
 def convert(
     files: tuple[str, ...],
     variable: str | None,
     grid: Literal["pacific", "global"] | None,
     level: float | None,
     output: str,
+    plot: str | None,
 ) -> None:
     """Turn gridded NetCDF, gzip or Zarr FILES into one canonical Zarr store."""
-    from tradewind.cli.output import MARK, replacing
+    from tradewind.cli.output import MARK, draw, replacing
     from tradewind.climate.files import reading
     from tradewind.climate.grids import Grid
     from tradewind.climate.reader import open_record
@@ -55,3 +57,6 @@ def convert(
         zarrs.finish_field(draft, str(block.name), attrs, about)
     if "corrections" in attrs:
         log.warning("Note: %s.", attrs["corrections"])
+    if plot:
+        with zarrs.open_store(output) as written:
+            draw(written, plot)

@@ -16,14 +16,17 @@ def enso() -> None:
 @options.files
 @options.variable
 @options.output
-def amplitude(files: tuple[str, ...], variable: str | None, output: str) -> None:
+@options.plot
+def amplitude(files: tuple[str, ...], variable: str | None, output: str, plot: str | None) -> None:
     """Write amplitude(year): the 30-year standard deviation of Nino3.4, by last year."""
     from tradewind.api.enso import enso_amplitude
-    from tradewind.cli.output import MARK, replacing
+    from tradewind.cli.output import MARK, draw, replacing
     from tradewind.store import zarrs
 
     with replacing(output, files) as draft:
-        zarrs.write(enso_amplitude(files, variable).assign_attrs({MARK: "enso amplitude"}), draft)
+        result = enso_amplitude(files, variable)
+        zarrs.write(result.assign_attrs({MARK: "enso amplitude"}), draft)
+    draw(result, plot)
 
 
 @enso.command()
@@ -37,11 +40,17 @@ def amplitude(files: tuple[str, ...], variable: str | None, output: str) -> None
     help="Years of the first and last December. By default every complete winter.",
 )
 @options.as_json
+@options.plot
 def events(
-    files: tuple[str, ...], variable: str | None, winters: tuple[int, int] | None, as_json: bool
+    files: tuple[str, ...],
+    variable: str | None,
+    winters: tuple[int, int] | None,
+    as_json: bool,
+    plot: str | None,
 ) -> None:
     """List El Nino and La Nina winters by the year of their December."""
     from tradewind.api.enso import enso_events
+    from tradewind.cli.output import draw
     from tradewind.store.metadata import SYNTHETIC
 
     result = enso_events(files, winters, variable)
@@ -50,11 +59,12 @@ def events(
     if as_json:
         label = {"synthetic": True} if synthetic else {}
         click.echo(json.dumps({"el_nino": warm, "la_nina": cold, **label}))
-        return
-    if synthetic:
-        click.echo(SYNTHETIC)
-    for name, years in (("El Nino", warm), ("La Nina", cold)):
-        click.echo(f"{name} ({len(years)}): {' '.join(map(str, years))}")
+    else:
+        if synthetic:
+            click.echo(SYNTHETIC)
+        for name, years in (("El Nino", warm), ("La Nina", cold)):
+            click.echo(f"{name} ({len(years)}): {' '.join(map(str, years))}")
+    draw(result, plot)
 
 
 @enso.command()
@@ -62,17 +72,21 @@ def events(
 @options.variable
 @click.option("--root", required=True, metavar="URL", help="Where the `enso` release is.")
 @options.output
-def project(files: tuple[str, ...], variable: str | None, root: str, output: str) -> None:
+@options.plot
+def project(
+    files: tuple[str, ...], variable: str | None, root: str, output: str, plot: str | None
+) -> None:
     """Write the released ensemble's amplitude for your own model run or warming pattern.
 
     A run is monthly SST that holds the release's reference period. A pattern is one map of the
     warming in K since that period.
     """
     from tradewind.api.enso_projection import enso_project
-    from tradewind.cli.output import MARK, replacing
+    from tradewind.cli.output import MARK, draw, replacing
     from tradewind.store import zarrs
 
     with replacing(output, files) as draft:
         result = enso_project(files, root, variable)
         zarrs.write(result.assign_attrs({MARK: "enso project"}), draft)
     click.echo(result.attrs["summary"])
+    draw(result, plot)

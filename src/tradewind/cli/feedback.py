@@ -35,6 +35,7 @@ def feedback() -> None:
     help="Remove what is linear in an index: enso, a source in the root such as pdo, or a file.",
 )
 @options.output
+@options.plot
 def estimate(
     files: tuple[str, ...],
     variable: str | None,
@@ -43,10 +44,11 @@ def estimate(
     hold_box: tuple[tuple[float, float, float, float], ...],
     regress_out: str | None,
     output: str,
+    plot: str | None,
 ) -> None:
     """Write feedback(year) and attribution(year, lat, lon), by the latest release's networks."""
     from tradewind.api.feedback import feedback_estimate
-    from tradewind.cli.output import MARK, replacing
+    from tradewind.cli.output import MARK, draw, replacing
     from tradewind.store import zarrs
 
     with replacing(output, files) as draft:
@@ -54,3 +56,4 @@ def estimate(
             files, root, variable, hold=[*hold, *hold_box], regress_out=regress_out
         )
         zarrs.write(result.assign_attrs({MARK: "feedback estimate"}), draft)
+    draw(result, plot)

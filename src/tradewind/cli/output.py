@@ -5,10 +5,11 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import xarray as xr
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, explain
 from tradewind.store.root import Root
 from tradewind.urls import expand, redact
 
@@ -45,3 +46,17 @@ def replacing(output: str, inputs: Sequence[str]) -> Iterator[str]:
     finally:
         if fs.exists(draft):
             fs.rm(draft, recursive=True)
+
+
+def draw(result: xr.Dataset, path: str | None) -> None:
+    """Carry out `--plot`, once the result is in place."""
+    if path is None:
+        return
+    from tradewind.report.plots import plot
+
+    try:
+        plot(result, path)
+    except Exception as error:
+        raise TradewindError(
+            f"{redact(path)} could not be drawn ({explain(error)}). The result itself is whole."
+        ) from error

@@ -1,0 +1,1 @@
+"""Reports and figures, drawn from a result alone. Only drawing imports matplotlib."""

@@ -1,0 +1,97 @@
+"""What differs between a release and the one before it, by their manifests."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import xarray as xr
+
+from tradewind.report.wording import number
+from tradewind.store.releases import Release
+
+_CAUSES = {
+    "network-or-settings": "networks or settings",
+    "revisions": "revised data",
+    "new-months": "new months",
+}
+_MOST_NAMED = 6
+
+
+def movement(result: xr.Dataset, release: Release, previous: Release) -> str:
+    """How far the headline moved and, if the study measured it, which part each cause had."""
+    before, now = previous.headlines()[-1], release.headlines()[-1]
+    if before.value is None or now.value is None:
+        return f"Release {previous.release} said: {previous.headline}"
+    text = (
+        f"From {number(before.value, '.3f')} in release {previous.release} to "
+        f"{number(now.value, '.3f')} {now.units}: {number(now.value - before.value, '+.3f')}."
+    )
+    if "feedback_change" in result:
+        parts = result.feedback_change.to_series().items()
+        named = (f"{number(part, '+.3f')} from {_CAUSES[str(cause)]}" for cause, part in parts)
+        text += f" Of that, {', '.join(named)}."
+    return text
+
+
+def reasons(release: Release, previous: Release) -> list[str]:
+    """One sentence for each kind of difference in the data, the settings and the code."""
+    found = [
+        *_datasets(release, previous),
+        *_settings(release, previous),
+        *_jobs(release, previous),
+    ]
+    if release.version != previous.version:
+        found.append(f"Tradewind went from {previous.version} to {release.version}.")
+    return found or ["The data, the settings and the code are the same."]
+
+
+def _datasets(release: Release, previous: Release) -> Iterator[str]:
+    now, before = _entries(release, "datasets"), _entries(previous, "datasets")
+    groups = defaultdict(list)
+    for name in sorted(now.keys() | before.keys()):
+        if name not in before or name not in now:
+            groups["Added" if name in now else "No longer used"].append(name)
+        elif (new := now[name])["release"] != (old := before[name])["release"]:
+            ends = old["last"][:7], new["last"][:7]
+            if ends[0] != ends[1]:
+                groups["Now ending in {1} instead of {0}".format(*ends)].append(name)
+            if months := new["revised"]:
+                period = " to ".join(dict.fromkeys([months[0], months[-1]]))
+                groups[f"Revised in {period}"].append(name)
+            elif ends[0] == ends[1]:
+                groups["Ingested anew"].append(name)
+    return (f"{change}: {_some(names)}." for change, names in groups.items())
+
+
+def _settings(release: Release, previous: Release) -> Iterator[str]:
+    now, before = (dict(_leaves(r.settings.get("settings", {}))) for r in (release, previous))
+    for key in sorted(now.keys() | before.keys()):
+        if now.get(key) != before.get(key):
+            old, new = (json.dumps(values.get(key), ensure_ascii=False) for values in (before, now))
+            yield f"The setting `{key}` went from {old} to {new}."
+
+
+def _jobs(release: Release, previous: Release) -> Iterator[str]:
+    now, before = (
+        _entries(r, "jobs") | {r.job: {"key": "", "job_version": r.job_version}}
+        for r in (release, previous)
+    )
+    for field, change in (("job_version", "Method changed"), ("key", "Computed again")):
+        if names := [n for n in now if n in before and now[n][field] != before[n][field]]:
+            yield f"{change}: {_some(names)}."
+
+
+def _entries(release: Release, kind: str) -> dict[str, Any]:
+    return release.provenance.get(kind, {})
+
+
+def _leaves(node: Any, path: tuple[str, ...] = ()) -> Iterable[tuple[str, Any]]:
+    if not isinstance(node, dict):
+        return [(".".join(path), node)]
+    return (leaf for key, value in node.items() for leaf in _leaves(value, (*path, key)))
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)

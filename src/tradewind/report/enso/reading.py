@@ -1,0 +1,19 @@
+"""What several figures read off an `enso` release."""
+
+import xarray as xr
+
+from tradewind.enso.settings import EnsoSettings
+
+
+def settings_of(result: xr.Dataset) -> EnsoSettings:
+    return EnsoSettings.model_validate_json(result.attrs["settings"])
+
+
+def by_weight(result: xr.Dataset) -> list[str]:
+    """The models, from the one whose network has most weight."""
+    return result.network.sortby(-result.weight).values.tolist()
+
+
+def group_name(result: xr.Dataset, group: str) -> str:
+    """Such as "Best 6" or "Remaining 5"."""
+    return f"{group.capitalize()} {int((result.best == (group == 'best')).sum())}"

@@ -1,0 +1,80 @@
+"""A release's report: one HTML page that needs no other file and no network."""
+
+import os
+import re
+from base64 import b64encode
+from collections.abc import Iterable
+from importlib.resources import files
+
+import jinja2
+import xarray as xr
+from markupsafe import Markup, escape
+
+from tradewind.errors import explain
+from tradewind.progress import log
+from tradewind.report import changes, wording
+from tradewind.report.credits import credits
+from tradewind.report.enso import card as enso
+from tradewind.report.feedback import card as feedback
+from tradewind.report.labels import warnings
+from tradewind.report.pacemaker import card as pacemaker
+from tradewind.report.plates import Plate, plates
+from tradewind.store.releases import Release
+
+_CARDS = {"enso": enso.card, "pacemaker": pacemaker.card, "feedback": feedback.card}
+_DPI = 220
+
+
+def render(study: str, result: xr.Dataset, release: Release, previous: Release | None) -> bytes:
+    """The page to publish. After any fault it is a short one, for a result outweighs its report.
+
+    `TRADEWIND_FIGURES=off` leaves the figures out.
+    """
+    try:
+        wanted = os.environ.get("TRADEWIND_FIGURES", "").lower() != "off"
+        return compose(
+            study, result, release, previous, plates(study, result, _DPI) if wanted else ()
+        )
+    except Exception as error:
+        note = f"The report could not be written ({explain(error)}). The result is whole."
+        log.warning("%s: %s", study, note)
+        short = Markup("<!doctype html><meta charset=utf-8><title>{}</title><p>{}<p>{}")
+        return short.format(study, release.headline, note).encode()
+
+
+def compose(
+    study: str,
+    result: xr.Dataset,
+    release: Release,
+    previous: Release | None,
+    figures: Iterable[Plate],
+) -> bytes:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"prose": _prose, "number": wording.number, "base64": _base64}
+    page = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
+    lacks = result.attrs.get("lacks", "nothing")
+    return page.render(
+        study=study,
+        about=result.attrs,
+        release=release,
+        now=release.headlines()[-1],
+        warnings=warnings(result),
+        movement=previous and changes.movement(result, release, previous),
+        reasons=previous and changes.reasons(release, previous),
+        card=_CARDS[study](result),
+        lacks=[] if lacks == "nothing" else lacks.split("; "),
+        figures=list(figures),
+        credits=credits(release),
+    ).encode()
+
+
+def _prose(text: str) -> Markup:
+    """Escaped text, with typeset units and with `settings` as code."""
+    safe = escape(wording.typeset(text))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(safe)))
+
+
+def _base64(data: bytes) -> Markup:
+    return Markup(b64encode(data).decode())
