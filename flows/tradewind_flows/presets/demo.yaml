@@ -13,7 +13,7 @@ cmip6:
   files: cmip6/*/*.nc
   datasets:
     - models: &models [SYNTH-A, SYNTH-B, SYNTH-C]
-      variables: [thetao, uo, vo, tauu, hfds]
+      variables: [thetao, uo, vo, wo, tauu, hfds]
       years: &ocean-years [2005, 2014]
 enso:
   models: *models

@@ -12,12 +12,11 @@ from tradewind.synthetic.world import World
 
 
 def write_oceans(world: World, folder: Path, years: Years) -> None:
-    """Write the true ocean as SODA, and each model's without vertical velocity."""
+    """Write the true ocean as SODA, and each model's as CMIP6."""
     write_soda(folder, KnownOcean().fields(years=years))
     for model in world.model_names:
         climate = world.climate(model)
         found = ocean_of(climate, world.climate()).fields(climate.curvilinear, years)
-        del found["w"]
         write_model_ocean(folder, model, "historical", found)
 
 

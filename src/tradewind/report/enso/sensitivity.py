@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind.climate.grids import Grid
-from tradewind.climate.land import is_ocean
+from tradewind.climate.land import is_atlantic, is_ocean
 from tradewind.climate.regions import Box
 from tradewind.enso.boxes import BOXES
 from tradewind.report import style
@@ -21,7 +21,7 @@ _COLOURS = {"central": style.BLUE, "eastern": style.RED}
 
 def critical_regions(result: xr.Dataset) -> Sheet:
     sheet, settings = (
-        Sheet(result, "aaabbb;ccddee", 4.4, height_ratios=(1, 1.25)),
+        Sheet(result, "aaabbb;ccddee", 3.9, height_ratios=(1, 1.6)),
         settings_of(result),
     )
     if "occlusion" in result:
@@ -64,14 +64,15 @@ def critical_regions(result: xr.Dataset) -> Sheet:
 
 
 def _maps(sheet: Sheet, result: xr.Dataset) -> None:
-    maps = result.occlusion_by_group
-    maps = maps.where(xr.DataArray(is_ocean(Grid.of(result.occlusion)), dims=("lat", "lon")))
+    grid = Grid.of(result.occlusion)
+    pacific = xr.DataArray(is_ocean(grid) & ~is_atlantic(*grid.points), dims=grid.dims)
+    maps = result.occlusion_by_group.where(pacific)
     scale = Scale.of("Occlusion sensitivity", maps, signed=False)
     for letter, group in zip("ab", ("best", "remaining"), strict=True):
         if maps.sel(group=group).isnull().all():
             sheet.vacant(letter, "Remaining networks", "two climate models or more (`enso.models`)")
             continue
-        chart = Map(sheet.panel(letter, f"{group_name(result, group)} of the networks"), _BASIN)
+        chart = Map(sheet.panel(letter, f"{group_name(result, group)} networks"), _BASIN)
         chart.cells(maps.sel(group=group), scale)
         for box in BOXES:
             chart.box(box, style.BLUE)
