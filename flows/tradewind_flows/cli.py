@@ -60,11 +60,14 @@ def run(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
 
 @_suite_command
 def status(config: str, root: str | None, as_json: bool) -> None:
-    """Show each study's latest release, and how far each source reaches."""
-    from tradewind_flows import summaries
+    """Show each headline's history and each source's age. Exits 1 if any is overdue."""
+    from tradewind_flows import status as health
     from tradewind_flows.project import open_project
 
-    _echo(summaries.status(*open_project(config, root)), summaries.status_lines, as_json)
+    summary = health.status(*open_project(config, root))
+    _echo(summary, health.status_lines, as_json)
+    if summary["overdue"]:
+        raise SystemExit(1)
 
 
 @_suite_command

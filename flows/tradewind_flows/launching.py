@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from tradewind.progress import log_to_console, working
+from tradewind.progress import working
 
 _DEFAULTS = {
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
@@ -15,7 +15,6 @@ _DEFAULTS = {
     # Our own lines go to the console. Prefect's, with their tracebacks, go to its API alone.
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
-    "PREFECT_LOGGING_EXTRA_LOGGERS": "tradewind",
     "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
 }
 
@@ -36,5 +35,4 @@ def run_update(config: str, root: str | None, simulate: bool = False) -> list[di
                     f"Prefect's API at {get_current_settings().api.url} does not answer. "
                     "Start it, or unset PREFECT_API_URL to use the embedded server."
                 )
-    log_to_console()
     return update(config, root, simulate)

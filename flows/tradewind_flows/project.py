@@ -1,12 +1,46 @@
-"""A configuration together with its root."""
+"""A configuration together with its root: from a file, or from Prefect inside a container."""
 
-from tradewind.config import Config, load
+from pathlib import Path
+
+from tradewind.config import Config, load, parse
 from tradewind.errors import TradewindError
 from tradewind.store.root import Root
 
+_SHARED = "secret://"
+
 
 def open_project(path: str, root: str | None) -> tuple[Config, Root]:
-    config = load(path)
-    if not (url := root or config.root):
+    """`path` is a YAML file, or what `share` returned."""
+    config, shared_root = _fetch(path) if path.startswith(_SHARED) else (load(path), None)
+    if not (url := root or shared_root or config.root):
         raise TradewindError(f"{path} sets no `root`. Add one, or give --root.")
     return config, Root(url)
+
+
+def reference(name: str) -> str:
+    return f"{_SHARED}tradewind-{name}"
+
+
+def share(path: str, root: str | None, name: str) -> str:
+    """Keep the file in a Prefect Secret block, and return the reference that opens it.
+
+    It is kept as written, so each `${NAME}` comes from the environment of whoever opens it.
+    """
+    from prefect.blocks.system import Secret
+
+    if root and "://" not in root:
+        root = str(Path(root).expanduser().absolute())
+    file = Path(path).absolute()
+    value = {"text": file.read_text("utf-8-sig"), "path": str(file), "root": root}
+    Secret(value=value).save(reference(name).removeprefix(_SHARED), overwrite=True)  # type: ignore[arg-type,unused-ignore]
+    return reference(name)
+
+
+def _fetch(shared: str) -> tuple[Config, str | None]:
+    from prefect.blocks.system import Secret
+
+    try:
+        value = Secret.load(shared.removeprefix(_SHARED)).get()  # type: ignore[union-attr,unused-ignore]
+    except ValueError:
+        raise TradewindError(f"Prefect holds no {shared}. Run `tradewind deploy` again.") from None
+    return parse(value["text"], value["path"]), value["root"]

@@ -5,10 +5,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from tradewind.config import Config
-from tradewind.sources import Ingest
-from tradewind.store import datasets, releases
+from tradewind.store import releases
 from tradewind.store.root import Root
-from tradewind_recipes.registry import recipe_for
 
 if TYPE_CHECKING:
     from tradewind_flows.steps import Walk
@@ -102,27 +100,6 @@ def run_lines(summary: Summary) -> list[str]:
     held = (s for s in summary["steps"] if s["state"] in ("waiting", "stale"))
     notes = [f"{s['name']} is {s['state']}: {s['reason']}" for s in held]
     return [work if done else "Nothing changed.", *notes, *result_lines(summary["results"])]
-
-
-def status(config: Config, root: Root) -> Summary:
-    root.check()
-    sources = {}
-    for name, source in config.sources.items():
-        for part in recipe_for(Ingest(name=name, source=source)).parts():
-            latest = datasets.channel(root, part.name).latest()
-            fields = {"release", "created", "first", "last", "revised", "synthetic"}
-            sources[part.name] = latest.model_dump(mode="json", include=fields) if latest else None
-    return {"root": str(root), "results": results(config, root), "sources": sources}
-
-
-def status_lines(summary: Summary) -> list[str]:
-    return result_lines(summary["results"]) + [
-        f"{name}: {d['first'][:7]} to {d['last'][:7]}, ingested {d['created'][:10]}"
-        + (", synthetic" if d["synthetic"] else "")
-        if d
-        else f"{name}: not ingested yet"
-        for name, d in summary["sources"].items()
-    ]
 
 
 def doctor_lines(checks: list[Summary]) -> list[str]:

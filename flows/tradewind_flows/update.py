@@ -1,14 +1,18 @@
 """The monthly update as a Prefect flow."""
 
-from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
-from prefect import flow, task
-from prefect.cache_policies import NO_CACHE
+from prefect.context import FlowRunContext
+from prefect.states import Completed
 
 from tradewind.errors import TradewindError
 from tradewind.jobs.job import Start
+from tradewind.progress import log
+from tradewind_flows.children import fanned_out
+from tradewind_flows.discretion import as_task, discreet_flow
+from tradewind_flows.notices import OVERDUE, leave_artifact, notify
 from tradewind_flows.project import open_project
 from tradewind_flows.steps import Walk
 
@@ -19,35 +23,45 @@ class UpdateFailed(TradewindError):
     steps: list[dict[str, Any]]
 
 
-def _as_task(name: str, work: Callable[[], Any]) -> Any:
-    """The store is the only cache: Prefect keeps no result and sees no argument."""
-
-    @task(name=name, cache_policy=NO_CACHE, persist_result=False)
-    def step() -> Any:
-        return work()
-
-    return step()
-
-
-@flow(name="tradewind-update", persist_result=False)
-def update(config: str, root: str | None = None, simulate: bool = False) -> list[dict[str, Any]]:
-    """Ingest what changed, run the jobs that depend on it, and publish new results.
+@discreet_flow("tradewind-update", on_completion=[notify], on_failure=[notify], on_crashed=[notify])
+def update(
+    config: str, root: str | None = None, simulate: bool = False, steps: str | None = None
+) -> Any:
+    """Ingest what changed, run the jobs that depend on it, and publish. Returns the steps.
 
     Parameters
     ----------
     config
-        The path of the YAML file.
+        The path of the YAML file, or the reference to a deployed one.
     root
         Overrides the file's root.
     simulate
-        Also start the simulations that wait for a request, and redo the stale ones.
+        Also start the simulations that wait for a request, and redo the stale ones. A scheduled
+        run starts none.
+    steps
+        The deployment that gives each heavy step a container. Without it all run here.
     """
-    may_start: Start = "on request" if simulate else "by hand"
-    walk = Walk(*open_project(config, root), _as_task, may_start).go()
-    steps = [asdict(step) for step in walk.steps.values()]
+    if steps and root:
+        raise TradewindError("containers use the deployed root. Run `tradewind deploy --root`.")
+    settings, store = open_project(config, root)
+    with fanned_out(steps, config, settings, store) if steps else nullcontext() as children:
+        walk = Walk(settings, store, as_task, _may_start(simulate), children).go()
+    leave_artifact(settings, store, walk.steps.values(), walk.late)
+    for note in walk.late:
+        log.warning(note)
+    outcome = [asdict(step) for step in walk.steps.values()]
     if walk.failures:
-        causes = "".join(f"\n  {step.name}: {step.reason}" for step in walk.failures)
-        error = UpdateFailed(f"the update failed. Mend this and run again:{causes}")
-        error.steps = steps
+        causes = [*(f"{step.name}: {step.reason}" for step in walk.failures), *walk.late]
+        error = UpdateFailed("\n  ".join(["the update failed. Mend this and run again:", *causes]))
+        error.steps = outcome
         raise error
-    return steps
+    if walk.late:
+        return Completed(name=OVERDUE, message="\n".join(walk.late), data=outcome)
+    return outcome
+
+
+def _may_start(simulate: bool) -> Start:
+    context = FlowRunContext.get()
+    if context and context.flow_run and context.flow_run.auto_scheduled:
+        return "always"
+    return "on request" if simulate else "by hand"

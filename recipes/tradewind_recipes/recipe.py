@@ -35,6 +35,8 @@ class Recipe:
     """The range of the product's values in canonical units, if narrower than its quantity's."""
     bulky: ClassVar[bool] = False
     """Whether files hold far more than is stored. Each is then read as soon as it arrives."""
+    overdue_days: ClassVar[int | None] = None
+    """For a product that grows: how long after the end of its last month it is late."""
     archives: ClassVar[bool] = False
     """Whether `open` takes files as they arrive, to pick from an archive of several."""
     Options: ClassVar[type[Settings]] = Settings

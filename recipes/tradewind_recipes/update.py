@@ -2,9 +2,14 @@
 
 import tempfile
 import uuid
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
+from threading import BoundedSemaphore
+from typing import TypeVar
+from urllib.parse import urlsplit
 
 from tradewind.errors import TradewindError
 from tradewind.sources import File, Ingest, Pipelines
@@ -18,7 +23,11 @@ from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.registry import recipe_for
 from tradewind_recipes.reuse import Kept
 
+T = TypeVar("T")
+
 _CONCURRENT_QUESTIONS = 8
+_FEW_FILES = 12
+_QUESTIONS: dict[str, BoundedSemaphore] = {}
 
 
 @dataclass(frozen=True)
@@ -61,8 +70,16 @@ class Survey:
         """
         files = [file for file, _ in self.wanted.values()] if self.reason else []
         with ThreadPoolExecutor(_CONCURRENT_QUESTIONS) as pool:
-            sizes = list(pool.map(transfer.download_size, files))
+            sizes = list(pool.map(partial(_ask, transfer.download_size), files))
         return None if None in sizes else sum(filter(None, sizes)) // len(self.recipe.sharers())
+
+    def is_large(self, root: Root, limit: float) -> bool:
+        """Whether ingesting downloads over `limit` bytes, or many files of unknown size."""
+        if len(root.list(extracts.folder(self.recipe.ingest.name))) >= len(self.wanted):
+            return False
+        if (share := self.download_bytes) is None:
+            return not self.kept or len(self.wanted) > _FEW_FILES
+        return share * len(self.recipe.sharers()) > limit
 
 
 def survey(ingest: Ingest, root: Root) -> Survey:
@@ -72,9 +89,16 @@ def survey(ingest: Ingest, root: Root) -> Survey:
     if not (files := recipe.files()):
         raise TradewindError("the provider lists no files. Check its address, and `years`.")
     with ThreadPoolExecutor(_CONCURRENT_QUESTIONS) as pool:
-        marked = zip(files, pool.map(recipe.fingerprint, files), strict=True)
+        marked = zip(files, pool.map(partial(_ask, recipe.fingerprint), files), strict=True)
         found = {file.url: (file, fingerprint) for file, fingerprint in marked}
     return Survey(recipe, found, datasets.channel(root, ingest.name).latest())
+
+
+def _ask(question: Callable[[File], T], file: File) -> T:
+    """However many surveys overlap, one server meets few questions at once."""
+    host = urlsplit(file.url).netloc
+    with _QUESTIONS.setdefault(host, BoundedSemaphore(_CONCURRENT_QUESTIONS)):
+        return question(file)
 
 
 def ingest(found: Survey, root: Root, settings: Pipelines) -> Dataset:

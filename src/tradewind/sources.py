@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue, NonNegativeFloat, PositiveInt
 
 from tradewind.settings import Locations, Period, Settings
 
@@ -30,6 +30,9 @@ class Source(Settings):
     """Recorded with the data. By default the recipe's."""
     citation: str | None = None
     """Recorded with the data. By default the recipe's."""
+    overdue_days: PositiveInt | Literal["never"] | None = Field(None, exclude=True)
+    """How long after the end of its last month it is late. By default the recipe's, if the files
+    come from the provider. Changing it ingests nothing."""
 
 
 class File(Settings):
@@ -62,3 +65,5 @@ class Pipelines(Settings):
     """Beam pipeline options, such as `runner`. By default they run in this process."""
     scratch: str | None = None
     """A URL for downloads that all workers can reach. By default a temporary folder."""
+    large_mb: NonNegativeFloat = 500
+    """In a deployed update, an ingest that downloads more gets a container of its own."""

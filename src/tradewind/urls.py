@@ -19,6 +19,12 @@ def redact(text: Location) -> str:
     return re.sub(r"(://[^\s?]*)\?[^\s'\"]*[^\s'\":,.]", r"\1", anonymous)
 
 
+def conceal(message: str) -> str:
+    """As `redact`, also where a library has shown an address without its scheme."""
+    anonymous = re.sub(r"[^\s/'\"(:]+:[^\s/'\"]*@(?!sha256:)", "", redact(message))
+    return re.sub(r"\?[\w.%-]+=[^\s'\"]*[^\s'\":,.)]", "", anonymous)
+
+
 def file_name(url: str) -> str:
     """The last part of the path."""
     return redact(url).rstrip("/").rpartition("/")[2]

@@ -71,4 +71,4 @@ class Publish(Publication):
 
 
 def use(monkeypatch, *jobs):
-    monkeypatch.setattr("tradewind.jobs.graph.build", lambda *_: Graph(jobs=list(jobs)))
+    monkeypatch.setattr("tradewind.jobs.graph.build", lambda *_, **__: Graph(jobs=list(jobs)))

@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from tradewind.urls import file_name, redact
 from tradewind_recipes.cmip6.cache import Entry
 from tradewind_recipes.cmip6.offers import Part
 from tradewind_recipes.sources.cmip6 import CMIP6, held_months, is_table
+
+_OPENING = Lock()
+"""The NetCDF library takes one thread at a time."""
 
 
 def read_parts(urls: list[str], variable: str, root: Root) -> list[Part]:
@@ -34,6 +38,6 @@ def _read_months(file: File, recipe: CMIP6, variable: str) -> np.ndarray:
         if "://" in path and not is_zarr(path):
             path = f"{folder}/{name}"
             recipe.fetch(file, Path(path))
-        with recipe.open(path, name) as dataset:
+        with _OPENING, recipe.open(path, name) as dataset:
             months = held_months(dataset, variable)
     return np.add.outer(months // 12 * 12, np.arange(12)).ravel() if is_table(name) else months

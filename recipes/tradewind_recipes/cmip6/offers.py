@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
 
@@ -48,7 +47,7 @@ class Offer:
         """The same in every place."""
         return f"{self.run.path}/{self.grid}/v{self.version}"
 
-    @cached_property
+    @property
     def parts(self) -> list[Part]:
         return self.look()
 

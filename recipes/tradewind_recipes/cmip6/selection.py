@@ -1,7 +1,9 @@
 """The runs that a study can have, from all the places that the configuration names."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from tradewind.cmip6 import Archives, Inventory, Output, Request, Run
 from tradewind.errors import TradewindError
@@ -10,6 +12,9 @@ from tradewind.store.root import Root
 from tradewind_recipes.cmip6 import archive, catalogue, equatorial, esgf, index, members
 from tradewind_recipes.cmip6.continuity import LastSelection
 from tradewind_recipes.cmip6.offers import Offer, Part
+from tradewind_recipes.cmip6.versions import Choice
+
+_MODELS_AT_ONCE = 8
 
 
 def find_runs(archives: Archives, request: Request, root: Root) -> Inventory:
@@ -19,8 +24,8 @@ def find_runs(archives: Archives, request: Request, root: Root) -> Inventory:
     choose others: that would change what a study is trained on.
     """
     offers = _offers(archives, request, root)
-    inventory = Inventory()
-    for model in dict.fromkeys(request.models):
+
+    def choose(model: str) -> tuple[list[Choice], list[str]]:
         last = LastSelection(model, archives, request, root)
         own = last.mark_retractions([offer for offer in offers if offer.run.model == model])
         excluded = {offer.path for offer in own if archives.excludes(offer.path)}
@@ -28,15 +33,22 @@ def find_runs(archives: Archives, request: Request, root: Root) -> Inventory:
         last.require_still_offered(own)
         choices, notes = members.select(model, own, request)
         last.replace_with(choices)
+        return choices, [f"{path} is left out by `exclude`" for path in sorted(excluded)] + notes
+
+    with ThreadPoolExecutor(_MODELS_AT_ONCE) as pool:
+        chosen = list(pool.map(choose, dict.fromkeys(request.models)))
+    inventory = Inventory()
+    for choices, notes in chosen:
         for choice in choices:
             run = choice.offers[0].run
             inventory.runs[run], inventory.origins[run] = choice.files, choice.origin
-        inventory.left_out += [f"{path} is left out by `exclude`" for path in sorted(excluded)]
         inventory.left_out += notes
     return inventory
 
 
-def extra_ingests(archives: Archives, root: Root) -> tuple[list[Ingest], list[str]]:
+def extra_ingests(
+    archives: Archives, search: Callable[[Request], Inventory]
+) -> tuple[list[Ingest], list[str]]:
     """The datasets that `cmip6.datasets` asks for, and the reason for each run left out."""
     ingests: dict[str, Ingest] = {}
     left_out: list[str] = []
@@ -44,7 +56,7 @@ def extra_ingests(archives: Archives, root: Root) -> tuple[list[Ingest], list[st
         experiments = {name: output.years_of(name) for name in output.experiments}
         trim = output.years is not None
         request = Request(output.models, experiments, output.variables, output.members, trim)
-        inventory = find_runs(archives, request, root)
+        inventory = search(request)
         for run in inventory.runs:
             ingest = _extra(inventory.ingest(run, output.grid), run, output)
             ingests.setdefault(ingest.name, ingest)
@@ -59,7 +71,7 @@ def _offers(archives: Archives, request: Request, root: Root) -> list[Offer]:
     if archives.esgf:
         indexes = index.Indexes(index.PUBLIC if archives.esgf is True else archives.esgf)
         offers += esgf.search(indexes, request, root)
-    return [replace(offer, look=partial(_look_or_advise, offer)) for offer in offers]
+    return [replace(offer, look=cache(partial(_look_or_advise, offer))) for offer in offers]
 
 
 def _look_or_advise(offer: Offer) -> list[Part]:

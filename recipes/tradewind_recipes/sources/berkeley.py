@@ -20,6 +20,7 @@ class BerkeleyEarth(Recipe):
     )
     variable = "temperature"
     limits = ranges.MONTHLY_ANOMALY
+    overdue_days: ClassVar[int | None] = 180
     other: ClassVar[tuple[str, str]] = ("Land_and_Ocean_", "berkeley-earth-2024")
     """How the other product's files are named, and its recipe."""
 
@@ -38,6 +39,7 @@ class BerkeleyEarth2024(BerkeleyEarth):
         "https://berkeley-earth-temperature.s3.us-west-1.amazonaws.com/Global/Gridded/"
         "Land_and_Ocean_LatLong1.nc"
     )
+    overdue_days = None
     other = ("Global_TAVG_Gridded", "berkeley-earth")
 
 

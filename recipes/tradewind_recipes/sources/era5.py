@@ -30,6 +30,7 @@ class ERA5(CDSRecipe):
         "time": ["00:00"],
     }
     variable = "t2m"
+    overdue_days = 120
     grid: ClassVar[Target | None] = "global"
     limits = ranges.AIR_TEMPERATURE
 

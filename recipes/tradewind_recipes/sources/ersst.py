@@ -25,6 +25,7 @@ class ERSSTv5(Recipe):
     url = "https://downloads.psl.noaa.gov/Datasets/noaa.ersst.v5/sst.mnmean.nc"
     variable = "sst"
     limits = ranges.SST
+    overdue_days = 120
     edition: ClassVar[int] = 5
     first_year: ClassVar[int] = 1854
 

@@ -59,8 +59,7 @@ class Ledger:
     def finished(self, job: Job, origin: Derived) -> Artifact | Release | None:
         if not isinstance(job, Publication):
             return artifacts.find(self.root, job.name, origin.key)
-        latest = releases.channel(self.root, job.study).latest()
-        return latest if latest and latest.key == origin.key else None
+        return releases.channel(self.root, job.study).finished(origin.key)
 
     def reason(self, job: Job, origin: Derived) -> str:
         """How the job differs from the last time that it ran."""
@@ -76,7 +75,7 @@ class Ledger:
         changed = [name for name, h in origin.inputs.items() if last.inputs.get(name) != h]
         if changed:
             return f"{', '.join(changed)} changed"
-        return "what is stale changed" if last.job_version == job.version else "its code changed"
+        return "its code changed" if last.job_version != job.version else "it must be made again"
 
     def execute(self, job: Job, origin: Derived, device: str, report: Report) -> Artifact | Release:
         checkpoint = Checkpoint(self.root, job.name, origin.key)
@@ -122,7 +121,8 @@ class Ledger:
         ends = {name: self.datasets[name].last[:7] for name in caveats if name in self.late}
         if late := [f"{name} ends in {month}" for name, month in ends.items()]:
             headline += f" [LATE DATA: {_few(late)}]"
-        return {"headline": headline, "caveats": "\n".join(caveats.values())}
+        sentences = filter(None, [result.attrs.get("caveats"), *caveats.values()])
+        return {"headline": headline, "caveats": "\n".join(sentences)}
 
 
 def _few(items: list[str]) -> str:

@@ -16,7 +16,7 @@ DEPTHS = xr.DataArray([500.0, 30_000, 90_000], dims="lev", attrs={"units": "cent
 
 def ask(provider, root, **entry):
     archives = Archives(**provider.settings, datasets=[{"models": "M", **entry}])
-    return extra_ingests(archives, root)
+    return extra_ingests(archives, lambda request: find_runs(archives, request, root))
 
 
 def ocean(variable, units, span, west=250, shear=0.1):

@@ -13,7 +13,7 @@ from tradewind.enso.network.settings import EnsembleSettings
 from tradewind.enso.sensitivity import occlude
 from tradewind.enso.settings import OcclusionSettings
 from tradewind.jobs.descriptions import along
-from tradewind.jobs.job import Inputs, Job
+from tradewind.jobs.job import Inputs, Job, Needs
 from tradewind.store.artifacts import Outputs
 
 if TYPE_CHECKING:
@@ -43,6 +43,10 @@ class Train(Job):
             *(f"enso/samples/{model}" for model in self.validation),
             *(f"enso/observed/{product}" for product in self.stop_on),
         ]
+
+    def needs(self) -> Needs:
+        on_gpu = self.network.backend == "torch"  # the images hold TensorFlow for the CPU
+        return Needs(gpu=on_gpu, memory_gb=16, hours=12)
 
     def seconds(self) -> float:
         maps = 130 * self.runs * min(self.network.max_epochs, 100) * self.network.learners
@@ -98,6 +102,9 @@ class Emulate(Job):
             *(f"enso/samples/{model}" for model in self.models),
         ]
 
+    def needs(self) -> Needs:
+        return Needs(memory_gb=8)
+
     def run(self, inputs: Inputs) -> Outputs:
         ensemble = load_ensemble(inputs, self.network)
         baselines = inputs.dataset(f"enso/baselines/{self.network}", "baselines")
@@ -123,6 +130,9 @@ class Occlude(Job):
 
     def after(self) -> list[str]:
         return [f"enso/train/{self.model}", f"enso/samples/{self.model}"]
+
+    def needs(self) -> Needs:
+        return Needs(memory_gb=8)
 
     def seconds(self) -> float:
         return self.settings.windows / 2

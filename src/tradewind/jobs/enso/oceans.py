@@ -8,7 +8,7 @@ from tradewind.enso.bjerknes import bjerknes_terms, coupling
 from tradewind.enso.settings import EnsoSettings
 from tradewind.enso.upper_ocean import upper_ocean
 from tradewind.errors import about
-from tradewind.jobs.job import Inputs, Job, Read
+from tradewind.jobs.job import Inputs, Job, Needs, Read
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 
@@ -39,6 +39,9 @@ class Ocean(Job):
     def reads(self) -> list[Read]:
         purpose = "the period of `enso.ocean`"
         return [Read(name, self.years, self.years, purpose) for name in self.fields.values()]
+
+    def needs(self) -> Needs:
+        return Needs(memory_gb=8)
 
     def seconds(self) -> float:
         return 5 * len(self.fields)

@@ -18,7 +18,7 @@ from tradewind.enso.variables import VARIABLES, label_coordinates
 from tradewind.jobs.descriptions import along, describe, headline_numbers
 from tradewind.jobs.enso import physics
 from tradewind.jobs.enso.networks import POOLED, gather, load_ensemble
-from tradewind.jobs.job import Inputs, Publication
+from tradewind.jobs.job import Inputs, Needs, Publication
 from tradewind.store.artifacts import Outputs
 
 
@@ -51,6 +51,9 @@ class Constrain(Publication):
         notes = (f"{label} could not be computed ({reason})." for label, reason in lost.items())
         kept = tuple(label for label in self.oceans if label not in lost)
         return self.model_copy(update={"oceans": kept, "ocean_notes": (*self.ocean_notes, *notes)})
+
+    def needs(self) -> Needs:
+        return Needs(memory_gb=8)
 
     def run(self, inputs: Inputs) -> Outputs:
         settings, models = self.settings, self.settings.models

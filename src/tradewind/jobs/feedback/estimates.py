@@ -12,7 +12,7 @@ from tradewind.errors import about
 from tradewind.feedback import anomalies, monitor, spread, what_if
 from tradewind.jobs.descriptions import along
 from tradewind.jobs.feedback.training import Applying, load_ensemble, load_learner
-from tradewind.jobs.job import Inputs, Read
+from tradewind.jobs.job import Inputs, Needs, Read
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 
@@ -35,6 +35,9 @@ class Attribute(_Estimate):
     @property
     def name(self) -> str:
         return f"feedback/attribute/{self.product}"
+
+    def needs(self) -> Needs:
+        return Needs()
 
     def seconds(self) -> float:
         return 8
@@ -117,6 +120,9 @@ class ProductMembers(Applying):
 
     def reads(self) -> list[Read]:
         return [record(name, self.reference) for name in (*self.members, self.fill) if name]
+
+    def needs(self) -> Needs:
+        return Needs()
 
     def seconds(self) -> float:
         return len(self.members)

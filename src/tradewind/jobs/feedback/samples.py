@@ -9,7 +9,7 @@ from tradewind.climate.calendars import annual_means
 from tradewind.errors import about
 from tradewind.feedback import anomalies, fluxes, splits
 from tradewind.jobs.descriptions import along
-from tradewind.jobs.job import Inputs, Job, Read
+from tradewind.jobs.job import Inputs, Job, Needs, Read
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 
@@ -27,6 +27,9 @@ class FromRuns(Job):
 
     def reads(self) -> list[Read]:
         return self._reads(self.runs, self.forcing)
+
+    def needs(self) -> Needs:
+        return Needs(memory_gb=8)
 
     def seconds(self) -> float:
         return len(self.runs)

@@ -10,7 +10,7 @@ from tradewind.feedback import skill, splits
 from tradewind.feedback.monitor import Learner
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.jobs.feedback.samples import samples_name
-from tradewind.jobs.job import Inputs, Job
+from tradewind.jobs.job import Inputs, Job, Needs
 from tradewind.store.artifacts import Outputs
 
 if TYPE_CHECKING:
@@ -65,6 +65,9 @@ class Train(OnSamples):
     def name(self) -> str:
         return PRE_TRAINED
 
+    def needs(self) -> Needs:
+        return Needs(gpu=True, memory_gb=16, hours=12)
+
     def seconds(self) -> float:
         return 100 * self.members * min(self.network.max_epochs, 100) * self.network.seeds / 800
 
@@ -84,6 +87,9 @@ class FineTune(OnSamples):
 
     def after(self) -> list[str]:
         return [PRE_TRAINED, *super().after()]
+
+    def needs(self) -> Needs:
+        return Needs(gpu=True, memory_gb=8)
 
     def seconds(self) -> float:
         return 20 * len(self.amip_models)

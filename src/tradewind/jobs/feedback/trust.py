@@ -13,7 +13,7 @@ from tradewind.feedback.monitor import Learner
 from tradewind.jobs.descriptions import along
 from tradewind.jobs.feedback.samples import AMIP
 from tradewind.jobs.feedback.training import FINE_TUNED, PRE_TRAINED, OnSamples, load_ensemble
-from tradewind.jobs.job import Inputs
+from tradewind.jobs.job import Inputs, Needs
 from tradewind.store.artifacts import Outputs
 
 if TYPE_CHECKING:
@@ -39,6 +39,9 @@ class Trust(OnSamples):
     def after(self) -> list[str]:
         left_out = (f"feedback/leave-out/{model}" for model in self.left_out)
         return [*super().after(), *self._stages.values(), *left_out]
+
+    def needs(self) -> Needs:
+        return Needs(memory_gb=16)
 
     def seconds(self) -> float:
         return 10 * (len(self.models) + len(self.amip_models))

@@ -1,0 +1,75 @@
+"""What an update tells a container through the store, so that only an address passes Prefect."""
+
+from collections.abc import Mapping
+from typing import Self
+
+from pydantic import BaseModel
+
+from tradewind.config import Config
+from tradewind.errors import TradewindError
+from tradewind.jobs.execution import Ledger
+from tradewind.progress import Report
+from tradewind.store.artifacts import Artifact, Derived
+from tradewind.store.datasets import Dataset
+from tradewind.store.root import Root
+from tradewind_flows.layout import lay_out
+from tradewind_recipes import update
+from tradewind_recipes.digests import declaration_digest
+
+_DIFFERENT = (
+    "its container has other settings or another Tradewind than the update. "
+    "Build both images from one version, deploy, and run again."
+)
+
+
+class Order(BaseModel):
+    """One ingest or job, and exactly which inputs it reads. It holds no address and no secret."""
+
+    name: str
+    key: str
+    """The container must arrive at the same one from its own configuration."""
+    recall: bool = True
+    """Whether the CMIP6 runs as last chosen will do, without asking the archives again."""
+    stopped: dict[str, str] = {}
+    datasets: dict[str, Dataset] = {}
+    artifacts: dict[str, Artifact] = {}
+    stale: dict[str, str] = {}
+    late: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, ledger: Ledger, origin: Derived, stopped: dict[str, str]) -> Self:
+        names = ledger.behind(origin.inputs)
+
+        def behind(entries: Mapping) -> dict:
+            return {name: entries[name] for name in names if name in entries}
+
+        return cls(
+            name=origin.job,
+            key=origin.key,
+            stopped=stopped,
+            datasets=behind(ledger.datasets),
+            artifacts=behind(ledger.artifacts),
+            stale=behind(ledger.stale),
+            late=behind(ledger.late),
+        )
+
+    def carry_out(self, config: Config, root: Root, device: str, report: Report) -> None:
+        """Do the work, unless an earlier attempt has."""
+        graph = lay_out(config, root, self.recall)
+        if ingest := graph.ingests.get(self.name):
+            found = update.survey(ingest, root)
+            if declaration_digest(found.recipe) != self.key:
+                raise TradewindError(_DIFFERENT)
+            if found.reason:
+                update.ingest(found, root, config.ingest)
+            return
+        ledger = Ledger(root, self.datasets, self.artifacts, self.stale, self.late)
+        try:
+            job = {job.name: job for job in graph.jobs}[self.name].without(self.stopped)
+            origin = ledger.origin(job)
+        except KeyError:
+            raise TradewindError(" ".join(graph.broken.values()) or _DIFFERENT) from None
+        if origin.key != self.key:
+            raise TradewindError(_DIFFERENT)
+        if not ledger.finished(job, origin):
+            ledger.execute(job, origin, device, report)

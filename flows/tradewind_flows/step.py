@@ -1,0 +1,53 @@
+"""One ingest or job as a flow run of its own. The update starts it."""
+
+import traceback
+
+from prefect.states import Completed, Failed, State
+
+from tradewind.errors import TradewindError, explain
+from tradewind.progress import log, working
+from tradewind.urls import conceal
+from tradewind_flows.children import REFUSED
+from tradewind_flows.discretion import discreet_flow
+from tradewind_flows.orders import Order
+from tradewind_flows.project import open_project
+
+
+@discreet_flow("tradewind-step")
+def step(config: str, order: str = "", gpu: bool = False) -> State:
+    """Carry out one order of an update.
+
+    Parameters
+    ----------
+    config
+        The reference to the deployed configuration.
+    order
+        Its path under the root.
+    gpu
+        Whether the container was promised a GPU.
+    """
+    try:
+        if gpu:
+            _require_gpu()
+        settings, root = open_project(config, None)
+        if not order or not (data := root.read(order)):
+            raise TradewindError(f"{root} holds no order '{order}'. Run the update instead.")
+        ordered = Order.model_validate_json(data)
+        with working(ordered.name) as report:
+            ordered.carry_out(settings, root, "cuda" if gpu else "cpu", report)
+    except TradewindError as error:
+        return Failed(name=REFUSED, message=conceal(str(error)))
+    except Exception as error:
+        log.error(conceal(traceback.format_exc()))
+        return Failed(message=conceal(explain(error)))
+    return Completed()
+
+
+def _require_gpu() -> None:
+    import torch
+
+    if not torch.cuda.is_available():
+        raise TradewindError(
+            f"its container was to have a GPU, but torch {torch.__version__} finds none. "
+            "Check `deploy.gpu_image` and the machine's driver, or set `device: cpu`."
+        )

@@ -1,0 +1,87 @@
+"""What a walk does at one dataset or one job of the graph."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from tradewind.config import Config
+from tradewind.jobs.execution import Ledger
+from tradewind.jobs.job import Needs, Start
+from tradewind.progress import Report
+from tradewind_flows.orders import Order
+
+State = Literal["current", "todo", "done", "stale", "waiting", "failed", "blocked"]
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    kind: Literal["ingest", "job", "release"]
+    state: State
+    reason: str = ""
+    seconds: float = 0
+    """Taken if it is done, and roughly expected if it has yet to run."""
+    download_bytes: int | None = 0
+    """Expected of an ingest that is to do. None if the provider does not say."""
+    gpu: bool = False
+    stored_bytes: int = 0
+    """Roughly what a job that has yet to run will add to the store."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """What the visits of one walk share."""
+
+    config: Config
+    ledger: Ledger
+    may_start: Start
+    acting: bool
+    """False if the walk only looks."""
+    steps: dict[str, Step] = field(default_factory=dict)
+    lineages: dict[str, str] = field(default_factory=dict)
+
+
+class Visit(ABC):
+    """`look` comes first. Work that is to do is then `run` here, or ordered and collected.
+
+    `look` runs beside other visits, in a thread, so it must open no NetCDF file.
+    """
+
+    def __init__(self, course: Course, step: Step) -> None:
+        self.course, self.step = course, step
+        self.ledger, self.root = course.ledger, course.ledger.root
+
+    @property
+    def queue(self) -> str:
+        """The visits of one queue work one after another."""
+        return self.step.name
+
+    def inputs(self) -> list[str]:
+        """The steps that must have ended before it looks."""
+        return []
+
+    @abstractmethod
+    def look(self) -> Step: ...
+
+    @abstractmethod
+    def needs(self) -> Needs | None:
+        """None if the work is too light for a container."""
+
+    @abstractmethod
+    def run(self, report: Report) -> Any: ...
+
+    @abstractmethod
+    def order(self) -> Order: ...
+
+    @abstractmethod
+    def collect(self) -> Any:
+        """What a container has left in the store, as `run` would have returned it."""
+
+    @abstractmethod
+    def finish(self, result: Any) -> Step: ...
+
+    def fail(self, reason: str) -> Step:
+        return self.becomes("failed", reason)
+
+    def becomes(self, state: State, reason: str = "", **size: Any) -> Step:
+        return replace(self.step, state=state, reason=reason, **size)

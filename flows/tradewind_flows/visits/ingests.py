@@ -1,0 +1,82 @@
+"""Keeping one dataset current, or else going on with its last good data."""
+
+from contextlib import suppress
+
+from tradewind.errors import TradewindError
+from tradewind.jobs.job import Needs
+from tradewind.progress import Report
+from tradewind.sources import Ingest
+from tradewind.store import datasets
+from tradewind.store.datasets import Dataset
+from tradewind.urls import redact
+from tradewind_flows.orders import Order
+from tradewind_flows.visits import Course, Step, Visit
+from tradewind_recipes import lateness, update
+from tradewind_recipes.digests import declaration_digest
+from tradewind_recipes.registry import recipe_for
+
+
+class IngestVisit(Visit):
+    def __init__(self, course: Course, ingest: Ingest) -> None:
+        super().__init__(course, Step(ingest.name, "ingest", "todo"))
+        self._ingest, self._channel = ingest, datasets.channel(self.root, ingest.name)
+
+    @property
+    def queue(self) -> str:
+        """The parts of a source share downloads. CMIP6 runs do not."""
+        return self.step.name if self._ingest.located else self.step.name.partition("/")[0]
+
+    def look(self) -> Step:
+        found = self._found = update.survey(self._ingest, self.root)
+        if found.stored and not found.reason:
+            self._use(found.stored)
+            if self.course.acting:
+                self._channel.repair()
+            return self.becomes("current")
+        size = 0 if self.course.acting else found.download_bytes
+        return self.becomes("todo", str(found.reason), seconds=2, download_bytes=size)
+
+    def needs(self) -> Needs | None:
+        large = self._found.is_large(self.root, self.course.config.ingest.large_mb * 1e6)
+        return Needs(memory_gb=8, hours=24) if large else None
+
+    def run(self, report: Report) -> Dataset:
+        return update.ingest(self._found, self.root, self.course.config.ingest)
+
+    def order(self) -> Order:
+        declared = self._ingest.model_dump_json(include={"located"})
+        key = declaration_digest(self._found.recipe)
+        return Order(name=self.step.name, key=key, recall=redact(declared) == declared)
+
+    def collect(self) -> Dataset:
+        if not (dataset := self._last_good()):
+            raise TradewindError("its container stored nothing. Check that it reaches this root.")
+        return dataset
+
+    def finish(self, result: Dataset) -> Step:
+        self._use(result)
+        if result != self._found.stored and (revised := result.revised):
+            more = f" and {len(revised) - 6} more" if len(revised) > 6 else ""
+            return self.becomes("done", f"revised {', '.join(revised[:6])}{more}")
+        return self.becomes("done", self.step.reason)
+
+    def fail(self, reason: str) -> Step:
+        with suppress(Exception):  # the first fault is the one to report
+            if dataset := self._last_good():
+                age = f"end in {dataset.last[:7]} and were ingested on {dataset.created:%Y-%m-%d}"
+                self.ledger.datasets[dataset.name] = dataset
+                self.ledger.late[dataset.name] = (
+                    f"{dataset.name} could not be updated. Its last good data {age}."
+                )
+                reason += f" Its last good data stay in use. They {age}."
+        return super().fail(reason)
+
+    def _last_good(self) -> Dataset | None:
+        """Data ingested under other settings do not count."""
+        dataset, declaration = self._channel.latest(), declaration_digest(recipe_for(self._ingest))
+        return dataset if dataset and dataset.declaration == declaration else None
+
+    def _use(self, dataset: Dataset) -> None:
+        self.ledger.datasets[dataset.name] = dataset
+        if late := lateness.describe(self._found.recipe, dataset):
+            self.ledger.late[dataset.name] = f"{dataset.name} is late: {late}."
