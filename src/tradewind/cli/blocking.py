@@ -51,7 +51,10 @@ def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | 
 )
 @click.option("--csv", metavar="FILE", callback=_csv_name, help="Also write the event table here.")
 @options.output
-def blocking(files: tuple[str, ...], output: str, csv: str | None, **settings: Any) -> None:
+@options.plot
+def blocking(
+    files: tuple[str, ...], output: str, csv: str | None, plot: str | None, **settings: Any
+) -> None:
     """Track blocks in daily or sub-daily geopotential height.
 
     Writes event_id(time, lat, lon), frequency(lat, lon) and the table of events.
@@ -59,7 +62,7 @@ def blocking(files: tuple[str, ...], output: str, csv: str | None, **settings: A
     import fsspec
 
     from tradewind.api import blocking as api
-    from tradewind.cli.output import MARK, replacing
+    from tradewind.cli.output import MARK, draw, replacing
     from tradewind.progress import log, working
 
     with replacing(output, files) as draft, working("blocking") as report:
@@ -74,6 +77,7 @@ def blocking(files: tuple[str, ...], output: str, csv: str | None, **settings: A
         "%s: %d event(s) of at least %.1f m in %d days.",
         *(result.attrs["title"], result.event.size, result.threshold, result.time.size),
     )
+    draw(result, plot)
 
 
 def _write(result: "xr.Dataset", url: str) -> None:

@@ -36,10 +36,13 @@ class DailyMeans:
             raise TradewindError(f"the record holds {held}. Give daily or sub-daily data.")
         _, first, count = np.unique(day_numbers(line.time), return_index=True, return_counts=True)
         whole = count >= int(DAY / step + 0.02)
-        if not whole.any():
-            raise TradewindError("the record holds no complete day. Give a longer one.")
         self._first, self._count = first[whole], count[whole]
         self.incomplete = int((~whole).sum())
+        if not whole.any() or self.incomplete > 2 + whole.size / 10:
+            raise TradewindError(
+                f"{self.incomplete} of its {whole.size} days lack some of the steps that come "
+                f"every {step / 3600:g} hours. Give whole days, all with the same step."
+            )
         self.time = xr.DataArray(line.time[self._first], dims="time").dt.floor("D").values
         self.parts = self._parts()
         self.corrections: set[str] = set()

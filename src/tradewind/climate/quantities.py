@@ -17,9 +17,12 @@ HEIGHT_NAMES = ("hgt", "zg", "z", "z500", "zg500", "gh", "geopotential")
 _KELVIN = {"k", "kelvin", "kelvins", "degk", "degreek", "degreesk", "degreeskelvin"}
 _CELSIUS = {"c", "celsius", "degc", "degreec", "degreesc", "degreecelsius", "degreescelsius"}
 _FAHRENHEIT = {"f", "fahrenheit", "degf", "degreef", "degreesf", "degreesfahrenheit"}
-_TO_METRES = {"dam": 10.0, "m2s-2": 1 / GRAVITY, "m2/s2": 1 / GRAVITY} | dict.fromkeys(
-    ("m", "gpm", "meter", "meters", "metre", "metres"), 1.0
-)
+_METRES = ("m", "meter", "meters", "metre", "metres")
+_TO_METRES = {
+    **dict.fromkeys(("gpm", *_METRES, *(f"geopotential{name}" for name in _METRES)), 1.0),
+    **dict.fromkeys(("dam", "gpdm", "gpdam"), 10.0),
+    **dict.fromkeys(("m2s-2", "m2/s2", "jkg-1", "j/kg"), 1 / GRAVITY),
+}
 _FLUX = {"wm-2", "w/m2", "watts/m2", "wattsm-2", "watt/m2"}
 _MISSING_CODES = (-1000, -999, -999.9, -999.99, -9999, -99.9, -99.99, -32767, -32768, -273.15)
 

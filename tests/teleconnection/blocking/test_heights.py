@@ -104,7 +104,7 @@ def cmip(field):
 
 
 def by_hand(field):
-    field = (field / 10).rename("H").assign_attrs(units="DAM").rename(lat="LAT", lon="LON")
+    field = (field / 10).rename("H").assign_attrs(units="GPDM").rename(lat="LAT", lon="LON")
     return field.transpose("LON", "LAT", "time")[..., ::-1]
 
 
@@ -157,6 +157,7 @@ def test_a_missing_value_takes_only_its_own_cells_frequency(heights, clean):
     [
         (lambda z: z.resample(time="MS").mean(), {}, "monthly data. Give daily"),
         (lambda z: z[::5], {}, "a step every 5 days"),
+        (lambda z: era5(z[:40]).isel(valid_time=np.arange(160) % 7 > 0), {}, "days lack some"),
         (lambda z: z[:100], {}, "too few for a climatology"),
         (lambda z: z, {"anomaly": True}, "no anomaly"),
         (lambda z: z * 9.8, {}, "Correct its units"),
