@@ -20,6 +20,9 @@ _PUBLIC = {
     "teleconnection_composite": "tradewind.api.teleconnection:teleconnection_composite",
     "blocking": "tradewind.api.blocking:blocking",
     "blocking_events": "tradewind.api.blocking:blocking_events",
+    "export_report": "tradewind.report.export:export_report",
+    "figures": "tradewind.report.export:figures",
+    "plot": "tradewind.report.plots:plot",
 }
 __all__ = ["TradewindError", "__version__"]
 

@@ -9,6 +9,7 @@ from tradewind.cli.blocking import blocking
 from tradewind.cli.convert import convert
 from tradewind.cli.enso import enso
 from tradewind.cli.feedback import feedback
+from tradewind.cli.report import report
 from tradewind.cli.teleconnection import teleconnection
 from tradewind.errors import TradewindError
 
@@ -27,7 +28,7 @@ class _Main(click.Group):
 
 @click.group(
     cls=_Main,
-    commands=[blocking, convert, enso, feedback, teleconnection],
+    commands=[blocking, convert, enso, feedback, report, teleconnection],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

@@ -32,10 +32,11 @@ def _files(name: str, text: str, required: bool = False) -> Any:
 @click.option("--samples", default=2000, show_default=True, help="Of the bootstrap.")
 @click.option("--seed", default=0, show_default=True, help="Of the bootstrap.")
 @options.output
-def teleconnection(output: str, **given: Any) -> None:
+@options.plot
+def teleconnection(output: str, plot: str | None, **given: Any) -> None:
     """Write composite(lat, lon): winter Z500 of El Nino less La Nina, with tests and intervals."""
     from tradewind.api.teleconnection import teleconnection_composite
-    from tradewind.cli.output import MARK, replacing
+    from tradewind.cli.output import MARK, draw, replacing
     from tradewind.progress import log
     from tradewind.store import zarrs
     from tradewind.teleconnection.amplitude import describe_ratio
@@ -52,3 +53,4 @@ def teleconnection(output: str, **given: Any) -> None:
             "Its pattern correlates %.2f with the reference, and its amplitude ratio %s.",
             *(result.pattern_correlation, describe_ratio(*ratio)),
         )
+    draw(result, plot)

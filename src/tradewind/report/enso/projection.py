@@ -38,8 +38,9 @@ def projection(result: xr.Dataset) -> Sheet:
         f"(a) The weighted network on the models' warming patterns. The {settings.level:.0%} "
         "predictive interval holds the warming pattern, the networks' disagreement and error, and "
         "internal variability. The darker band is the paper's spread, over warming patterns alone. "
-        "(b) All models and windows after the observations, with Gaussian fits; the network's spread "
-        "there is over patterns and years alone, and is no uncertainty. (c) A dot marks "
+        "(b) All models and windows after the observations, with Gaussian fits; the network's "
+        "spread there is over patterns and years alone, and is no uncertainty. "
+        "(c) A dot marks "
         "the peak of a curve that turns. (d) Shading is a plane fitted to the projections of all "
         f"models (R² = {number(result.linear_r2)}); dots follow their mean warming."
     )

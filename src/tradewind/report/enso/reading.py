@@ -16,4 +16,5 @@ def by_weight(result: xr.Dataset) -> list[str]:
 
 def group_name(result: xr.Dataset, group: str) -> str:
     """Such as "Best 6 of 11"."""
-    return f"{group.capitalize()} {int((result.best == (group == 'best')).sum())} of {result.best.size}"
+    size = int((result.best == (group == "best")).sum())
+    return f"{group.capitalize()} {size} of {result.best.size}"
