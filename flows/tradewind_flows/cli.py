@@ -7,8 +7,12 @@ from typing import Any
 import click
 
 from tradewind.cli import main, options
+from tradewind_flows import upkeep
 
 __all__ = ["main"]
+
+for _command in (upkeep.prune, upkeep.withdraw, upkeep.reopen):
+    main.add_command(_command)
 
 
 def _suite_command(function: Callable[..., None]) -> click.Command:

@@ -1,10 +1,9 @@
-import json
 import shutil
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
-import fsspec
 import numpy as np
 import pytest
 import xarray as xr
@@ -12,13 +11,13 @@ import xarray as xr
 import tradewind
 from tests.buckets import bucket
 from tests.fields import make_field
+from tests.store.results import origin, pointer, publish, read_plainly
 from tradewind import TradewindError
 from tradewind.store import artifacts, releases, zarrs
-from tradewind.store.artifacts import Derived
 from tradewind.store.root import Root
 
 
-@pytest.fixture(scope="module", params=["folder", "s3", "gcs"])
+@pytest.fixture(scope="module", params=["folder", "s3", "gcs", "minio"])
 def place(request, tmp_path_factory):
     with bucket(request.param, tmp_path_factory.mktemp("store")) as url:
         yield url
@@ -27,21 +26,6 @@ def place(request, tmp_path_factory):
 @pytest.fixture
 def root(place):
     return Root(f"{place}/{uuid.uuid4().hex}")
-
-
-def origin(key="k", synthetic=False):
-    return Derived(job="a/b", job_version=1, key=key, settings={}, inputs={}, synthetic=synthetic)
-
-
-def publish(root, value, synthetic=False):
-    attrs = {"title": "Test", "headline": f"It is {value}"}
-    result = xr.Dataset({"x": ("year", [value, np.nan])}, {"year": [2000, 2001]}, attrs)
-    return releases.publish(root, "enso", result, origin(str(value), synthetic), {})
-
-
-def read_plainly(root):
-    with fsspec.open(root.url("results/enso/latest.json")) as file:
-        return xr.open_zarr(root.url("results/enso/" + json.load(file)["zarr"]))
 
 
 def test_objects_are_created_once_and_come_back_byte_for_byte(root):
@@ -105,6 +89,45 @@ def test_a_lost_pointer_is_repaired(root):
     root.delete("results/enso/latest.json")
     releases.channel(root, "enso").repair()
     assert read_plainly(root).x[0] == 1
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_slow_writer_cannot_move_the_pointer_back(root, monkeypatch, first):
+    """It stalls just before it writes, while another publishes a later release."""
+    if not first:
+        publish(root, 0.0)
+    swap, seen = root._swap, []
+
+    def stalled(path, *arguments):
+        if not seen:
+            seen.append(publish(Root(str(root)), 2.0).release)
+        written = swap(path, *arguments)
+        seen.append(pointer(root)["release"])
+        return written
+
+    monkeypatch.setattr(root, "_swap", stalled)
+    slow = publish(root, 1.0)
+    assert len(seen) > 1
+    assert set(seen) == {f"{int(slow.release) + 1:06d}"}
+
+
+def test_withdrawing_moves_the_pointer_back_and_keeps_the_data(root):
+    publish(root, 1.0)
+    wrong = publish(root, 2.0)
+    releases.channel(root, "enso").withdraw(wrong.release, "a wrong mask")
+    assert read_plainly(root).x[0] == 1
+    assert pointer(root)["withdrawn"] == ["000002"]
+    with pytest.warns(UserWarning, match="000002 of enso was withdrawn on .*: a wrong mask"):
+        cited = tradewind.open(str(root), "enso", as_of=wrong.created)
+    assert (cited.x[0], cited.withdrawn) == (2, "a wrong mask")
+
+
+def test_objects_are_listed_with_their_size_and_time(root):
+    root.replace_all({"a/b/c": b"12", "a/d": b"", "ab": b"1"})
+    found = root.objects("a")
+    assert {path: stored.size for path, stored in found.items()} == {"a/b/c": 2, "a/d": 0}
+    assert found["a/d"].written == pytest.approx(time.time(), abs=600)
+    assert root.objects("absent") == {}
 
 
 def test_racing_writers_get_different_numbers(tmp_path):

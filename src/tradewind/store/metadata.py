@@ -1,8 +1,14 @@
-"""The global attributes of everything that Tradewind writes."""
+"""The global attributes of everything that Tradewind writes, and what else CF asks of it."""
+
+from typing import TYPE_CHECKING
 
 from tradewind import __version__
 
+if TYPE_CHECKING:
+    import xarray as xr
+
 SYNTHETIC = "SYNTHETIC DATA, not for citation"
+HISTORY = {"history": f"Written by Tradewind {__version__}"}
 
 
 def global_attributes(title: str, synthetic: bool) -> dict[str, str]:
@@ -12,3 +18,21 @@ def global_attributes(title: str, synthetic: bool) -> dict[str, str]:
         "source": f"Tradewind {__version__}",
     }
     return attrs | {"title": f"{title} ({SYNTHETIC})", "synthetic": "true"} if synthetic else attrs
+
+
+def conform(dataset: "xr.Dataset") -> "xr.Dataset":
+    """A copy with a history, a named time axis, and time and space as the last dimensions."""
+    dataset = dataset.copy().assign_attrs(HISTORY | dataset.attrs)
+    if "time" in dataset.coords:
+        dataset.time.attrs["standard_name"] = "time"
+    last = ["time", "level", "depth"] + [
+        str(dim)
+        for units in ("degrees_north", "degrees_east")
+        for dim in dataset.dims
+        if dataset[dim].attrs.get("units") == units
+    ]
+    ordered = {
+        name: values.variable.transpose(..., *last, missing_dims="ignore")
+        for name, values in dataset.data_vars.items()
+    }
+    return dataset.assign(ordered)

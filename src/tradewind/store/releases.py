@@ -11,7 +11,7 @@ from tradewind.errors import TradewindError
 from tradewind.store import zarrs
 from tradewind.store.artifacts import Derived
 from tradewind.store.manifests import FORMAT
-from tradewind.store.metadata import SYNTHETIC, global_attributes
+from tradewind.store.metadata import SYNTHETIC, conform, global_attributes
 from tradewind.store.root import Root
 from tradewind.store.study import STUDIES, Headline, Release, Study
 from tradewind.store.validation import validate
@@ -46,7 +46,7 @@ def publish(
         raise TradewindError(hold)
     previous, history = releases.latest(marks), releases.headlines(marks)
     release = _manifest(releases.claim(marks), result, origin, provenance, history)
-    result = result.assign_attrs(
+    result = conform(result).assign_attrs(
         global_attributes(result.attrs["title"], origin.synthetic),
         id=f"{study}-{release.release}",
         date_created=release.created.isoformat(timespec="seconds"),

@@ -9,18 +9,24 @@ import zarr
 from numcodecs import Blosc
 from zarr.storage import MemoryStore
 
+from tradewind.store.metadata import HISTORY, conform
+
 # Format 2 has consolidated metadata and strings in its specification; format 3 has neither yet.
 _FORMAT: Final = 2
 
 
 def write(dataset: xr.Dataset, url: str | MemoryStore) -> None:
     """Write a dataset that is in memory. Nothing may exist at `url`."""
-    dataset = dataset.drop_encoding()
+    dataset = conform(dataset.drop_encoding())
     encoding: dict[Any, dict] = {name: {"_FillValue": None} for name in dataset.coords}
     if "time" in dataset.coords:
         whole_days = not (dataset.time.dt.floor("D") != dataset.time).any()
         unit = "days" if whole_days else "seconds"
         encoding["time"] |= {"units": f"{unit} since 1850-01-01", "dtype": "int64"}
+    dates = {str(name): v for name, v in dataset.variables.items() if v.dtype.kind == "M"}
+    distant = {name: v for name, v in dates.items() if _beyond_nanoseconds(v.values)}
+    for name in dates.keys() - distant.keys():
+        dataset[name].attrs["units_metadata"] = "leap_seconds: none"
     dataset.to_zarr(
         url,
         mode="w-",
@@ -29,6 +35,30 @@ def write(dataset: xr.Dataset, url: str | MemoryStore) -> None:
         encoding=encoding,
         write_empty_chunks=True,
     )
+    for name, variable in distant.items():
+        _write_as_dates(url, name, variable)
+
+
+def _beyond_nanoseconds(dates: np.ndarray) -> bool:
+    years = dates[~np.isnat(dates)].astype("datetime64[Y]").astype(int) + 1970
+    return bool(((years < 1678) | (years > 2261)).any())
+
+
+def _write_as_dates(url: str | MemoryStore, name: str, variable: xr.Variable) -> None:
+    """Use Zarr's own type for dates: xarray warns about CF times that nanoseconds cannot hold."""
+    encoded = zarr.open_array(url, path=name, mode="r", zarr_format=_FORMAT).attrs
+    zarr.create_array(
+        url,
+        name=name,
+        data=variable.values.astype("datetime64[s]"),
+        chunks=variable.shape,
+        fill_value=None,
+        attributes={k: v for k, v in encoded.items() if k not in ("units", "calendar")},
+        zarr_format=_FORMAT,
+        overwrite=True,
+        config={"write_empty_chunks": True},
+    )
+    zarr.consolidate_metadata(url, zarr_format=_FORMAT)
 
 
 def encode(dataset: xr.Dataset) -> dict[str, bytes]:
@@ -66,8 +96,8 @@ def write_steps(url: str, block: xr.DataArray, steps: slice) -> None:
 def finish_field(url: str, name: str, attrs: Mapping, global_attrs: Mapping) -> None:
     """Attach the attributes and consolidate."""
     group = zarr.open_group(url, mode="r+", zarr_format=_FORMAT, use_consolidated=False)
-    group[name].attrs.update(attrs)
-    group.attrs.put(dict(global_attrs))
+    group[name].attrs.update({"long_name": name, **attrs})
+    group.attrs.put(HISTORY | dict(global_attrs))
     zarr.consolidate_metadata(url, zarr_format=_FORMAT)
 
 

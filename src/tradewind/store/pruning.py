@@ -1,0 +1,171 @@
+"""Finding what nothing needs any more, and deleting it while an update may be running.
+
+Whatever no rule here names is kept. Objects are listed before the manifests are read, so anything
+committed meanwhile counts as needed.
+"""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tradewind.store import artifacts, datasets
+from tradewind.store.artifacts import Artifact
+from tradewind.store.channel import standing
+from tradewind.store.root import Root, Stored, concurrently
+from tradewind.store.study import STUDIES, Release, Study
+
+_DAY = 86_400
+_FOLDERS = ("results", "datasets", "artifacts", "checkpoints", "runs", "extracts", "orders")
+_UNIT = re.compile(r"runs/.+?/[0-9a-f]{32}(?=/)|.+?/releases/[^/]+|extracts/.+(?=/)|.+")
+"""The start of an object's path that names what it is part of."""
+
+
+@dataclass(frozen=True)
+class Unneeded:
+    path: str
+    """An object or a folder, from the root."""
+    size: int
+    reason: str
+    due: float
+    """When it may be deleted, in seconds since 1970."""
+
+
+def find(
+    root: Root, in_use: Mapping[str, str], unfinished: Collection[str], keep_days: float
+) -> list[Unneeded]:
+    """What no standing release, and no update, needs.
+
+    Parameters
+    ----------
+    in_use
+        The key that an update would now use, for each job that it would not run. All that belongs
+        to other jobs is kept.
+    unfinished
+        The datasets that an update would ingest.
+    keep_days
+        How long a thing stays after it was last written or used. What was never committed stays
+        for a day at least, since it may be under way.
+    """
+    survey = _Survey(root, keep_days)
+    found = [*survey.results(), *survey.datasets(), *survey.jobs(in_use)]
+    found += survey.leftovers(unfinished)
+    return sorted({item.path: item for item in found}.values(), key=lambda item: item.path)
+
+
+def delete(root: Root, items: Collection[Unneeded]) -> list[Unneeded]:
+    """Delete those that are due. Manifests go first, so nothing is found half deleted."""
+    due = [item for item in items if item.due <= time.time()]
+    for manifests in (True, False):
+        concurrently(root.delete, [i.path for i in due if i.path.endswith(".json") == manifests])
+    return due
+
+
+class _Survey:
+    def __init__(self, root: Root, keep_days: float) -> None:
+        self._root, self._days = root, keep_days
+        self._units: dict[str, Stored] = {}
+        for listing in concurrently(root.objects, _FOLDERS):
+            for path, stored in listing.items():
+                unit = _UNIT.findall(path)[0]
+                size, written = self._units.get(unit, (0, 0))
+                self._units[unit] = Stored(size + stored.size, max(written, stored.written))
+        self._children: dict[str, list[str]] = defaultdict(list)
+        for unit in self._units:
+            self._children[unit.rpartition("/")[0]].append(unit)
+        self._studies = [(study := Study(root, name), study.marks()) for name in STUDIES]
+        self._releases: list[Release] = [
+            release
+            for study, marks in self._studies
+            for release in study.manifests(standing(marks))
+        ]
+
+    def results(self) -> Iterator[Unneeded]:
+        """A withdrawn release stays, since people may have cited it. So does every claim."""
+        for study, marks in self._studies:
+            for unit in self._children[f"{study.folder}/releases"]:
+                number, _, suffix = unit.rpartition("/")[2].partition(".")
+                if number in marks["claim"] and number not in marks["json"] and suffix != "claim":
+                    yield self._uncommitted(unit, "never published")
+
+    def datasets(self) -> Iterator[Unneeded]:
+        used = {(d["name"], d["release"]) for d in self._provenance("datasets")}
+        folders = (re.fullmatch("datasets/(.+)/releases", folder) for folder in self._children)
+        names = [match[1] for match in folders if match]
+        for found in concurrently(lambda name: list(self._dataset(name, used)), names):
+            yield from found
+
+    def _dataset(self, name: str, used: set[tuple[str, str]]) -> Iterator[Unneeded]:
+        channel = datasets.channel(self._root, name)
+        marks = channel.marks()
+        copies, newest = channel.manifests(marks["json"]), max(standing(marks), default="")
+        replaced = {
+            old.release: new.created.timestamp()
+            for old, new in pairwise(copies)
+            if old.release != newest and (name, old.release) not in used
+        }
+        for number, when in replaced.items():
+            yield from self._replaced(channel.path(number, "json"), "replaced", when)
+        for unit in self._children[f"{channel.folder}/releases"]:
+            owners = [c.release for c in copies if unit == f"{channel.folder}/{c.zarr}"]
+            if owners and replaced.keys() >= set(owners):
+                yield from self._replaced(unit, "replaced", replaced[owners[-1]])
+            elif not owners and unit.endswith(".zarr"):
+                yield self._uncommitted(unit, "from an ingest that did not finish")
+
+    def jobs(self, in_use: Mapping[str, str]) -> Iterator[Unneeded]:
+        """Of a job, only what is older than its newest released result can go."""
+        released = {(a["job"], a["key"], a["created"]): a for a in self._provenance("jobs")}
+        kept = [Artifact.model_validate(fields) for fields in released.values()]
+        settled = {a.job: a.created.timestamp() for a in sorted(kept, key=lambda a: a.created)}
+        settled = {
+            job: when
+            for job, when in settled.items()
+            if job in in_use
+            and all(self._units[u].written < when for u in self._children[f"checkpoints/{job}"])
+        }
+        needed = {(a.job, a.key) for a in kept} | set(in_use.items())
+        for artifact in self._artifacts():
+            when = settled.get(artifact.job, 0)
+            if (artifact.job, artifact.key) in needed or artifact.created.timestamp() >= when:
+                kept.append(artifact)
+            else:
+                path = f"artifacts/{artifact.job}/{artifact.key}.json"
+                yield from self._replaced(path, "in no standing release", when)
+        files = {f"artifacts/{a.job}/{h}-{name}" for a in kept for name, h in a.files.items()}
+        folders = {_UNIT.findall(f"{folder}/")[0] for a in kept for folder in a.folders}
+        for job, when in settled.items():
+            parts = (self._children[f"{top}/{job}"] for top in ("artifacts", "checkpoints", "runs"))
+            for unit in {unit for units in parts for unit in units} - files - folders:
+                if not re.search(r"/[0-9a-f]{32}\.json$", unit):
+                    yield self._uncommitted(unit, "in no standing release", when)
+
+    def leftovers(self, unfinished: Collection[str]) -> Iterator[Unneeded]:
+        for unit, stored in self._units.items():
+            top, _, name = unit.partition("/")
+            if unit.endswith(".draft"):
+                yield self._uncommitted(unit, "from an interrupted write")
+            elif top == "extracts" and name not in unfinished:
+                yield self._uncommitted(unit, "from an ingest that did not finish")
+            elif top == "orders":
+                yield self._uncommitted(
+                    unit, "for a job that has ended", stored.written + 30 * _DAY
+                )
+
+    def _artifacts(self) -> Iterator[Artifact]:
+        named = (re.fullmatch(r"artifacts/(.+)/([0-9a-f]{32})\.json", unit) for unit in self._units)
+        found = concurrently(lambda m: artifacts.find(self._root, m[1], m[2]), filter(None, named))
+        return filter(None, found)
+
+    def _provenance(self, kind: str) -> list:
+        return [entry for r in self._releases for entry in r.provenance.get(kind, {}).values()]
+
+    def _replaced(self, unit: str, reason: str, when: float) -> Iterator[Unneeded]:
+        if stored := self._units.get(unit):
+            yield Unneeded(unit, stored.size, reason, when + self._days * _DAY)
+
+    def _uncommitted(self, unit: str, reason: str, used: float = 0) -> Unneeded:
+        size, written = self._units[unit]
+        return Unneeded(unit, size, reason, max(written, used) + max(self._days, 1) * _DAY)

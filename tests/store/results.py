@@ -1,0 +1,38 @@
+"""Tiny releases, and reading them as users do."""
+
+import json
+
+import fsspec
+import numpy as np
+import xarray as xr
+
+from tradewind.store import releases
+from tradewind.store.artifacts import Derived
+
+
+def origin(key="k", synthetic=False):
+    return Derived(job="a/b", job_version=1, key=key, settings={}, inputs={}, synthetic=synthetic)
+
+
+def result(value, **variables):
+    attrs = {"title": "Test", "headline": f"It is {value}", "headline_value": value}
+    variables = {"x": ("year", [value, np.nan]), **variables}
+    return xr.Dataset(variables, {"year": [2000, 2001]}, attrs)
+
+
+def page(result, *_):
+    return {"html": result.attrs["headline"].encode()}
+
+
+def publish(root, value, synthetic=False, provenance=None, study="enso"):
+    made = origin(str(value), synthetic)
+    return releases.publish(root, study, result(value), made, provenance or {}, page)
+
+
+def pointer(root, study="enso"):
+    fs, path = fsspec.url_to_fs(root.url(f"results/{study}/latest.json"))
+    return json.loads(fs.cat_file(path, start=0))  # in one request
+
+
+def read_plainly(root, study="enso"):
+    return xr.open_zarr(root.url(f"results/{study}/{pointer(root, study)['zarr']}"))
