@@ -8,6 +8,11 @@ from tradewind_flows.deploy.pools.limits import STOP_SECONDS, deadline_seconds
 
 _GPU = "nvidia.com/gpu"
 
+_NOT_TO_BE_MOVED = {
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+    "karpenter.sh/do-not-disrupt": "true",
+}
+
 _CONTAINER = {
     "name": "prefect-job",
     "image": "{{ image }}",
@@ -25,6 +30,7 @@ _POD = {
     "restartPolicy": "Never",
     "serviceAccountName": "{{ service_account }}",
     "automountServiceAccountToken": False,
+    "enableServiceLinks": False,  # a Service called prefect-server would set PREFECT_SERVER_PORT
     "terminationGracePeriodSeconds": STOP_SECONDS,
     "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
     "nodeSelector": "{{ node_selector }}",
@@ -42,12 +48,7 @@ CONFIGURATION: dict[str, Any] = {
             "backoffLimit": 0,  # Prefect reschedules a pre-empted run, as a new Job
             "activeDeadlineSeconds": "{{ deadline_seconds }}",
             "ttlSecondsAfterFinished": 24 * 3600,
-            "template": {
-                "metadata": {
-                    "annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
-                },
-                "spec": _POD,
-            },
+            "template": {"metadata": {"annotations": _NOT_TO_BE_MOVED}, "spec": _POD},
         },
     },
 }

@@ -1,0 +1,33 @@
+resource "google_storage_bucket" "root" {
+  name                        = var.bucket
+  location                    = local.region
+  uniform_bucket_level_access = true
+  public_access_prevention    = var.public_results ? "inherited" : "enforced"
+  depends_on                  = [google_project_service.needed]
+}
+
+# A grant to everyone cannot carry a condition on the prefix, but it can be made on a folder.
+resource "google_storage_managed_folder" "results" {
+  count         = var.public_results ? 1 : 0
+  bucket        = google_storage_bucket.root.name
+  name          = "results/"
+  force_destroy = true # removes the folder's policy, not its objects
+}
+
+resource "google_storage_managed_folder_iam_member" "public" {
+  count          = var.public_results ? 1 : 0
+  bucket         = google_storage_bucket.root.name
+  managed_folder = google_storage_managed_folder.results[0].name
+  role           = "roles/storage.objectViewer"
+  member         = "allUsers"
+}
+
+resource "google_artifact_registry_repository" "images" {
+  repository_id = var.name
+  location      = local.region
+  format        = "DOCKER"
+  docker_config {
+    immutable_tags = true
+  }
+  depends_on = [google_project_service.needed]
+}
