@@ -8,6 +8,8 @@ x-tradewind: &tradewind
   restart: unless-stopped
 
 x-login: &login
+  AWS_ENDPOINT_URL: http://store:8333
+  AWS_DEFAULT_REGION: us-east-1
   AWS_ACCESS_KEY_ID: tradewind
   AWS_SECRET_ACCESS_KEY: &password ${TRADEWIND_PASSWORD:?Choose one of letters and digits}
 
@@ -44,26 +46,31 @@ services:
       start_period: 3m
 
   store:
-    image: chrislusf/seaweedfs:SEAWEED
+    image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
-    command: [mini, -dir=/data, -bucket=tradewind, -master.telemetry=false]
+    command: [server, -s3, -dir=/data, -volume.max=0, -master.volumeSizeLimitMB=1024, -master.telemetry=false]
     environment: *login
     volumes: [store:/data]
     ports: ["127.0.0.1:8333:8333"]
+
+  bucket:
+    <<: *tradewind
+    restart: on-failure
+    command: [python, -c, "import s3fs; s3fs.S3FileSystem().makedirs('tradewind', exist_ok=True)"]
+    environment: *login
+    depends_on: [store, server]
 
   worker:
     <<: *tradewind
     command: [prefect, worker, start, --type=process, --pool=tradewind]
     environment:
       <<: *login
-      AWS_ENDPOINT_URL: http://store:8333
-      AWS_DEFAULT_REGION: us-east-1
       PREFECT_API_URL: http://server:4200/api
       PREFECT_API_AUTH_STRING: tradewind:${TRADEWIND_PASSWORD}
     stop_grace_period: 1m
     depends_on:  # so the worker also stops before the server
       server: {condition: service_healthy}
-      store: {condition: service_started}
+      bucket: {condition: service_completed_successfully}
 
 volumes:
   database:

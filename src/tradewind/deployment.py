@@ -9,7 +9,6 @@ from cronsim import CronSim, CronSimError
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -54,11 +53,25 @@ def _public(env: dict[str, str]) -> dict[str, str]:
     return env
 
 
+def _like(pattern: str, what: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"must be {what}")
+        return text
+
+    return AfterValidator(check)
+
+
+_SLUG = r"[a-z0-9]([a-z0-9-]{0,48}[a-z0-9])?"
+_LETTERS = "in at most 50 lower-case letters, digits and dashes"
+
 Cron = Annotated[str, AfterValidator(_cron)]
-Slug = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=50)]
-Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
-Image = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._/:-]*(@sha256:[0-9a-f]{64})?$")]
-Volume = Annotated[str, Field(pattern=r"^[^:]+:/[^:]*(:r[ow])?$")]
+Slug = Annotated[str, _like(_SLUG, _LETTERS)]
+Secret = Annotated[str, _like(_SLUG, f"the name of a Secret block, {_LETTERS}")]
+Block = Annotated[str, _like(f"{_SLUG}/{_SLUG}", "a block's type and name, as slack-webhook/ops")]
+Variable = Annotated[str, _like(r"[A-Za-z_]\w*", "the name of an environment variable")]
+Image = Annotated[str, _like(r"(?!.*//)[\w./:-]+(@sha256:\w{64})?", "as HOST/NAME:TAG")]
+Volume = Annotated[str, _like(r"[^:]+:/[^:]*(:r[ow])?", "as /on/the/host:/in/the/container")]
 Text = Annotated[str, BeforeValidator(_text)]
 
 
@@ -87,7 +100,6 @@ class Docker(Settings):
     network: str | None = None
     """The network that the jobs join, to reach a server or a store in another container."""
     volumes: Annotated[tuple[Volume, ...], Listed] = ()
-    """Each as `/on/the/host:/in/the/container`."""
 
 
 class _Needs(Protocol):
@@ -121,11 +133,11 @@ class Deploy(Settings):
     """How often a job that crashed is started again."""
     env: Annotated[dict[Variable, Text], AfterValidator(_public)] = {}
     """Environment variables for every run. Not for credentials."""
-    secrets: dict[Variable, Slug] = {}
+    secrets: dict[Variable, Secret] = {}
     """Environment variables for every run, each with the Prefect Secret block that holds it."""
     provided: Annotated[tuple[Variable, ...], Listed] = ()
     """Variables of the file that containers get in another way, as from a Kubernetes Secret."""
-    notify: Annotated[str, Field(pattern=r"^[a-z0-9-]+/[a-z0-9-]+$")] | None = None
+    notify: Block | None = None
     """The Prefect block, as `type/name`, to tell of a failed or overdue update."""
     kubernetes: Kubernetes = Kubernetes()
     vertex: Vertex | None = None
