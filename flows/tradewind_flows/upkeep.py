@@ -24,7 +24,7 @@ def unneeded(config: "Config", root: "Root", keep_days: float) -> list["Unneeded
     from tradewind_flows.steps import Walk
 
     walk = Walk(config, root).go()
-    in_use = {job: artifact.key for job, artifact in walk._ledger.artifacts.items()}
+    in_use = {job: artifact.key for job, artifact in walk.ledger.artifacts.items()}
     unfinished = {step.name for step in walk.steps.values() if step.state != "current"}
     return pruning.find(root, in_use, unfinished, keep_days)
 
