@@ -56,6 +56,6 @@ class Guard:
 
     def _stop(self, member: int | np.intp, date: np.datetime64, cause: str) -> NoReturn:
         raise TradewindError(
-            f"member {self._members[member]} stopped at {date}: {self._name} {cause} "
+            f"member {self._members[int(member)]} stopped at {date}: {self._name} {cause} "
             "Check the emulator and its forcing, or try another `seed`."
         )

@@ -31,7 +31,7 @@ def simulate(
     step may give maps beyond the record. SIGTERM leaves a restart, and then takes its course.
     """
     if restart:
-        time = restart["run/time"].astype("datetime64[s]")[()]
+        time = np.datetime64(int(restart["run/time"]), "s")
         state = emulator.restore(part(restart, "state"))
     else:
         time = np.datetime64(run.start - 1970, "Y").astype("datetime64[s]")

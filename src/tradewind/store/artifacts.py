@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import xarray as xr
@@ -80,13 +81,20 @@ def save(root: Root, origin: Derived, outputs: Outputs) -> Artifact:
 
 
 def load_bytes(root: Root, artifact: Artifact, name: str) -> bytes:
-    data = root.read(_path(artifact.job, name, artifact.files[name]))
-    if data is None or digest(data) != artifact.files[name]:
-        raise TradewindError(
-            f"the stored result of {artifact.job} is damaged. "
-            f"Delete {root}/artifacts/{artifact.job}/{artifact.key}.json and run again."
-        )
-    return data
+    """A damaged artifact is forgotten, so that the next update replaces it.
+
+    One with folders is left as it is: it may have taken days, and a backup can mend it.
+    """
+    data = root.read(path := _path(artifact.job, name, artifact.files[name]))
+    if data is not None and digest(data) == artifact.files[name]:
+        return data
+    manifest = f"artifacts/{artifact.job}/{artifact.key}.json"
+    remedy = f"Restore {root}/{path}, or delete {root}/{manifest} and run again."
+    if not artifact.folders:
+        with suppress(OSError):
+            root.delete(manifest)
+            remedy = "Run the update again, which replaces it."
+    raise TradewindError(f"the stored result of {artifact.job} is damaged. {remedy}")
 
 
 def load_dataset(root: Root, artifact: Artifact, name: str) -> xr.Dataset:

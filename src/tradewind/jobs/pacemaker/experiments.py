@@ -105,7 +105,7 @@ class Simulate(Job):
             members=tuple(Member(number, self._seed(number)) for number in self._numbers),
             start=self.first_year,
             record=self.record,
-            nudging=self.forcing and self._nudging(self.forcing, inputs, emulator.cells),
+            nudging=self._nudging(self.forcing, inputs, emulator.cells) if self.forcing else None,
             output=self.output,
             max_drift=self.max_drift.model_dump(),
             climatology_years=0 if self.forcing else CLIMATOLOGY_YEARS,

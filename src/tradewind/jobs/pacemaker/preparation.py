@@ -12,7 +12,7 @@ from tradewind.climate.calendars import Years, climatology, monthly
 from tradewind.climate.grids import Grid
 from tradewind.climate.regions import nino34
 from tradewind.errors import TradewindError, about
-from tradewind.jobs.job import Inputs, Job, Read, Start
+from tradewind.jobs.job import Inputs, Job, Needs, Read, Start
 from tradewind.pacemaker.forcing import regular
 from tradewind.pacemaker.linear.fitting import fit
 from tradewind.pacemaker.linear.settings import LinearSettings
@@ -61,6 +61,9 @@ class Fit(Job):
 
     def start(self) -> Start:
         return "by hand"
+
+    def needs(self) -> Needs | None:
+        return Needs(memory_gb=8) if self.emulator.daily else None
 
     def run(self, inputs: Inputs) -> Outputs:
         dataset, (first, last) = inputs.periods[self.height][0], self.emulator.fit

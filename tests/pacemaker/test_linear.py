@@ -1,0 +1,155 @@
+"""The linear model's experiments, on the synthetic world and on ERSSTv5 and NCEP."""
+
+import tracemalloc
+from shutil import copytree
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from tests.pacemaker.studies import ingest, study
+from tradewind import TradewindError
+from tradewind.climate.calendars import climatology, select_years, winter_means
+from tradewind.climate.reader import read
+from tradewind.climate.regions import Box, nino34, pattern_correlation
+from tradewind.enso.events import classify
+from tradewind.store.root import Root
+from tradewind.synthetic.world import World
+
+WORLD = World(ocean_spacing=10, air_spacing=10, daily_years=25)
+NORTH = Box("north", 20, 90, 0, 360)
+SHORT = {"members": 2, "record": [1981, 2020], "free": {"spin_up": 2, "years": 40}}
+DAILY = {"fit": [2000, 2020], "daily": True}
+
+
+@pytest.fixture(scope="module")
+def sst():
+    return WORLD.sst(WORLD.observed(), (1900, 2020))
+
+
+@pytest.fixture(scope="module")
+def root(sst, tmp_path_factory):
+    weather = WORLD.weather(WORLD.observed())
+    days = xr.concat([weather.daily(year) for year in range(2000, 2021)], "time")
+    folder = tmp_path_factory.mktemp("world")
+    return ingest(folder, sst=sst, height=weather.monthly((1981, 2020)), days=days)
+
+
+@pytest.fixture(scope="module")
+def runs(root):
+    return study(root, **SHORT, experiments=["pacemaker"])
+
+
+def anomaly(index):
+    return index.values - np.tile(climatology(index), index.size // 12)
+
+
+def contrast(field, phase):
+    winters = winter_means(field)
+    phase = phase.sel(winter=winters.winter)
+    return winters[phase.values == 1].mean("winter") - winters[phase.values == -1].mean("winter")
+
+
+def assert_known_teleconnection(z500, sst):
+    index = nino34(select_years(read(sst), z500.time.dt.year.values[[0, -1]]))
+    phase = classify(index).phase
+    found = contrast(z500.mean("member", keep_attrs=True), phase)
+    known = WORLD.teleconnection(found.lat, found.lon)
+    assert pattern_correlation(found, known, NORTH) > 0.8
+    amplitude = (found * known).sum() / (known**2).sum() / contrast(index, phase)
+    assert amplitude == pytest.approx(1, abs=0.3)
+
+
+def test_the_known_teleconnection_is_recovered(runs, sst):
+    assert_known_teleconnection(runs.field("pacemaker", "z500"), sst)
+
+
+def test_the_free_run_has_an_enso_of_its_own(runs, sst):
+    own = anomaly(nino34(runs.field("free", "sst")[0]))
+    observed = anomaly(nino34(select_years(read(sst), (1981, 2020))))
+    assert abs(np.corrcoef(own, observed)[0, 1]) < 0.4
+    assert own.std() == pytest.approx(observed.std(), rel=0.35)
+
+
+def test_a_member_does_not_depend_on_its_batch(root, runs):
+    spread = study(root, **SHORT, experiments=["pacemaker"], members_per_job=1)
+    for variable, rounding in (("sst", 2**-8), ("z500", 2**-1)):
+        change = abs(spread.field("pacemaker", variable) - runs.field("pacemaker", variable))
+        assert change.max() <= rounding
+        assert (change > 0).mean() < 0.01
+
+
+def test_an_interrupted_and_then_extended_run_has_the_same_bits(root, tmp_path, monkeypatch):
+    section = {"members": 1, "experiments": ["goga"], "record": [1990, 1999]}
+    shorter = section | {"record": [1990, 1995]}
+    other, replace = copytree(root, tmp_path / "root"), Root.replace
+
+    def dying(self, path, data):
+        if path.endswith("z500/0.3.0.0"):
+            raise KeyboardInterrupt
+        replace(self, path, data)
+
+    monkeypatch.setattr(Root, "replace", dying)
+    with pytest.raises(KeyboardInterrupt):
+        study(other, **shorter)
+    monkeypatch.undo()
+    study(other, **shorter)
+    pieces, whole = study(other, **section), study(root, **section)
+    assert len(pieces.folders("pacemaker/run/goga/1-1")) == 2
+    for variable in ("sst", "z500"):
+        xr.testing.assert_identical(pieces.field("goga", variable), whole.field("goga", variable))
+
+
+def test_memory_is_the_same_for_10_years_and_100(root, runs):
+    section, peaks = {"members": 4, "experiments": ["goga"], "adjustment": 0}, []
+    for seed, last in enumerate((1901, 1910, 2000)):  # the first also makes what the runs read
+        tracemalloc.start()
+        study(root, **section, record=[1901, last], seed=seed)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.25 * peaks[1]
+
+
+def test_daily_fields_come_only_from_daily_data(root, sst):
+    section = {"members": 2, "experiments": ["goga"], "record": [2000, 2020], "emulator": DAILY}
+    with pytest.raises(TradewindError, match="height: holds no daily height"):
+        study(root, **section)
+    run = study(root, **section, height="days")
+    assert_known_teleconnection(run.field("goga", "z500"), sst)
+
+    def weather(days):
+        change = days.sel(lat=slice(40, 70)).diff("time")
+        return float(change.std()), float(days.groupby("time.month").std().mean())
+
+    truth = read(WORLD.weather(WORLD.observed()).daily(2010))
+    found = run.field("goga", "z500", daily=True, years=(2010, 2010))[0]
+    assert weather(found) == pytest.approx(weather(truth), rel=0.25)
+
+
+def test_on_ersstv5_and_ncep(data, tmp_path):
+    sst, height = next(data.glob("obs_sst/ersstv5_sst_*")), next(data.glob("z500/*monthly*"))
+    runs = study(
+        ingest(tmp_path, sst=sst, height=height),
+        members=2,
+        record=[1981, 2022],
+        adjustment=2,
+        free={"spin_up": 2, "years": 20},
+        emulator={"fit": [1981, 2022]},
+        experiments=["control", "pacemaker"],
+    )
+    observed = nino34(select_years(read(sst), (1981, 2022)))
+    members = runs.field("pacemaker", "sst")
+    found, wanted = anomaly(nino34(members[0])), anomaly(observed)
+    assert np.corrcoef(found, wanted)[0, 1] > 0.98
+    assert found.std() == pytest.approx(wanted.std(), rel=0.05)
+    mask, apart = runs.ensemble("pacemaker").mask(runs.inputs), members[0] - members[1]
+    assert abs(apart).where(mask == 1).max() == 0
+    assert apart.std("time").where(mask == 0).median() > 0.1
+    assert anomaly(nino34(runs.field("control", "sst")[0])).std() < 1e-3
+
+    phase = classify(observed).phase
+    composite = contrast(runs.field("pacemaker", "z500").mean("member", keep_attrs=True), phase)
+    assert composite.sel(lat=45, lon=200) < -50
+    assert composite.sel(lat=55, lon=270) > 20
+    ncep = contrast(select_years(read(height), (1981, 2022)), phase)
+    assert pattern_correlation(composite, ncep, NORTH) > 0.7
