@@ -60,10 +60,20 @@ enso:
   scenarios: [ssp126, ssp245, ssp370, ssp585]
   control: true
 
-pacemaker:  # with the built-in linear emulator, not the paper's DLESyM
+pacemaker:  # its runs take GPU days, and start only with `tradewind run --simulate`
   sst: ersstv5
   height: era20c-z500
-  emulator: {fit: [1950, 2009]}
+  emulator: {kind: dlesym}  # needs the extra `dlesym`; its weights are for research only
+  climatology: cesm2-lens2  # the background of the second pacemaker experiment
+  record: [1900, 2009]
+  members: 10
+  mask: paper  # or cesm2, a box, or your own file
+  diagnostics:
+    models:
+      cesm2-lens2: {kind: free}
+      cesm2-pacemaker: {kind: pacemaker}
+      cesm2-goga: {kind: goga}
+    differences: [[cesm2-pacemaker, cesm2-goga]]
 
 feedback:
   # The paper's seventh model, MPI-ESM1.1, is not in CMIP6.
@@ -74,3 +84,11 @@ feedback:
   pdo: pdo
   satellite: {ceres: ceres-ebaf, deep_c: deep-c, forcing: forcing}
   product_members: {source: hadcrut5-members, fill: noaaglobaltemp}
+
+deploy:  # for `tradewind deploy`. Containers need `root` and the by-hand files in a bucket
+  type: kubernetes
+  image: registry.example/tradewind/cpu:1  # `tofu output deploy` in infra/ gives yours
+  gpu_image: registry.example/tradewind/gpu:1
+  schedule: 0 6 12 * *  # 06:00 UTC on the 12th of each month
+  max_gpus: 2
+  secrets: {CDSAPI_KEY: cds-key, EARTHDATA_TOKEN: earthdata-token}  # Prefect Secret blocks

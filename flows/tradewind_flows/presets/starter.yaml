@@ -21,7 +21,7 @@ enso:
   pooled: false  # leave out the comparison with one network trained on all models
   network: {learners: 16}
 
-pacemaker:
+pacemaker:  # four experiments with the built-in linear model, fitted to these two sources
   sst: ersstv5
   height: ncep-z500-monthly
 

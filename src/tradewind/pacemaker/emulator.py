@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import Generic, Literal, Protocol, Self, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -133,6 +133,10 @@ class EmulatorSettings(Settings):
 
     @abstractmethod
     def build(self, setup: Setup) -> Emulator: ...
+
+    def pinned(self) -> Self:
+        """These settings with a hash of any files that they name, so that runs are keyed by it."""
+        return self
 
     def offers(self) -> Mapping[str, Frequency]:
         """Its variables, each with the shortest mean that its samples allow."""

@@ -69,7 +69,7 @@ def observed_anomalies(
 
 
 def bilinear(grid: Grid, cells: Cells) -> sparse.csr_array:
-    """Weights from a regular grid to cells. Those more than a row beyond a region have none."""
+    """Weights from a regular grid to cells. Those beyond a regional grid have none."""
     lat, lon = cells.lat.ravel(), cells.lon.ravel()
     rows, columns = grid.shape
     y = np.interp(lat, grid.lat, np.arange(rows))
@@ -78,7 +78,10 @@ def bilinear(grid: Grid, cells: Cells) -> sparse.csr_array:
     row, column = y.astype(int), x.astype(int)
     north, east = y - row, x - column
     reach = np.diff(grid.lat).max(initial=0)
-    inside = (lat >= grid.lat[0] - reach) & (lat <= grid.lat[-1] + reach)
+    south_edge, north_edge = (
+        e if abs(e) + reach < 90 else 90 * np.sign(e) for e in grid.lat[[0, -1]]
+    )
+    inside = (lat >= south_edge) & (lat <= north_edge)
     inside &= (east == 0) | ~np.isnan(grid.lon_steps[column % columns])
     corners = [
         np.minimum(row + up, rows - 1) * columns + (column + right) % columns

@@ -32,6 +32,7 @@ def jobs(settings: PacemakerStudy, datasets: Collection[str] = ()) -> list[Job]:
 
 def run_jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> list[Job]:
     """The experiments and what they read, each job after those that it needs."""
+    settings = settings.model_copy(update={"emulator": settings.emulator.pinned()})
     found = _preparations(settings, datasets)
     for ensemble in ensembles(settings):
         runs = _runs(settings, ensemble)
