@@ -8,6 +8,8 @@ from tradewind.errors import TradewindError
 from tradewind.teleconnection.amplitude import amplitude_ratio
 from tradewind.teleconnection.bootstrap import interval, outside
 from tradewind.teleconnection.settings import Statistics
+from tradewind.teleconnection.significance import q_values
+from tradewind.teleconnection.responses import contrasts
 from tradewind.teleconnection.winters import Winters
 
 
@@ -39,12 +41,14 @@ def evaluate(model: Winters, observed: Winters, settings: Statistics) -> xr.Data
     def mean(values: np.ndarray | xr.DataArray) -> float:
         return float(np.average(np.asarray(values)[areas > 0], weights=areas[areas > 0]))
 
+    bias = q_values(contrasts(model, observed)[-1].p_value, model.grid.dims)
     ratio, lower, upper = amplitude_ratio(model, observed, areas)
     return result.assign(
         observed_outside_range=beyond,
         observed_outside_members=_outside_all(theirs, composites),
         observed_width_outside_members=_outside_all(seen.width, widths),
         share_outside_range=mean(abs(beyond)),
+        share_biased=mean(bias <= 0.05),
         pattern_correlation=pattern_correlation(ours, theirs, region),
         amplitude_ratio=ratio,
         amplitude_ratio_lower=lower,

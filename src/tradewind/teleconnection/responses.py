@@ -13,6 +13,8 @@ from tradewind.teleconnection.significance import Estimate, tested
 from tradewind.teleconnection.winters import Winters
 
 EVENTS = ("el_nino", "la_nina", "composite")
+Cases = Callable[[int], xr.DataArray]
+"""Gives the winters of a phase."""
 
 
 def response(winters: Winters, name: str) -> xr.Dataset:
@@ -26,20 +28,23 @@ def difference(first: Winters, second: Winters, name: str) -> xr.Dataset:
     El Nino and La Nina apart are anomalies from each record's own mean winter.
     """
     first, second = first.alongside(second), second.alongside(first)
-
-    def apart(ours: Callable, theirs: Callable) -> list[Estimate]:
-        return [a - b for a, b in zip(_means(ours), _means(theirs), strict=True)]
-
-    if first.forced and second.forced:
-        estimates = _means(lambda sign: first.independent(sign) - second.independent(sign))
-    else:
-        estimates = apart(first.independent, second.independent)
-    pooled = apart(first.pooled, second.pooled)
-    parts = [_tests(e, p, name, first) for e, p in zip(estimates, pooled, strict=True)]
+    both = zip(contrasts(first, second), _apart(first.pooled, second.pooled), strict=True)
+    parts = [_tests(estimate, pooled, name, first) for estimate, pooled in both]
     return xr.concat(parts, xr.DataArray(list(EVENTS), dims="events"))
 
 
-def _means(cases: Callable[[int], xr.DataArray]) -> list[Estimate]:
+def contrasts(first: Winters, second: Winters) -> list[Estimate]:
+    """The first less the second for each of `EVENTS`. Forced records must have the same winters."""
+    if first.forced and second.forced:
+        return _means(lambda sign: first.independent(sign) - second.independent(sign))
+    return _apart(first.independent, second.independent)
+
+
+def _apart(first: Cases, second: Cases) -> list[Estimate]:
+    return [a - b for a, b in zip(_means(first), _means(second), strict=True)]
+
+
+def _means(cases: Cases) -> list[Estimate]:
     warm, cold = (Estimate.of(cases(sign), "case") for sign in (1, -1))
     return [warm, cold, warm - cold]
 

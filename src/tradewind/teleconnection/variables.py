@@ -49,6 +49,7 @@ SIDES: Descriptions = {
 }
 SCORES: Descriptions = {
     "share_outside_range": ("share of the area where the observed composite is outside 5-95%", "1"),
+    "share_biased": ("share of the area where the composites differ, q at most 0.05", "1"),
     "amplitude_ratio": ("root mean square of the composite over the observed, less noise", "1"),
     "amplitude_ratio_lower": ("lower end of the amplitude ratio's 90% interval", "1"),
     "amplitude_ratio_upper": ("upper end of the amplitude ratio's 90% interval", "1"),

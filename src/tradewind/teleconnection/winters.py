@@ -70,8 +70,7 @@ class Winters:
 
     def pooled(self, sign: int) -> xr.DataArray:
         """Every member's winters of one phase along `case`, less that member's mean winter."""
-        members, winters = np.nonzero(self.events.phase.values == sign)
-        return self._cases(self.maps.values[members, winters] - self._normals[members])
+        return self._pools[sign]
 
     def independent(self, sign: int) -> xr.DataArray:
         """Like `pooled`, but the members of a forced winter count as one case: their mean."""
@@ -87,14 +86,21 @@ class Winters:
         return self.on_grid(warm - cold)
 
     def on_grid(self, values: np.ndarray) -> xr.DataArray:
-        return xr.DataArray(values.reshape(self.grid.shape), self.grid.coords, self.grid.dims)
+        return xr.DataArray(values.reshape(self.grid.shape), self._coords, self.grid.dims)
 
     @cached_property
-    def _normals(self) -> np.ndarray:
-        return self.maps.values.mean(1, dtype=float)
+    def _coords(self) -> xr.Coordinates:
+        return xr.Coordinates(self.grid.coords)
+
+    @cached_property
+    def _pools(self) -> dict[int, xr.DataArray]:
+        maps, phase = self.maps.values, self.events.phase.values
+        normals = maps.mean(1, dtype=float)
+        places = {sign: np.nonzero(phase == sign) for sign in (1, -1)}
+        return {sign: self._cases(maps[at] - normals[at[0]]) for sign, at in places.items()}
 
     def _cases(self, values: np.ndarray) -> xr.DataArray:
-        return xr.DataArray(values, self.grid.coords, ("case", *self.grid.dims))
+        return xr.DataArray(values, self._coords, ("case", *self.grid.dims))
 
 
 def _span(data: xr.DataArray | xr.Dataset) -> str:

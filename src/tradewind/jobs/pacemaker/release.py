@@ -12,7 +12,7 @@ from tradewind.climate.regions import Box
 from tradewind.config import PacemakerStudy
 from tradewind.jobs.descriptions import headline_numbers
 from tradewind.jobs.job import Inputs, Job, Publication
-from tradewind.jobs.pacemaker import sections
+from tradewind.jobs.pacemaker import blocking, blocking_release, sections
 from tradewind.jobs.pacemaker.diagnosis import Diagnose, pairs
 from tradewind.jobs.pacemaker.ensembles import Ensemble
 from tradewind.jobs.pacemaker.subjects import EVENTS_JOB, Subject, subjects
@@ -40,6 +40,7 @@ def jobs(
             for subject in everything
         ),
         *pairs(everything, wanted.differences),
+        *blocking.jobs(everything, wanted.blocking),
     ]
     results = tuple(job.name for job in found)
     return [*found, Evaluation(settings=settings, subjects=tuple(everything), results=results)]
@@ -83,8 +84,9 @@ class Evaluation(Publication):
         events = inputs.dataset(EVENTS_JOB, "events")
         events = events.sel(time=select_years(events.observed_nino34, observed.years).time)
         result = xr.merge([events, *parts], join="outer", compat="equals", combine_attrs="override")
-        result = describe(result, sections.VARIABLES)
-        lacks = sections.lacks(made, wanted, self.results, self.settings)
+        blocks, no_blocks = blocking_release.section(inputs, self.subjects)
+        result = describe(result, sections.VARIABLES).assign(blocks).assign_coords(blocks.coords)
+        lacks = sections.lacks(made, wanted, self.results, self.settings) + no_blocks
         attrs: dict[str, Any] = {
             "title": "ENSO teleconnections in Pacific pacemaker experiments",
             "references": "Hua et al., Extratropical Atmospheric Circulation Response to ENSO in "
