@@ -85,7 +85,11 @@ def daily(field):
         (lambda: (SST + 273.15).assign_attrs(units="K").rename("TOS"), era5, []),
         (lambda: SST, lambda: (HEIGHT - HEIGHT.mean("time")).assign_attrs(units="gpm"), []),
         (lambda: SST, lambda: daily(HEIGHT).rename("Z500"), []),
-        (lambda: SST, lambda: HEIGHT.drop_attrs(deep=False).rename("height_anom").assign_attrs(units="m"), []),
+        (
+            lambda: SST,
+            lambda: HEIGHT.drop_attrs(deep=False).rename("height_anom").assign_attrs(units="m"),
+            [],
+        ),
         (
             lambda: xr.Dataset({"a": SST, "b": SST[::-1].variable}),
             lambda: xr.Dataset({"zg": HEIGHT, "z": HEIGHT[::-1].variable}),
@@ -106,10 +110,14 @@ def test_blocks_that_split_winters_change_nothing(clean, monkeypatch):
 
 
 def test_pitfall_15_a_winter_takes_the_december_before_it_and_part_winters_go(clean):
-    counting = HEIGHT.copy(data=np.arange(HEIGHT.time.size)[:, None, None] + 0 * HEIGHT.values + 5000)
+    counting = HEIGHT.copy(
+        data=np.arange(HEIGHT.time.size)[:, None, None] + 0 * HEIGHT.values + 5000
+    )
     found = composite(height=counting[:-11]).composite
     assert max(found.el_nino + found.la_nina) < 2008
-    assert found[0, 0] == pytest.approx(12 * (np.mean(found.el_nino) - np.mean(found.la_nina)), abs=1e-3)
+    assert found[0, 0] == pytest.approx(
+        12 * (np.mean(found.el_nino) - np.mean(found.la_nina)), abs=1e-3
+    )
     assert "SYNTHETIC" in clean.title
 
 

@@ -120,7 +120,9 @@ def test_the_spectrum_is_scipys(years):
     members = [series(values) for values in np.random.default_rng(0).normal(size=(3, 12 * years))]
     found = spectrum(members, 20)
     size = min(240, 12 * years)
-    frequency, each = signal.welch(np.array([anomalies(m) for m in members]), 12, "hann", size, nfft=240)
+    frequency, each = signal.welch(
+        np.array([anomalies(m) for m in members]), 12, "hann", size, nfft=240
+    )
     np.testing.assert_allclose(found.frequency, frequency[1:-1])
     np.testing.assert_allclose(found.spectrum, each.mean(0)[1:-1])
     np.testing.assert_allclose(found.spectrum_spread, each.std(0, ddof=1)[1:-1])

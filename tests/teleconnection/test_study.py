@@ -4,7 +4,6 @@ import shutil
 
 import numpy as np
 import pytest
-import xarray as xr
 
 import tradewind
 from tests.commands import named, update
@@ -84,12 +83,16 @@ def test_forced_runs_take_the_forcings_events_and_free_runs_their_own(release, f
 def test_the_unprefixed_variables_are_the_pacemakers(release, folder):
     main = release.sel(experiment="pacemaker")
     np.testing.assert_allclose(release.composite, main.experiment_composite, atol=1e-3)
-    np.testing.assert_allclose(release.member_composite.mean("member"), release.composite, atol=1e-6)
+    np.testing.assert_allclose(
+        release.member_composite.mean("member"), release.composite, atol=1e-6
+    )
     assert release.member_composite.dims == ("member", "lat", "lon")
     assert release.nino34.dims == ("member", "time")
     assert release.composite.el_nino == release.winter[release.phase == 1].values.tolist()
     assert release.shared_composite.la_nina == release.observed_composite.la_nina
-    alone = tradewind.teleconnection_composite(folder / "sst.nc", folder / "height.nc", (1970, 2008))
+    alone = tradewind.teleconnection_composite(
+        folder / "sst.nc", folder / "height.nc", (1970, 2008)
+    )
     np.testing.assert_allclose(release.observed_composite, alone.composite, atol=2e-3)
 
 
@@ -103,7 +106,9 @@ def test_differences_and_biases(release, folder):
     expected = release.shared_composite - release.observed_composite
     np.testing.assert_allclose(found.sel(pair="pacemaker less observed"), expected, atol=1e-3)
     planted = WORLD.sst(FREE, (1850, 1899)).mean() + 2 - WORLD.sst(RUN, YEARS).mean()
-    assert release.sst_bias.sel(pair="mine less observed").median() == pytest.approx(planted, abs=0.2)
+    assert release.sst_bias.sel(pair="mine less observed").median() == pytest.approx(
+        planted, abs=0.2
+    )
     assert abs(release.sst_bias.sel(pair="goga less observed")).max() < 0.05
     assert release.nudging_mask.max() == 1
 

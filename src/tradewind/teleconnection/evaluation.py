@@ -7,9 +7,9 @@ from tradewind.climate.regions import Box, pattern_correlation
 from tradewind.errors import TradewindError
 from tradewind.teleconnection.amplitude import amplitude_ratio
 from tradewind.teleconnection.bootstrap import interval, outside
+from tradewind.teleconnection.responses import contrasts
 from tradewind.teleconnection.settings import Statistics
 from tradewind.teleconnection.significance import q_values
-from tradewind.teleconnection.responses import contrasts
 from tradewind.teleconnection.winters import Winters
 
 
