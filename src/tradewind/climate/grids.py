@@ -98,6 +98,11 @@ GLOBAL = Grid((np.arange(64) + 0.5) * 180 / 64 - 90, np.arange(128) * 360 / 128)
 
 def arrange(lat: xr.DataArray, lon: xr.DataArray) -> tuple[Grid, dict[Hashable, np.ndarray]]:
     """A file's grid in canonical order, and the positions to take along its row and column axes."""
+    if not (lat.size and lon.size):
+        raise TradewindError(
+            f"'{lon.name if lat.size else lat.name}' is empty. "
+            "If the region was cut with a slice, give its limits in the order of the axis."
+        )
     if lat.ndim == 1 and lat.dims == lon.dims:
         raise TradewindError("its grid is unstructured. Interpolate it to a regular grid first.")
     if lat.ndim == 2 or lon.ndim == 2:

@@ -158,6 +158,7 @@ def test_a_missing_value_takes_only_its_own_cells_frequency(heights, clean):
         (lambda z: z.resample(time="MS").mean(), {}, "monthly data. Give daily"),
         (lambda z: z[::5], {}, "a step every 5 days"),
         (lambda z: era5(z[:40]).isel(valid_time=np.arange(160) % 7 > 0), {}, "days lack some"),
+        (lambda z: z.sel(lat=slice(90, 0)), {}, "'lat' is empty"),
         (lambda z: z[:100], {}, "too few for a climatology"),
         (lambda z: z, {"anomaly": True}, "no anomaly"),
         (lambda z: z * 9.8, {}, "Correct its units"),

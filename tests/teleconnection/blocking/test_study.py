@@ -36,7 +36,7 @@ pacemaker:
 def study(tmp_path_factory):
     folder, world = tmp_path_factory.mktemp("study"), World(air_spacing=10, ocean_spacing=10)
     weather = world.weather(world.observed())
-    heights = xr.concat([weather.daily(year) for year in YEARS], "time").sel(lat=slice(-20, 90))
+    heights = xr.concat([weather.daily(year) for year in YEARS], "time").sel(lat=slice(90, -20))
     flicker = xr.DataArray(40 * (np.arange(heights.time.size) // 2 % 2), dims="time")
     fields = {
         "sst": world.sst(world.observed(), (YEARS[0], YEARS[-1])),
