@@ -114,7 +114,7 @@ def _table(inputs: Inputs, run: Subject) -> xr.Dataset:
         phase = phases.sel(member=member, winter=table.winter.values).values.astype(np.int8)
         labels = {"run": run.name, "member": member}
         columns = {name: ("event", np.full(phase.size, label)) for name, label in labels.items()}
-        tables.append(table.assign(columns, phase=("event", phase)))
+        tables.append(table.assign(columns | {"phase": ("event", phase)}))
     return _join(tables)
 
 
