@@ -1,8 +1,9 @@
 PYTHON ?= python3
+CONDA ?= micromamba
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --compile --constraint constraints.txt --editable
 
-.PHONY: demo test lint test-install
+.PHONY: demo test lint minio test-install test-image test-infra
 
 demo: .venv/installed
 	$(BIN)/tradewind demo
@@ -27,6 +28,20 @@ $(BIN)/pip:
 	$(INSTALL) ".[dev]"
 	$(BIN)/pip install --quiet --compile --no-deps earth2studio==1.0.0 nvidia-physicsnemo==2.3.0
 	touch .venv/installed $@
+
+# Without it, the tests that publish to MinIO skip.
+minio: .minio/bin/minio
+
+.minio/bin/minio:
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.minio --override-channels --channel conda-forge minio-server
+
+# Needs root, buildah and debootstrap.
+test-image: .venv/installed-dev
+	PATH=$(CURDIR)/$(BIN):$$PATH containers/check
+
+# Needs micromamba.
+test-infra: .venv/installed-dev
+	PATH=$(CURDIR)/$(BIN):$$PATH infra/check
 
 # The demo outside the checkout, from the built wheel and from a git URL of the last commit.
 test-install: .venv/installed-dev
