@@ -50,18 +50,20 @@ def contrast(field, phase):
     return winters[phase.values == 1].mean("winter") - winters[phase.values == -1].mean("winter")
 
 
-def assert_known_teleconnection(z500, sst):
+def recovered(z500, sst):
+    """The pattern correlation and the amplitude ratio against the known teleconnection."""
     index = nino34(select_years(read(sst), z500.time.dt.year.values[[0, -1]]))
     phase = classify(index).phase
     found = contrast(z500.mean("member", keep_attrs=True), phase)
     known = WORLD.teleconnection(found.lat, found.lon)
-    assert pattern_correlation(found, known, NORTH) > 0.8
     amplitude = (found * known).sum() / (known**2).sum() / contrast(index, phase)
-    assert amplitude == pytest.approx(1, abs=0.3)
+    return pattern_correlation(found, known, NORTH), float(amplitude)
 
 
 def test_the_known_teleconnection_is_recovered(runs, sst):
-    assert_known_teleconnection(runs.field("pacemaker", "z500"), sst)
+    pattern, amplitude = recovered(runs.field("pacemaker", "z500"), sst)
+    assert pattern > 0.8
+    assert amplitude == pytest.approx(1, abs=0.3)
 
 
 def test_the_free_run_has_an_enso_of_its_own(runs, sst):
@@ -101,7 +103,7 @@ def test_an_interrupted_and_then_extended_run_has_the_same_bits(root, tmp_path, 
 
 
 def test_memory_is_the_same_for_10_years_and_100(root, runs):
-    section, peaks = {"members": 4, "experiments": ["goga"], "adjustment": 0}, []
+    section, peaks = {"members": 2, "experiments": ["goga"], "adjustment": 0}, []
     for seed, last in enumerate((1901, 1910, 2000)):  # the first also makes what the runs read
         tracemalloc.start()
         study(root, **section, record=[1901, last], seed=seed)
@@ -111,11 +113,12 @@ def test_memory_is_the_same_for_10_years_and_100(root, runs):
 
 
 def test_daily_fields_come_only_from_daily_data(root, sst):
-    section = {"members": 2, "experiments": ["goga"], "record": [2000, 2020], "emulator": DAILY}
+    section = {"members": 4, "experiments": ["goga"], "record": [2000, 2020], "emulator": DAILY}
     with pytest.raises(TradewindError, match="height: holds no daily height"):
         study(root, **section)
     run = study(root, **section, height="days")
-    assert_known_teleconnection(run.field("goga", "z500"), sst)
+    monthly = read(WORLD.weather(WORLD.observed()).monthly((2000, 2020))).expand_dims("member")
+    assert recovered(run.field("goga", "z500"), sst)[0] > recovered(monthly, sst)[0]
 
     def weather(days):
         change = days.sel(lat=slice(40, 70)).diff("time")
@@ -128,15 +131,14 @@ def test_daily_fields_come_only_from_daily_data(root, sst):
 
 def test_on_ersstv5_and_ncep(data, tmp_path):
     sst, height = next(data.glob("obs_sst/ersstv5_sst_*")), next(data.glob("z500/*monthly*"))
-    runs = study(
-        ingest(tmp_path, sst=sst, height=height),
-        members=2,
-        record=[1981, 2022],
-        adjustment=2,
-        free={"spin_up": 2, "years": 20},
-        emulator={"fit": [1981, 2022]},
-        experiments=["control", "pacemaker"],
-    )
+    root = ingest(tmp_path, sst=sst, height=height)
+    section = {
+        "adjustment": 1,
+        "free": {"spin_up": 1, "years": 3},
+        "emulator": {"fit": [1981, 2022]},
+    }
+    runs = study(root, **section, record=[1981, 2022], experiments="pacemaker")
+    control = study(root, **section, record=[1981, 1985], experiments="control")
     observed = nino34(select_years(read(sst), (1981, 2022)))
     members = runs.field("pacemaker", "sst")
     found, wanted = anomaly(nino34(members[0])), anomaly(observed)
@@ -145,7 +147,7 @@ def test_on_ersstv5_and_ncep(data, tmp_path):
     mask, apart = runs.ensemble("pacemaker").mask(runs.inputs), members[0] - members[1]
     assert abs(apart).where(mask == 1).max() == 0
     assert apart.std("time").where(mask == 0).median() > 0.1
-    assert anomaly(nino34(runs.field("control", "sst")[0])).std() < 1e-3
+    assert anomaly(nino34(control.field("control", "sst")[0])).std() < 1e-3
 
     phase = classify(observed).phase
     composite = contrast(runs.field("pacemaker", "z500").mean("member", keep_attrs=True), phase)

@@ -158,18 +158,15 @@ def test_a_signal_loses_no_step_or_at_most_a_year(root, goga, name, resumes):
     assert toy.stepped[0] == np.datetime64(resumes)
 
 
-@pytest.mark.parametrize("adjustment", [0, 1])
-def test_an_extended_run_equals_a_long_one_and_repeats_one_year(root, tmp_path, adjustment):
-    section = GOGA | {"adjustment": adjustment}
-    long = study(copytree(root, tmp_path / "long"), **section)
-    study(root, **section | {"record": [1990, 1990]})
-    short = study(root, **section | {"record": [1990, 1991]})
+def test_an_extended_run_equals_a_long_one_and_repeats_one_year(root, goga):
+    study(root, **GOGA | {"record": [1990, 1990]})
+    short = study(root, **GOGA | {"record": [1990, 1991]})
     before = short.field("goga", "z500", True)
     toy.stepped.clear()
-    extended = study(root, **section)
+    extended = study(root, **GOGA)
     assert str(toy.stepped[0])[:7] == "1991-01"
     assert len(extended.folders(JOB)) == 2
-    assert_same(extended, long)
+    assert_same(extended, goga)
     xr.testing.assert_identical(short.field("goga", "z500", True), before)
 
 

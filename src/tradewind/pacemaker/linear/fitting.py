@@ -15,8 +15,11 @@ from tradewind.pacemaker.linear.settings import LinearSettings
 
 _SEASON = np.array([1, 2 / 3, 1 / 3, 0, 0, 0, 0])
 """The weight in one month's fit of the months 0 to 6 away from it."""
-_RIDGE = 0.05
-"""The penalty of a monthly step, as a share of the mean variance of a field's components."""
+_OCEAN_RIDGE, _AIR_RIDGE = 0.005, 0.05
+"""The penalties of a monthly step, as shares of the mean variance of a field's components.
+
+The ocean's is slight, because any damping of its long memory weakens the free run's ENSO.
+"""
 _DAYS = 30
 _EOF_DAYS = 1500
 """About so many days, evenly spread, give the modes of daily height."""
@@ -33,14 +36,14 @@ def fit(
     """Fit to monthly fields of the same months. `daily` gives those months' height, in parts."""
     months = month_numbers(sst)
     ocean, ocean_basis = _monthly_modes(sst, settings.sst_modes)
-    ocean_fit = _regress(ocean[1:], ocean[:-1], months[1:] % 12, _RIDGE)
+    ocean_fit = _regress(ocean[1:], ocean[:-1], months[1:] % 12, _OCEAN_RIDGE)
     if daily:
         air, air_basis, steps = _daily_modes(height, daily, settings.height_modes)
     else:
         (air, air_basis), steps = _monthly_modes(height, settings.height_modes), months
     repeats = _DAYS if daily else 1
     predictors = np.c_[ocean[steps[1:] - months[0]], air[:-1]]
-    air_fit = _regress(air[1:], predictors, steps[1:] % 12, _RIDGE / repeats)
+    air_fit = _regress(air[1:], predictors, steps[1:] % 12, _AIR_RIDGE / repeats)
     memory = np.linalg.matrix_power(air_fit["operator"][:, ocean.shape[1] :], repeats)
     for operators in (ocean_fit["operator"], memory):
         if np.abs(np.linalg.eigvals(reduce(np.matmul, operators))).max() >= 1:
