@@ -117,16 +117,18 @@ def test_daily_fields_come_only_from_daily_data(root, sst):
     with pytest.raises(TradewindError, match="height: holds no daily height"):
         study(root, **section)
     run = study(root, **section, height="days")
-    monthly = read(WORLD.weather(WORLD.observed()).monthly((2000, 2020))).expand_dims("member")
-    assert recovered(run.field("goga", "z500"), sst)[0] > recovered(monthly, sst)[0]
+    fitted = read(root.parent / "days.nc")
+    assert (
+        recovered(run.field("goga", "z500"), sst)[0]
+        > recovered(fitted.expand_dims("member"), sst)[0]
+    )
 
     def weather(days):
         change = days.sel(lat=slice(40, 70)).diff("time")
         return float(change.std()), float(days.groupby("time.month").std().mean())
 
-    truth = read(WORLD.weather(WORLD.observed()).daily(2010))
     found = run.field("goga", "z500", daily=True, years=(2010, 2010))[0]
-    assert weather(found) == pytest.approx(weather(truth), rel=0.25)
+    assert weather(found) == pytest.approx(weather(fitted.sel(time="2010")), rel=0.25)
 
 
 def test_on_ersstv5_and_ncep(data, tmp_path):
