@@ -30,9 +30,14 @@ class PacemakerStudy(PacemakerSettings):
 
     diagnostics: Diagnostics = Diagnostics()
 
+    @property
+    def diagnosed(self) -> tuple[str, ...]:
+        """The chosen experiments, less a free run that is made only for its climatology."""
+        return self.experiments or self.chosen
+
     @model_validator(mode="after")
     def _subjects_exist(self) -> Self:
-        models, known = self.diagnostics.models, (*self.chosen, *self.diagnostics.models)
+        models, known = self.diagnostics.models, (*self.diagnosed, *self.diagnostics.models)
         if taken := [name for name in models if name in EXPERIMENTS]:
             raise ValueError(f"'{taken[0]}' is an experiment. Give the model another name")
         for name in {name for pair in self.diagnostics.differences for name in pair} - {OBSERVED}:

@@ -90,7 +90,9 @@ def teleconnection_composite(
 
 
 def _against(ours: Winters, observed: Winters, settings: Statistics) -> xr.Dataset:
+    observed = observed.alongside(ours)
     theirs = response(observed, "composite").assign(interval(observed, observed.counts, settings))
+    theirs.composite.attrs = event_years(observed.events.phase[0])
     scores = evaluate(ours, observed, settings).assign(difference(ours, observed, "difference"))
     return scores.assign(variables.prefixed(theirs, "observed"))
 

@@ -80,8 +80,9 @@ def read_winters(data: Data, names: Sequence[str], is_sst: bool) -> Reduced:
 def _require_height(block: xr.DataArray) -> None:
     Grid.of(block)
     level = abs(np.nanmean(block.values[0]))
-    if quantities.identify(block) != quantities.HEIGHT or not (level < 500 or 4500 < level < 6200):
+    in_metres = block.attrs.get("units", "").lower() in ("m", "gpm")
+    if not in_metres or not (level < 500 or 4500 < level < 6200):
         raise TradewindError(
             f"'{block.name}' is not 500 hPa height or geopotential, nor its anomaly. Give one, "
-            "named zg or with the standard name geopotential_height."
+            "with the units m."
         )

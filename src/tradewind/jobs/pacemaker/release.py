@@ -22,7 +22,7 @@ from tradewind.teleconnection.amplitude import describe_ratio
 from tradewind.teleconnection.variables import describe
 
 _NORTH_PACIFIC = Box("North Pacific", 30, 65, 160, 230)
-_MAIN = ("pacemaker", "pacemaker-other", "goga", "free")
+_MAIN = ("pacemaker", "pacemaker-other", "goga", "free", "control")
 """The first of these that was run is the main experiment."""
 
 

@@ -124,9 +124,9 @@ def lacks(
     found = [
         f"{part} (`{name}` in `experiments`)"
         for name, part in _NEEDS.items()
-        if name not in settings.chosen
+        if name not in settings.diagnosed
     ]
-    if "pacemaker-other" not in settings.chosen:
+    if "pacemaker-other" not in settings.diagnosed:
         found.append("the pacemaker on another climatology (`climatology`, `pacemaker-other`)")
     if not settings.diagnostics.models:
         found.append("other models, such as CESM2 (`diagnostics.models`)")
@@ -142,4 +142,6 @@ def lacks(
 
 def _stack(rows: list[xr.Dataset], dim: str, labels: list[str]) -> xr.Dataset:
     """What a row lacks is missing."""
-    return xr.concat(rows, xr.DataArray(labels, dims=dim), "all", join="outer")
+    rows = list(xr.align(*rows, join="outer"))
+    axes = {name: axis for row in rows for name, axis in row.coords.items()}
+    return xr.concat([row.assign_coords(axes) for row in rows], xr.DataArray(labels, dims=dim), "all")

@@ -122,7 +122,7 @@ def subjects(
     found = [
         Subject(name=OBSERVED, kind="observed", years=settings.record, forced=True, datasets=fields)
     ]
-    for run in ensembles:
+    for run in (run for run in ensembles if run.name in settings.diagnosed):
         kind: Kind = "pacemaker" if run.name == "pacemaker-other" else run.name
         found.append(
             Subject(name=run.name, kind=kind, years=run.years, forced=forced(kind), ensemble=run)
