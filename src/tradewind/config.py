@@ -22,7 +22,7 @@ from tradewind.teleconnection.settings import OBSERVED, Diagnostics
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _TITLE = re.compile(r"\A(?!(?:root|device)\b)[^\s:#{%-][^:\n]*$", re.MULTILINE)
 """A first line of plain text. A setting that has lost its colon is not one."""
-_LOCATION_KEYS = ("root", "file", "files", "scratch", "url", "stores")
+_LOCATION_KEYS = ("root", "file", "files", "scratch", "url", "stores", "weights", "states")
 
 
 class PacemakerStudy(PacemakerSettings):

@@ -50,6 +50,8 @@ class Sample:
         assert result.composite.sel(lat=45, lon=200) < -50
         assert result.composite.sel(lat=55, lon=270) > 20
         assert result.pattern_correlation > 0.7
+        assert result.composite_q_value.sel(lat=45, lon=200) < 0.05
+        assert result.in_sample.all()
 
     def test_amplitudes_and_a_projection_that_owns_up_to_its_stand_in(self, root):
         result = latest(root, "enso")
@@ -140,6 +142,8 @@ class TestFolder(Sample, EnsoChecks, FeedbackChecks):
         assert read_json(root / "datasets/gistemp/latest.json")["revised"] == ["2015-06"]
         assert rerun(ERSST, revise("1950-06")) == {
             *("enso/observed/ersstv5", "enso/release"),
-            *("pacemaker/simulate", "pacemaker/events", "pacemaker/release"),
+            *("pacemaker/run/pacemaker/1-3", "pacemaker/events", "pacemaker/release"),
+            *("pacemaker/winters/observed", "pacemaker/winters/pacemaker"),
+            *("pacemaker/diagnose/observed", "pacemaker/diagnose/pacemaker"),
         }
         assert [latest(root, study).id[-1] for study in STUDIES] == ["2", "2", "3"]

@@ -3,27 +3,13 @@
 import numpy as np
 import pytest
 
-from tests.teleconnection.worlds import ensemble
+from tests.teleconnection.worlds import ensemble, north, trials
 from tradewind.teleconnection.amplitude import amplitude_ratio, describe_ratio
 from tradewind.teleconnection.bootstrap import interval, outside
 from tradewind.teleconnection.evaluation import evaluate
 from tradewind.teleconnection.responses import contrasts
 from tradewind.teleconnection.settings import Statistics
 from tradewind.teleconnection.significance import q_values
-
-WEATHERS = 60
-
-
-def trials(count, members, gain=1.0, **options):
-    """Pairs of an ensemble and observations, each with weather of its own."""
-    random = np.random.default_rng(0)
-    for _ in range(count):
-        first, *others = random.choice(WEATHERS, members + 1, replace=False)
-        yield ensemble(others, gain, **options), ensemble([first], **options)
-
-
-def north(winters):
-    return winters.grid.areas * (winters.grid.points[0] >= 20)
 
 
 def test_observations_leave_a_perfect_models_90_percent_range_at_8_to_14_percent_of_points():

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import xarray as xr
 
 from tradewind.climate.calendars import winter_means
@@ -23,12 +24,24 @@ def events():
 
 @cache
 def heights(draw, gain=1.0):
-    """Other weather over the observed ocean."""
-    if gain in (0, 1) and (gain == 1 or draw == 0):
+    """Other weather over the observed ocean. The response is linear, so it is made once."""
+    if gain == 1 or (draw, gain) == (0, 0):
         return winter_means(read(WORLD.weather(RUN, draw, gain).monthly(YEARS)))
     return heights(draw) + (gain - 1) * (heights(0) - heights(0, 0))
 
 
-def ensemble(draws, gain=1.0, winters=slice(None), forced=True):
+def ensemble(draws, gain=1.0, winters=slice(None)):
     maps = xr.concat([heights(int(draw), gain) for draw in draws], "member", join="override")
-    return Winters.of(maps.sel(winter=winters), events(), forced)
+    return Winters.of(maps.sel(winter=winters), events())
+
+
+def trials(count, members, gain=1.0, weathers=60, **options):
+    """Pairs of an ensemble and observations, each with weather of its own."""
+    random = np.random.default_rng(0)
+    for _ in range(count):
+        first, *others = random.choice(weathers, members + 1, replace=False)
+        yield ensemble(others, gain, **options), ensemble([first], **options)
+
+
+def north(winters):
+    return winters.grid.areas * (winters.grid.points[0] >= 20)

@@ -1,4 +1,4 @@
-"""The ENSO composite of winter means."""
+"""The events behind a composite: enough of them, and their years."""
 
 import numpy as np
 import xarray as xr
@@ -21,17 +21,3 @@ def event_years(phase: xr.DataArray) -> dict[str, list[int]]:
     """The attributes `el_nino` and `la_nina` of a composite."""
     signs = {"el_nino": 1, "la_nina": -1}
     return {name: phase.winter.values[phase.values == s].tolist() for name, s in signs.items()}
-
-
-def composite(winters: xr.DataArray, phase: xr.DataArray) -> xr.DataArray:
-    """The mean of El Nino winters less that of La Nina winters, over the winters that both have.
-
-    The attributes `el_nino` and `la_nina` list the winters used.
-    """
-    winters, phase = xr.align(winters, phase)
-    require_events(phase.values)
-    warm, cold = (
-        winters.isel(winter=phase.values == sign).astype(float).mean("winter", skipna=False)
-        for sign in (1, -1)
-    )
-    return (warm - cold).assign_attrs(event_years(phase))

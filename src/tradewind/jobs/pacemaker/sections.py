@@ -144,4 +144,6 @@ def _stack(rows: list[xr.Dataset], dim: str, labels: list[str]) -> xr.Dataset:
     """What a row lacks is missing."""
     rows = list(xr.align(*rows, join="outer"))
     axes = {name: axis for row in rows for name, axis in row.coords.items()}
-    return xr.concat([row.assign_coords(axes) for row in rows], xr.DataArray(labels, dims=dim), "all")
+    return xr.concat(
+        [row.assign_coords(axes) for row in rows], xr.DataArray(labels, dims=dim), "all"
+    )
