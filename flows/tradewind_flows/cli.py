@@ -8,10 +8,11 @@ import click
 
 from tradewind.cli import main, options
 from tradewind_flows import upkeep
+from tradewind_flows.deploy.command import deploy
 
 __all__ = ["main"]
 
-for _command in (upkeep.prune, upkeep.withdraw, upkeep.reopen):
+for _command in (deploy, upkeep.prune, upkeep.withdraw, upkeep.reopen):
     main.add_command(_command)
 
 

@@ -19,7 +19,7 @@ def results(config: Config, root: Root) -> Summary:
     found = {}
     for study in (study for study in releases.STUDIES if getattr(config, study)):
         latest = releases.channel(root, study).latest()
-        fields = {"release", "created", "headline", "zarr", "synthetic"}
+        fields = {"release", "created", "headline", "zarr", "companions", "synthetic"}
         found[study] = latest.model_dump(mode="json", include=fields) if latest else None
     return found
 

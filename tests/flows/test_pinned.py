@@ -1,6 +1,7 @@
 """Jobs that the schedule never starts, and whose results outlive a revision of their data."""
 
 import pytest
+from prefect.flow_engine import run_flow
 
 import tradewind
 from tests.commands import named, update
@@ -8,6 +9,7 @@ from tests.flows.graphs import CONFIG, Fit, Publish, Simulate, use, write_sst
 from tradewind.config import load
 from tradewind.store.root import Root
 from tradewind_flows import summaries
+from tradewind_flows import update as flows
 from tradewind_flows.steps import Walk
 
 PINNED = pytest.mark.parametrize("when", ["by hand", "on request"])
@@ -80,3 +82,12 @@ def test_a_result_of_other_settings_is_not_published_again(project, monkeypatch,
     assert published(project).id == first
     update(*project, when)
     assert published(project).headline == "30"
+
+
+def test_a_run_of_the_scheduler_starts_nothing_pinned(project, monkeypatch, client):
+    use(monkeypatch, Fit(), Simulate(when="by hand"), Publish())
+    parameters = {"config": str(project[0]), "root": str(project[1]), "simulate": True}
+    run = client.create_flow_run(flows.update, parameters)
+    scheduled = run.model_copy(update={"auto_scheduled": True})
+    steps = run_flow(flows.update, scheduled, parameters)
+    assert [step["state"] for step in steps] == ["done", "done", "waiting", "waiting"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import xarray as xr
@@ -87,7 +88,8 @@ class Ledger:
             assert isinstance(result, xr.Dataset)
             result = result.assign_attrs(_credits(provenance["datasets"]))
             result = result.assign_attrs(self._warnings(result, provenance.get("caveats", {})))
-            return releases.publish(self.root, job.study, result, origin, provenance)
+            companions = partial(_companions, job.study)
+            return releases.publish(self.root, job.study, result, origin, provenance, companions)
         artifact = artifacts.save(self.root, origin, outputs)
         checkpoint.discard()
         return artifact
@@ -123,6 +125,18 @@ class Ledger:
             headline += f" [LATE DATA: {_few(late)}]"
         sentences = filter(None, [result.attrs.get("caveats"), *caveats.values()])
         return {"headline": headline, "caveats": "\n".join(sentences)}
+
+
+def _companions(
+    study: str, result: xr.Dataset, release: Release, previous: Release | None
+) -> dict[str, bytes]:
+    from tradewind.report import page  # its plotting is slow to import
+    from tradewind.teleconnection.blocking.events import release_frame
+
+    files = {"html": page.render(study, result, release, previous)}
+    if "blocking_event" in result.dims:
+        files["csv"] = release_frame(result).round(2).to_csv().encode()
+    return files
 
 
 def _few(items: list[str]) -> str:
