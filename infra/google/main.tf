@@ -18,7 +18,7 @@ provider "google" {
 }
 
 resource "google_project_service" "needed" {
-  for_each           = toset(["artifactregistry", "compute", "container", "iam", "iamcredentials", "storage"])
+  for_each           = toset(["artifactregistry", "cloudresourcemanager", "compute", "container", "iam", "iamcredentials", "storage"])
   service            = "${each.key}.googleapis.com"
   disable_on_destroy = false
 }

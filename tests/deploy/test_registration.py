@@ -105,6 +105,7 @@ def test_a_mounted_root_and_a_passed_variable_are_no_obstacle(client, deploy, mo
     settings = "type: docker, image: cpu, pool: docker, docker: {volumes: '/srv:/data'}"
     deploy(f"{settings}, env: {{STORE: '${{STORE}}'}}", "root: ${STORE}")
     assert registered(client, "tradewind")["update"].job_variables["env"]["STORE"] == "/data/store"
+    assert "with STORE set as it is here" in deploy("name: local, pool: local", "root: ${STORE}")
 
 
 def test_a_missing_or_wrong_server_is_explained(deploy, tmp_path):

@@ -16,7 +16,7 @@ from tradewind.errors import TradewindError
 def deploy(config: str, root: str | None, dry_run: bool, as_json: bool) -> None:
     """Register the monthly update with Prefect Cloud or another Prefect server."""
     from tradewind_flows.deploy import overview
-    from tradewind_flows.deploy.obstacles import obstacles
+    from tradewind_flows.deploy.obstacles import obstacles, unpassed_variables
     from tradewind_flows.project import open_project
 
     settings, store = open_project(config, root)
@@ -33,4 +33,5 @@ def deploy(config: str, root: str | None, dry_run: bool, as_json: bool) -> None:
     from tradewind_flows.deploy.registration import register
 
     found["server"] = register(config, root, settings.deploy)
+    found["worker_variables"] = unpassed_variables(config, settings.deploy)
     click.echo(json.dumps(found, indent=1) if as_json else overview.registered_text(found))

@@ -43,7 +43,8 @@ def deployments(deploy: Deploy) -> list[Deployment]:
 
     step = of("step", deploy, Needs())
     steps = {"steps": f"{step.flow}/{step.name}"}
-    one_core = deploy.model_copy(update={"cpus": 1})
+    little_disk = deploy.kubernetes.model_copy(update={"disk_gb": 1})
+    small = deploy.model_copy(update={"cpus": 1, "kubernetes": little_disk})
     return [
         step,
         of(
@@ -54,5 +55,5 @@ def deployments(deploy: Deploy) -> list[Deployment]:
             schedule=deploy.schedule,
             concurrency_limit=1,
         ),
-        of("watch", one_core, _WATCH, schedule=deploy.watch),
+        of("watch", small, _WATCH, schedule=deploy.watch),
     ]

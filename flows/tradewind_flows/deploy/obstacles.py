@@ -28,8 +28,7 @@ def obstacles(path: str, config: Config, root: Root) -> list[str]:
     found += [
         f"the file uses ${{{name}}}, which is set here but would not be in the containers. "
         "Add it to `deploy.env`, `deploy.secrets` or `deploy.provided`."
-        for name in _variables(path)
-        if name not in (*deploy.env, *deploy.secrets, *deploy.provided)
+        for name in unpassed_variables(path, deploy)
     ]
     if config.device == "cuda" and not deploy.gpu_image:
         found.append("`device` is cuda, but there is no `deploy.gpu_image`. Give one.")
@@ -54,7 +53,8 @@ def _reachable(place: str, deploy: Deploy) -> bool:
     return "://" in place or any(PurePosixPath(place).is_relative_to(mount) for mount in mounts)
 
 
-def _variables(path: str) -> list[str]:
-    """Those that the file takes from this environment. A container reads the file anew."""
-    text = _COMMENT.sub("", Path(path).read_text("utf-8-sig"))
-    return sorted(name for name in set(_VARIABLE.findall(text)) if os.environ.get(name))
+def unpassed_variables(path: str, deploy: Deploy) -> list[str]:
+    """Those that the file takes from this environment alone. Each run reads the file anew."""
+    used = set(_VARIABLE.findall(_COMMENT.sub("", Path(path).read_text("utf-8-sig"))))
+    passed = {*deploy.env, *deploy.secrets, *deploy.provided}
+    return sorted(name for name in used - passed if os.environ.get(name))

@@ -63,6 +63,7 @@ def registered_text(found: Overview) -> str:
             f"Registered at {found['server']}",
             *_lines(found),
             f"It needs a worker: prefect worker start --pool {pool['name']} --type {pool['type']}",
+            *(f"  with {name} set as it is here" for name in found["worker_variables"]),
             f"To update now: prefect deployment run {found['deployments'][1]['name']}",
         ]
     )
