@@ -38,7 +38,8 @@ def test_deploying_again_keeps_the_deployments_and_an_operators_pause(client, de
     assert "tradewind-update/again: `0 6 12 * *` UTC" in deploy(settings)
     first = registered(client, "again")
     assert {d.work_pool_name for d in first.values()} == {"again"}
-    assert {role: len(d.schedules) for role, d in first.items()} == dict(update=1, watch=1, step=0)
+    schedules = {role: len(d.schedules) for role, d in first.items()}
+    assert schedules == {"update": 1, "watch": 1, "step": 0}
     assert first["update"].global_concurrency_limit.limit == 1
     assert client.read_deployment_by_name(first["update"].parameters["steps"]) == first["step"]
     for each in first.values():
