@@ -5,7 +5,7 @@ import torch
 import xarray as xr
 import yaml
 
-from tests.pacemaker.dlesym import networks
+from tradewind.pacemaker.dlesym import library
 from tradewind.pacemaker.dlesym.states import LEADS
 
 CLIMATE = {
@@ -25,6 +25,7 @@ AIR = list(CLIMATE)[:-1]
 
 def coordinates(nside):
     """Latitude and longitude by (face, row, column), from earth2studio's own grid."""
+    library.model_class()
     from earth2studio.grids import HEALPixGrid
 
     grid = HEALPixGrid(int(np.log2(nside)), "xy", "face", "north", True).coords()
@@ -35,7 +36,7 @@ def _warmth(lat):
     return (1 - 3 * np.sin(np.radians(lat)) ** 2).astype(np.float32)
 
 
-def write_package(folder, nside, make=networks.simple, pairs=1):
+def write_package(folder, nside, make, pairs=1):
     """`pairs` checkpoints of each network that `make` gives, with seeded random weights."""
     lat, lon = coordinates(nside)
     for part in ("atmos", "ocean"):

@@ -41,10 +41,9 @@ class Coupler:
 
         # In seconds: nanoseconds overflow after 2262, and the sun with them.
         axes = {"batch": np.arange(len(state)), "time": np.array([time], "datetime64[s]")}
-        with backend("torch"):
-            output = self._model(
-                from_torch(state[:, None], coord_array_like(self._signature, axes))
-            )
+        with backend("torch"):  # its default on a GPU needs CuPy
+            history = from_torch(state[:, None], coord_array_like(self._signature, axes))
+            output, _ = self._model.step(history, None)
         if output.sizes["variable"] > len(self.names):
             output = output.sel(variable=self.names)
         return output.e2s.to_torch()[0][:, 0]

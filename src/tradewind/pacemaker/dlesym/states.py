@@ -24,7 +24,7 @@ def from_era5(
     parts = {}
     for part in ERA5_PARTS:
         with about(name := f"{prefix}_{part}"):
-            parts[part] = _complete(load(name), gaps=part == "sst")
+            parts[part] = _complete(load(name), missing=0.5 if part == "sst" else 0)
     with about(prefix):
         if Grid.of(parts["u10m"]) != Grid.of(parts["v10m"]):
             raise TradewindError("the two wind components differ in their grids. Give one.")
@@ -36,17 +36,17 @@ def from_era5(
         for position, name in enumerate(names):
             grid, field = Grid.of(parts[name]), FIELDS[name]
             for lead, values in enumerate(parts[name].values.reshape(-1, *grid.shape)):
-                moved = on_cells(values, grid, cells, cells.sea)
+                moved = on_cells(values, grid, cells, needed=np.zeros_like(cells.sea))
                 state[lead, position] = moved * field.scale + field.offset
     return state
 
 
-def _complete(field: xr.DataArray, gaps: bool) -> xr.DataArray:
+def _complete(field: xr.DataArray, missing: float) -> xr.DataArray:
     grid, times = Grid.of(field), field.time.values
     if not np.array_equal(times - times[-1], LEADS):
         raise TradewindError("is not 48 hours at 6-hourly steps. Use `era5-initial-states`.")
     whole = grid.regular and not np.isnan(grid.lon_steps).any() and np.ptp(grid.lat) > 160
-    if not whole or (not gaps and field.isnull().any()):
+    if not whole or field.isnull().mean() > missing:
         raise TradewindError("does not cover the globe on a regular grid. Give a complete field.")
     return field
 

@@ -1,0 +1,28 @@
+"""DLESyM as earth2studio loads and rolls it out, with nothing of ours between."""
+
+import numpy as np
+
+from tradewind.pacemaker.dlesym import library
+
+
+def load(weights, atmosphere=0, ocean=0):
+    model_class = library.model_class()
+    from earth2studio.models.auto import Package
+
+    return model_class.load_model(Package(weights), atmosphere, ocean, version="v1.0")
+
+
+def rollout(model, first, time):
+    """Each step's 16 leads, by (member, lead, variable, face, row, column)."""
+    from earth2studio.utils.coords import coord_array_like
+    from earth2studio.utils.cupy import backend, from_torch
+
+    axes = {"batch": np.arange(len(first)), "time": np.array([time])}
+    state = from_torch(
+        first[:, None], coord_array_like(model.input_coords(), axes), backend="torch"
+    )
+    steps = model.create_iterator(state)
+    while True:
+        with backend("torch"):
+            output = next(steps)
+        yield output.e2s.to_torch()[0][:, 0]
