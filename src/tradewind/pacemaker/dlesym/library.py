@@ -30,12 +30,22 @@ class _Placeholder(ModuleType):
         return object
 
 
+def installed() -> str:
+    """The versions of the two packages, found without importing them. Others are refused."""
+    try:
+        found = {name: metadata.version(name) for name in ("earth2studio", "nvidia-physicsnemo")}
+    except metadata.PackageNotFoundError as error:
+        raise TradewindError(f"DLESyM needs {error.name}. {_REMEDY}") from None
+    if (other := found["earth2studio"]) != VERSION:
+        raise TradewindError(f"DLESyM needs earth2studio {VERSION}, not {other}. {_REMEDY}")
+    return ", ".join(f"{name} {version}" for name, version in found.items())
+
+
 @cache
 def model_class() -> Any:
     """earth2studio's `DLESyM`. Call this before importing earth2studio or physicsnemo."""
+    installed()
     try:
-        if (found := metadata.version("earth2studio")) != VERSION:
-            raise TradewindError(f"DLESyM needs earth2studio {VERSION}, not {found}. {_REMEDY}")
         with _IMPORTING:
             return _import()
     except ImportError as error:

@@ -3,7 +3,6 @@
 import hashlib
 import tempfile
 import warnings
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -86,9 +85,7 @@ def load(settings: DLESyMSettings) -> tuple[Any, dict[str, str]]:
         "emulator_checkpoints": "atmosphere {}, ocean {}".format(*settings.checkpoints),
         "emulator_sha256": content.hexdigest(),
         "emulator_precision": settings.precision,
-        "emulator_software": ", ".join(
-            f"{name} {metadata.version(name)}" for name in ("earth2studio", "nvidia-physicsnemo")
-        ),
+        "emulator_software": library.installed(),
     }
     return model, provenance | ({"stand_in": str(label)} if label else {})
 
