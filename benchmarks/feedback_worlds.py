@@ -101,6 +101,7 @@ def judge(seed: int, network: NetworkSettings | None) -> dict[str, float]:
         "gradient_correlation": np.corrcoef(gradient.ravel(), green.ravel())[0, 1],
         "raw_gradient_correlation": np.corrcoef(raw.ravel(), green.ravel())[0, 1],
         "rms_error": np.sqrt(((result.feedback - truth) ** 2).mean()),
+        "central_rms_error": np.sqrt(((result.feedback - central) ** 2).mean()),
     }
     for name, value, limits in (
         ("truth", truth, "feedback"),
