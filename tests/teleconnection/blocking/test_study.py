@@ -1,79 +1,90 @@
-"""The release's blocking, for an emulator, a reanalysis and models whose answer is known."""
+"""The release's blocking, for a reanalysis and models whose answer is known."""
 
 import numpy as np
 import pytest
 import xarray as xr
 
 import tradewind
-from tests.commands import update
+from tests.pacemaker.studies import ingest
+from tradewind.jobs.execution import Ledger
+from tradewind.jobs.job import Inputs
+from tradewind.jobs.pacemaker import blocking, blocking_release
+from tradewind.jobs.pacemaker.subjects import Subject
+from tradewind.jobs.pacemaker.winters import Events
+from tradewind.store import datasets
+from tradewind.store.root import Root
 from tradewind.synthetic.world import World
+from tradewind.teleconnection.blocking.settings import BlockingSettings
 
-YEARS = range(1981, 2001)
-CONFIG = """
-sources:
-  sst: {files: sst.nc}
-  reanalysis: {files: reanalysis.nc}
-  weak: {files: weak.nc}
-  calm: {files: calm.nc}
-  monthly: {files: monthly.nc}
-pacemaker:
-  sst: sst
-  height: reanalysis
-  record: [1986, 2000]
-  members: 2
-  experiments: goga
-  emulator: {fit: [1981, 2000], daily: true}
-  diagnostics:
-    samples: 100
-    models:
-      weak: {kind: goga}
-      calm: {kind: goga}
-      monthly: {kind: goga}
-"""
+YEARS = (1989, 2000)
+MEMBERS = {"observed": ["z"], "weak": ["half", "low"], "calm": ["calm"], "monthly": ["monthly"]}
+
+
+def subject(name):
+    fields = {"z500": MEMBERS[name], "daily": MEMBERS[name]}
+    return Subject(name=name, kind="goga", years=YEARS, forced=True, datasets=fields)
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    folder, world = tmp_path_factory.mktemp("study"), World(air_spacing=10, ocean_spacing=10)
-    weather = world.weather(world.observed())
-    heights = xr.concat([weather.daily(year) for year in YEARS], "time").sel(lat=slice(90, -20))
+def ledger(tmp_path_factory, heights):
+    world = World(ocean_spacing=10)
     flicker = xr.DataArray(40 * (np.arange(heights.time.size) // 2 % 2), dims="time")
     fields = {
-        "sst": world.sst(world.observed(), (YEARS[0], YEARS[-1])),
-        "reanalysis": heights,
-        "weak": heights / 2 + 2750,
-        "calm": (heights * 0 + 5500 + flicker).convert_calendar("360_day", align_on="year"),
+        "sst": world.sst(world.observed(), (1970, 2000)),
+        "z": heights,
+        "half": heights / 2 + 2750,
+        "low": heights / 2 + 2500,
+        "calm": (heights * 0 + 5500 + flicker)[:, ::2].convert_calendar("360_day", align_on="year"),
         "monthly": heights.resample(time="MS").mean(),
     }
-    for name, field in fields.items():
-        field.to_netcdf(folder / f"{name}.nc")
-    (folder / "study.yaml").write_text(CONFIG)
-    walk = update(str(folder / "study.yaml"), str(folder / "root"))
-    assert not walk.failures
-    direct = tradewind.blocking(heights.sel(time=slice("1986", None)), season="DJF")
-    return tradewind.open(str(folder / "root"), "pacemaker").load(), direct
+    root = Root(ingest(tmp_path_factory.mktemp("study"), **fields))
+    ledger = Ledger(root, {name: datasets.channel(root, name).latest() for name in fields})
+    tracking = blocking.jobs([*map(subject, MEMBERS)], BlockingSettings())
+    for job in (Events(sst="sst", record=YEARS, baseline=(1970, 1999)), *tracking):
+        ledger.artifacts[job.name] = ledger.execute(job, ledger.origin(job), "cpu", lambda *_: None)
+    return ledger
 
 
-def test_the_reanalysis_has_the_blocks_that_the_command_finds(study):
-    release, direct = study
+@pytest.fixture(scope="module")
+def heights():
+    world = World(air_spacing=10)
+    weather = world.weather(world.observed())
+    years = [weather.daily(year) for year in range(YEARS[0], YEARS[1] + 1)]
+    return xr.concat(years, "time").sel(lat=slice(90, 20))
+
+
+def section(ledger, names, failed=""):
+    finished = {name: artifact for name, artifact in ledger.artifacts.items() if name != failed}
+    inputs = Inputs(ledger.root, {}, finished, None, None, "cpu")
+    part, lacks = blocking_release.section(inputs, [*map(subject, names)])
+    return part.assign(phase=inputs.dataset("pacemaker/events", "events").phase), lacks
+
+
+@pytest.fixture(scope="module")
+def release(ledger):
+    part, lacks = section(ledger, MEMBERS)
+    return part.assign_attrs(lacks=lacks, synthetic="true")
+
+
+def test_the_reanalysis_has_the_blocks_that_the_command_finds(release, heights):
+    direct = tradewind.blocking(heights, season="DJF")
     seen = release.sel(blocking_run="observed", blocking_basis="own")
     winter = direct.time.dt.year - (direct.time.dt.month < 12)
     winters = 100 * (direct.event_id > 0).groupby(winter.rename("winter")).mean()
     warm, cold = (winters[release.phase.sel(winter=winters.winter) == sign] for sign in (1, -1))
-    assert seen.blocking_winters.values.tolist() == [14, len(warm), len(cold)]
+    assert seen.blocking_winters.values.tolist() == [11, len(warm), len(cold)]
     assert seen.blocking_threshold == pytest.approx(direct.threshold.item())
     expected = [part.mean("winter") for part in (winters, warm, cold)]
     np.testing.assert_allclose(seen.blocking_frequency, expected, atol=1e-4)
     np.testing.assert_allclose(seen.blocking_response, expected[1] - expected[2], atol=1e-4)
 
     ours, theirs = tradewind.blocking_events(release), tradewind.blocking_events(direct)
-    assert ours[ours.run == "observed"][theirs.columns].equals(theirs) and len(theirs) > 30
+    assert ours[ours.run == "observed"][theirs.columns].equals(theirs) and len(theirs) > 25
     short = theirs[(theirs.sector == "Pacific") & (theirs.duration < 10)]
     assert seen.blocking_count[0, 0, 0] == len(short) > 0
 
 
-def test_halved_anomalies_show_only_under_the_reference_threshold(study):
-    release, _ = study
+def test_halved_anomalies_show_only_under_the_reference_threshold(release):
     weak, seen = (release.sel(blocking_run=run) for run in ("weak", "observed"))
     assert weak.blocking_threshold == pytest.approx(seen.blocking_threshold.item() / 2, abs=0.01)
     own, reference = weak.blocking_bias.sel(blocking_phase="all")
@@ -81,18 +92,24 @@ def test_halved_anomalies_show_only_under_the_reference_threshold(study):
     assert weak.blocking_bias_p_value[0].min() > 0.5 > 0.05 > weak.blocking_bias_p_value[1].min()
 
 
-def test_an_ensembles_counts_are_those_of_a_mean_member(study):
-    release, _ = study
-    table = tradewind.blocking_events(release).query("run == 'goga'")
-    assert set(table.member) == {"1", "2"} and table.synthetic.all()
+def test_an_ensembles_counts_are_those_of_a_mean_member(release):
+    table = tradewind.blocking_events(release).query("run == 'weak'")
+    assert set(table.member) == {"half", "low"} and table.synthetic.all()
     assert table.phase.tolist() == release.phase.sel(winter=table.winter.values).values.tolist()
-    counts = release.blocking_count.sel(blocking_run="goga", blocking_phase="all")
-    assert counts.sum() == (table.sector != "other").sum() / 2 > 0
+    seen, weak, _ = release.blocking_count
+    assert np.array_equal(weak, seen) and weak[0].sum() == (table.sector != "other").sum() / 2
 
 
-def test_a_run_without_blocks_counts_none_and_one_without_days_is_named(study):
-    release, _ = study
-    assert release.blocking_run.values.tolist() == ["observed", "goga", "weak", "calm"]
+def test_a_run_without_blocks_counts_none_and_one_without_days_is_named(release):
+    assert release.blocking_run.values.tolist() == ["observed", "weak", "calm"]
     calm = release.sel(blocking_run="calm")
-    assert not calm.blocking_count.any() and not calm.blocking_frequency.any()
-    assert "blocking of monthly: needs a source of daily Z500" in release.lacks
+    assert not calm.blocking_count.any() and calm.blocking_frequency.max() == 0
+    assert release.lacks == ["blocking of monthly: needs a source of daily Z500 as its height"]
+
+
+def test_without_a_daily_reanalysis_runs_keep_their_own_threshold(ledger):
+    part, lacks = section(ledger, ["monthly", "calm", "weak"], "pacemaker/blocking/weak/2")
+    own, reference = part.blocking_frequency.sel(blocking_run="calm")
+    assert (own == 0).all() and reference.isnull().all() and "blocking_bias" not in part
+    assert "daily_height" in lacks[0] and lacks[1] == "blocking of weak: a job for it failed"
+    assert tradewind.blocking_events(part).empty
