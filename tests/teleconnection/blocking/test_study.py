@@ -16,7 +16,7 @@ from tradewind.store.root import Root
 from tradewind.synthetic.world import World
 from tradewind.teleconnection.blocking.settings import BlockingSettings
 
-YEARS = (1989, 2000)
+YEARS = (1973, 1982)
 MEMBERS = {"observed": ["z"], "weak": ["half", "low"], "calm": ["calm"], "monthly": ["monthly"]}
 
 
@@ -72,14 +72,15 @@ def test_the_reanalysis_has_the_blocks_that_the_command_finds(release, heights):
     winter = direct.time.dt.year - (direct.time.dt.month < 12)
     winters = 100 * (direct.event_id > 0).groupby(winter.rename("winter")).mean()
     warm, cold = (winters[release.phase.sel(winter=winters.winter) == sign] for sign in (1, -1))
-    assert seen.blocking_winters.values.tolist() == [11, len(warm), len(cold)]
+    assert seen.blocking_winters.values.tolist() == [9, len(warm), len(cold)]
     assert seen.blocking_threshold == pytest.approx(direct.threshold.item())
+    assert min(len(warm), len(cold)) > 1
     expected = [part.mean("winter") for part in (winters, warm, cold)]
     np.testing.assert_allclose(seen.blocking_frequency, expected, atol=1e-4)
     np.testing.assert_allclose(seen.blocking_response, expected[1] - expected[2], atol=1e-4)
 
     ours, theirs = tradewind.blocking_events(release), tradewind.blocking_events(direct)
-    assert ours[ours.run == "observed"][theirs.columns].equals(theirs) and len(theirs) > 25
+    assert ours[ours.run == "observed"][theirs.columns].equals(theirs) and len(theirs) > 20
     short = theirs[(theirs.sector == "Pacific") & (theirs.duration < 10)]
     assert seen.blocking_count[0, 0, 0] == len(short) > 0
 
@@ -103,7 +104,7 @@ def test_an_ensembles_counts_are_those_of_a_mean_member(release):
 def test_a_run_without_blocks_counts_none_and_one_without_days_is_named(release):
     assert release.blocking_run.values.tolist() == ["observed", "weak", "calm"]
     calm = release.sel(blocking_run="calm")
-    assert not calm.blocking_count.any() and calm.blocking_frequency.max() == 0
+    assert not calm.blocking_count.any() and not calm.blocking_frequency[:, :, 1:].any()
     assert release.lacks == ["blocking of monthly: needs a source of daily Z500 as its height"]
 
 

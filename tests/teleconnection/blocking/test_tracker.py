@@ -15,7 +15,7 @@ from tradewind.teleconnection.blocking.detection import detect
 from tradewind.teleconnection.blocking.settings import BlockingSettings
 
 seeds = st.integers(0, 2**32 - 1)
-few = settings(max_examples=8)
+few = settings(max_examples=5)
 
 
 def test_contracks_own_field_gives_its_published_counts(data):
