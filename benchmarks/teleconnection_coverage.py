@@ -22,9 +22,9 @@ def _row(members: int, winters: slice) -> str:
     ratio, lower, upper = np.transpose([amplitude_ratio(m, o, north(m)) for m, o in strong])
     return (
         f"{members} member(s), {observed.counts} events. Perfect: outside the range at "
-        f"{np.mean(beyond):.1%} of points, called biased anywhere in {np.mean(biased):.1%} of draws. "
+        f"{np.mean(beyond):.1%} of points, biased anywhere in {np.mean(biased):.1%} of draws. "
         f"1.5 times: median ratio {np.nanmedian(ratio):.2f}, interval holds 1.5 in "
-        f"{np.mean((lower <= 1.5) & (upper >= 1.5)):.1%} and excludes 1 in {np.mean(lower > 1):.1%}."
+        f"{np.mean((lower <= 1.5) & (upper >= 1.5)):.1%}, excludes 1 in {np.mean(lower > 1):.1%}."
     )
 
 

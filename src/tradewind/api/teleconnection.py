@@ -31,6 +31,7 @@ def teleconnection_composite(
     variable: str | Sequence[str] | None = None,
     reference_height: Data | None = None,
     reference_sst: Data | None = None,
+    north_of: float = 20,
     samples: int = 2000,
     seed: int = 0,
 ) -> xr.Dataset:
@@ -48,9 +49,11 @@ def teleconnection_composite(
         A reanalysis to score `height` against. All of Z500 is then on its grid.
     reference_sst
         The reanalysis' SST, if `sst` is a free run's. Otherwise both follow the events of `sst`.
+    north_of
+        The latitude beyond which the scores are taken.
     """
     try:
-        settings = Statistics(samples=samples, seed=seed)
+        settings = Statistics(north_of=north_of, samples=samples, seed=seed)
     except ValidationError as error:
         problem = error.errors()[0]
         raise TradewindError(f"{problem['loc'][0]}: {problem['msg']}.") from None

@@ -29,6 +29,7 @@ def _files(name: str, text: str, required: bool = False) -> Any:
 )
 @_files("--reference-height", "A reanalysis to score the height against.")
 @_files("--reference-sst", "The reanalysis' SST, if --sst is that of a free run.")
+@click.option("--north-of", default=20.0, show_default=True, help="The region of those scores.")
 @click.option("--samples", default=2000, show_default=True, help="Of the bootstrap.")
 @click.option("--seed", default=0, show_default=True, help="Of the bootstrap.")
 @options.output
@@ -41,9 +42,10 @@ def teleconnection(output: str, plot: str | None, **given: Any) -> None:
     from tradewind.store import zarrs
     from tradewind.teleconnection.amplitude import describe_ratio
 
+    given = {name: value for name, value in given.items() if value != ()}
     records = ("sst", "height", "reference_height", "reference_sst")
-    with replacing(output, [file for name in records for file in given[name]]) as draft:
-        result = teleconnection_composite(**given | {name: given[name] or None for name in records})
+    with replacing(output, [file for name in records for file in given.get(name, ())]) as draft:
+        result = teleconnection_composite(**given)
         zarrs.write(result.assign_attrs({MARK: "teleconnection"}), draft)
     counts = (len(result.composite.attrs[name]) for name in ("el_nino", "la_nina"))
     log.warning("%s: %d El Nino and %d La Nina winters.", result.attrs["title"], *counts)

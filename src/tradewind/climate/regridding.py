@@ -28,6 +28,11 @@ def regrid(field: xr.DataArray, target: Target | Grid) -> xr.DataArray:
     field = field.transpose(..., *source.dims)
     maps = field.values.reshape(-1, source.points[0].size)
     if source.regular and grid != PACIFIC:
+        if not grid.regular:
+            raise TradewindError(
+                f"'{field.name}' cannot be moved to a curvilinear grid. "
+                "Give what it is compared with on a regular grid."
+            )
         values = _bilinear(maps, source, grid)
     else:
         values = _delaunay(maps, source, grid, quantities.identify(field) == quantities.SST)

@@ -22,7 +22,7 @@ class Estimate:
     """The sum over its means of variance squared by degrees of freedom (Satterthwaite)."""
 
     @classmethod
-    def of(cls, cases: xr.DataArray, dim: Hashable) -> "Estimate":
+    def of(cls, cases: xr.DataArray, dim: str) -> "Estimate":
         """The mean of two or more independent cases. A point that any case lacks is missing."""
         count = cases.sizes[dim]
         mean = cases.reduce(np.mean, dim, dtype=float, keep_attrs=False)
