@@ -13,7 +13,7 @@ from tradewind_flows import presets, summaries
 from tradewind_flows.launching import run_update
 from tradewind_flows.project import open_project
 
-WORLD = World(scenarios=("ssp585",), blocking_effect=1)
+WORLD = World(scenarios=("ssp585",), daily_years=30, blocking_effect=1)
 
 
 def run_demo(root: str) -> list[str]:
@@ -37,7 +37,11 @@ def run_demo(root: str) -> list[str]:
         "",
         *summaries.result_lines(found),
         "",
-        "Read them with plain xarray (each study's latest.json names its newest release):",
+        "Open the reports in a browser:",
+        "",
+        *(f"  {stores[study].removesuffix('.zarr')}.html" for study in found),
+        "",
+        "Read the results with plain xarray (each study's latest.json names its newest release):",
         "",
         "import xarray as xr",
         *(f"print(xr.open_zarr({stores[s]!r}).load().{read})" for s, read in reads.items()),
@@ -49,7 +53,8 @@ def write_world(folder: Path) -> Path:
     WORLD.write(folder)
     products.write_products(WORLD, folder)
     ensembles.write_oceans(WORLD, folder, (2005, 2014))
-    ensembles.write_prescribed(WORLD, folder, (1965, 2022), members=(4, 2))
+    ensembles.write_prescribed(WORLD, folder, (1965, 2022), members=(3, 2))
+    ensembles.write_pacemakers(WORLD, folder, (1995, 2024))
     presets.write("demo", config := folder / "tradewind.yaml")
     return config
 

@@ -8,7 +8,13 @@ sources:
   satellite: {files: products/satellite.nc}
   forcing: {files: products/forcing.csv}
   pdo: {files: products/pdo.dat}
-  ncep: {files: ncep/hgt.mon.mean.nc, select: {level: 500}}
+  ncep: {files: "ncep/hgt.[12]*.nc", select: {level: 500}}
+  a-pacemaker-1: {files: experiments/pacemaker-1.nc}
+  a-pacemaker-2: {files: experiments/pacemaker-2.nc}
+  a-goga-1: {files: experiments/goga-1.nc}
+  a-goga-2: {files: experiments/goga-2.nc}
+  a-free: {files: experiments/free.nc}
+  a-free-sst: {files: experiments/free-sst.nc}
 cmip6:
   files: cmip6/*/*.nc
   datasets:
@@ -24,10 +30,25 @@ enso:
 pacemaker:
   sst: ersstv5
   height: ncep
+  climatology: a-free-sst
+  record: &record [1995, 2024]
+  adjustment: 2
+  free: {spin_up: 2, years: 30}
+  members: 2
+  emulator: {fit: *record, daily: true, height_modes: 100}
+  diagnostics:
+    samples: 500
+    spectrum_years: 15
+    models:
+      SYNTH-A-pacemaker: {kind: pacemaker, height: [a-pacemaker-1, a-pacemaker-2]}
+      SYNTH-A-goga: {kind: goga, height: [a-goga-1, a-goga-2]}
+      SYNTH-A-free: {kind: free, height: a-free, sst: a-free-sst}
+    differences: [[SYNTH-A-pacemaker, SYNTH-A-goga]]
 feedback:
   models: *models
   products: [gistemp, reanalysis]
-  network: {seeds: 2, learning_rate: 0.0003, max_epochs: 20, patience: 5}
+  years: [1915, 2014]
+  network: {seeds: 2, learning_rate: 0.0005, max_epochs: 12, patience: 4}
   fine_tuning: {models: [SYNTH-A, SYNTH-B]}
   pdo: pdo
   satellite: {ceres: satellite, forcing: forcing}

@@ -23,9 +23,10 @@ def movement(result: xr.Dataset, release: Release, previous: Release) -> str:
     before, now = previous.headlines()[-1], release.headlines()[-1]
     if before.value is None or now.value is None:
         return f"Release {previous.release} said: {previous.headline}"
+    units = f" {now.units}" * (now.units != "1")
     text = (
         f"From {number(before.value, '.3f')} in release {previous.release} to "
-        f"{number(now.value, '.3f')} {now.units}: {number(now.value - before.value, '+.3f')}."
+        f"{number(now.value, '.3f')}{units}: {number(now.value - before.value, '+.3f')}."
     )
     if "feedback_change" in result:
         parts = result.feedback_change.to_series().items()

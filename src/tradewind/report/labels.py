@@ -7,6 +7,5 @@ from tradewind.store.metadata import SYNTHETIC
 
 def warnings(result: xr.Dataset) -> list[str]:
     lines = [SYNTHETIC] * ("synthetic" in result.attrs)
-    if stand_in := result.attrs.get("stand_in"):
-        lines.append(f"STAND-IN: {stand_in}")
-    return lines
+    reason = result.attrs.get("stand_in")
+    return [*lines, f"STAND-IN: {reason}"] if reason else lines

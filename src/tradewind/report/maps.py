@@ -51,19 +51,21 @@ class Scale(ScalarMappable):
     def colours(self) -> dict[str, Any]:
         return {"cmap": self.cmap, "norm": self.norm}
 
-    def bar(self, axes: Iterable[Axes], inset: bool = False, **options: Any) -> None:
-        """A colour bar below all `axes` or, if `inset`, in the vacant place after the last."""
+    def bar(self, axes: Iterable[Axes], **options: Any) -> None:
+        """A colour bar that takes its room from `axes`, by default below them."""
         axes = list(axes)
-        middle = len(self.levels) // 2 if self.levels[0] < 0 else 0
         options = {"location": "bottom", "shrink": 0.8, "aspect": 35, "pad": 0.03} | options
-        if inset:
-            options = {
-                "cax": axes[-1].inset_axes((1.15, 0.55, 0.85, 0.08)),
-                "orientation": "horizontal",
-            }
-            options["cax"].set_in_layout(False)
+        self._draw(axes[0], ax=axes, **options)
+
+    def into(self, place: Axes) -> None:
+        """A horizontal colour bar that fills `place`."""
+        place.set_in_layout(False)
+        self._draw(place, cax=place, orientation="horizontal")
+
+    def _draw(self, near: Axes, **options: Any) -> None:
+        middle = len(self.levels) // 2 if self.levels[0] < 0 else 0
         ticks = self.levels[middle % 2 :: 2]
-        bar = axes[0].figure.colorbar(self, ax=axes, extend=self.extend, ticks=ticks, **options)
+        bar = near.figure.colorbar(self, extend=self.extend, ticks=ticks, **options)
         bar.set_label(self.label, size=7)
         bar.minorticks_off()
 

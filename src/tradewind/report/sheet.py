@@ -36,6 +36,8 @@ class Sheet:
         self.lacks: list[str] = []
         """Sentences on what is not drawn."""
         self._footnotes: list[str] = []
+        self._strip: list[Axes] = []
+        self._strip_height = 0.0
         self._warnings, self._subject = warnings(result), str(result.attrs.get("id", ""))
 
     def panel(self, letter: str, title: str) -> Axes:
@@ -47,6 +49,12 @@ class Sheet:
                 title, (1, 0), (4, 0), xycoords=heading, textcoords="offset points", va="bottom"
             )
         return ax
+
+    def strip(self, count: int, height: float = 0.5) -> list[Axes]:
+        """Thin axes side by side below all panels, for colour bars or a legend."""
+        self._strip = [self.figure.add_axes((0, 0, 1, 1), in_layout=False) for _ in range(count)]
+        self._strip_height = height
+        return self._strip
 
     def vacant(self, letter: str, title: str, need: str) -> None:
         """Put the input that a panel needs in its place."""
@@ -71,6 +79,7 @@ class Sheet:
         """Add the labels and fix the layout, so that each format is drawn only once."""
         figure = self.figure
         top, foot = _LINE * len(self._warnings), 0.8 * _LINE * len(self._footnotes)
+        foot += self._strip_height
         figure.set_figheight(height := figure.get_figheight() + top + foot)
         text = "\n".join(self._warnings)
         figure.text(
@@ -78,6 +87,13 @@ class Sheet:
         )
         text = "\n".join(self._footnotes)
         figure.text(0.008, 0.03 / height, text, va="bottom", color="0.35", style="italic", size=6.5)
+        share = min(0.5, 1 / max(len(self._strip), 1))
+        for at, ax in enumerate(self._strip):
+            middle = (at + 0.5) / len(self._strip)
+            ax.set_position(
+                (middle - 0.42 * share, (foot - 0.12) / height, 0.84 * share, 0.09 / height)
+            )
+            ax.set_in_layout(False)
         area = (0, foot / height, 1, 1 - (top + foot) / height)
         ConstrainedLayoutEngine(rect=area, h_pad=0.05, w_pad=0.05).execute(figure)
 

@@ -15,6 +15,8 @@ from tradewind.report.wording import number
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2 #d55e00 #009e73 #e69f00 #cc79a7 #56b4e9".split()  # noqa: SIM905
 BLACK, GREY = "#1a1a1a", "#808080"
+OUTLINE = "#00a352"
+"""Of contours on maps: no colour scale holds it."""
 COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY)
 DIVERGING, SEQUENTIAL = cm.vik, cm.lajolla_r
 WINDOW_AXIS = "Last year of the 30-year window"

@@ -1,4 +1,4 @@
-"""Further output of the models: their oceans, and an atmosphere over prescribed temperatures."""
+"""Further output of the models: oceans, prescribed temperatures, and pacemaker experiments."""
 
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from tradewind.synthetic.dynamics import prescribe
 from tradewind.synthetic.noise import Noise
 from tradewind.synthetic.ocean import KnownOcean, write_model_ocean, write_soda
 from tradewind.synthetic.world import World
+
+_GAIN = 1.3
 
 
 def write_oceans(world: World, folder: Path, years: Years) -> None:
@@ -45,3 +47,20 @@ def write_prescribed(world: World, folder: Path, years: Years, members: tuple[in
             fluxes = fields.fluxes(run, years, clear_sky=True)
             for field in (world.air_temperature(run, years), *fluxes.values()):
                 layouts.write_cmip6(folder, field, model, experiment, member)
+
+
+def write_pacemakers(world: World, folder: Path, years: Years) -> None:
+    """Write the first model's monthly Z500 under `experiments/`. Its response is 30% too strong.
+
+    The pacemaker and GOGA ensembles have two members over the observed ocean. The free run has
+    one, and its own SST.
+    """
+    model, observed = world.model_names[0], world.observed()
+    free = world.run(model, world.scenarios[0])
+    runs = {f"{kind}-{n}": observed for kind in ("pacemaker", "goga") for n in (1, 2)}
+    found = {
+        name: world.weather(run, draw, _GAIN).monthly(years)
+        for draw, (name, run) in enumerate((runs | {"free": free}).items(), 1)
+    }
+    for name, field in (found | {"free-sst": world.sst(free, years)}).items():
+        layouts.write_plain(folder / "experiments" / f"{name}.nc", field, f"{model} {name}")

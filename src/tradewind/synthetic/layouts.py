@@ -68,7 +68,8 @@ def cmip6_path(
 
 def write_plain(path: Path, field: xr.DataArray, subject: str) -> Path:
     """Write one monthly variable in no provider's layout, stamped on the first of the month."""
-    dataset = _dataset(field, subject, month_bounds(field.time, _DAYS)[:, 0], _DAYS)
+    starts, calendar = month_bounds(field.time, _DAYS)[:, 0], field.time.dt.calendar
+    dataset = _dataset(field, subject, starts, _DAYS, None if calendar == "standard" else calendar)
     return _write_netcdf4(path, dataset, str(field.name), _PSL_MISSING)
 
 

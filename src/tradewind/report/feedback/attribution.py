@@ -43,7 +43,7 @@ def attribution(result: xr.Dataset) -> Sheet:
             chart = Map(sheet.panel(letter, title), WORLD).cells(field, scale)
             for box in BOXES * (letter == "a"):
                 chart.box(box)
-        scale.bar([sheet.axes[places[-1]]], inset=True)
+        scale.into(sheet.axes[places[-1]].inset_axes((1.15, 0.55, 0.85, 0.08)))
 
     _regions(sheet, result, rows[-2] + rows[-1])
     for year in sorted(set(wanted) - set(result.year.values)):

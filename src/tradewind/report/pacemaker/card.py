@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import xarray as xr
 
 from tradewind.report.card import Card, Finding
@@ -9,22 +10,54 @@ from tradewind.report.wording import count, number
 
 
 def card(result: xr.Dataset) -> Card:
-    quantity = "North Pacific low of the DJF Z500 composite, El Nino less La Nina"
-    return Card(quantity, "90% bootstrap range", list(_findings(result)))
+    quantity = "Amplitude of the Z500 composite, as a multiple of the observed"
+    return Card(quantity, "90% interval", [*_run(result), *_scores(result)])
 
 
-def _findings(result: xr.Dataset) -> Iterator[Finding]:
-    stand_in = result.attrs.get("stand_in")
-    meaning = f"A stand-in: {stand_in}." if stand_in else "This is an experiment, and no forecast."
-    yield Finding("Emulator", result.attrs["emulator"], meaning, bool(stand_in))
-    warm, cold = (int((result.phase == sign).sum()) for sign in (1, -1))
+def _run(result: xr.Dataset) -> Iterator[Finding]:
+    reason = result.attrs.get("stand_in")
+    meaning = f"A stand-in: {reason}." if reason else "This is an experiment, and no forecast."
+    yield Finding("Emulator", result.attrs["emulator"], meaning, bool(reason))
+    warm, cold = (len(result.observed_composite.attrs[name]) for name in ("el_nino", "la_nina"))
     yield Finding(
-        "Events in the forcing",
+        "Observed winters",
         f"{warm} El Nino, {cold} La Nina",
-        f"The winters behind the composite of each of {count(result.member.size, 'member')}.",
+        f"Behind the reanalysis' composite. The run has {count(result.member.size, 'member')}.",
+        min(warm, cold) < 10,
     )
     yield Finding(
         "Pattern correlation",
         number(result.pattern_correlation),
-        "With the reanalysis' composite north of 20N, on the winters that they share.",
+        "Of the run's composite with the reanalysis'.",
+    )
+
+
+def _scores(result: xr.Dataset) -> Iterator[Finding]:
+    if "experiment" not in result.dims:
+        return
+    own = result.sel(experiment=result.attrs["main_experiment"])
+    yield Finding(
+        "Scored out of sample",
+        "No" if own.in_sample else "Yes, as far as is known",
+        "Whether the emulator learnt from other winters than those that score it.",
+        bool(own.in_sample),
+    )
+    low, high = own.amplitude_ratio_lower.item(), own.amplitude_ratio_upper.item()
+    yield Finding(
+        "Amplitude ratio",
+        number(own.amplitude_ratio),
+        f"90%: {number(low)} to {number(high)}. Sampling noise is taken out of both composites.",
+        not (low <= 1 <= high and np.isfinite(high)),
+    )
+    yield Finding(
+        "Variability ratio",
+        number(own.variability_ratio),
+        "The spread of winters apart from ENSO, over the observed.",
+        not 0.8 <= own.variability_ratio <= 1.25,
+    )
+    yield Finding(
+        "Observed outside the run's range",
+        f"{number(own.share_outside_range, '.0%')} of the area",
+        "Of its 5\N{EN DASH}95% bootstrap range. A perfect model gives about 10%.",
+        bool(own.share_outside_range > 0.25),
     )

@@ -1,0 +1,96 @@
+"""Figures 6 and 7: how often winters are blocked, and the size and intensity of the blocks."""
+
+from itertools import cycle, product
+
+import numpy as np
+import xarray as xr
+
+from tradewind.report import style
+from tradewind.report.pacemaker.atlas import NOT_SIGNIFICANT, Tile, atlas, on_map, tested
+from tradewind.report.pacemaker.reading import experiments
+from tradewind.report.sheet import Lacks, Sheet
+from tradewind.report.wording import number
+from tradewind.teleconnection.settings import OBSERVED
+
+_PHASES = {"el_nino": "El Niño", "la_nina": "La Niña"}
+_REANALYSIS = "daily Z500 of the reanalysis (`pacemaker.diagnostics.daily_height`)"
+_RUNS = "an emulator that gives daily Z500 (`pacemaker.emulator`)"
+
+
+def frequency(result: xr.Dataset) -> Sheet:
+    names, own = _runs(result), result.sel(blocking_basis="own")
+    compared = OBSERVED in names and len(names) > 1
+    tiles: list[Tile | None] = []
+    for name, (phase, label) in product(names, _PHASES.items()):
+        at = own.sel(blocking_phase=phase)
+        lines = None
+        if compared and name != OBSERVED:
+            lines = on_map(at.blocking_frequency.sel(blocking_run=OBSERVED)), range(2, 40, 2)
+        at = at.sel(blocking_run=name)
+        field = on_map(at.blocking_frequency)
+        tiles.append(Tile(f"{name}\n{label}", field, "Blocked days (%)", None, lines, signed=False))
+        if compared:
+            bias, dots = tested(at, "blocking_bias")
+            tile = Tile(f"Less observed\n{label}", bias, "Difference (% of days)", dots)
+            tiles.append(None if name == OBSERVED else tile)
+    sheet = _with_notes(atlas(result, tiles, 4 if compared else 2), names)
+    if compared:
+        sheet.explain(f"{NOT_SIGNIFICANT} Contours: observed in that phase, every 2%.")
+    sheet.caption = (
+        "The share of DJF days with a block, in El Nino and in La Nina winters. Each record has "
+        "its own threshold."
+    )
+    return sheet
+
+
+def character(result: xr.Dataset) -> Sheet:
+    names, sheet = _runs(result), Sheet(result, "abc;def;ghi;jkl", 7.4, sharex=True, sharey=True)
+    palette = cycle(style.COLOURS)
+    colours = {name: style.BLACK if name == OBSERVED else next(palette) for name in names}
+    axes = result.blocking_size / 1e6, result.blocking_intensity
+    cases = product(_PHASES, result.blocking_sector.values, result.blocking_class.values)
+    for letter, (phase, sector, days) in zip(sheet.axes, cases, strict=True):
+        ax = sheet.panel(letter, f"{_PHASES[phase]}, {sector}, {days} days")
+        case = result.sel(blocking_phase=phase, blocking_sector=sector, blocking_class=days)
+        for row, (name, colour) in enumerate(colours.items()):
+            own = case.sel(blocking_run=name)
+            density = own.blocking_density.transpose("blocking_intensity", "blocking_size")
+            for level, width in zip(own.blocking_density_level.values, (1.3, 0.6), strict=True):
+                if np.isfinite(level) and level > 0:
+                    ax.contour(*axes, density, [level], colors=colour, linewidths=width)
+            text = f"n = {number(own.blocking_count.round(1), 'g')}"
+            place = 0.03, 0.97 - 0.1 * row
+            ax.text(*place, text, transform=ax.transAxes, va="top", color=colour, size=6.5)
+        ax.set(
+            xlabel="Size (10⁶ km²)" * (letter in "jkl"), ylabel="Intensity (m)" * (letter in "adgj")
+        )
+    lines = [ax.plot([], color=colour, label=name)[0] for name, colour in colours.items()]
+    ax.set(xlim=axes[0].values[[0, -1]], ylim=axes[1].values[[0, -1]])
+    (below,) = sheet.strip(1, 0.25)
+    below.set_axis_off()
+    below.legend(handles=lines, loc="center", ncols=5)
+    sheet.explain("Thick and thin contours hold 25% and 75% of the events; n is a member's count.")
+    sheet.caption = (
+        "The joint density of the size and mean intensity of winter blocks, by ENSO phase, sector "
+        "and duration. A record with fewer than three such events has no contour."
+    )
+    return _with_notes(sheet, names)
+
+
+def _runs(result: xr.Dataset) -> list[str]:
+    """The reanalysis and the pacemakers that have daily height, or else any experiment that has."""
+    pacemakers = experiments(result, "pacemaker")
+    if "blocking_run" not in result.dims:
+        raise Lacks(f"{_REANALYSIS}, and {_RUNS}")
+    tracked = result.blocking_run.values.tolist()
+    if set(tracked) & set(pacemakers):
+        return [name for name in (OBSERVED, *pacemakers) if name in tracked]
+    return tracked
+
+
+def _with_notes(sheet: Sheet, names: list[str]) -> Sheet:
+    if OBSERVED not in names:
+        sheet.omit("the observed blocks", _REANALYSIS)
+    elif len(names) == 1:
+        sheet.omit("the experiments' blocks", _RUNS)
+    return sheet

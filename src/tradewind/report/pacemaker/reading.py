@@ -1,0 +1,26 @@
+"""What several figures read off a `pacemaker` release."""
+
+import xarray as xr
+
+from tradewind.report.sheet import NEWER, Lacks
+from tradewind.teleconnection.settings import OBSERVED
+
+MODELS = "its output (`pacemaker.diagnostics.models`)"
+
+
+def experiments(result: xr.Dataset, *kinds: str) -> list[str]:
+    """The names of those of some kinds, in the order of the kinds."""
+    if "experiment" not in result.dims:
+        raise Lacks(NEWER)
+    names = result.experiment.values
+    return [str(name) for kind in kinds for name in names[result.experiment_kind.values == kind]]
+
+
+def is_emulated(result: xr.Dataset, name: str) -> bool:
+    return result.experiment_label.sel(experiment=name).item() != name
+
+
+def less(result: xr.Dataset, first: str, second: str = OBSERVED) -> xr.Dataset | None:
+    """The release at one pair, if it has it."""
+    pair = f"{first} less {second}"
+    return result.sel(pair=pair) if pair in result.pair else None
