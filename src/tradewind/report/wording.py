@@ -7,18 +7,20 @@ import xarray as xr
 
 from tradewind.climate.windows import LENGTH
 
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_NAMES = {"degC": "°C", "Nino": "Niño", "Nina": "Niña"}
+_TYPESET = {
+    "W m-2 K-1": "W m⁻² K⁻¹",
+    "W m-2": "W m⁻²",
+    "m s-1": "m s⁻¹",
+    "degC": "°C",
+    "El Nino": "El Niño",
+    "La Nina": "La Niña",
+    "Nino3.4": "Niño3.4",
+}
 
 
 def typeset(text: str) -> str:
-    """Raise the exponents of units, as in W m-2, and restore accents."""
-    text = re.sub(
-        r"(?<![\w.-])(m|K|km|year|Pa|s|day)(-[123]|2)(?![\w-])",
-        lambda unit: unit[1] + unit[2].translate(_RAISED),
-        text,
-    )
-    return re.sub(rf"\b({'|'.join(_NAMES)})(?=\b|\d)", lambda name: _NAMES[name[1]], text)
+    """Raise the exponents of our units and restore accents. A user's names stay as they are."""
+    return re.sub(rf"\b({'|'.join(map(re.escape, _TYPESET))})\b", lambda m: _TYPESET[m[1]], text)
 
 
 def number(value: float | xr.DataArray, form: str = ".2f") -> str:

@@ -3,6 +3,7 @@
 import json
 from itertools import cycle
 
+import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
@@ -64,7 +65,7 @@ def through_time(result: xr.Dataset) -> Sheet:
         )
     if "pdo" not in result.removed:
         sheet.omit("the feedback without the PDO", "its index (`feedback.pdo`)")
-    ax.set(xlabel=style.WINDOW_AXIS, ylabel=FEEDBACK, xlim=sheet.axes["a"].get_xlim())
+    ax.set(xlabel=style.WINDOW_AXIS, ylabel=FEEDBACK)
     style.legend(ax, 4, 0.12)
     sheet.caption = (
         "The slope of the global radiative response on global temperature in each 30-year window; "
@@ -94,13 +95,18 @@ def components(result: xr.Dataset) -> Sheet:
         if letter in "ade":
             ax.set_xlabel(style.WINDOW_AXIS)
     style.legend(sheet.axes["a"], 4, 0.18)
+    parts = list(sheet.axes.values())[1:]
+    reach = max((np.ptp(ax.get_ylim()) for ax in parts), default=0)
+    for ax in parts:
+        ax.set_ylim(np.mean(ax.get_ylim()) + reach * np.array([-0.5, 0.5]))
     if not split:
         sheet.omit("the four components", "rsutcs and rlutcs (`components` of the simulation)")
     if not perturbed:
         sheet.omit("the perturbed ensemble", "a simulation with a `control`")
     sheet.caption = (
         f"The feedback of the simulation {control}, from its own fluxes. Thin lines are members."
-    ) + bool(perturbed) * (
+    )
+    sheet.caption += " The axes of (b) to (e) span the same range." * split + bool(perturbed) * (
         f" The band holds 95% of bootstrapped means of as many of them as {perturbed} has. It "
         "flags too much, so dots mark windows where a permutation test finds a difference at 5%."
     )

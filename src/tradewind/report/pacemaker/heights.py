@@ -51,8 +51,8 @@ def coupling(result: xr.Dataset) -> Sheet:
         sheet.omit(f"a pacemaker less {name}", "that pair (`pacemaker.diagnostics.differences`)")
     sheet.explain(NOT_SIGNIFICANT)
     sheet.caption = (
-        "The composite of DJF Z500 with SST prescribed everywhere (GOGA). A pacemaker less its GOGA "
-        "run shows what the free ocean outside the tropical Pacific adds."
+        "The composite of DJF Z500 with SST prescribed everywhere (GOGA). A pacemaker less its "
+        "GOGA run shows what the free ocean outside the tropical Pacific adds."
     )
     return sheet
 

@@ -36,8 +36,8 @@ def mean_state(result: xr.Dataset) -> Sheet:
     sheet.explain(f"{NOT_SIGNIFICANT} Outline: where SST is nudged.")
     sheet.caption = (
         "(a, b) The bias of the emulator's free run. (c) Spectra per unit variance, with r the "
-        "one-month autocorrelation. Bands are one standard deviation over n members, and grey marks "
-        "periods of 2 to 7 years. (d) The SST composite of the forcing."
+        "one-month autocorrelation. Bands are one standard deviation over n members, and grey "
+        "marks periods of 2 to 7 years. (d) The SST composite of the forcing."
     )
     return sheet
 
