@@ -1,6 +1,8 @@
 import contextlib
 import io
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,13 +10,14 @@ import xarray as xr
 
 import tradewind as library
 from tests.commands import tradewind
+from tests.report.pages import Page
 from tradewind.synthetic.world import World
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    return folder / "demo", tradewind("demo", cwd=folder).stdout
+    return folder / "demo", tradewind("demo", cwd=folder, TRADEWIND_FIGURES="").stdout
 
 
 def test_the_printed_lines_read_the_three_results(demo):
@@ -45,3 +48,30 @@ def test_the_results_are_near_the_worlds_truth(demo):
     spread = World().observed().indices().nino34[-360:].std()
     assert enso.observed_amplitude.sel(year=2024) == pytest.approx(spread.item(), abs=0.05)
     assert np.sqrt(((feedback.feedback - truth.feedback) ** 2).mean()) < 0.3
+
+
+def test_the_printed_reports_have_every_panel_of_every_figure(demo):
+    _, printed = demo
+    pages = [
+        Page(Path(path).read_bytes()) for path in re.findall(r"\S+\.html$", printed, re.M)[-3:]
+    ]
+    assert [len(page.embedded("application/pdf")) for page in pages] == [5, 7, 3]
+    for page in pages:
+        assert not [attrs for _, attrs in page.tags if attrs.get("class") == "note"]
+        assert all(b"SYNTHETIC DATA" in image for image in page.embedded("image/png"))
+    assert all(b"STAND-IN" in image for image in pages[1].embedded("image/png"))
+
+
+def test_the_released_networks_plot_their_results(demo):
+    root, _ = demo
+    world = World(ocean_spacing=10, air_spacing=15)
+    sst = world.sst(run := world.observed(), (1870, 2024))
+    pattern = (0 * sst[0] + 1).assign_attrs(units="K")
+    for data in (sst, pattern):
+        result = library.enso_project(data, root)
+        drawn = library.plot(result).axes[0].lines[0].get_ydata()
+        np.testing.assert_allclose(drawn, result.projection)
+    result = library.feedback_estimate(world.air_temperature(run, (1980, 2012)), root)
+    np.testing.assert_array_equal(
+        library.plot(result).axes[0].lines[0].get_ydata(), result.feedback
+    )

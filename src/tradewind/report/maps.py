@@ -101,7 +101,7 @@ class Map:
         """A square for each cell of a grid that has no rows of one latitude."""
         x, y = self.view.project(self.view.unwrap(field.lon.values), field.lat.values)
         look = scale.colours | {"rasterized": True, "lw": 0}
-        dots = self.ax.scatter(x, y, 2e5 / field.size, field.values, "s", **look)
+        dots = self.ax.scatter(x, y, 2.8e5 / field.size, field.values, marker="s", **look)
         dots.set_clip_path(self._frame)
         return self
 

@@ -103,13 +103,16 @@ def _blocking(result: xr.Dataset) -> Sheet:
     sheet, frequency = Sheet(result, "ab", 3.9), result["frequency"]
     scale = Scale.of("Blocked days (%)", frequency, signed=False)
     ax = sheet.panel("a", f"Blocking frequency, {result.attrs['season']}")
-    Map(ax, view_of(frequency, northern=True)).shade(frequency, scale)
+    southern = (frequency.where(frequency.lat < 0) > 0).any()
+    Map(ax, view_of(frequency, northern=not southern)).shade(frequency, scale)
     scale.bar([ax], aspect=25)
     ax = sheet.panel("b", f"Events ({result.sizes['event']})")
     days = result.duration.values
     dots = ax.scatter(result["size"] / 1e6, result.mean_intensity, 9, days, cmap="viridis", lw=0)
     ax.set(xlabel="Size (10⁶ km²)", ylabel="Mean intensity (m)")
-    sheet.figure.colorbar(dots, location="bottom", shrink=0.8, aspect=25, label="Duration (days)")
+    sheet.figure.colorbar(
+        dots, ax=[ax], location="bottom", shrink=0.8, aspect=25, pad=0.03, label="Duration (days)"
+    )
     return sheet
 
 
