@@ -56,8 +56,8 @@ def _scores(result: xr.Dataset) -> Iterator[Finding]:
         not 0.8 <= own.variability_ratio <= 1.25,
     )
     yield Finding(
-        "Observed outside the run's range",
-        f"{number(own.share_outside_range, '.0%')} of the area",
-        "Of its 5\N{EN DASH}95% bootstrap range. A perfect model gives about 10%.",
-        bool(own.share_outside_range > 0.25),
+        "Significant bias",
+        f"{number(own.share_biased, '.0%')} of the area",
+        "Where the composite differs from the observed, at a false discovery rate of 5%.",
+        bool(own.share_biased > 0.05),
     )
