@@ -13,7 +13,7 @@ from tradewind_flows import presets, summaries
 from tradewind_flows.launching import run_update
 from tradewind_flows.project import open_project
 
-WORLD = World(scenarios=("ssp585",), daily_years=30, blocking_effect=1)
+WORLD = World(scenarios=("ssp585",), air_spacing=7.5, daily_years=30, blocking_effect=1)
 
 
 def run_demo(root: str) -> list[str]:

@@ -25,7 +25,7 @@ enso:
   models: *models
   observations: [ersstv5, second-sst]
   pooled_stride: 3
-  network: {learners: 16, max_epochs: 60, patience: 10, momentum: 0.9}
+  network: {learners: 16, max_epochs: 40, patience: 8, momentum: 0.9}
   ocean: {years: *ocean-years}
 pacemaker:
   sst: ersstv5

@@ -30,6 +30,8 @@ class Scale(ScalarMappable):
         signed = levels[0] == -levels[-1]
         colours = style.DIVERGING if signed else style.SEQUENTIAL
         steps = colours(np.linspace(0.04 * signed, 0.96 if signed else 0.9, len(levels) + 1))
+        if signed:
+            steps[len(steps) // 2 - 1 : len(steps) // 2 + 1] = 1  # white, so that zero has no sign
         self.levels, self.label = levels, typeset(label)
         self.extend = "max" if levels[0] == 0 else "both"
         listed = ListedColormap(steps[:-2] if levels[0] == 0 else steps[1:-1])
@@ -64,7 +66,8 @@ class Scale(ScalarMappable):
 
     def _draw(self, near: Axes, **options: Any) -> None:
         middle = len(self.levels) // 2 if self.levels[0] < 0 else 0
-        ticks = self.levels[middle % 2 :: 2]
+        every = 4 if sum(len(f"{level:g}") for level in self.levels) > 45 else 2
+        ticks = self.levels[middle % every :: every]
         bar = near.figure.colorbar(self, extend=self.extend, ticks=ticks, **options)
         bar.set_label(self.label, size=7)
         bar.minorticks_off()

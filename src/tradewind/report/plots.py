@@ -14,6 +14,7 @@ from tradewind.report.feedback.attribution import CELL
 from tradewind.report.feedback.series import with_interval
 from tradewind.report.formats import format_of
 from tradewind.report.maps import Map, Scale
+from tradewind.report.pacemaker.atlas import NOT_SIGNIFICANT, tested
 from tradewind.report.projections import WORLD, view_of
 from tradewind.report.sheet import Sheet, draw
 from tradewind.report.style import BLACK, BLUE, GREY, RED
@@ -90,12 +91,12 @@ def _composite(result: xr.Dataset) -> Sheet:
     sheet, view = Sheet(result, "ab", 4), view_of(result.composite, northern=True)
     scale = Scale.of("Height (m)", result.composite)
     chart = Map(sheet.panel("a", "El Niño less La Niña, DJF"), view).shade(result.composite, scale)
-    chart.stipple(result.composite_q_value > 0.05)
+    chart.stipple(tested(result, "composite")[1])
     scale.bar([chart.ax], aspect=25)
     scale = Scale.of("Height (m)", result.width, signed=False)
     chart = Map(sheet.panel("b", "Width of its bootstrap range"), view).shade(result.width, scale)
     scale.bar([chart.ax], aspect=25)
-    sheet.explain("Dots: not significant at a false discovery rate of 5%.")
+    sheet.explain(NOT_SIGNIFICANT)
     return sheet
 
 

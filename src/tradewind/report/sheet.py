@@ -81,7 +81,7 @@ class Sheet:
         for ax in self.axes.values():
             if ax.get_xlabel() == style.WINDOW_AXIS:
                 ax.locator_params("x", integer=True, min_n_ticks=1)
-        top, foot = _LINE * len(self._warnings), 0.8 * _LINE * len(self._footnotes)
+        top, foot = _LINE * len(self._warnings) + 0.04, 0.8 * _LINE * len(self._footnotes)
         foot += self._strip_height
         figure.set_figheight(height := figure.get_figheight() + top + foot)
         text = "\n".join(self._warnings)

@@ -37,7 +37,8 @@ class Tile:
 
 def tested(result: xr.Dataset, name: str) -> tuple[xr.DataArray, xr.DataArray]:
     """A map, and where it is not significant."""
-    return on_map(result[name]), on_map(result[f"{name}_q_value"]) > 0.05
+    field, significant = result[name], result[f"{name}_q_value"] <= 0.05
+    return on_map(field), on_map(field.notnull() & ~significant)
 
 
 def on_map(field: xr.DataArray) -> xr.DataArray:

@@ -2,17 +2,20 @@
 
 from itertools import cycle, product
 
-import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 
 from tradewind.report import style
 from tradewind.report.pacemaker.atlas import NOT_SIGNIFICANT, Tile, atlas, on_map, tested
 from tradewind.report.pacemaker.reading import experiments
 from tradewind.report.sheet import Lacks, Sheet
 from tradewind.report.wording import number
+from tradewind.teleconnection.blocking.census import CLASSES
+from tradewind.teleconnection.blocking.frequencies import PHASES
 from tradewind.teleconnection.settings import OBSERVED
 
 _PHASES = {"el_nino": "El Niño", "la_nina": "La Niña"}
+_FEWEST = 8
 _REANALYSIS = "daily Z500 of the reanalysis (`pacemaker.diagnostics.daily_height`)"
 _RUNS = "an emulator that gives daily Z500 (`pacemaker.emulator`)"
 
@@ -54,10 +57,7 @@ def character(result: xr.Dataset) -> Sheet:
         case = result.sel(blocking_phase=phase, blocking_sector=sector, blocking_class=days)
         for row, (name, colour) in enumerate(colours.items()):
             own = case.sel(blocking_run=name)
-            density = own.blocking_density.transpose("blocking_intensity", "blocking_size")
-            for level, width in zip(own.blocking_density_level.values, (1.3, 0.6), strict=True):
-                if np.isfinite(level) and level > 0:
-                    ax.contour(*axes, density, [level], colors=colour, linewidths=width)
+            _distribution(ax, own, colour)
             text = f"n = {number(own.blocking_count.round(1), 'g')}"
             place = 0.03, 0.97 - 0.1 * row
             ax.text(*place, text, transform=ax.transAxes, va="top", color=colour, size=6.5)
@@ -69,12 +69,34 @@ def character(result: xr.Dataset) -> Sheet:
     (below,) = sheet.strip(1, 0.25)
     below.set_axis_off()
     below.legend(handles=lines, loc="center", ncols=5)
-    sheet.explain("Thick and thin contours hold 25% and 75% of the events; n is a member's count.")
+    sheet.explain(
+        f"Thick and thin contours hold 25% and 75% of the events; fewer than {_FEWEST} are drawn as dots. "
+        "n is the count for one member."
+    )
     sheet.caption = (
         "The joint density of the size and mean intensity of winter blocks, by ENSO phase, sector "
-        "and duration. A record with fewer than three such events has no contour."
+        "and duration."
     )
     return _with_notes(sheet, names)
+
+
+def _distribution(ax: Axes, own: xr.Dataset, colour: str) -> None:
+    """Contours for one run, phase, sector and class, or its events if they are too few for that."""
+    chosen = (
+        (own.blocking_event_run == own.blocking_run)
+        & (own.blocking_event_phase == PHASES[own.blocking_phase.item()][0])
+        & (own.blocking_event_sector == own.blocking_sector)
+    )
+    shortest, longest = CLASSES[own.blocking_class.item()]
+    chosen &= (own.blocking_event_duration >= shortest) & (own.blocking_event_duration <= longest)
+    if chosen.sum() < _FEWEST or own.blocking_density_level.isnull().any():
+        size, intensity = own.blocking_event_size, own.blocking_event_mean_intensity
+        ax.plot(size[chosen] / 1e6, intensity[chosen], "o", color=colour, ms=2.5, mew=0)
+        return
+    density = own.blocking_density.transpose("blocking_intensity", "blocking_size")
+    axes = own.blocking_size / 1e6, own.blocking_intensity
+    for level, width in zip(own.blocking_density_level.values, (1.3, 0.6), strict=True):
+        ax.contour(*axes, density, [level], colors=colour, linewidths=width)
 
 
 def _runs(result: xr.Dataset) -> list[str]:

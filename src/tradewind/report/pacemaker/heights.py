@@ -17,13 +17,13 @@ def composites(result: xr.Dataset) -> Sheet:
         own = result.sel(experiment=name)
         field, dots = tested(own, "experiment_composite")
         bias = result.difference.sel(pair=f"{name} less observed", events="composite")
-        beyond = abs(own.observed_outside_members), [0.5]
+        beyond = (abs(own.observed_outside_members), [0.5]) if own.experiment_members >= 5 else None
         tiles.append(Tile(name, field, _HEIGHT, dots))
         tiles.append(Tile("Less observed", bias, _HEIGHT, own.observed_outside_range == 0, beyond))
     sheet = _with_notes(atlas(result, tiles, 4), result, names, ("pacemaker", "free"))
     sheet.explain(
         f"{NOT_SIGNIFICANT} In differences: the observed composite is inside the run's "
-        "5\N{EN DASH}95% bootstrap range. Outlines: it is outside those of all members."
+        "5\N{EN DASH}95% bootstrap range. Outlines: it is outside those of all members, if there are five or more."
     )
     sheet.caption = (
         "DJF Z500 in El Nino less La Nina winters, mean over members, and beside each experiment "
@@ -68,7 +68,9 @@ def ranges(result: xr.Dataset) -> Sheet:
         tiles.append(Tile(name, own.experiment_width, _WIDTH, signed=False))
         tiles.append(Tile("Less observed", excess, "Difference (m)", within))
     sheet = _with_notes(atlas(result, tiles, 4), result, names, kinds)
-    sheet.explain("Dots: the observed width is within those of the members.")
+    sheet.explain(
+        "Dots: the observed width is within those of the members. One member alone has no dots."
+    )
     sheet.caption = (
         "How far internal variability can move the composite of DJF Z500: the range between the "
         "5th and 95th percentiles of bootstrapped composites, and its difference from the "

@@ -16,7 +16,7 @@ _FREE = "the free run (`free` in `pacemaker.experiments`)"
 def mean_state(result: xr.Dataset) -> Sheet:
     free = experiments(result, "free")
     other = next((name for name in free if not is_emulated(result, name)), None)
-    sheet = Sheet(result, "ab;cd", 5.2, height_ratios=(1, 1.15))
+    sheet = Sheet(result, "ab;cd", 5.3, height_ratios=(1, 1.2))
     biases = {}
     for letter, second in zip("ab", ("observed", other or "another model"), strict=True):
         title = f"Mean SST, free run less {second}"
@@ -31,7 +31,10 @@ def mean_state(result: xr.Dataset) -> Sheet:
         scale = Scale.of([*tiles.values()][-1].scale, *(tile.field for tile in tiles.values()))
         for letter, tile in tiles.items():
             tile.draw(sheet, letter, scale)
-            scale.bar([sheet.axes[letter]], aspect=25)
+        if "d" not in tiles:
+            scale.bar((sheet.axes[letter] for letter in tiles), shrink=0.8 / len(tiles), aspect=25)
+    sheet.axes["d"].set_anchor("N")
+    scale.into(sheet.axes["d"].inset_axes((0.1, -0.14, 0.8, 0.06)))
     _spectra(sheet.panel("c", "Spectrum of Niño3.4"), result, free)
     sheet.explain(f"{NOT_SIGNIFICANT} Outline: where SST is nudged.")
     sheet.caption = (
