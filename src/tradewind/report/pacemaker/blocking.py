@@ -70,8 +70,8 @@ def character(result: xr.Dataset) -> Sheet:
     below.set_axis_off()
     below.legend(handles=lines, loc="center", ncols=5)
     sheet.explain(
-        f"Thick and thin contours hold 25% and 75% of the events; fewer than {_FEWEST} are drawn as dots. "
-        "n is the count for one member."
+        f"Thick and thin contours hold 25% and 75% of the events; fewer than {_FEWEST} are drawn "
+        "as dots. n is the count for one member."
     )
     sheet.caption = (
         "The joint density of the size and mean intensity of winter blocks, by ENSO phase, sector "

@@ -23,7 +23,8 @@ def composites(result: xr.Dataset) -> Sheet:
     sheet = _with_notes(atlas(result, tiles, 4), result, names, ("pacemaker", "free"))
     sheet.explain(
         f"{NOT_SIGNIFICANT} In differences: the observed composite is inside the run's "
-        "5\N{EN DASH}95% bootstrap range. Outlines: it is outside those of all members, if there are five or more."
+        "5\N{EN DASH}95% bootstrap range. Outlines: it is outside those of all members, "
+        "if there are five or more."
     )
     sheet.caption = (
         "DJF Z500 in El Nino less La Nina winters, mean over members, and beside each experiment "
