@@ -1,5 +1,6 @@
 """What IOOS's compliance checker and plain xarray make of a Zarr store. Both run offline."""
 
+import re
 import warnings
 
 import numpy as np
@@ -7,7 +8,11 @@ import xarray as xr
 from compliance_checker.base import BaseCheck
 from compliance_checker.suite import CheckSuite
 
+from tests.fields import make_field, months, save
+
 CHECKER = "cf:1.11"
+_CURVILINEAR = re.compile(r"are time \(T\), (\w+ \(Z\), )?y \(A\), x \(A\) \(")
+"""The checker cannot tell that these are in the recommended order."""
 
 
 def faults(store, scratch):
@@ -40,4 +45,39 @@ def faults(store, scratch):
         for result in results
         if result.weight >= BaseCheck.MEDIUM and result.value[0] < result.value[1]
         for message in result.msgs or ["failed"]
+        if not _CURVILINEAR.search(message)
     ]
+
+
+def outputs(root, folder):
+    """The demo's releases, a run and a dataset of each kind, and each command's output on them."""
+    from tradewind_flows.cli import main
+
+    def stored(name):
+        return next(root.glob(f"datasets/{name}/releases/*.zarr"))
+
+    sst, air, height = map(stored, ("ersstv5", "gistemp", "ncep"))
+    days = np.arange("2000-01-01", "2000-01-13", dtype="datetime64[D]").astype("datetime64[s]")
+    lat, lon = np.arange(20, 90, 5), np.arange(0, 360, 5)
+    block = 200.0 * np.outer(abs(lat - 60) < 10, abs(lon - 180) < 15)
+    daily = save(make_field(block, lat, lon, days, "z", "m"), folder / "daily.nc")
+    distant = save(make_field(20, [0, 5], [0, 5], months("2299-01", 24)), folder / "distant.nc")
+    geopotential = make_field(55_000, [0, 5], [0, 5], name="z", units="m2 s-2")
+    named = save(geopotential.assign_attrs(standard_name="geopotential"), folder / "z.nc")
+    commands = [
+        ["convert", distant],
+        ["convert", named],
+        ["convert", air, "--grid", "global"],
+        ["enso", "amplitude", sst],
+        ["enso", "project", sst, "--root", root],
+        ["feedback", "estimate", air, "--root", root],
+        ["teleconnection", "--sst", sst, "--height", height, "--samples", 200],
+        ["blocking", daily, "--anomaly", "--threshold", 100],
+    ]
+    for number, command in enumerate(commands):
+        output = folder / f"{number}-{command[0]}.zarr"
+        main([*map(str, command), "-o", str(output)], standalone_mode=False)
+        yield output
+    yield from root.glob("results/*/releases/*.zarr")
+    yield from {path.name: path for path in root.glob("runs/**/*.zarr")}.values()
+    yield from {p.parents[1].name: p for p in root.glob("datasets/**/releases/*.zarr")}.values()

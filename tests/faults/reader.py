@@ -19,7 +19,7 @@ def polling(root, study="enso", pause=0.02):
 
     def read(latest):
         url = root.url(f"results/{study}/{latest['zarr']}")
-        names = latest["companions"].values()
+        names = latest.get("companions", {}).values()
         files = [root.read(f"results/{study}/{name}") for name in names]
         assert None not in files
         return xr.open_zarr(url, chunks=None, zarr_format=2).load(), files

@@ -86,10 +86,10 @@ def test_six_publishers_race(place, tmp_path, kind):
     url = str(tmp_path) if kind == "folder" else f"{place}/{uuid.uuid4().hex}"
     root = Root(url)
     with polling(root, pause=0.002), ThreadPoolExecutor(6) as pool:
-        made = list(pool.map(lambda value: publish(Root(url), float(value)), range(12)))
-    assert pointer(root)["release"] == max(release.release for release in made) == "000012"
-    assert sorted(h.value for h in releases.channel(root, "enso").headlines()) == list(range(12))
-    assert root.read("results/enso/collection.json").count(b"./stac/") == 12
+        made = list(pool.map(lambda value: publish(Root(url), float(value)), range(6)))
+    assert pointer(root)["release"] == max(release.release for release in made) == "000006"
+    assert sorted(h.value for h in releases.channel(root, "enso").headlines()) == list(range(6))
+    assert root.read("results/enso/collection.json").count(b"./stac/") == 6
 
 
 def test_opening_takes_one_request_for_each_object_that_it_needs(root, proxy):

@@ -1,5 +1,6 @@
 """The global attributes of everything that Tradewind writes, and what else CF asks of it."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from tradewind import __version__
@@ -20,8 +21,19 @@ def global_attributes(title: str, synthetic: bool) -> dict[str, str]:
     return attrs | {"title": f"{title} ({SYNTHETIC})", "synthetic": "true"} if synthetic else attrs
 
 
+def describe_field(name: str, attrs: Mapping) -> dict:
+    """A field's attributes with a name. A temperature may be absolute, or an anomaly."""
+    described = {"long_name": name, **attrs}
+    if attrs.get("units") in ("K", "degC"):
+        described.setdefault("units_metadata", "temperature: unknown")
+    return described
+
+
 def conform(dataset: "xr.Dataset") -> "xr.Dataset":
-    """A copy with a history, a named time axis, and time and space as the last dimensions."""
+    """A copy with a history, a named time axis, and time and space as the last dimensions.
+
+    A statistic loses the standard name that it inherited from its field.
+    """
     dataset = dataset.copy().assign_attrs(HISTORY | dataset.attrs)
     if "time" in dataset.coords:
         dataset.time.attrs["standard_name"] = "time"
@@ -35,4 +47,6 @@ def conform(dataset: "xr.Dataset") -> "xr.Dataset":
         name: values.variable.transpose(..., *last, missing_dims="ignore")
         for name, values in dataset.data_vars.items()
     }
+    for variable in ordered.values():
+        variable.attrs = {k: v for k, v in variable.attrs.items() if k != "standard_name"}
     return dataset.assign(ordered)

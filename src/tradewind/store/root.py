@@ -81,7 +81,7 @@ class Root:
         """All objects below a folder, by their path from the root."""
         self._fs.invalidate_cache()
         found = {}
-        for name, info in self._fs.find(self._at(folder), detail=True).items():
+        for name, info in self._fs.find(self._at(folder).rstrip("/"), detail=True).items():
             stamp = info.get("LastModified") or info.get("mtime") or info["created"]
             seconds = stamp if isinstance(stamp, int | float) else stamp.timestamp()
             found[name.removeprefix(self._at(""))] = Stored(info["size"], seconds)

@@ -9,7 +9,7 @@ import zarr
 from numcodecs import Blosc
 from zarr.storage import MemoryStore
 
-from tradewind.store.metadata import HISTORY, conform
+from tradewind.store.metadata import HISTORY, conform, describe_field
 
 # Format 2 has consolidated metadata and strings in its specification; format 3 has neither yet.
 _FORMAT: Final = 2
@@ -96,7 +96,7 @@ def write_steps(url: str, block: xr.DataArray, steps: slice) -> None:
 def finish_field(url: str, name: str, attrs: Mapping, global_attrs: Mapping) -> None:
     """Attach the attributes and consolidate."""
     group = zarr.open_group(url, mode="r+", zarr_format=_FORMAT, use_consolidated=False)
-    group[name].attrs.update({"long_name": name, **attrs})
+    group[name].attrs.update(describe_field(name, attrs))
     group.attrs.put(HISTORY | dict(global_attrs))
     zarr.consolidate_metadata(url, zarr_format=_FORMAT)
 
