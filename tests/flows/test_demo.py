@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 
 import tradewind as library
+from tests import conventions
 from tests.commands import tradewind
 from tests.report.pages import Page
 from tradewind.synthetic.world import World
@@ -75,3 +76,10 @@ def test_the_released_networks_plot_their_results(demo):
     np.testing.assert_array_equal(
         library.plot(result).axes[0].lines[0].get_ydata(), result.feedback
     )
+
+
+def test_every_kind_of_output_follows_cf_and_opens_without_a_warning(demo, tmp_path):
+    stores = list(conventions.outputs(demo[0], tmp_path))
+    assert len(stores) > 20
+    faults = {str(store): conventions.faults(store, tmp_path) for store in stores}
+    assert not {store: found for store, found in faults.items() if found}

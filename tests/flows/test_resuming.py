@@ -16,7 +16,7 @@ enso:
   observations: ersstv5
   network: {learners: 2, max_epochs: 8, momentum: 0.5}
 """
-KILLED_AT_THE_THIRD_CHECKPOINT = """
+KILLED_AT_THE_SECOND_CHECKPOINT = """
 import os, signal, sys
 from tests.commands import update
 from tradewind.learning import checkpoint
@@ -26,19 +26,21 @@ checkpoint.SECONDS_BETWEEN_SAVES, save, saved = 0, Checkpoint.save, []
 
 def save_then_die(self, data):
     saved.append(save(self, data))
-    if len(saved) == 3:
-        os.kill(os.getpid(), signal.SIGKILL)
+    if len(saved) == 2:
+        os.kill(os.getpid(), signal.Signals[sys.argv[3]])
 
 Checkpoint.save = save_then_die
-update(*sys.argv[1:])
+update(*sys.argv[1:3])
 """
 
 
 def test_a_killed_training_resumes_from_the_store_to_the_same_weights(tmp_path, monkeypatch):
     World(models=1, scenarios=("ssp585",), ocean_spacing=6, air_spacing=15).write(tmp_path)
     (config := tmp_path / "tradewind.yaml").write_text(CONFIG)
-    command = [sys.executable, "-c", KILLED_AT_THE_THIRD_CHECKPOINT, config, tmp_path / "killed"]
-    assert subprocess.run(command, cwd=Path(__file__).parents[2]).returncode == -signal.SIGKILL
+    command = [sys.executable, "-c", KILLED_AT_THE_SECOND_CHECKPOINT, config, tmp_path / "killed"]
+    for death in (signal.SIGKILL, signal.SIGTERM):
+        ended = subprocess.run([*command, death.name], cwd=Path(__file__).parents[2])
+        assert ended.returncode == -death
     shutil.copytree(
         tmp_path / "killed", tmp_path / "whole", ignore=shutil.ignore_patterns("checkpoints")
     )
@@ -56,5 +58,5 @@ def test_a_killed_training_resumes_from_the_store_to_the_same_weights(tmp_path, 
         (path,) = (tmp_path / name).glob("artifacts/enso/train/SYNTH-A/*-weights")
         weights[name] = path.read_bytes()
     assert weights["killed"] == weights["whole"]
-    assert len(epochs["killed"]) == len(epochs["whole"]) - 3
+    assert len(epochs["killed"]) == len(epochs["whole"]) - 4
     assert not list((tmp_path / "killed").glob("checkpoints/enso/train/SYNTH-A/*"))

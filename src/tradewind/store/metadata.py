@@ -22,10 +22,12 @@ def global_attributes(title: str, synthetic: bool) -> dict[str, str]:
 
 
 def describe_field(name: str, attrs: Mapping) -> dict:
-    """A field's attributes with a name. A temperature may be absolute, or an anomaly."""
+    """A field's attributes, with names that fit its units. A temperature may be an anomaly."""
     described = {"long_name": name, **attrs}
     if attrs.get("units") in ("K", "degC"):
         described.setdefault("units_metadata", "temperature: unknown")
+    if (attrs.get("standard_name"), attrs.get("units")) == ("geopotential", "m"):
+        described["standard_name"] = "geopotential_height"
     return described
 
 
