@@ -94,8 +94,8 @@ class Track(Job):
     def _days(self, inputs: Inputs) -> Days:
         first, last = self.subject.daily_years(inputs)
         sample = self.subject.daily(inputs, self.member, (first, first))
-        limits = (f"{year:04d}-01-01" for year in (first, last + 1))
-        time = xr.date_range(*limits, calendar=sample.time.dt.calendar, use_cftime=True)[:-1]
+        begin, end = (f"{year:04d}-01-01" for year in (first, last + 1))
+        time = xr.date_range(begin, end, calendar=sample.time.dt.calendar, use_cftime=True)[:-1]
         edges = np.searchsorted(time.year, np.arange(first, last + 2))
 
         def read(days: slice) -> np.ndarray:

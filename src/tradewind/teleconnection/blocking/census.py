@@ -39,9 +39,13 @@ def census(events: xr.Dataset, axes: dict[str, np.ndarray]) -> xr.Dataset:
     """
     groups = {"phase": [*PHASES], "sector": [box.name for box in SECTORS], "class": [*CLASSES]}
     shape = tuple(map(len, groups.values()))
-    tails = {"count": {}, "density": axes, "density_level": {"share": np.array(SHARES)}}
+    tails: dict[str, dict] = {
+        "count": {},
+        "density": axes,
+        "density_level": {"share": np.array(SHARES)},
+    }
     result = xr.Dataset(coords={**groups, **axes, **tails["density_level"]})
-    for name, tail in (tails | {name: {} for name in _MEANS}).items():
+    for name, tail in (tails | dict.fromkeys(_MEANS, tails["count"])).items():
         result[name] = (*groups, *tail), np.full((*shape, *map(len, tail.values())), np.nan)
     mesh = np.reshape(np.meshgrid(*axes.values(), indexing="ij"), (2, -1))
     duration = events.duration.values

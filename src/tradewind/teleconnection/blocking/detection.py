@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -36,7 +37,8 @@ class Blocks:
     def dataset(self) -> xr.Dataset:
         """The event table, `frequency`, and `event_id`, whose maps are drawn when they are read."""
         table, labels = tabulate(self.tracks, self.days.time.values, self.counted)
-        maps = indexing.LazilyIndexedArray(_Maps(self.tracks, np.flatnonzero(self.counted), labels))
+        steps = np.flatnonzero(self.counted)
+        maps: Any = indexing.LazilyIndexedArray(_Maps(self.tracks, steps, labels))
         time = ("time", self.days.time.values[self.counted], {"standard_name": "time"})
         return table.assign_coords({"time": time, **self.days.grid.coords}).assign(
             event_id=xr.Variable(
