@@ -312,3 +312,12 @@ def test_the_default_graph_is_the_papers_with_the_free_run_first():
 def test_impossible_settings_are_refused(section, message):
     with pytest.raises(ValidationError, match=message):
         PacemakerSettings(sst="a", height="b", **section)
+
+
+def test_the_manuals_emulator_runs(root, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/pacemaker.md").read_text()
+    (tmp_path / "my_model.py").write_text(page.split("```python\n")[1].split("```")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    run = study(root, **GOGA | {"emulator": {"kind": "my_model:SlabSettings", "memory": 0.8}})
+    z500 = run.field("goga", "z500").sel(lat=0, lon=210, method="nearest")
+    np.testing.assert_allclose(z500[0], 5700 + 20 * ANOMALY[24:60], atol=1)

@@ -46,6 +46,13 @@ def run_jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> lis
 
 def _preparations(settings: PacemakerSettings, datasets: Collection[str]) -> list[Job]:
     emulator, baseline = settings.emulator, settings.baseline or settings.emulator.baseline()
+    for name in emulator.datasets(range(1, settings.members + 1)):
+        entry = name.partition("/")[0]
+        if name not in datasets and any(each.partition("/")[0] == entry for each in datasets):
+            raise TradewindError(
+                f"the emulator reads {name}, which `sources.{entry}` does not yield. "
+                "Make their options agree."
+            )
     found: list[Job] = []
     if isinstance(emulator, LinearSettings):
         found.append(Fit(sst=settings.sst, height=settings.height, emulator=emulator))
