@@ -23,6 +23,8 @@ from tradewind_flows.deploy.deployments import Deployment, deployments
 from tradewind_flows.project import share
 
 _TAG = "tradewind"
+_NO_PULL = [{"prefect.deployments.steps.set_working_directory": {"directory": "."}}]
+"""The code is installed. Without a pull step, Prefect copies the working folder for each run."""
 _QUEUED = ConcurrencyOptions(
     collision_strategy=ConcurrencyLimitStrategy.ENQUEUE,
     grace_period_seconds=1800,  # Prefect's five minutes can pass while a machine boots
@@ -118,6 +120,7 @@ def _register(client: SyncPrefectClient, deploy: Deploy, deployment: Deployment)
         description=flow.description,
         tags=[_TAG],
         entrypoint=deployment.entrypoint,
+        pull_steps=_NO_PULL,
         parameters=deployment.parameters,
         parameter_openapi_schema=flow.parameters.model_dump_for_openapi(),
         enforce_parameter_schema=True,
