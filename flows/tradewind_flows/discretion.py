@@ -1,7 +1,8 @@
 """Flows and tasks that show Prefect no secret: not in a parameter, an error or a traceback."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -10,7 +11,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.logging.handlers import APILogHandler
 
 from tradewind.errors import TradewindError, explain
-from tradewind.progress import log, log_to_console
+from tradewind.progress import log
 from tradewind.urls import conceal
 
 P = ParamSpec("P")
@@ -27,8 +28,8 @@ def discreet_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[
     def decorate(function: Callable[P, R]) -> Flow[P, R]:
         @wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
-            _send_logs()
-            return _concealing(lambda: function(*args, **kwargs))
+            with _sending_logs():
+                return _concealing(lambda: function(*args, **kwargs))
 
         return _Flow(run, name=name, persist_result=False, **options)
 
@@ -55,7 +56,14 @@ def _concealing(work: Callable[[], R]) -> R:
         raise shown.with_traceback(error.__traceback__) from None
 
 
-def _send_logs() -> None:
-    if not any(isinstance(handler, APILogHandler) for handler in log.handlers):
-        log.addHandler(APILogHandler(logging.INFO))
-    log_to_console()
+@contextmanager
+def _sending_logs() -> Iterator[None]:
+    """Show our log in the flow run's, for as long as it lasts."""
+    sending = any(isinstance(handler, APILogHandler) for handler in log.handlers)
+    handler = logging.NullHandler() if sending else APILogHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)

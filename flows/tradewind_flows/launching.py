@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from tradewind.progress import working
+from tradewind.progress import log_to_console, working
 
 _DEFAULTS = {
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
@@ -35,4 +35,5 @@ def run_update(config: str, root: str | None, simulate: bool = False) -> list[di
                     f"Prefect's API at {get_current_settings().api.url} does not answer. "
                     "Start it, or unset PREFECT_API_URL to use the embedded server."
                 )
+    log_to_console()
     return update(config, root, simulate)

@@ -53,7 +53,7 @@ class Walk:
 
     def __post_init__(self) -> None:
         self.ledger = Ledger(self.root)
-        self._pending: dict[Future, tuple[Visit, Callable[[Any], None]]] = {}
+        self._pending: dict[Future, tuple[Visit, Callable[[Future], None]]] = {}
         self._queues: dict[str, deque[Visit]] = defaultdict(deque)
         self._local: list[Visit] = []
 
@@ -89,16 +89,17 @@ class Walk:
     def _visit_all(self, visits: list[Visit], places: dict[str, int]) -> None:
         unseen = {visit: places.keys() & visit.inputs() for visit in visits}
         looks = ThreadPoolExecutor(_LOOKS_AT_ONCE)
+        pause = 0.2 if self.containers else 0  # lets a look start its container before local work
         try:
             while unseen or self._pending or self._local:
                 for visit in [v for v, inputs in unseen.items() if inputs <= self.steps.keys()]:
                     del unseen[visit]
                     self._pending[looks.submit(visit.look)] = visit, partial(self._seen, visit)
                 assert self._pending or self._local, "the graph has a cycle"
-                ended, _ = wait(self._pending, 0 if self._local else None, FIRST_COMPLETED)
+                ended, _ = wait(self._pending, pause if self._local else None, FIRST_COMPLETED)
                 for future in sorted(ended, key=lambda f: places[self._pending[f][0].step.name]):
                     visit, then = self._pending.pop(future)
-                    self._attempt(visit, lambda f=future, then=then: then(f.result()))  # type: ignore[misc]
+                    self._attempt(visit, partial(then, future))
                 if self._local and not ended:
                     self._local.remove(visit := min(self._local, key=lambda v: places[v.step.name]))
                     self._attempt(visit, partial(self._run, visit))
@@ -111,8 +112,8 @@ class Walk:
         except Exception as error:
             self._end(visit, visit.fail(conceal(explain(error))))
 
-    def _seen(self, visit: Visit, step: Step) -> None:
-        visit.step = step
+    def _seen(self, visit: Visit, look: Future[Step]) -> None:
+        step = visit.step = look.result()
         if step.state != "todo" or not self.launch:
             self._record(step)
             return
@@ -124,7 +125,7 @@ class Walk:
         if self.containers and (needs := visit.needs()):
             start = time.perf_counter()
             future = self.containers.submit(visit.order(), needs, visit.step.seconds)
-            self._pending[future] = visit, lambda _: self._finish(visit, visit.collect(), start)
+            self._pending[future] = visit, partial(self._collect, visit, start)
         else:
             self._local.append(visit)
 
@@ -134,6 +135,10 @@ class Walk:
         with working(visit.step.name) as report:
             result = self.launch(visit.step.name, lambda: visit.run(report))
         self._finish(visit, result, start)
+
+    def _collect(self, visit: Visit, start: float, container: Future[None]) -> None:
+        container.result()
+        self._finish(visit, visit.collect(), start)
 
     def _finish(self, visit: Visit, result: Any, start: float) -> None:
         self._end(visit, replace(visit.finish(result), seconds=time.perf_counter() - start))

@@ -158,6 +158,7 @@ def test_pitfall_23_one_scheduled_run_takes_a_revision_and_every_new_month(story
     revise(story.served / "second.nc.gz", "2024-03")
     state = ending(client, run := start(client, scheduled=True))
     assert state.name == "Completed", state.message
+    assert client.read_flow_run(run.id).auto_scheduled
     assert len(client.read_deployment(run.deployment_id).schedules) == 1
     assert not children(client, run)  # no year is complete that was not before
     assert datasets.channel(Root(story.root), "second").latest().revised == ["2024-03"]

@@ -1,7 +1,8 @@
 """Jobs that the schedule never starts, and whose results outlive a revision of their data."""
 
+from types import SimpleNamespace
+
 import pytest
-from prefect.flow_engine import run_flow
 
 import tradewind
 from tests.commands import named, update
@@ -86,8 +87,7 @@ def test_a_result_of_other_settings_is_not_published_again(project, monkeypatch,
 
 def test_a_run_of_the_scheduler_starts_nothing_pinned(project, monkeypatch, client):
     use(monkeypatch, Fit(), Simulate(when="by hand"), Publish())
-    parameters = {"config": str(project[0]), "root": str(project[1]), "simulate": True}
-    run = client.create_flow_run(flows.update, parameters)
-    scheduled = run.model_copy(update={"auto_scheduled": True})
-    steps = run_flow(flows.update, scheduled, parameters)
+    scheduled = SimpleNamespace(flow_run=SimpleNamespace(auto_scheduled=True))
+    monkeypatch.setattr(flows, "FlowRunContext", SimpleNamespace(get=lambda: scheduled))
+    steps = flows.update(*map(str, project), simulate=True)
     assert [step["state"] for step in steps] == ["done", "done", "waiting", "waiting"]

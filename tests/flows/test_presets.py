@@ -61,6 +61,10 @@ def on_loopback(preset, folder, server):
         feedback["product_members"]["count"] = published["hadcrut5-members"]["options"]["members"]
     feedback["network"] = {"seeds": 1, "max_epochs": 2}
     config["pacemaker"] |= {"members": 1, "record": [1975, 2009], "emulator": {"fit": [1980, 2009]}}
+    config["pacemaker"]["free"] = {"spin_up": 2, "years": 30}
+    if "climatology" in config["pacemaker"]:
+        config["pacemaker"]["climatology_years"] = [2005, 2006]
+        del config["pacemaker"]["diagnostics"]  # the two years of CESM2 served give no composite
     path.write_text(yaml.safe_dump(config))
     return path
 
