@@ -28,7 +28,7 @@ feedback:
 
 def run() -> list[Row]:
     with tempfile.TemporaryDirectory() as scratch, bucket("s3", folder := Path(scratch)) as url:
-        World(members=4, scenarios=("ssp245",), ocean_spacing=10, air_spacing=15).write(folder)
+        World(members=3, scenarios=("ssp245",), ocean_spacing=10, air_spacing=15).write(folder)
         (path := folder / "tradewind.yaml").write_text(_CONFIG)
 
         def update(root: str, expected: str = "current") -> int:
