@@ -11,6 +11,8 @@ from compliance_checker.suite import CheckSuite
 from tests.fields import make_field, months, save
 
 CHECKER = "cf:1.11"
+_AT_ONCE = 8
+"""Variables. The checker's time grows much faster than their number."""
 _CURVILINEAR = re.compile(r"are time \(T\), (\w+ \(Z\), )?y \(A\), x \(A\) \(")
 """The checker cannot tell that these are in the recommended order."""
 
@@ -22,8 +24,7 @@ def faults(store, scratch):
         xr.open_zarr(store, chunks=None).load()
     found = [f"xarray: {warning.message}" for warning in raised]
 
-    copy = scratch / "copy.nc"  # the checker reads NetCDF: the same values and attributes
-    raw = xr.open_zarr(store, chunks=None, decode_cf=False).drop_encoding()
+    raw = xr.open_zarr(store, chunks=None, decode_times=False, mask_and_scale=False).drop_encoding()
     assert "standard_name_vocabulary" not in raw.attrs  # the checker would download it
     for variable in raw.variables.values():
         if "flag_values" in variable.attrs:  # JSON has no types of number
@@ -34,12 +35,20 @@ def faults(store, scratch):
             variable.encoding["dtype"] = "S1"
         if "_FillValue" not in variable.attrs:
             variable.encoding["_FillValue"] = None
-    raw.to_netcdf(copy)
+    names = sorted(raw.data_vars, key=lambda name: raw[name].dims)
+    for first in range(0, len(names), _AT_ONCE):
+        raw[names[first : first + _AT_ONCE]].to_netcdf(copy := scratch / "copy.nc")
+        found += _check(copy)
+    return found
+
+
+def _check(copy):
+    """The checker reads NetCDF, so it is given the same values and attributes in that form."""
     suite = CheckSuite()
     suite.load_all_available_checkers()
     with suite.load_dataset(str(copy)) as dataset, warnings.catch_warnings(action="ignore"):
         results, crashes = suite.run_all(dataset, [CHECKER])[CHECKER]
-    found += [f"{check} crashed: {error}" for check, (error, _) in crashes.items()]
+    found = [f"{check} crashed: {error}" for check, (error, _) in crashes.items()]
     return found + [
         f"{result.name}: {message}"
         for result in results
