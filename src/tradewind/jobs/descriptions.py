@@ -1,10 +1,11 @@
 """Assembling a release: stacking its parts, and describing every variable."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import xarray as xr
 
+from tradewind.climate.descriptions import Descriptions, described
 from tradewind.settings import Settings
 
 T = TypeVar("T", xr.DataArray, xr.Dataset)
@@ -25,16 +26,9 @@ def along(dim: str, labels: Sequence[str], part: Callable[[str], T]) -> T:
     return xr.concat([part(label) for label in labels], index, join="outer")
 
 
-def describe(
-    result: xr.Dataset, variables: Mapping[str, tuple[str, str]], settings: Settings
-) -> xr.Dataset:
-    """Give each variable its long name and units. One that has none is a fault."""
-    result = result.copy()
-    for name, variable in result.data_vars.items():
-        long_name, units = variables[str(name)]
-        variable.attrs |= {"long_name": long_name, "units": units}
-    for name in _LABELS.keys() & result.coords.keys():
-        result[name].attrs["long_name"] = _LABELS[name]
+def describe(result: xr.Dataset, variables: Descriptions, settings: Settings) -> xr.Dataset:
+    """Describe each variable and the shared axes. The settings become the one global attribute."""
+    result = described(result, variables, _LABELS)
     result.attrs = {"settings": settings.model_dump_json()}
     return result
 

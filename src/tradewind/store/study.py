@@ -8,7 +8,7 @@ from pydantic import BaseModel, JsonValue
 
 from tradewind.errors import TradewindError
 from tradewind.store import catalogue
-from tradewind.store.artifacts import Derived
+from tradewind.store.artifacts import Artifact, Derived
 from tradewind.store.channel import Channel, Marks, Numbered, standing
 from tradewind.store.root import Root
 from tradewind.store.whole import open_whole
@@ -42,6 +42,10 @@ class Release(Derived, Numbered):
     """All releases up to this one, oldest first, as they stood when it was published."""
     provenance: dict[str, dict[str, JsonValue]]
     """Every dataset behind it with its files' hashes, and every job with its settings."""
+
+    def artifact(self, job: str) -> Artifact:
+        """The result of one of the jobs behind it."""
+        return Artifact.model_validate(self.provenance["jobs"][job])
 
     def headlines(self) -> list[Headline]:
         own = self.model_dump(include={"release", "created", "headline"})
