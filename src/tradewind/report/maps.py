@@ -35,8 +35,8 @@ class Scale(ScalarMappable):
         self.levels, self.label = levels, typeset(label)
         self.extend = "max" if levels[0] == 0 else "both"
         listed = ListedColormap(steps[:-2] if levels[0] == 0 else steps[1:-1])
-        listed = listed.with_extremes(under=steps[0], over=steps[-1])
-        super().__init__(BoundaryNorm(levels, len(levels) - 1), listed)
+        extended = listed.with_extremes(under=steps[0], over=steps[-1])
+        super().__init__(BoundaryNorm(levels, len(levels) - 1), extended)
 
     @classmethod
     def of(cls, label: str, *fields: xr.DataArray, signed: bool = True) -> "Scale":
@@ -96,14 +96,14 @@ class Map:
         """Each cell in one colour, where smoothing would hide the grain."""
         lon, lat, values = self._cut(field)
         x, y = self.view.project(*np.meshgrid(_edges(lon), _edges(lat).clip(-90, 90)))
-        look = scale.colours | {"rasterized": True}
-        self.ax.pcolormesh(x, y, values, **look).set_clip_path(self._frame)
+        mesh = self.ax.pcolormesh(x, y, values, rasterized=True, **scale.colours)
+        mesh.set_clip_path(self._frame)
         return self
 
     def points(self, field: xr.DataArray, scale: Scale) -> "Map":
         """A square for each cell of a grid that has no rows of one latitude."""
         x, y = self.view.project(self.view.unwrap(field.lon.values), field.lat.values)
-        look = scale.colours | {"rasterized": True, "lw": 0}
+        look: dict[str, Any] = {"rasterized": True, "lw": 0, **scale.colours}
         dots = self.ax.scatter(x, y, 2.8e5 / field.size, field.values, marker="s", **look)
         dots.set_clip_path(self._frame)
         return self
