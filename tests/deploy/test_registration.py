@@ -90,8 +90,13 @@ def test_a_workers_own_pool_gets_our_template_unless_others_depend_on_it(client,
     ("rest", "message"),
     [
         ("root: store", "`root` is /"),
-        ("root: s3://a\nsources: {sst: {files: sst.nc}}", "a file of `sources.sst`"),
-        ("root: s3://a\ncmip6: {files: runs}", "a file of `cmip6`"),
+        ("root: s3://a\nsources: {sst: {files: sst.nc}}", "`sources.sst.files` is /"),
+        ("root: s3://a\ncmip6: {files: runs}", "`cmip6.files` is /"),
+        (
+            "root: s3://a\nsources: {ersstv5: }\n"
+            "pacemaker: {sst: ersstv5, height: ersstv5, mask: {file: mask.nc}}",
+            "`pacemaker.mask.file` is /",
+        ),
         ("root: ${BUCKET:-s3://elsewhere}", "uses ${BUCKET}"),
         ("root: s3://a\ndevice: cuda", "no `deploy.gpu_image`"),
     ],

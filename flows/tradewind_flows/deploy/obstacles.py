@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from tradewind.config import Config
 from tradewind.deployment import Deploy
@@ -18,11 +19,12 @@ def obstacles(path: str, config: Config, root: Root) -> list[str]:
     deploy = config.deploy
     if deploy.type == "process":
         return []
+    settings = config.model_dump(mode="json", exclude={"deploy", "ingest"}) | {"root": str(root)}
     found = [
-        f"{setting} is {place}, which the containers cannot reach. "
+        f"`{setting}` is {place}, which the containers cannot reach. "
         + ("Add it to `deploy.docker.volumes`, or give" if deploy.type == "docker" else "Give")
         + " an address in a bucket."
-        for setting, place in _places(config, root)
+        for setting, place in _paths(settings)
         if not _reachable(place, deploy)
     ]
     found += [
@@ -35,22 +37,22 @@ def obstacles(path: str, config: Config, root: Root) -> list[str]:
     return found
 
 
-def _places(config: Config, root: Root) -> Iterator[tuple[str, str]]:
-    yield "`root`", str(root)
-    for name, source in config.sources.items():
-        for place in filter(None, (*source.files, source.url)):
-            yield f"a file of `sources.{name}`", place
-    cmip6 = config.cmip6
-    table = cmip6.catalogue if ".csv" in (cmip6.catalogue or "") else None
-    for place in filter(None, (*cmip6.files, cmip6.stores, table)):
-        yield "a file of `cmip6`", place
+def _paths(node: Any, setting: str = "") -> Iterator[tuple[str, str]]:
+    """Each local path among settings, with its key. Reading a file has made them absolute."""
+    if isinstance(node, dict):
+        for key, value in node.items():
+            yield from _paths(value, f"{setting}.{key}".lstrip("."))
+    elif isinstance(node, list):
+        for value in node:
+            yield from _paths(value, setting)
+    elif isinstance(node, str) and node.startswith(("/", "file://")):
+        yield setting, node.removeprefix("file://")
 
 
 def _reachable(place: str, deploy: Deploy) -> bool:
-    place = place.removeprefix("file://")
     volumes = deploy.docker.volumes if deploy.type == "docker" else ()
     mounts = (volume.split(":")[1] for volume in volumes)
-    return "://" in place or any(PurePosixPath(place).is_relative_to(mount) for mount in mounts)
+    return any(PurePosixPath(place).is_relative_to(mount) for mount in mounts)
 
 
 def unpassed_variables(path: str, deploy: Deploy) -> list[str]:
