@@ -54,6 +54,6 @@ def _case(name: str, device: str, members: int, epochs: int, repeats: int) -> Ro
 
 def run() -> Iterator[Row]:
     """Two epochs of 432 synthetic samples on a CPU; ten of 6,048 on a GPU."""
-    yield _case("feedback-training", "cpu", members=2, epochs=2, repeats=1)
+    yield _case("feedback-training", "cpu", members=2, epochs=2, repeats=3)
     if torch.cuda.is_available():
         yield _case("feedback-training-gpu", "cuda", members=20, epochs=10, repeats=3)

@@ -76,22 +76,24 @@ class _FirstBlock(torch.autograd.Function):
     def forward(context: Any, maps: Tensor, taps: Tensor) -> Tensor:
         count, height, width = maps.shape
         padded = functional.pad(maps, (1, 1, 1, 1)).contiguous().numpy()
-        out = torch.empty(count, height // 2, width // 2, taps.shape[1])
-        places = np.empty(out.shape, np.uint8)
-        _forward(padded, taps.detach().numpy(), out.numpy(), places)
+        shape = count, taps.shape[1], height // 2, width // 2
+        out = torch.empty(shape, memory_format=torch.channels_last)
+        cells = out.permute(0, 2, 3, 1).numpy()
+        places = np.empty(cells.shape, np.uint8)
+        _forward(padded, taps.detach().numpy(), cells, places)
         context.saved = padded, places
         return out
 
     @staticmethod
     def backward(context: Any, *slopes: Tensor) -> tuple[None, Tensor]:
         padded, places = context.saved
-        return None, torch.from_numpy(_backward(padded, slopes[0].contiguous().numpy(), places))
+        cells = slopes[0].permute(0, 2, 3, 1).contiguous().numpy()
+        return None, torch.from_numpy(_backward(padded, cells, places))
 
 
 def first_block(maps: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
-    """From float32 maps (n, lat, lon), which get no gradient, to (n, channel, lat / 2, lon / 2).
+    """`max_pool2d(conv2d(maps, kernel, bias, padding=1), 2)` of float32 tensors on a CPU.
 
-    `kernel` is (3, 3, 1, channel).
+    `maps` have one channel, and get no gradient.
     """
-    taps = torch.cat([kernel.reshape(9, -1), bias[None]])
-    return _FirstBlock.apply(maps, taps).permute(0, 3, 1, 2)
+    return _FirstBlock.apply(maps[:, 0], torch.cat([kernel.flatten(1).T, bias[None]]))

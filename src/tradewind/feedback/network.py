@@ -6,9 +6,11 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from tradewind.errors import TradewindError
 from tradewind.feedback.first_block import first_block
+from tradewind.feedback.later_block import later_block
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.learning.checkpoint import Checkpoint
 from tradewind.learning.devices import choose_device, concurrently
@@ -36,7 +38,6 @@ class ResponseNetwork:
         self._settings = settings
         layers, flattened = self._layers(), 3 * len(settings.filters) + 1
         self._trunk, self._head = layers[:flattened], layers[flattened:]
-        self._after_first_block = layers[2:flattened]
 
     def _layers(self) -> nn.Sequential:
         """The layers without storage for their weights."""
@@ -90,11 +91,18 @@ class ResponseNetwork:
         if maps.is_cuda:
             features = [_call(self._trunk, parameters, maps[batch, None])]
         else:
-            first = parameters["conv0.weight"].permute(2, 3, 1, 0), parameters["conv0.bias"]
             # The activations of eight maps fit in cache; those of a whole batch do not.
-            pooled = (first_block(maps[piece], *first) for piece in batch.split(8))
-            features = [_call(self._after_first_block, parameters, piece) for piece in pooled]
+            features = [self._features(parameters, maps[piece, None]) for piece in batch.split(8)]
         return _call(self._head, parameters, torch.cat(features))
+
+    def _features(self, parameters: dict[str, Tensor], values: Tensor) -> Tensor:
+        """The trunk by the CPU's kernels. In place, ELU's gradient needs no second exponential."""
+        activate = {"elu": functional.elu_, "relu": functional.relu_}[self._settings.activation]
+        values = first_block(values, parameters["conv0.weight"], parameters["conv0.bias"])
+        for block in range(1, len(self._settings.filters)):
+            kernel, bias = (parameters[f"conv{block}.{name}"] for name in ("weight", "bias"))
+            values = later_block(activate(values), kernel, bias)
+        return activate(values.flatten(1))
 
 
 def _call(layers: nn.Module, parameters: dict[str, Tensor], inputs: Tensor) -> Tensor:

@@ -63,9 +63,8 @@ def _step(
         (gradient,) = torch.autograd.grad(outputs, weights, slope)
     state.first_moment.lerp_(gradient, 1 - BETA_1)
     state.second_moment.lerp_(gradient.square_(), 1 - BETA_2)
-    state.weights.addcdiv_(
-        state.first_moment * size, state.second_moment.sqrt().add_(ADAM_EPSILON), value=-1
-    )
+    scale = torch.sqrt(state.second_moment, out=gradient).add_(ADAM_EPSILON)
+    state.weights.addcdiv_(state.first_moment * size, scale, value=-1)
 
 
 def train(

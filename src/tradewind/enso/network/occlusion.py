@@ -5,12 +5,12 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from tradewind.enso.network.cpu.lanes import LANES
 from tradewind.enso.network.cpu.memory import cells, lane_starts, padded_cells
 from tradewind.enso.network.cpu.occlusion import first_dense_changes
 from tradewind.enso.network.cpu.workers import Spans, in_parallel
 from tradewind.enso.network.model import AmplitudeNetwork, Parts, frozen_block
 from tradewind.errors import TradewindError
+from tradewind.learning.lanes import LANES
 
 Patch = int | tuple[int, int]
 

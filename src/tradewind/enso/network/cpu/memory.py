@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from tradewind.enso.network.cpu.lanes import LANES
+from tradewind.learning.lanes import LANES
 
 _own = threading.local()
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tradewind.enso.network.block import SLOPE
-from tradewind.enso.network.cpu.lanes import (
+from tradewind.enso.network.cpu.stencil import convolve, inner, outer, stage
+from tradewind.learning.lanes import (
     LANES,
     across,
     at_first_maximum,
@@ -23,7 +24,6 @@ from tradewind.enso.network.cpu.lanes import (
     total,
     where_positive,
 )
-from tradewind.enso.network.cpu.stencil import convolve, inner, outer, stage
 
 
 class Job(NamedTuple):

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from tradewind.enso.network.block import SLOPE
-from tradewind.enso.network.cpu.lanes import (
+from tradewind.learning.lanes import (
     LANES,
     fma,
     load,
