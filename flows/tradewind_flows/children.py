@@ -4,12 +4,13 @@ import time
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import replace
 from threading import Event
 from typing import Any
 
+import httpx
 from prefect import get_client
 from prefect.client.schemas import filters
 from prefect.client.schemas.objects import TERMINAL_STATES, FlowRun, StateType
@@ -87,12 +88,13 @@ class Children:
         since, running, pause = time.monotonic(), False, _FIRST_PAUSE
         with get_client(sync_client=True) as client:
             while not self._stopping.wait(pause := min(pause * 1.05, _LONGEST_PAUSE)):
-                state = client.read_flow_run(run.id).state
-                assert state
-                if state.is_final():
-                    return state
-                if state.is_running() != running:
-                    running, since = state.is_running(), time.monotonic()
+                with suppress(httpx.HTTPError):  # a child works on while the server is away
+                    state = client.read_flow_run(run.id).state
+                    assert state
+                    if state.is_final():
+                        return state
+                    if state.is_running() != running:
+                        running, since = state.is_running(), time.monotonic()
                 limit, goal = (hours, "end") if running else (_HOURS_TO_START, "start")
                 if time.monotonic() - since > 3600 * limit:
                     _cancel([run], self._stopping)

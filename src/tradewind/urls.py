@@ -11,11 +11,13 @@ from fsspec.implementations.local import LocalFileSystem
 from tradewind.errors import TradewindError
 
 Location = str | PathLike[str]
+_LOGIN_WITH_SLASH = r"""[^/\s:'"@[]+:(?!\d*/|\d+[\s'"])[^\s'"?@]*/[^\s'"?@]*@"""
+"""As in a cloud's secret key. A host and its port are no login."""
 
 
 def redact(text: Location) -> str:
     """Remove the user, password and query of every URL in `text`."""
-    anonymous = re.sub(r"(?<=://)[^/\s]*@", "", str(text))
+    anonymous = re.sub(rf"(?<=://)(?:{_LOGIN_WITH_SLASH}|[^/\s]*@)", "", str(text))
     return re.sub(r"(://[^\s?]*)\?[^\s'\"]*[^\s'\":,.]", r"\1", anonymous)
 
 

@@ -2,6 +2,7 @@
 
 import uuid
 
+import httpx
 import pytest
 from click.testing import CliRunner
 from prefect.client.schemas import filters
@@ -80,6 +81,22 @@ def test_a_crash_is_retried_and_a_refusal_is_not(pool):
         pool.move("SCHEDULED", Failed(name=REFUSED, message="mend this"))
         with pytest.raises(TradewindError, match=r"^mend this$"):
             future.result()
+
+
+def test_a_job_is_followed_through_an_outage_of_the_server(pool, monkeypatch):
+    read, outages = type(pool.client).read_flow_run, [httpx.ConnectError("away")]
+
+    def flaky(client, run):
+        if outages:
+            raise outages.pop()
+        return read(client, run)
+
+    monkeypatch.setattr(type(pool.client), "read_flow_run", flaky)
+    with pool.update() as children:
+        future = submit(children)
+        pool.move("SCHEDULED", Completed())
+        future.result()
+    assert not outages
 
 
 def test_a_job_that_overruns_is_cancelled_before_it_is_retried(pool):

@@ -135,6 +135,8 @@ def test_large_ingests_go_to_containers_and_the_parts_of_one_take_turns(tmp_path
     "message",
     [
         "https://user:hidden@example.org/a.nc?token=hidden failed",
+        "s3://KEY:a/hidden+key@bucket/root failed",
+        "http://127.0.0.1:80/a@b?key=hidden failed",
         'Invalid bucket name "user:hidden@bucket"',
         "Max retries exceeded with url: /a.nc?sig=hidden&x=1 (refused)",
     ],

@@ -12,6 +12,10 @@ from tradewind.store.manifests import digest
 from tradewind.store.root import Root
 
 JOB = "study/run"
+A_USERS = [
+    *("artifacts/notes.txt", "orders/2025.json", "extracts/cores/a.nc", "results/paper.draft"),
+    "datasets/mine/releases/v1.zarr/.zgroup",
+]
 
 
 def key(name):
@@ -64,8 +68,8 @@ def root(tmp_path):
     finish(root, "not yet released")
     finish(root, "never released", job="other/run")
     root.replace("cache/cmip6/chosen/a.json", b"{}")
-    root.replace("artifacts/notes.txt", b"a user's")
-    age(tmp_path, 10)
+    root.replace_all(dict.fromkeys(A_USERS, b"mine"))
+    age(tmp_path, 50)
     return root
 
 
@@ -99,9 +103,9 @@ def test_leftovers_go_once_they_are_quiet(root, tmp_path):
     leftovers = {
         f"results/enso/releases/{number}.zarr": "/x/0",
         f"results/enso/releases/{number}.html": "",
-        "datasets/cmip6/A/tos/releases/abc.zarr": "/tos/0",
-        "extracts/era5": "/abc.nc",
-        "results/enso/.abc.draft": "",
+        f"datasets/cmip6/A/tos/releases/{key('a')}.zarr": "/tos/0",
+        f"extracts/era5/{key('a')}.nc": "",
+        f"results/enso/.{key('a')}.draft": "",
         f"checkpoints/{JOB}/{key('abandoned')}": "",
     }
     root.replace_all({unit + rest: b"x" for unit, rest in leftovers.items()})
@@ -110,4 +114,4 @@ def test_leftovers_go_once_they_are_quiet(root, tmp_path):
     assert pruning.delete(root, found) == []
     age(tmp_path, 2)
     assert due(root) == SUPERSEDED | leftovers.keys()
-    assert "extracts/era5" not in due(root, unfinished=["era5"])
+    assert f"extracts/era5/{key('a')}.nc" not in due(root, unfinished=["era5"])

@@ -19,7 +19,8 @@ from tradewind.store.study import STUDIES, Release, Study
 
 _DAY = 86_400
 _FOLDERS = ("results", "datasets", "artifacts", "checkpoints", "runs", "extracts", "orders")
-_UNIT = re.compile(r"runs/.+?/[0-9a-f]{32}(?=/)|.+?/releases/[^/]+|extracts/.+(?=/)|.+")
+_HEX = "[0-9a-f]{32}"
+_UNIT = re.compile(rf"runs/.+?/{_HEX}(?=/)|(?:results|datasets)/.+?/releases/[^/]+|.+")
 """The start of an object's path that names what it is part of."""
 
 
@@ -99,6 +100,9 @@ class _Survey:
 
     def _dataset(self, name: str, used: set[tuple[str, str]]) -> Iterator[Unneeded]:
         channel = datasets.channel(self._root, name)
+        units = self._children[f"{channel.folder}/releases"]
+        if sorted(unit.rpartition(".")[2] for unit in units) == ["claim", "json", "zarr"]:
+            return  # its only copy
         marks = channel.marks()
         copies, newest = channel.manifests(marks["json"]), max(standing(marks), default="")
         replaced = {
@@ -108,11 +112,11 @@ class _Survey:
         }
         for number, when in replaced.items():
             yield from self._replaced(channel.path(number, "json"), "replaced", when)
-        for unit in self._children[f"{channel.folder}/releases"]:
+        for unit in units:
             owners = [c.release for c in copies if unit == f"{channel.folder}/{c.zarr}"]
             if owners and replaced.keys() >= set(owners):
                 yield from self._replaced(unit, "replaced", replaced[owners[-1]])
-            elif not owners and unit.endswith(".zarr"):
+            elif not owners and re.search(rf"/{_HEX}\.zarr$", unit):
                 yield self._uncommitted(unit, "from an ingest that did not finish")
 
     def jobs(self, in_use: Mapping[str, str]) -> Iterator[Unneeded]:
@@ -139,23 +143,23 @@ class _Survey:
         for job, when in settled.items():
             parts = (self._children[f"{top}/{job}"] for top in ("artifacts", "checkpoints", "runs"))
             for unit in {unit for units in parts for unit in units} - files - folders:
-                if not re.search(r"/[0-9a-f]{32}\.json$", unit):
+                if not re.search(rf"/{_HEX}\.json$", unit):
                     yield self._uncommitted(unit, "in no standing release", when)
 
     def leftovers(self, unfinished: Collection[str]) -> Iterator[Unneeded]:
+        """Told by their names, since the root may hold a user's folders of the same names."""
         for unit, stored in self._units.items():
-            top, _, name = unit.partition("/")
-            if unit.endswith(".draft"):
+            if re.search(rf"\.{_HEX}\.draft$", unit):
                 yield self._uncommitted(unit, "from an interrupted write")
-            elif top == "extracts" and name not in unfinished:
-                yield self._uncommitted(unit, "from an ingest that did not finish")
-            elif top == "orders":
-                yield self._uncommitted(
-                    unit, "for a job that has ended", stored.written + 30 * _DAY
-                )
+            elif extract := re.fullmatch(rf"extracts/(.+)/{_HEX}\.nc", unit):
+                if extract[1] not in unfinished:
+                    yield self._uncommitted(unit, "from an ingest that did not finish")
+            elif re.fullmatch(rf"orders/{_HEX}\.json", unit):
+                ended = stored.written + 30 * _DAY
+                yield self._uncommitted(unit, "for a job that has ended", ended)
 
     def _artifacts(self) -> Iterator[Artifact]:
-        named = (re.fullmatch(r"artifacts/(.+)/([0-9a-f]{32})\.json", unit) for unit in self._units)
+        named = (re.fullmatch(rf"artifacts/(.+)/({_HEX})\.json", unit) for unit in self._units)
         found = concurrently(lambda m: artifacts.find(self._root, m[1], m[2]), filter(None, named))
         return filter(None, found)
 
