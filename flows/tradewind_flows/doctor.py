@@ -9,7 +9,7 @@ from tradewind.config import Config
 from tradewind.errors import TradewindError, explain
 from tradewind.jobs import graph
 from tradewind.sources import Ingest
-from tradewind.store.root import Root
+from tradewind.store.root import Root, concurrently
 from tradewind.urls import redact
 from tradewind_recipes import update
 from tradewind_recipes.cmip6.selection import find_runs
@@ -22,7 +22,7 @@ Check = Callable[[], str]
 
 def examine(config: Config, root: Root) -> list[dict[str, Any]]:
     """For each check: its name, whether it is `ok`, and what was found or must be done."""
-    return [_attempt(name, check) for name, check in _checks(config, root)]
+    return concurrently(lambda named: _attempt(*named), _checks(config, root))
 
 
 def _attempt(name: str, check: Check) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from tradewind.config import Config
 from tradewind.errors import TradewindError
 from tradewind.jobs.execution import Ledger
+from tradewind.jobs.job import Job, Publication
 from tradewind.progress import Report
 from tradewind.store.artifacts import Artifact, Derived
 from tradewind.store.datasets import Dataset
@@ -37,8 +38,9 @@ class Order(BaseModel):
     late: dict[str, str] = {}
 
     @classmethod
-    def of(cls, ledger: Ledger, origin: Derived, stopped: dict[str, str]) -> Self:
-        names = ledger.behind(origin.inputs)
+    def of(cls, ledger: Ledger, job: Job, origin: Derived, stopped: dict[str, str]) -> Self:
+        """Only a release, for its provenance, needs more than its own inputs."""
+        names = ledger.behind(origin.inputs) if isinstance(job, Publication) else origin.inputs
 
         def behind(entries: Mapping) -> dict:
             return {name: entries[name] for name in names if name in entries}

@@ -11,13 +11,14 @@ import xarray as xr
 
 from tradewind.climate.calendars import name_month
 from tradewind.climate.piece import Header, Piece
-from tradewind.climate.record import Record
+from tradewind.climate.record import Record, as_attribute, corrections
 from tradewind.climate.regridding import GRIDS, Target
 from tradewind.climate.timeline import Timeline
 from tradewind.errors import TradewindError
 from tradewind.sources import File
-from tradewind.store import datasets, zarrs
+from tradewind.store import datasets
 from tradewind.store.datasets import Dataset, InputFile
+from tradewind.store.fields import FieldWriter
 from tradewind.store.metadata import global_attributes
 from tradewind.store.root import Root
 from tradewind_recipes import extracts, guards, staging
@@ -36,7 +37,9 @@ class Written:
 
     start: int
     hashes: list[tuple[int, bytes]]
-    corrections: str
+    corrections: set[str]
+    sample: xr.DataArray | None
+    """Of the first chunk, its first step."""
 
 
 @dataclass(frozen=True)
@@ -59,33 +62,37 @@ class Build:
         return staging.stage(*self.files[url], self.recipe, self.scratch)
 
     def lay_out(self, staged: list[Staged]) -> list[list[slice]]:
-        """Check the whole time axis, create the empty store, and deal out its chunks."""
+        """Check the whole time axis, and deal out its chunks."""
         with self._record(staged) as record:
             guards.refuse_shrinking(record.timeline, self.previous, self.recipe)
-            sample, chunks = record.read(slice(0, 1)), record.slices()
-            zarrs.create_field(self._url, sample, record.timeline.time, chunks[0].stop)
+            chunks = record.slices()
         return [chunks[first : first + _RUN] for first in range(0, len(chunks), _RUN)]
 
     def write(self, chunks: list[slice], staged: list[Staged]) -> list[Written]:
         """Store each chunk while the next is read."""
         writes: list[Future[Written]] = []
-        with self._record(staged) as record, ThreadPoolExecutor(1) as writer:
+        with self._record(staged) as record, ThreadPoolExecutor(1) as thread:
+            writer = self._writer(record)
             for steps in chunks:
                 block = record.read(steps)
                 if writes:
                     writes[-1].result()
-                writes.append(writer.submit(self._store, block, steps))
+                writes.append(thread.submit(self._store, writer, block, steps.start))
         return [write.result() for write in writes]
 
-    def _store(self, block: xr.DataArray, steps: slice) -> Written:
+    def _store(self, writer: FieldWriter, block: xr.DataArray, start: int) -> Written:
         guards.refuse_implausible(block, self.recipe)
-        zarrs.write_steps(self._url, block, steps)
-        return Written(steps.start, datasets.hash_steps(block), block.attrs.get("corrections", ""))
+        writer.write(block, start)
+        sample = None if start else block[:1].copy()
+        return Written(start, datasets.hash_steps(block), corrections([block.attrs]), sample)
 
     def commit(self, written: list[Written], staged: list[Staged]) -> None:
         """Publish the store, or point to the last one if no value changed."""
+        written = sorted(written, key=lambda chunk: chunk.start)
+        sample = written[0].sample
+        assert sample is not None
         with self._record(staged) as record:
-            manifest = self._manifest(record, written, staged)
+            manifest = self._manifest(record, sample, written, staged)
         channel = datasets.channel(Root(self.root), manifest.name)
         old = self.kept.old if self.kept else None
         if old and (old.content(), old.declaration) == (manifest.content(), manifest.declaration):
@@ -93,20 +100,19 @@ class Build:
                 return
             manifest = manifest.model_copy(update={"zarr": old.zarr})
         else:
-            notes = "; ".join(manifest.corrections)
-            attrs = record.attrs | ({"corrections": notes} if notes else {})
+            attrs = record.attrs | as_attribute(manifest.corrections)
             credit = {"license": manifest.licence, "references": manifest.citation}
             title = global_attributes(f"{manifest.name}: {manifest.recipe}", manifest.synthetic)
-            zarrs.finish_field(self._url, manifest.variable, attrs, title | credit)
+            self._writer(record).finish(sample, record.timeline.time, attrs, title | credit)
         channel.commit(manifest.model_copy(update={"release": channel.claim()}))
 
-    def _manifest(self, record: Record, written: list[Written], staged: list[Staged]) -> Dataset:
+    def _manifest(
+        self, record: Record, sample: xr.DataArray, written: list[Written], staged: list[Staged]
+    ) -> Dataset:
         recipe, kept, line = self.recipe, self.kept, record.timeline
-        sample = record.read(slice(0, 1))
-        ordered = sorted(written, key=lambda chunk: chunk.start)
-        months = datasets.hash_months(step for chunk in ordered for step in chunk.hashes)
-        texts = [chunk.corrections for chunk in written] + [file.corrections for file in staged]
-        notes = {note for text in texts for note in text.split("; ") if note}
+        months = datasets.hash_months(step for chunk in written for step in chunk.hashes)
+        notes = {note for chunk in written for note in chunk.corrections}
+        notes |= {note for file in staged for note in file.corrections}
         if kept and kept.steps.size:
             notes |= set(kept.old.corrections)
             fetched = guards.months(line)[line.file < len(record.headers) - 1]
@@ -151,9 +157,9 @@ class Build:
                 start, stop = known.steps or (0, 0)
                 yield known.model_copy(update={"steps": _span((start <= origin) & (origin < stop))})
 
-    @property
-    def _url(self) -> str:
-        return datasets.channel(Root(self.root), self.recipe.ingest.name).url(self.zarr)
+    def _writer(self, record: Record) -> FieldWriter:
+        channel = datasets.channel(Root(self.root), self.recipe.ingest.name)
+        return FieldWriter(channel.root, f"{channel.folder}/{self.zarr}", record.slices()[0].stop)
 
     @contextmanager
     def _record(self, staged: list[Staged]) -> Iterator[Record]:

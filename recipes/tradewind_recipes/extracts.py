@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tradewind.climate.files import is_zarr, reading
-from tradewind.climate.record import Record, concatenate
+from tradewind.climate.record import Record, concatenate, corrections
 from tradewind.errors import TradewindError
 from tradewind.sources import File
 from tradewind.store.manifests import digest
@@ -70,5 +70,5 @@ def _extract(whole: Staged, recipe: Recipe, root: Root) -> Staged:
 def _describe(staged: Staged, recipe: Recipe) -> Staged:
     staged = replace(staged, extracted=True)
     with reading(staged.url), staged.open(recipe) as (piece, dataset):
-        sha256, corrections = dataset.attrs["sha256"] or None, dataset.attrs["corrections"]
-        return replace(staged, header=piece.header, sha256=sha256, corrections=corrections)
+        sha256, notes = dataset.attrs["sha256"] or None, tuple(corrections([dataset.attrs]))
+        return replace(staged, header=piece.header, sha256=sha256, corrections=notes)

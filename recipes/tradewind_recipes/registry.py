@@ -1,5 +1,6 @@
 """Finding the recipe that a source names."""
 
+from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules, resolve_name
 
@@ -9,6 +10,7 @@ from tradewind_recipes import sources
 from tradewind_recipes.recipe import Recipe
 
 
+@cache
 def recipes() -> dict[str, type[Recipe]]:
     """The built-in recipes: each module of `sources` lists its own in `RECIPES`."""
     found = {"files": Recipe}

@@ -7,7 +7,7 @@ import numpy as np
 
 from tradewind.climate.files import reading
 from tradewind.climate.piece import Piece
-from tradewind.store import datasets, zarrs
+from tradewind.store import datasets
 from tradewind.store.datasets import Dataset, InputFile
 from tradewind.store.root import Root
 from tradewind_recipes.digests import reading_digest
@@ -41,10 +41,10 @@ class Kept:
 
     def piece(self, root: Root) -> Piece:
         """All their steps as one piece, so that each stored chunk is read once."""
-        url = datasets.channel(root, self.old.name).url(self.old.zarr)
+        kept = datasets.open_copy(root, self.old).isel(time=self.steps)
         label = f"the stored copy ({root}/datasets/{self.old.name}; delete it to start afresh)"
         with reading(label):
-            return Piece(zarrs.open_store(url).isel(time=self.steps), label, self.old.variable)
+            return Piece(kept, label, self.old.variable)
 
     def verify(self, months: dict[str, str], fetched: set[str], root: Root) -> None:
         """Refuse to pass on a month that has changed although no file of it was fetched."""

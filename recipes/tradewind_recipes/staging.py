@@ -36,7 +36,7 @@ class Staged:
     """Whether `path` holds the canonical field that was read from the file, not the file."""
     header: Header | None = None
     """None if it holds none of the years that are wanted."""
-    corrections: str = ""
+    corrections: tuple[str, ...] = ()
     preliminary: tuple[int, ...] = ()
 
     @contextmanager

@@ -116,7 +116,7 @@ def test_large_ingests_go_to_containers_and_the_parts_of_one_take_turns(tmp_path
 
     class Recording:
         def submit(self, order, needs, seconds):
-            events.append((order.name, order.name.replace("/b", "/a") in walk.steps))
+            events.append(len(walk.steps.keys() & {"two/a", "two/b"}))
             order.carry_out(load(config), root, "cpu", print)
             (future := Future()).set_result(None)
             return future
@@ -128,7 +128,7 @@ def test_large_ingests_go_to_containers_and_the_parts_of_one_take_turns(tmp_path
         )
         walk = Walk(load(config), root, lambda _, work: work(), containers=Recording())
         assert named(walk.go(), "done") == {"two/a", "two/b", "local"}
-    assert sorted(events) == [("two/a", False), ("two/b", True)]
+    assert events == [0, 1]  # the parts that had ended as each began
 
 
 @pytest.mark.parametrize(

@@ -182,7 +182,7 @@ def test_era20c_on_a_gaussian_grid(bench):
     ("damage", "message"),
     [
         (lambda content: content[:-50], "no whole GRIB file"),
-        (lambda content: content[: len(content) * 15 // 16], "1900-01-02 has 7 of its 8 steps"),
+        (lambda content: content[: len(content) * 15 // 16], "1900-01-02 lacks some of its steps"),
         (lambda content: b"<html>Sorry</html>", "no whole GRIB file"),
     ],
 )

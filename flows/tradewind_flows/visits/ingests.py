@@ -30,7 +30,7 @@ class IngestVisit(Visit):
         found = self._found = update.survey(self._ingest, self.root)
         if found.stored and not found.reason:
             self._use(found.stored)
-            if self.course.acting:
+            if self.course.acting and not self._channel.points_to(found.stored):
                 self._channel.repair()
             return self.becomes("current")
         size = 0 if self.course.acting else found.download_bytes

@@ -44,7 +44,7 @@ class JobVisit(Visit):
         return self.ledger.execute(self._job, self._origin, self.course.config.device, report)
 
     def order(self) -> Order:
-        return Order.of(self.ledger, self._origin, self._stopped)
+        return Order.of(self.ledger, self._job, self._origin, self._stopped)
 
     def collect(self) -> Artifact | Release:
         if not (result := self.ledger.finished(self._job, self._origin)):

@@ -9,7 +9,7 @@ from tradewind.errors import TradewindError
 from tradewind.store.root import Root
 from tradewind.urls import redact
 from tradewind_recipes.cmip6.cache import Entry
-from tradewind_recipes.cmip6.offers import Offer, Place
+from tradewind_recipes.cmip6.offers import Offer, Place, side_by_side
 from tradewind_recipes.cmip6.versions import Choice
 
 
@@ -34,11 +34,13 @@ class LastSelection:
     def require_still_offered(self, offers: list[Offer]) -> None:
         """Each version taken must be retracted, or its months still be in it or a later one."""
         usable = sorted((o for o in offers if not o.retracted), key=lambda offer: offer.place)
-        for path, first, last in self._stored["taken"]:
+
+        def require(taken: tuple[str, int, int]) -> None:
+            path, first, last = taken
             dataset, _, version = path.rpartition("/v")
             months = np.arange(first, last + 1)
             if path in self._retracted or self._excludes(path):
-                continue
+                return
             if not any(
                 offer.path.startswith(f"{dataset}/")
                 and offer.version >= int(version)
@@ -50,6 +52,8 @@ class LastSelection:
                     "known to be retracted. If this is an outage, try later. If it was withdrawn, "
                     f"add '{path}' to `cmip6.exclude`."
                 )
+
+        side_by_side(require, self._stored["taken"])
 
     def replace_with(self, choices: list[Choice]) -> None:
         taken = [

@@ -1,6 +1,7 @@
 """The months that files and stores hold, from their time axes."""
 
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 from threading import Lock
 
@@ -13,6 +14,7 @@ from tradewind.urls import file_name, redact
 from tradewind_recipes.cmip6.cache import Entry
 from tradewind_recipes.cmip6.offers import Part
 from tradewind_recipes.sources.cmip6 import CMIP6, held_months, is_table
+from tradewind_recipes.transfer import is_web
 
 _OPENING = Lock()
 """The NetCDF library takes one thread at a time."""
@@ -38,6 +40,7 @@ def _read_months(file: File, recipe: CMIP6, variable: str) -> np.ndarray:
         if "://" in path and not is_zarr(path):
             path = f"{folder}/{name}"
             recipe.fetch(file, Path(path))
-        with _OPENING, recipe.open(path, name) as dataset:
+        turn = nullcontext() if is_zarr(path) and is_web(path) else _OPENING
+        with turn, recipe.open(path, name) as dataset:
             months = held_months(dataset, variable)
     return np.add.outer(months // 12 * 12, np.arange(12)).ravel() if is_table(name) else months

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tradewind.cmip6 import HISTORICAL, Request, Run, is_scenario, member_order
 from tradewind_recipes.cmip6 import versions
-from tradewind_recipes.cmip6.offers import Offer
+from tradewind_recipes.cmip6.offers import Offer, side_by_side
 from tradewind_recipes.cmip6.versions import EXTENDED, USUAL_END, Choice
 
 
@@ -58,7 +58,9 @@ class _Family:
     def best_members(self) -> list[str]:
         """Those with the most complete runs, the lowest numbers first."""
         kept: list[str] = []
-        for member in sorted(self.listed, key=self._promise, reverse=True):
+        ranked = sorted(self.listed, key=self._promise, reverse=True)
+        side_by_side(self._try, ranked[: self.request.members])
+        for member in ranked:
             if len(kept) == self.request.members and self._promise(member) <= self._worth(kept[-1]):
                 break
             if self._try(member).chosen:

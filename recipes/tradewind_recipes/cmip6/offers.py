@@ -1,15 +1,20 @@
 """What a place has of a run, in the one form that selection compares."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TypeVar
 
 import numpy as np
 
 from tradewind.cmip6 import Run
 from tradewind.sources import File
 
+T = TypeVar("T")
+
+_LOOKS_AT_ONCE = 4
 _OCEAN = ("tos", "sos", "zos", "thetao", "so", "uo", "vo", "wo", "tauuo", "tauvo", "hfds", "mlotst")
 
 
@@ -59,6 +64,12 @@ class Offer:
     def __str__(self) -> str:
         where = ("among the files", "in the catalogue", "on ESGF")[self.place]
         return f"{self.grid} {f'v{self.version} ' if self.version else ''}{where}"
+
+
+def side_by_side(look: Callable[[T], object], subjects: Iterable[T]) -> None:
+    """Look at several of one model's runs at once. The first error, in order, is raised."""
+    with ThreadPoolExecutor(_LOOKS_AT_ONCE) as pool:
+        list(pool.map(look, subjects))
 
 
 def monthly_table(variable: str) -> str:

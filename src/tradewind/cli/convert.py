@@ -28,13 +28,15 @@ def convert(
 ) -> None:
     """Turn gridded NetCDF, gzip or Zarr FILES into one canonical Zarr store."""
     from tradewind.cli.output import MARK, draw, replacing
-    from tradewind.climate.files import reading
     from tradewind.climate.grids import Grid
     from tradewind.climate.reader import open_record
-    from tradewind.climate.record import corrections
+    from tradewind.climate.record import as_attribute, corrections
+    from tradewind.errors import about
     from tradewind.progress import log, working
-    from tradewind.store import zarrs
+    from tradewind.store.fields import FieldWriter
     from tradewind.store.metadata import global_attributes
+    from tradewind.store.whole import IN_SECONDS, open_whole
+    from tradewind.store.zarrs import split
 
     select = {"level": level} if level else None
     with (
@@ -42,21 +44,19 @@ def convert(
         open_record(files, variable, grid, select) as record,
         working("convert") as report,
     ):
-        chunks, notes = record.slices(), []
+        chunks, notes = record.slices(), set()
+        writer = FieldWriter(*split(draft), chunks[0].stop)
         for done, steps in enumerate(chunks, 1):
             block = record.read(steps)
-            if done == 1:
-                with reading(record.headers[0].label):
-                    Grid.of(block)
-                zarrs.create_field(draft, block, record.timeline.time, steps.stop)
-            zarrs.write_steps(draft, block, steps)
-            notes.append(block.attrs)
+            with about(record.headers[0].label):
+                Grid.of(block)
+            writer.write(block, steps.start)
+            notes |= corrections([block.attrs])
             report(done, len(chunks))
-        attrs = record.attrs | corrections(notes)
-        about = global_attributes(str(block.name), "synthetic" in attrs) | {MARK: "convert"}
-        zarrs.finish_field(draft, str(block.name), attrs, about)
-    if "corrections" in attrs:
+        attrs = record.attrs | as_attribute(notes)
+        title = global_attributes(str(block.name), "synthetic" in attrs) | {MARK: "convert"}
+        writer.finish(block, record.timeline.time, attrs, title)
+    if notes:
         log.warning("Note: %s.", attrs["corrections"])
     if plot:
-        with zarrs.open_store(output) as written:
-            draw(written, plot)
+        draw(open_whole(*split(output), decode_times=IN_SECONDS), plot)

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind.climate.calendars import day_numbers, seconds_since_1970
-from tradewind.climate.record import Record
+from tradewind.climate.record import Record, corrections
 from tradewind.climate.stamps import DAY
 from tradewind.errors import TradewindError
 
@@ -20,8 +20,8 @@ class DailyMeans:
     ----------
     parts
         Stretches of days that fit in memory and, where they can, end with a chunk of the files.
-    incomplete
-        How many days were left out because they lack a step.
+    incomplete, first_incomplete
+        How many days were left out because they lack a step and, if any, the date of the first.
     corrections
         What the reader has had to mend so far.
     """
@@ -38,6 +38,7 @@ class DailyMeans:
         whole = count >= int(DAY / step + 0.02)
         self._first, self._count = first[whole], count[whole]
         self.incomplete = int((~whole).sum())
+        self.first_incomplete = str(line.time[first[np.argmin(whole)]])[:10]
         if not whole.any() or self.incomplete > 2 + whole.size / 10:
             raise TradewindError(
                 f"{self.incomplete} of its {whole.size} days lack some of the steps that come "
@@ -50,7 +51,7 @@ class DailyMeans:
     def read(self, days: slice) -> np.ndarray:
         first, count = self._first[days], self._count[days]
         steps = self._record.read(slice(first[0], first[-1] + count[-1]))
-        self.corrections |= {*steps.attrs.get("corrections", "").split("; ")} - {""}
+        self.corrections |= corrections([steps.attrs])
         if steps.time.size == first.size:
             return steps.values
         means = np.empty((first.size, *steps.shape[1:]), np.float32)

@@ -53,7 +53,7 @@ def identify(field: xr.DataArray) -> Quantity:
     is_sst = name in SST_NAMES or "sea surface temp" in described
     if units in _KELVIN | _CELSIUS or (not units and (is_sst or name in AIR_NAMES)):
         return SST if is_sst else TEMPERATURE
-    if (name in HEIGHT_NAMES or "geopotential" in described) and units in ("", *_TO_METRES):
+    if (name in HEIGHT_NAMES or "geopotential" in name + described) and units in ("", *_TO_METRES):
         return HEIGHT
     if units in _FLUX:
         return FLUX

@@ -1,6 +1,6 @@
 """Several files as one canonical field, read a block of time steps at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import groupby
 
 import numpy as np
@@ -90,7 +90,7 @@ class Record:
                     _check_land_is_fixed(native)
                 parts.append(regrid(native, self._target) if self._target else native)
         block = concatenate(parts).astype(np.float32, copy=False)
-        return block.assign_attrs(corrections="; ".join(sorted(notes))) if notes else block
+        return block.assign_attrs(as_attribute(notes))
 
     def _field(self, header: Header, values: list[np.ndarray], time: np.ndarray) -> xr.DataArray:
         coords: dict = {"time": ("time", time, {"standard_name": "time"})}
@@ -107,12 +107,16 @@ def concatenate(blocks: list[xr.DataArray]) -> xr.DataArray:
     if len(blocks) == 1:
         return blocks[0]
     field = xr.concat(blocks, "time", coords="minimal", compat="override", join="override")
-    return field.assign_attrs(corrections(block.attrs for block in blocks))
+    return field.assign_attrs(as_attribute(corrections(block.attrs for block in blocks)))
 
 
-def corrections(blocks: Iterable[Mapping]) -> dict[str, str]:
-    """The `corrections` attribute of a whole record, from the attributes of its blocks."""
-    notes = {n for block in blocks for n in block.get("corrections", "").split("; ") if n}
+def corrections(blocks: Iterable[Mapping]) -> set[str]:
+    """What the reader had to mend, from the attributes of blocks."""
+    return {note for block in blocks for note in block.get("corrections", "").split("; ") if note}
+
+
+def as_attribute(notes: Collection[str]) -> dict[str, str]:
+    """The `corrections` attribute, if there are any."""
     return {"corrections": "; ".join(sorted(notes))} if notes else {}
 
 

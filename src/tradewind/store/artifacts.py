@@ -11,7 +11,8 @@ from pydantic import JsonValue
 from tradewind.errors import TradewindError
 from tradewind.store.manifests import Manifest, digest
 from tradewind.store.metadata import global_attributes
-from tradewind.store.root import Root
+from tradewind.store.root import Root, concurrently
+from tradewind.store.whole import IN_SECONDS
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def find(root: Root, job: str, key: str) -> Artifact | None:
 def every(root: Root, job: str) -> list[Artifact]:
     """The job's artifacts, whatever their keys."""
     keys = [name[:-5] for name in root.list(f"artifacts/{job}") if name.endswith(".json")]
-    return [artifact for key in keys if (artifact := find(root, job, key))]
+    return list(filter(None, concurrently(lambda key: find(root, job, key), keys)))
 
 
 def newest(root: Root, job: str) -> Artifact | None:
@@ -76,7 +77,8 @@ def save(root: Root, origin: Derived, outputs: Outputs) -> Artifact:
         files[name] = digest(output)
         root.replace(_path(origin.job, name, files[name]), output)
     artifact = Artifact(**origin.model_dump(exclude={"created"}), files=files, folders=folders)
-    root.create(f"artifacts/{origin.job}/{origin.key}.json", artifact.to_bytes())
+    if root.create(f"artifacts/{origin.job}/{origin.key}.json", artifact.to_bytes()):
+        return artifact
     return find(root, origin.job, origin.key) or artifact
 
 
@@ -99,8 +101,7 @@ def load_bytes(root: Root, artifact: Artifact, name: str) -> bytes:
 
 def load_dataset(root: Root, artifact: Artifact, name: str) -> xr.Dataset:
     data = io.BytesIO(load_bytes(root, artifact, name))
-    coder = xr.coders.CFDatetimeCoder(time_unit="s")
-    dataset = xr.load_dataset(data, engine="scipy", decode_times=coder)
+    dataset = xr.load_dataset(data, engine="scipy", decode_times=IN_SECONDS)
     own = dataset.attrs.keys() - global_attributes("", synthetic=True).keys()
     dataset.attrs = {key: value for key, value in dataset.attrs.items() if key in own}
     return dataset.drop_encoding()

@@ -98,17 +98,23 @@ class Channel(Generic[M]):
 
     def repair(self) -> None:
         """Point `latest.json` to the newest standing release, if it points elsewhere."""
-        self.root.derive(f"{self.folder}/latest.json", self._pointer)
+        self.root.derive(f"{self.folder}/latest.json", self._wanted_pointer)
 
-    def _pointer(self) -> bytes | None:
+    def points_to(self, manifest: M) -> bool:
+        """Whether `latest.json` is as this release alone would leave it. One request."""
+        return self.root.read(f"{self.folder}/latest.json") == _pointer(manifest, [])
+
+    def _wanted_pointer(self) -> bytes | None:
         marks = self.marks()
-        if newest := self.latest(marks):
-            fields = newest.model_dump(mode="json", exclude=newest.pointer_omits)
-        elif marks["withdrawn"]:
-            fields = {"format": FORMAT, "release": None, "zarr": None}
-        else:
-            return None
-        return json.dumps(fields | {"withdrawn": marks["withdrawn"]}, indent=1).encode()
+        newest = self.latest(marks)
+        return _pointer(newest, marks["withdrawn"]) if newest or marks["withdrawn"] else None
+
+
+def _pointer(newest: Numbered | None, withdrawn: list[str]) -> bytes:
+    fields = {"format": FORMAT, "release": None, "zarr": None}
+    if newest:
+        fields = newest.model_dump(mode="json", exclude=newest.pointer_omits)
+    return json.dumps(fields | {"withdrawn": withdrawn}, indent=1).encode()
 
 
 def standing(marks: Marks) -> list[str]:

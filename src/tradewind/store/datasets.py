@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 from pydantic import BaseModel
 
+from tradewind.climate import quantities
 from tradewind.climate.calendars import (
     Years,
     month_numbers,
@@ -22,10 +23,10 @@ from tradewind.climate.record import concatenate
 from tradewind.climate.regridding import Target, regrid
 from tradewind.climate.timeline import Frequency
 from tradewind.errors import TradewindError, about
-from tradewind.store import zarrs
 from tradewind.store.channel import Channel, Numbered
 from tradewind.store.manifests import digest
 from tradewind.store.root import Root
+from tradewind.store.whole import IN_SECONDS, open_whole
 
 
 class InputFile(BaseModel):
@@ -126,26 +127,33 @@ def damaged(root: Root, dataset: Dataset) -> TradewindError:
     )
 
 
+def open_copy(root: Root, dataset: Dataset) -> xr.Dataset:
+    """Its store, lazily. A height that is not in metres was stored unconverted, and is unfit."""
+    folder = f"{channel(root, dataset.name).folder}/{dataset.zarr}"
+    store = open_whole(root, folder, lambda: damaged(root, dataset), decode_times=IN_SECONDS)
+    field = store[dataset.variable]
+    if quantities.identify(field) == quantities.HEIGHT and field.attrs.get("units") != "m":
+        raise damaged(root, dataset)
+    return store
+
+
 def load(
     root: Root, dataset: Dataset, years: Years | None = None, grid: Target | None = None
 ) -> xr.DataArray:
-    """Read some years, a chunk at a time, and check them: a lost chunk reads as missing data."""
+    """Read some years, a chunk at a time, and check them against their hashes."""
+    field = open_copy(root, dataset)[dataset.variable]
+    chunk = np.arange(field.time.size) // field.encoding["chunks"][0]
+    field = field.assign_coords(chunk=("time", chunk))
+    field = select_years(field, years) if years else field
+    edges = [0, *np.flatnonzero(np.diff(field["chunk"])) + 1, field.time.size]
     blocks, steps = [], []
-    try:
-        with zarrs.open_store(channel(root, dataset.name).url(dataset.zarr)) as store:
-            field = store[dataset.variable]
-            chunk = field.encoding["chunks"][0]
-            field = field.assign_coords(chunk=("time", np.arange(field.time.size) // chunk))
-            field = select_years(field, years) if years else field
-            edges = [0, *np.flatnonzero(np.diff(field["chunk"])) + 1, field.time.size]
-            for start, stop in pairwise(edges):
-                block = (
-                    field.isel(time=slice(start, stop)).drop_vars("chunk").load().drop_encoding()
-                )
-                steps += hash_steps(block)
-                blocks.append(regrid(block, grid) if grid else block)
-    except (FileNotFoundError, RuntimeError) as error:
-        raise damaged(root, dataset) from error
+    for start, stop in pairwise(edges):
+        try:
+            block = field.isel(time=slice(start, stop)).drop_vars("chunk").load().drop_encoding()
+        except RuntimeError as error:  # a chunk that does not decompress
+            raise damaged(root, dataset) from error
+        steps += hash_steps(block)
+        blocks.append(regrid(block, grid) if grid else block)
     if not hash_months(steps).items() <= dataset.months.items():
         raise damaged(root, dataset)
     return concatenate(blocks)

@@ -42,6 +42,8 @@ class Root:
             ) from None
         self._local = isinstance(self._fs, LocalFileSystem)
         self._s3, self._gcs = "s3" in self._fs.protocol, "gcs" in self._fs.protocol
+        if self._s3:  # its client would otherwise keep only ten requests in flight
+            self._fs.config_kwargs.setdefault("max_pool_connections", 2 * _AT_ONCE)
         self._url = self._path if self._local else str(url).rstrip("/")
 
     def __str__(self) -> str:
@@ -126,6 +128,15 @@ class Root:
 
     def replace_all(self, objects: Mapping[str, bytes]) -> None:
         concurrently(lambda path: self.replace(path, objects[path]), objects)
+
+    def put(self, path: str, data: bytes) -> None:
+        """Write an object that nobody reads until it is committed. In a folder this is quicker."""
+        if self._local:
+            Path(self._at(path)).parent.mkdir(parents=True, exist_ok=True)
+        self._fs.pipe_file(self._at(path), data)
+
+    def put_all(self, folder: str, objects: Mapping[str, bytes]) -> None:
+        concurrently(lambda name: self.put(f"{folder}/{name}", objects[name]), objects)
 
     def derive(self, path: str, compute: Callable[[], bytes | None]) -> None:
         """Keep an object equal to what `compute` makes of the store; None leaves it alone.

@@ -10,7 +10,6 @@ from typing import Literal
 
 import numpy as np
 import xarray as xr
-import zarr
 from numcodecs import Blosc
 from pydantic import BaseModel
 
@@ -89,21 +88,11 @@ class Writer:
         """Lay out the empty Zarr store, in place of any unfinished one."""
         series, grid = self._series, self._series.grid
         self._root.delete(path := f"{self._folder}/{series.name}.zarr")
-        url, time = self._root.url(path), self._times.astype("datetime64[s]")
-        zarrs.write(xr.Dataset(coords={"member": self._members, "time": time} | grid.coords), url)
-        zarr.create_array(
-            url,
-            name=series.variable,
-            shape=(len(self._members), time.size, *grid.shape),
-            chunks=(1, series.chunk, *grid.shape),
-            dtype="<f4",
-            fill_value=np.nan,
-            compressors=_CODEC,
-            attributes={"_ARRAY_DIMENSIONS": ["member", "time", *grid.dims]},
-            zarr_format=2,
-        )
-        located = {} if grid.regular else {"coordinates": "lat lon"}
-        zarrs.finish_field(url, series.variable, series.attrs | located, attrs)
+        time = self._times.astype("datetime64[s]")
+        axes = xr.Dataset(coords={"member": self._members, "time": time} | grid.coords)
+        chunks = {"member": 1, "time": series.chunk} | dict(zip(grid.dims, grid.shape, strict=True))
+        frame = zarrs.frame(series.variable, axes, chunks, _CODEC, series.attrs, attrs)
+        self._root.put_all(path, frame)
 
     def append(self, times: np.ndarray, maps: np.ndarray) -> None:
         """Take the next maps, by (member, time), and write the chunks that they complete.

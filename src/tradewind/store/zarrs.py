@@ -1,5 +1,9 @@
-"""Writing plain, consolidated Zarr that any xarray opens."""
+"""Writing plain, consolidated Zarr that any xarray opens.
 
+A store is laid out in memory, so that its many small objects take one round trip together.
+"""
+
+import os
 from collections.abc import Mapping
 from typing import Any, Final
 
@@ -10,13 +14,62 @@ from numcodecs import Blosc
 from zarr.storage import MemoryStore
 
 from tradewind.store.metadata import HISTORY, conform, describe_field
+from tradewind.store.root import Root
 
 # Format 2 has consolidated metadata and strings in its specification; format 3 has neither yet.
 _FORMAT: Final = 2
 
 
-def write(dataset: xr.Dataset, url: str | MemoryStore) -> None:
+def write(dataset: xr.Dataset, url: str) -> None:
     """Write a dataset that is in memory. Nothing may exist at `url`."""
+    parent, name = split(url)
+    parent.put_all(name, encode(dataset))
+
+
+def split(url: str) -> tuple[Root, str]:
+    """The place that holds a store, and the store's name."""
+    parent, name = os.path.split(url.rstrip("/"))
+    return Root(parent), name
+
+
+def encode(dataset: xr.Dataset) -> dict[str, bytes]:
+    """The objects of a dataset's store, by their path within it."""
+    return _bytes(_in_memory(dataset))
+
+
+def frame(
+    name: str,
+    axes: xr.Dataset,
+    chunks: Mapping[str, int],
+    codec: Blosc,
+    attrs: Mapping,
+    global_attrs: Mapping,
+) -> dict[str, bytes]:
+    """The objects of a store with one field, less its chunks. `chunks` orders its axes."""
+    store = MemoryStore(held := _in_memory(axes))
+    extra = " ".join(str(axis) for axis in axes.coords if axis not in chunks)
+    zarr.create_array(
+        store,
+        name=name,
+        shape=tuple(axes.sizes[dim] for dim in chunks),
+        chunks=tuple(chunks.values()),
+        dtype="<f4",
+        fill_value=np.nan,
+        compressors=codec,
+        attributes={"_ARRAY_DIMENSIONS": list(chunks)} | ({"coordinates": extra} if extra else {}),
+        zarr_format=_FORMAT,
+    )
+    finish_field(store, name, attrs, global_attrs)
+    return _bytes(held)
+
+
+def _bytes(held: dict[str, Any]) -> dict[str, bytes]:
+    return {name: buffer.to_bytes() for name, buffer in held.items()}
+
+
+def _in_memory(dataset: xr.Dataset) -> dict[str, Any]:
+    held: dict[str, Any] = {}
+    store = MemoryStore(held)
     dataset = conform(dataset.drop_encoding())
     encoding: dict[Any, dict] = {name: {"_FillValue": None} for name in dataset.coords}
     if "time" in dataset.coords:
@@ -28,7 +81,7 @@ def write(dataset: xr.Dataset, url: str | MemoryStore) -> None:
     for name in dates.keys() - distant.keys():
         dataset[name].attrs["units_metadata"] = "leap_seconds: none"
     dataset.to_zarr(
-        url,
+        store,
         mode="w-",
         zarr_format=_FORMAT,
         consolidated=True,
@@ -36,7 +89,8 @@ def write(dataset: xr.Dataset, url: str | MemoryStore) -> None:
         write_empty_chunks=True,
     )
     for name, variable in distant.items():
-        _write_as_dates(url, name, variable)
+        _write_as_dates(store, name, variable)
+    return held
 
 
 def _beyond_nanoseconds(dates: np.ndarray) -> bool:
@@ -44,11 +98,11 @@ def _beyond_nanoseconds(dates: np.ndarray) -> bool:
     return bool(((years < 1678) | (years > 2261)).any())
 
 
-def _write_as_dates(url: str | MemoryStore, name: str, variable: xr.Variable) -> None:
+def _write_as_dates(store: MemoryStore, name: str, variable: xr.Variable) -> None:
     """Use Zarr's own type for dates: xarray warns about CF times that nanoseconds cannot hold."""
-    encoded = zarr.open_array(url, path=name, mode="r", zarr_format=_FORMAT).attrs
+    encoded = zarr.open_array(store, path=name, mode="r", zarr_format=_FORMAT).attrs
     zarr.create_array(
-        url,
+        store,
         name=name,
         data=variable.values.astype("datetime64[s]"),
         chunks=variable.shape,
@@ -58,52 +112,12 @@ def _write_as_dates(url: str | MemoryStore, name: str, variable: xr.Variable) ->
         overwrite=True,
         config={"write_empty_chunks": True},
     )
-    zarr.consolidate_metadata(url, zarr_format=_FORMAT)
+    zarr.consolidate_metadata(store, zarr_format=_FORMAT)
 
 
-def encode(dataset: xr.Dataset) -> dict[str, bytes]:
-    """The objects that `write` would store, by their path within the store."""
-    objects: dict[str, Any] = {}
-    write(dataset, MemoryStore(objects))
-    return {name: buffer.to_bytes() for name, buffer in objects.items()}
-
-
-def create_field(url: str, sample: xr.DataArray, time: np.ndarray, chunk: int) -> None:
-    """Lay out an empty field like `sample`, with this time axis and `chunk` steps a chunk."""
-    coords = {name: c.variable for name, c in sample.coords.items() if name != "time"}
-    write(xr.Dataset(coords={"time": ("time", time, sample.time.attrs), **coords}), url)
-    attributes = {"_ARRAY_DIMENSIONS": list(map(str, sample.dims))}
-    extra = " ".join(str(name) for name in coords if name not in sample.dims)
-    zarr.create_array(
-        url,
-        name=str(sample.name),
-        shape=(time.size, *sample.shape[1:]),
-        chunks=(chunk, *sample.shape[1:]),
-        dtype="float32",
-        fill_value=np.nan,
-        compressors=Blosc("lz4", 3, Blosc.SHUFFLE),
-        attributes={**attributes, **({"coordinates": extra} if extra else {})},
-        zarr_format=_FORMAT,
-    )
-
-
-def write_steps(url: str, block: xr.DataArray, steps: slice) -> None:
-    """Fill whole chunks of a field. Separate writers may fill separate chunks at once."""
-    array = zarr.open_array(url, path=str(block.name), mode="r+", zarr_format=_FORMAT)
-    array.with_config({"write_empty_chunks": True})[steps] = block.values
-
-
-def finish_field(url: str, name: str, attrs: Mapping, global_attrs: Mapping) -> None:
+def finish_field(url: str | MemoryStore, name: str, attrs: Mapping, global_attrs: Mapping) -> None:
     """Attach the attributes and consolidate."""
     group = zarr.open_group(url, mode="r+", zarr_format=_FORMAT, use_consolidated=False)
     group[name].attrs.update(describe_field(name, attrs))
     group.attrs.put(HISTORY | dict(global_attrs))
     zarr.consolidate_metadata(url, zarr_format=_FORMAT)
-
-
-def open_store(url: str) -> xr.Dataset:
-    """Open what these functions wrote, lazily, with times in seconds so that any year fits."""
-    coder = xr.coders.CFDatetimeCoder(time_unit="s")
-    return xr.open_dataset(
-        url, engine="zarr", zarr_format=_FORMAT, consolidated=True, decode_times=coder, cache=False
-    )

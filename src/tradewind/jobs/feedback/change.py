@@ -12,7 +12,7 @@ from tradewind.feedback.change import causes
 from tradewind.jobs.feedback.training import load_learner
 from tradewind.jobs.job import Inputs
 from tradewind.settings import Period
-from tradewind.store import datasets, releases, zarrs
+from tradewind.store import datasets, releases
 from tradewind.store.datasets import Dataset
 from tradewind.store.releases import Release
 
@@ -33,7 +33,7 @@ def since_last_release(
         raise TradewindError("this is the first release")
     if previous.synthetic and not any(a.synthetic for a in inputs.upstream.values()):
         raise TradewindError("the release before is synthetic")
-    with zarrs.open_store(channel.url(previous.zarr)) as store:
+    with channel.open(previous.zarr) as store:
         published = store[["feedback", "provisional_feedback"]].load()
 
     def values(field: xr.DataArray) -> xr.Dataset:
