@@ -13,7 +13,7 @@ from tradewind.climate.files import is_zarr, open_dataset
 from tradewind.climate.piece import Selection
 from tradewind.climate.regridding import Target
 from tradewind.errors import TradewindError
-from tradewind.settings import Settings
+from tradewind.settings import Settings, problems
 from tradewind.sources import File, Ingest
 from tradewind_recipes import transfer, web_zarr
 
@@ -53,10 +53,9 @@ class Recipe:
         try:
             return self.Options.model_validate(self.source.options)
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             known = ", ".join(self.Options.model_fields) or "none"
             raise TradewindError(
-                f"bad options ({'; '.join(faults)}). The options of {self.title} are: {known}."
+                f"bad options ({problems(error)}). The options of {self.title} are: {known}."
             ) from None
 
     @property

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ class Grid:
             raise TradewindError(
                 f"'{field.name}' has no latitude and longitude. Give a gridded field."
             )
-        return cls(field.lat.values, field.lon.values)
+        return _known(cls(field.lat.values, field.lon.values))
 
     @property
     def regular(self) -> bool:
@@ -60,7 +60,7 @@ class Grid:
         return hashlib.sha256(self.lat.tobytes() + b"|" + self.lon.tobytes()).hexdigest()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Grid) and self.digest == other.digest
+        return isinstance(other, Grid) and (self.digest, self.shape) == (other.digest, other.shape)
 
     def __hash__(self) -> int:
         return hash(self.digest)
@@ -90,6 +90,12 @@ class Grid:
         first = np.zeros(area.size, bool)
         first[np.unique(self.lat + 1j * self.lon, return_index=True)[1]] = True
         return np.nan_to_num(area * first.reshape(area.shape)) * np.degrees(1) ** 2
+
+
+@lru_cache(maxsize=16)
+def _known(grid: Grid) -> Grid:
+    """The first of equal grids, so that their areas are worked out once."""
+    return Grid(grid.lat.copy(), grid.lon.copy())
 
 
 PACIFIC = Grid(np.arange(50) - 24.5, np.arange(165) + 120.5)
