@@ -1,50 +1,38 @@
 """The console script: the library's commands, and those of the suite."""
 
 import json
-from collections.abc import Callable
-from typing import Any
 
 import click
 
-from tradewind.cli import main, options
+from tradewind.cli import main
 from tradewind_flows import upkeep
+from tradewind_flows.commands import echo, suite_command
 from tradewind_flows.deploy.command import deploy
 
-__all__ = ["main"]
+__all__ = ["main", "upkeep"]
 
-for _command in (deploy, upkeep.prune, upkeep.withdraw, upkeep.reopen):
-    main.add_command(_command)
-
-
-def _suite_command(function: Callable[..., None]) -> click.Command:
-    root = click.option("--root", metavar="URL", help="A folder or bucket, in place of the file's.")
-    return main.command()(click.argument("config")(root(options.as_json(function))))
-
-
-def _echo(data: Any, lines: Callable[[Any], list[str]], as_json: bool) -> None:
-    click.echo(json.dumps(data, indent=1) if as_json else "\n".join(lines(data)))
-
+main.add_command(deploy)
 
 _simulate = click.option(
     "--simulate", is_flag=True, help="Include the simulations that wait or are stale."
 )
 
 
-@_suite_command
+@suite_command
 @_simulate
 def plan(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
     """Say what `run` would do, and why. Exits 1 if an input is missing."""
     from tradewind_flows import summaries
     from tradewind_flows.project import open_project
-    from tradewind_flows.steps import Walk
+    from tradewind_flows.steps import Walk, by_hand
 
-    walk = Walk(*open_project(config, root), None, "on request" if simulate else "by hand").go()
-    _echo(summaries.plan(walk), summaries.plan_lines, as_json)
+    walk = Walk(*open_project(config, root), None, by_hand(simulate)).go()
+    echo(summaries.plan(walk), summaries.plan_lines, as_json)
     if walk.failures:
         raise SystemExit(1)
 
 
-@_suite_command
+@suite_command
 @_simulate
 def run(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
     """Ingest what changed, run the jobs that depend on it, and publish."""
@@ -60,22 +48,22 @@ def run(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
         if as_json and hasattr(error, "steps"):
             click.echo(json.dumps(summaries.run(error.steps, settings, store), indent=1))
         raise
-    _echo(summaries.run(steps, settings, store), summaries.run_lines, as_json)
+    echo(summaries.run(steps, settings, store), summaries.run_lines, as_json)
 
 
-@_suite_command
+@suite_command
 def status(config: str, root: str | None, as_json: bool) -> None:
     """Show each headline's history and each source's age. Exits 1 if any is overdue."""
     from tradewind_flows import status as health
     from tradewind_flows.project import open_project
 
     summary = health.status(*open_project(config, root))
-    _echo(summary, health.status_lines, as_json)
+    echo(summary, health.status_lines, as_json)
     if summary["overdue"]:
         raise SystemExit(1)
 
 
-@_suite_command
+@suite_command
 def doctor(config: str, root: str | None, as_json: bool) -> None:
     """Check the store, logins, sources, extras and GPU. Exits 1 if any is amiss."""
     from tradewind_flows import summaries
@@ -83,7 +71,7 @@ def doctor(config: str, root: str | None, as_json: bool) -> None:
     from tradewind_flows.project import open_project
 
     checks = examine(*open_project(config, root))
-    _echo(checks, summaries.doctor_lines, as_json)
+    echo(checks, summaries.doctor_lines, as_json)
     if not all(check["ok"] for check in checks):
         raise SystemExit(1)
 

@@ -36,9 +36,9 @@ def _checks(config: Config, root: Root) -> Iterator[tuple[str, Check]]:
     yield "store", partial(_store, root)
     for name, source in config.sources.items():
         yield name, partial(_source, Ingest(name=name, source=source), root)
-    for study in ("enso", "feedback"):
-        if getattr(config, study):
-            others = dict.fromkeys({"enso", "feedback", "pacemaker"} - {study})
+    for study in config.studies:
+        if study != "pacemaker":
+            others = dict.fromkeys(set(config.studies) - {study})
             yield f"{study} models", partial(_models, config.model_copy(update=others), root)
     if config.enso and config.enso.network.backend == "tensorflow":
         yield "tensorflow", _tensorflow

@@ -3,7 +3,10 @@
 import os
 from typing import Any
 
+from tradewind.errors import TradewindError
 from tradewind.progress import log_to_console, working
+from tradewind_flows.project import open_project
+from tradewind_flows.steps import Walk, by_hand
 
 _DEFAULTS = {
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
@@ -20,19 +23,24 @@ _DEFAULTS = {
 
 
 def run_update(config: str, root: str | None, simulate: bool = False) -> list[dict[str, Any]]:
+    """The steps. The embedded server takes seconds to start, so it is not started for nothing."""
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
+    from prefect.settings import get_current_settings
+
+    if not (api := get_current_settings().api.url):
+        walk = Walk(*open_project(config, root), may_start=by_hand(simulate))
+        if walk.settle():
+            return walk.outcome
     with working("starting Prefect"):
         from prefect import get_client
-        from prefect.settings import get_current_settings
 
-        from tradewind.errors import TradewindError
         from tradewind_flows.update import update
 
         with get_client(sync_client=True) as client:
             if client.api_healthcheck():
                 raise TradewindError(
-                    f"Prefect's API at {get_current_settings().api.url} does not answer. "
+                    f"Prefect's API at {api} does not answer. "
                     "Start it, or unset PREFECT_API_URL to use the embedded server."
                 )
     log_to_console()

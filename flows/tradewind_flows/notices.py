@@ -29,7 +29,7 @@ _CONSOLES = {
 def leave_artifact(config: Config, root: Root, steps: Iterable[Step], late: list[str]) -> None:
     """The headlines with links to their releases, and all that is amiss."""
     lines = []
-    for study in (study for study in releases.STUDIES if getattr(config, study)):
+    for study in config.studies:
         if not (latest := releases.channel(root, study).latest()):
             lines += [f"## {study}", "No release yet."]
             continue

@@ -1,6 +1,5 @@
 """What an update tells a container through the store, so that only an address passes Prefect."""
 
-from collections.abc import Mapping
 from typing import Self
 
 from pydantic import BaseModel
@@ -41,18 +40,15 @@ class Order(BaseModel):
     def of(cls, ledger: Ledger, job: Job, origin: Derived, stopped: dict[str, str]) -> Self:
         """Only a release, for its provenance, needs more than its own inputs."""
         names = ledger.behind(origin.inputs) if isinstance(job, Publication) else origin.inputs
-
-        def behind(entries: Mapping) -> dict:
-            return {name: entries[name] for name in names if name in entries}
-
+        part = ledger.of(names)
         return cls(
             name=origin.job,
             key=origin.key,
             stopped=stopped,
-            datasets=behind(ledger.datasets),
-            artifacts=behind(ledger.artifacts),
-            stale=behind(ledger.stale),
-            late=behind(ledger.late),
+            datasets=part.datasets,
+            artifacts=part.artifacts,
+            stale=part.stale,
+            late=part.late,
         )
 
     def carry_out(self, config: Config, root: Root, device: str, report: Report) -> None:

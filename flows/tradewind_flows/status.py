@@ -23,7 +23,6 @@ def status(config: Config, root: Root) -> Summary:
     """`overdue` gives the reason for each study and dataset that is."""
     root.check()
     last, found = journal.read(root), results(config, root)
-    reasons: dict[str, str | None] = {}
 
     def neglect(step: str, created: date | None) -> str | None:
         state, reason = last.unfinished.get(step, ("current", ""))
@@ -34,15 +33,16 @@ def status(config: Config, root: Root) -> Summary:
             return f"no update has checked it since {checked}"
         return None
 
-    for study, latest in found.items():
-        channel = releases.channel(root, study)
-        created = date.fromisoformat(latest["created"][:10]) if latest else None
-        reasons[study] = (
-            channel.hold() or neglect(study, None) or neglect(f"{study}/release", created)
-        )
-        if latest:
-            latest["history"] = [past.model_dump(mode="json") for past in channel.headlines()]
+    def trouble(study: str) -> str | None:
+        channel, created = releases.channel(root, study), None
+        marks = channel.marks()
+        if latest := found[study]:
+            created = date.fromisoformat(latest["created"][:10])
+            latest["history"] = [past.model_dump(mode="json") for past in channel.headlines(marks)]
+        held = channel.hold(marks=marks)
+        return held or neglect(study, None) or neglect(f"{study}/release", created)
 
+    reasons = dict(zip(found, concurrently(trouble, found), strict=True))
     wholes = (recipe_for(Ingest(name=name, source=s)) for name, s in config.sources.items())
     parts = [part for whole in wholes for part in whole.parts()]
     stored = concurrently(lambda part: datasets.channel(root, part.name).latest(), parts)

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -33,6 +33,11 @@ class Containers(Protocol):
         """Have the order carried out elsewhere. `seconds` is its rough time on two cores."""
 
 
+def by_hand(simulate: bool) -> Start:
+    """What an update that a person began may start."""
+    return "on request" if simulate else "by hand"
+
+
 @dataclass
 class Walk:
     """One pass over the graph. Without `launch` it only looks.
@@ -56,6 +61,12 @@ class Walk:
         self._pending: dict[Future, tuple[Visit, Callable[[Future], None]]] = {}
         self._queues: dict[str, deque[Visit]] = defaultdict(deque)
         self._local: list[Visit] = []
+        self._halts = self._halted = False
+
+    def settle(self) -> bool:
+        """Be the update, if there is no work and nothing amiss. If there is, stop and say no."""
+        self._halts = True
+        return not self.go()._halted
 
     def go(self) -> "Walk":
         self.root.check()
@@ -65,16 +76,21 @@ class Walk:
             log.info("left out %s", conceal(note))
         for name, reason in graph.broken.items():
             self._record(Step(name, "job", "failed", conceal(reason)))
+        acting = bool(self.launch) or self._halts
         here = self.config.model_copy(update={"device": "cpu"} if self.containers else {})
-        course = Course(here, self.ledger, self.may_start, bool(self.launch), self.steps)
+        course = Course(here, self.ledger, self.may_start, acting, self.steps)
         visits: list[Visit] = [IngestVisit(course, ingest) for ingest in graph.ingests.values()]
         visits += [JobVisit(course, job) for job in graph.jobs]
         names = [*graph.broken, *(visit.step.name for visit in visits)]
         self._visit_all(visits, {name: place for place, name in enumerate(names)})
-        self.steps = {name: self.steps[name] for name in names}
-        if self.launch:
+        self.steps = {name: self.steps[name] for name in names if name in self.steps}
+        if acting and not self._halted:
             journal.record(self.root, self.steps.values())
         return self
+
+    @property
+    def outcome(self) -> list[dict[str, Any]]:
+        return [asdict(step) for step in self.steps.values()]
 
     @property
     def failures(self) -> list[Step]:
@@ -91,7 +107,7 @@ class Walk:
         looks = ThreadPoolExecutor(_LOOKS_AT_ONCE)
         pause = 0.2 if self.containers else 0  # lets a look start its container before local work
         try:
-            while unseen or self._pending or self._local:
+            while (unseen or self._pending or self._local) and not self._halted:
                 for visit in [v for v, inputs in unseen.items() if inputs <= self.steps.keys()]:
                     del unseen[visit]
                     self._pending[looks.submit(visit.look)] = visit, partial(self._seen, visit)
@@ -152,6 +168,7 @@ class Walk:
 
     def _record(self, step: Step) -> None:
         self.steps[step.name] = step
+        self._halted |= self._halts and (step.state in ("todo", "failed") or bool(self.ledger.late))
         if self.launch and step.state == "done":
             log.info("%s: done in %.1f s (%s)", step.name, step.seconds, step.reason)
         elif self.launch and step.state != "current":

@@ -1,12 +1,11 @@
 """What `plan`, `run` and `status` print: as data, and as lines for people."""
 
 from collections import Counter
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from tradewind.config import Config
 from tradewind.store import releases
-from tradewind.store.root import Root
+from tradewind.store.root import Root, concurrently
 
 if TYPE_CHECKING:
     from tradewind_flows.steps import Walk
@@ -16,12 +15,12 @@ Summary = dict[str, Any]
 
 def results(config: Config, root: Root) -> Summary:
     """The latest release of each configured study, or None."""
-    found = {}
-    for study in (study for study in releases.STUDIES if getattr(config, study)):
-        latest = releases.channel(root, study).latest()
-        fields = {"release", "created", "headline", "zarr", "companions", "synthetic"}
-        found[study] = latest.model_dump(mode="json", include=fields) if latest else None
-    return found
+    fields = {"release", "created", "headline", "zarr", "companions", "synthetic"}
+    found = concurrently(lambda study: releases.channel(root, study).latest(), config.studies)
+    return {
+        study: latest.model_dump(mode="json", include=fields) if latest else None
+        for study, latest in zip(config.studies, found, strict=True)
+    }
 
 
 def result_lines(found: Summary) -> list[str]:
@@ -37,7 +36,7 @@ def plan(walk: "Walk") -> Summary:
     todo = [step for step in walk.steps.values() if step.state == "todo"]
     held = [step for step in walk.steps.values() if step.state in ("waiting", "stale")]
     return {
-        "steps": [asdict(step) for step in walk.steps.values()],
+        "steps": walk.outcome,
         "left_out": walk.left_out,
         "download_bytes": sum(step.download_bytes or 0 for step in todo),
         "downloads_of_unknown_size": sum(step.download_bytes is None for step in todo),

@@ -1,7 +1,6 @@
 """The monthly update as a Prefect flow."""
 
 from contextlib import nullcontext
-from dataclasses import asdict
 from typing import Any
 
 from prefect.context import FlowRunContext
@@ -14,7 +13,7 @@ from tradewind_flows.children import fanned_out
 from tradewind_flows.discretion import as_task, discreet_flow
 from tradewind_flows.notices import OVERDUE, leave_artifact, notify
 from tradewind_flows.project import open_project
-from tradewind_flows.steps import Walk
+from tradewind_flows.steps import Walk, by_hand
 
 
 class UpdateFailed(TradewindError):
@@ -49,19 +48,18 @@ def update(
     leave_artifact(settings, store, walk.steps.values(), walk.late)
     for note in walk.late:
         log.warning(note)
-    outcome = [asdict(step) for step in walk.steps.values()]
     if walk.failures:
         causes = [*(f"{step.name}: {step.reason}" for step in walk.failures), *walk.late]
         error = UpdateFailed("\n  ".join(["the update failed. Mend this and run again:", *causes]))
-        error.steps = outcome
+        error.steps = walk.outcome
         raise error
     if walk.late:
-        return Completed(name=OVERDUE, message="\n".join(walk.late), data=outcome)
-    return outcome
+        return Completed(name=OVERDUE, message="\n".join(walk.late), data=walk.outcome)
+    return walk.outcome
 
 
 def _may_start(simulate: bool) -> Start:
     context = FlowRunContext.get()
     if context and context.flow_run and context.flow_run.auto_scheduled:
         return "always"
-    return "on request" if simulate else "by hand"
+    return by_hand(simulate)

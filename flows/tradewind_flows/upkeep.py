@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tradewind.cli import options
+from tradewind_flows.commands import echo, suite_command
 
 if TYPE_CHECKING:
     from tradewind.config import Config
     from tradewind.store.pruning import Unneeded
     from tradewind.store.root import Root
-
-_root = click.option("--root", metavar="URL", help="A folder or bucket, in place of the file's.")
 
 
 def unneeded(config: "Config", root: "Root", keep_days: float) -> list["Unneeded"]:
@@ -29,9 +27,7 @@ def unneeded(config: "Config", root: "Root", keep_days: float) -> list["Unneeded
     return pruning.find(root, in_use, unfinished, keep_days)
 
 
-@click.command()
-@click.argument("config")
-@_root
+@suite_command
 @click.option("--delete", is_flag=True, help="Delete it. Without this, nothing changes.")
 @click.option(
     "--keep-days",
@@ -41,7 +37,6 @@ def unneeded(config: "Config", root: "Root", keep_days: float) -> list["Unneeded
     metavar="DAYS",
     help="Spare what was in use this recently. Uncommitted writes are always spared for a day.",
 )
-@options.as_json
 def prune(config: str, root: str | None, delete: bool, keep_days: float, as_json: bool) -> None:
     """List what no release needs, and delete it if told to. An update may be running."""
     from tradewind.store import pruning
@@ -57,7 +52,7 @@ def prune(config: str, root: str | None, delete: bool, keep_days: float, as_json
         "unneeded": [_entry(item) for item in due],
         "spared": [_entry(item) for item in found if item.due > now],
     }
-    click.echo(json.dumps(summary, indent=1) if as_json else "\n".join(_lines(summary)))
+    echo(summary, _lines, as_json)
 
 
 def _entry(item: "Unneeded") -> dict[str, Any]:
@@ -88,13 +83,10 @@ def _megabytes(size: int) -> str:
     return f"{size / 1e6:,.2f} MB"
 
 
-@click.command()
-@click.argument("config")
+@suite_command
 @click.argument("study")
 @click.argument("release", type=click.IntRange(1))
 @click.option("--reason", required=True, metavar="TEXT", help="Why. Readers will see it.")
-@_root
-@options.as_json
 def withdraw(
     config: str, study: str, release: int, reason: str, root: str | None, as_json: bool
 ) -> None:
@@ -119,11 +111,8 @@ def withdraw(
         click.echo(f"Note: {hold}")
 
 
-@click.command()
-@click.argument("config")
+@suite_command
 @click.argument("study")
-@_root
-@options.as_json
 def reopen(config: str, study: str, root: str | None, as_json: bool) -> None:
     """Let updates publish a STUDY again after a withdrawal, under a new number."""
     from tradewind.store import releases

@@ -19,6 +19,7 @@ from tradewind.settings import Name, Settings
 from tradewind.sources import Pipelines, Source
 from tradewind.teleconnection.settings import OBSERVED, Diagnostics
 
+_STUDIES = ("enso", "pacemaker", "feedback")
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _TITLE = re.compile(r"\A(?!(?:root|device)\b)[^\s:#{%-][^:\n]*$", re.MULTILINE)
 """A first line of plain text. A setting that has lost its colon is not one."""
@@ -60,6 +61,10 @@ class Config(Settings):
     pacemaker: PacemakerStudy | None = None
     feedback: FeedbackSettings | None = None
     deploy: Deploy = Deploy()
+
+    @property
+    def studies(self) -> list[str]:
+        return [study for study in _STUDIES if getattr(self, study)]
 
     @model_validator(mode="after")
     def _sources_exist(self) -> Self:
@@ -109,7 +114,7 @@ def parse(text: str, path: str | Path) -> Config:
             raise TradewindError("holds no settings. `tradewind init starter` writes some.")
         if isinstance(tree.get("sources"), dict):
             tree["sources"] = {name: entry or {} for name, entry in tree["sources"].items()}
-        for study in ("enso", "pacemaker", "feedback"):
+        for study in _STUDIES:
             if tree.get(study, ...) is None:
                 tree[study] = {}
         return Config.model_validate(_resolve(tree, Path(path).absolute().parent, ""))

@@ -50,6 +50,23 @@ def test_the_last_good_data_serve_until_the_source_is_back(project, monkeypatch)
     assert not overdue(project)
 
 
+def test_only_an_update_with_no_work_and_nothing_amiss_settles_without_prefect(project):
+    def settles():
+        return Walk(load(project[0]), Root(project[1])).settle()
+
+    assert not settles()
+    assert not project[1].exists()
+    update(*project)
+    (pointer := project[1] / "results/pacemaker/latest.json").unlink()
+    assert settles()
+    assert pointer.exists()
+    project[0].write_text(CONFIG.replace("sst.nc", "sst.nc, overdue_days: 60"))
+    assert not settles()
+    project[0].write_text(CONFIG)
+    project[0].with_name("sst.nc").unlink()
+    assert not settles()
+
+
 def test_data_of_other_settings_are_not_last_good_data(project):
     update(*project)
     project[0].write_text(CONFIG.replace("sst.nc", "absent.nc"))

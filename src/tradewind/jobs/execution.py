@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
 
 import xarray as xr
 
 from tradewind.jobs.job import Inputs, Job, Publication
+from tradewind.jobs.publishing import publish
 from tradewind.progress import Report
 from tradewind.store import artifacts, releases
 from tradewind.store.artifacts import Artifact, Checkpoint, Derived
@@ -84,65 +83,20 @@ class Ledger:
         upstream = {name: self.artifacts[name] for name in job.after()}
         outputs = job.run(Inputs(self.root, read, upstream, checkpoint, report, device))
         if isinstance(job, Publication):
-            result, provenance = outputs["result"], self._provenance(origin)
+            result = outputs["result"]
             assert isinstance(result, xr.Dataset)
-            result = result.assign_attrs(_credits(provenance["datasets"]))
-            result = result.assign_attrs(self._warnings(result, provenance.get("caveats", {})))
-            companions = partial(_companions, job.study)
-            return releases.publish(self.root, job.study, result, origin, provenance, companions)
+            return publish(job.study, result, origin, self.of(self.behind(origin.inputs)))
         artifact = artifacts.save(self.root, origin, outputs)
         checkpoint.discard()
         return artifact
 
-    def _provenance(self, origin: Derived) -> dict[str, dict]:
-        names = sorted(self.behind(origin.inputs))
-        brief: Any = {"months": True, "files": {"__all__": {"fingerprint"}}}
-        found = {
-            "datasets": {
-                name: self.datasets[name].model_dump(mode="json", exclude=brief)
-                for name in names
-                if name in self.datasets
-            },
-            "jobs": {
-                name: self.artifacts[name].model_dump(mode="json")
-                for name in names
-                if name in self.artifacts
-            },
-        }
-        notes = self.stale | self.late
-        caveats = {name: notes[name] for name in names if name in notes}
-        return found | {"caveats": caveats} if caveats else found
+    def of(self, names: Iterable[str]) -> "Ledger":
+        """The part that concerns these datasets and jobs, in order of name."""
+        ordered = sorted(names)
 
-    def _warnings(self, result: xr.Dataset, caveats: dict[str, str]) -> dict[str, str]:
-        """The caveats in full, and in brief where `latest.json` shows them."""
-        if not caveats:
-            return {}
-        headline = result.attrs["headline"]
-        if stale := [name for name in caveats if name in self.stale]:
-            headline += f" [STALE: data were revised after {_few(stale)} ran]"
-        ends = {name: self.datasets[name].last[:7] for name in caveats if name in self.late}
-        if late := [f"{name} ends in {month}" for name, month in ends.items()]:
-            headline += f" [LATE DATA: {_few(late)}]"
-        sentences = filter(None, [result.attrs.get("caveats"), *caveats.values()])
-        return {"headline": headline, "caveats": "\n".join(sentences)}
+        def among(entries: dict) -> dict:
+            return {name: entries[name] for name in ordered if name in entries}
 
-
-def _companions(
-    study: str, result: xr.Dataset, release: Release, previous: Release | None
-) -> dict[str, bytes]:
-    from tradewind.report import page  # its plotting is slow to import
-    from tradewind.teleconnection.blocking.events import release_frame
-
-    files = {"html": page.render(study, result, release, previous)}
-    if "blocking_event" in result.dims:
-        files["csv"] = release_frame(result).round(2).to_csv().encode()
-    return files
-
-
-def _few(items: list[str]) -> str:
-    return ", ".join(items[:3]) + (f" and {len(items) - 3} more" if len(items) > 3 else "")
-
-
-def _credits(datasets: dict[str, dict]) -> dict[str, str]:
-    lines = {f"{d['recipe']}: {d['citation']} ({d['licence']})" for d in datasets.values()}
-    return {"acknowledgement": "\n".join(sorted(lines))}
+        return Ledger(
+            self.root, *map(among, (self.datasets, self.artifacts, self.stale, self.late))
+        )

@@ -5,7 +5,6 @@ in a folder of its own, for each job that worked on it.
 """
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import numpy as np
@@ -18,12 +17,11 @@ from tradewind.climate.grids import Grid
 from tradewind.errors import TradewindError
 from tradewind.store import zarrs
 from tradewind.store.manifests import digest
-from tradewind.store.root import Root
+from tradewind.store.root import Root, concurrently
 
 _CODEC = Blosc("zstd", 1, Blosc.SHUFFLE)
 _HASH = 16
 """Bytes kept of a chunk's SHA-256."""
-_THREADS = 8
 
 
 class Series(BaseModel):
@@ -151,8 +149,7 @@ class Writer:
             self._root.replace(self._series.path(self._folder, member, done + chunk), data)
             return _hash(data)
 
-        with ThreadPoolExecutor(_THREADS) as threads:
-            hashes = b"".join(threads.map(put, np.ndindex(len(maps), count)))
+        hashes = b"".join(concurrently(put, np.ndindex(len(maps), count)))
         self._hashes = np.c_[self._hashes, np.frombuffer(hashes, np.uint8).reshape(len(maps), -1)]
         self._waiting = [maps[:, count * size :].copy()]
 
@@ -186,8 +183,7 @@ def load(root: Root, index: Index, name: str, member: int, years: Years) -> xr.D
         for chunk, first in enumerate(own[::size]):
             if max(first, 0) < (stop := min(first + size, own[-1] + 1, times.size)):
                 chunks.append((segment, chunk, first, stop))
-    with ThreadPoolExecutor(_THREADS) as threads:
-        list(threads.map(lambda place: get(*place), chunks))
+    concurrently(lambda place: get(*place), chunks)
     frequency = {"daily": "day", "monthly": "mon"}[series.frequency]
     return xr.DataArray(
         values,
