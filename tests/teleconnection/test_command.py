@@ -104,6 +104,15 @@ def test_a_file_saved_another_way_gives_the_same_result(tmp_path, clean, sst, he
     xr.testing.assert_allclose(xr.open_zarr(tmp_path / "o.zarr")[names], clean[names], atol=5e-3)
 
 
+def test_a_record_may_be_the_several_names_of_a_shells_pattern(tmp_path, clean, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, part in {"a": SST[:100], "b": SST[100:], "y": HEIGHT[:7], "z": HEIGHT[7:]}.items():
+        part.to_netcdf(name)
+    line = "teleconnection --sst a b --height y --samples 100 --height z -o o.zarr"
+    assert CliRunner().invoke(main, line).exit_code == 0
+    xr.testing.assert_allclose(xr.open_zarr("o.zarr").composite, clean.composite, atol=5e-3)
+
+
 def test_blocks_that_split_winters_change_nothing(clean, monkeypatch):
     monkeypatch.setattr(record, "_BLOCK_CELLS", 25 * SST[0].size)
     xr.testing.assert_allclose(composite(), clean, atol=5e-3)

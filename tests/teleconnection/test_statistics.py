@@ -90,9 +90,15 @@ def test_scores_ignore_the_seam_a_common_scale_and_a_models_mean(roll, scale, of
     plain = evaluate(winters(model), winters(observed), QUICK)
     moved = [winters(scale * np.roll(v, roll, -1)) for v in (model + offset, observed)]
     found = evaluate(*moved, QUICK).roll(lon=-roll)
-    for name in ("lower", "upper", "width"):
+    for name in ("lower", "upper", "width", "width_difference"):
         found[name] = found[name] / scale
     xr.testing.assert_allclose(found, plain, atol=1e-3)
+
+
+def test_widths_are_compared_for_the_events_that_both_records_have():
+    values = noise(0, members=1)
+    found = evaluate(winters(values[:, :14], phase=PHASE[:14]), winters(values), QUICK)
+    assert not found.width_difference.any() and found.width_ratio == 1
 
 
 def test_the_flags_say_on_which_side_the_observations_lie():

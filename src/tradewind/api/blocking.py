@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from tradewind.climate.reader import Data, open_record
 from tradewind.climate.record import Record
 from tradewind.errors import TradewindError
 from tradewind.progress import Report
+from tradewind.settings import problems
 from tradewind.store.metadata import global_attributes
 from tradewind.teleconnection.blocking.anomalies import Anomalies
 from tradewind.teleconnection.blocking.contours import Lattice
@@ -25,8 +25,6 @@ from tradewind.teleconnection.blocking.detection import detect
 from tradewind.teleconnection.blocking.events import release_frame, to_frame
 from tradewind.teleconnection.blocking.settings import BlockingSettings
 
-_HELD_CELLS = 100_000_000
-"""Heights up to this size are read once and held. Longer ones are read up to three times."""
 _LARGEST_ANOMALY = 1500
 _FEW_YEARS = 10
 
@@ -80,7 +78,7 @@ def blocking(
     ):
         days = _days(record, anomaly, level, notes, progress)
         counted = months.complete(days) if months else np.ones(days.time.size, bool)
-        anomalies = Anomalies(days) if anomaly else Anomalies.of(days, settings)
+        anomalies = Anomalies(days) if anomaly else Anomalies.of(days.held(), settings)
         (blocks,) = detect(anomalies, settings, counted)
 
     if gaps := np.count_nonzero(np.diff(days.numbers) > 1):
@@ -116,8 +114,7 @@ def _settings(**given: object) -> BlockingSettings:
     try:
         return BlockingSettings.model_validate(given)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise TradewindError(f"{first['loc'][0]} is {first['input']}. {first['msg']}.") from None
+        raise TradewindError(f"{problems(error)}.") from None
 
 
 @contextmanager
@@ -144,20 +141,13 @@ def _days(
     if means.incomplete:
         notes.add(f"{means.incomplete} day(s) that lack a step were left out")
 
-    def fetch(start: int, stop: int) -> np.ndarray:
-        maps = means.read(slice(start, stop))
+    def read(days: slice) -> np.ndarray:
+        maps = means.read(days)
         notes.update(means.corrections)
         if progress:
-            progress(stop, means.time.size)
+            progress(days.stop, means.time.size)
         return maps if scale == 1 else maps * np.float32(scale)
 
-    def read(days: slice) -> np.ndarray:
-        if anomaly or means.time.size * sample.size > _HELD_CELLS:
-            return fetch(days.start, days.stop)
-        part = next(part for part in means.parts if days.start < part.stop)
-        return held(part.start, part.stop)[days.start - part.start : days.stop - part.start]
-
-    held = cache(fetch)
     return Days(xr.DataArray(means.time, {"time": means.time}), grid, means.parts, read)
 
 

@@ -7,21 +7,20 @@ from pydantic import ValidationError
 
 from tradewind.api.winter_files import Reduced, read_winters
 from tradewind.climate.calendars import Years
-from tradewind.climate.files import reading
 from tradewind.climate.grids import Grid
 from tradewind.climate.reader import Data
 from tradewind.climate.regridding import regrid
 from tradewind.enso.events import classify
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, about
+from tradewind.settings import problems
 from tradewind.store.metadata import global_attributes
 from tradewind.teleconnection import variables
 from tradewind.teleconnection.bootstrap import interval
-from tradewind.teleconnection.composite import event_years
 from tradewind.teleconnection.evaluation import evaluate
 from tradewind.teleconnection.responses import difference, response
 from tradewind.teleconnection.settings import Statistics
 from tradewind.teleconnection.spectrum import QUIET, spectrum
-from tradewind.teleconnection.winters import Winters
+from tradewind.teleconnection.winters import Winters, event_years
 
 
 def teleconnection_composite(
@@ -55,8 +54,7 @@ def teleconnection_composite(
     try:
         settings = Statistics(north_of=north_of, samples=samples, seed=seed)
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise TradewindError(f"{problem['loc'][0]}: {problem['msg']}.") from None
+        raise TradewindError(f"{problems(error)}.") from None
     if reference_sst is not None and reference_height is None:
         raise TradewindError("a reference SST needs a reference height. Give both, or neither.")
     names = [variable] if isinstance(variable, str) else list(variable or ())
@@ -71,14 +69,14 @@ def teleconnection_composite(
         )
 
     events = _events(ocean, winters)
-    with reading(air.label):
+    with about(air.label):
         maps = regrid(air.winters, Grid.of(seen.winters)) if seen else air.winters
         ours = Winters.of(maps, events, forced=forcing is ocean)
     result = xr.merge([events, response(ours, "composite")], combine_attrs="override")
     result.composite.attrs = event_years(ours.events.phase[0])
     if seen:
         its_events = events if forcing is ocean else _events(forcing, None)
-        with reading(seen.label):
+        with about(seen.label):
             result = result.assign(_against(ours, Winters.of(seen.winters, its_events), settings))
     else:
         result = result.assign(interval(ours, ours.counts, settings))
@@ -88,8 +86,8 @@ def teleconnection_composite(
 
     result = variables.describe(variables.of_one_record(variables.single_precision(result)))
     synthetic = any("synthetic" in part.winters.attrs for part in inputs)
-    about = global_attributes("ENSO teleconnection", synthetic)
-    return result.assign_attrs(about, settings=settings.model_dump_json())
+    attrs = global_attributes("ENSO teleconnection", synthetic)
+    return result.assign_attrs(attrs, settings=settings.model_dump_json())
 
 
 def _against(ours: Winters, observed: Winters, settings: Statistics) -> xr.Dataset:
@@ -101,7 +99,7 @@ def _against(ours: Winters, observed: Winters, settings: Statistics) -> xr.Datas
 
 
 def _events(ocean: Reduced, winters: Years | None) -> xr.Dataset:
-    with reading(ocean.label):
+    with about(ocean.label):
         if winters and winters[0] > winters[1]:
             raise TradewindError("the winters are out of order. Give the first, then the last.")
         events = classify(ocean.nino34, winters).sel(winter=slice(*winters or (None,)))

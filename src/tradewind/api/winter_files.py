@@ -9,12 +9,11 @@ import xarray as xr
 
 from tradewind.climate import quantities
 from tradewind.climate.calendars import month_numbers, monthly, winter_means
-from tradewind.climate.files import reading
 from tradewind.climate.grids import Grid
 from tradewind.climate.reader import Data, open_record
 from tradewind.climate.record import Record, concatenate
 from tradewind.climate.regions import nino34
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, about
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def read_winters(data: Data, names: Sequence[str], is_sst: bool) -> Reduced:
     with _open(data, names, is_sst) as record:
         header, time = record.headers[0], record.timeline.time
         months = month_numbers(steps := xr.DataArray(np.ones(time.size), {"time": time}))
-        with reading(header.label):
+        with about(header.label):
             whole = winter_means(steps.assign_attrs(record.attrs)).winter.values
             if not whole.size:
                 raise TradewindError("holds no whole December-February. Give a longer record.")
@@ -58,7 +57,7 @@ def read_winters(data: Data, names: Sequence[str], is_sst: bool) -> Reduced:
             if not (is_sst or used[part].any()):
                 continue
             block = record.read(part)
-            with reading(header.label):
+            with about(header.label):
                 if is_sst:
                     index.append(nino34(block))
                 else:
@@ -80,8 +79,7 @@ def read_winters(data: Data, names: Sequence[str], is_sst: bool) -> Reduced:
 def _require_height(block: xr.DataArray) -> None:
     Grid.of(block)
     level = abs(np.nanmean(block.values[0]))
-    in_metres = block.attrs.get("units", "").lower() in ("m", "gpm")
-    if not in_metres or not (level < 500 or 4500 < level < 6200):
+    if quantities.metres_per_unit(block) != 1 or not (level < 500 or 4500 < level < 6200):
         raise TradewindError(
             f"'{block.name}' is not 500 hPa height or geopotential, nor its anomaly. Give one, "
             "with the units m."

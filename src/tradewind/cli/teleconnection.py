@@ -6,13 +6,28 @@ import click
 
 from tradewind.cli import options
 
+_RECORDS = ("sst", "height", "reference_height", "reference_sst")
+
 
 def _files(name: str, text: str, required: bool = False) -> Any:
-    return click.option(name, multiple=True, required=required, metavar="FILE", help=text)
+    return click.option(name, multiple=True, required=required, metavar="FILE...", help=text)
 
 
-@click.command()
-@_files("--sst", "Repeat it, or quote a pattern, for a record of several files.", required=True)
+class _Command(click.Command):
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        """An option of files takes all the names after it, as a shell's pattern gives them."""
+        spread, files = list[str](), None
+        for word in arguments:
+            if word.startswith("-"):
+                files = word if word[2:].replace("-", "_") in _RECORDS else None
+            elif files and spread[-1] != files:
+                spread.append(files)
+            spread.append(word)
+        return super().parse_args(context, spread)
+
+
+@click.command(cls=_Command)
+@_files("--sst", "One record of sea surface temperature.", required=True)
 @_files("--height", "500 hPa height or geopotential, monthly or daily.", required=True)
 @click.option(
     "--variable",
@@ -43,8 +58,7 @@ def teleconnection(output: str, plot: str | None, **given: Any) -> None:
     from tradewind.teleconnection.amplitude import describe_ratio
 
     given = {name: value for name, value in given.items() if value != ()}
-    records = ("sst", "height", "reference_height", "reference_sst")
-    with replacing(output, [file for name in records for file in given.get(name, ())]) as draft:
+    with replacing(output, [file for name in _RECORDS for file in given.get(name, ())]) as draft:
         result = teleconnection_composite(**given)
         zarrs.write(result.assign_attrs({MARK: "teleconnection"}), draft)
     counts = (len(result.composite.attrs[name]) for name in ("el_nino", "la_nina"))

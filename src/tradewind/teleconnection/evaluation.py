@@ -44,6 +44,7 @@ def evaluate(model: Winters, observed: Winters, settings: Statistics) -> xr.Data
     bias = q_values(contrasts(model, observed)[-1].p_value, model.grid.dims)
     ratio, lower, upper = amplitude_ratio(model, observed, areas)
     return result.assign(
+        width_difference=result.width - seen.width,
         observed_outside_range=beyond,
         observed_outside_members=_outside_all(theirs, composites),
         observed_width_outside_members=_outside_all(seen.width, widths),

@@ -1,11 +1,9 @@
 """The long name and units of each diagnostic."""
 
-from collections.abc import Hashable
-from typing import Any
-
 import numpy as np
 import xarray as xr
 
+from tradewind.climate.descriptions import described
 from tradewind.climate.grids import Grid
 
 Descriptions = dict[str, tuple[str, str]]
@@ -64,22 +62,23 @@ VARIABLES: Descriptions = {
     **SCORES,
     **_tested("difference", "DJF Z500 response of the first less the second", "m"),
     **_tested("sst_difference", "DJF SST response of the first less the second", "K"),
+    "width_difference": ("width of the 5-95% range less the observed, for the same events", "m"),
     "sst_bias": ("mean SST of the first less the second", "K"),
 }
-_AXES = {
-    "lat": {"long_name": "latitude"},
-    "lon": {"long_name": "longitude"},
-    "ocean_lat": {"long_name": "latitude of SST"},
-    "ocean_lon": {"long_name": "longitude of SST"},
-    "time": {"long_name": "month", "standard_name": "time"},
-    "member": {"long_name": "ensemble member", "units": "1"},
-    "winter": {"long_name": "year of the winter's December", "units": "1"},
-    "run": {"long_name": "member of an experiment", "units": "1"},
-    "run_winter": {"long_name": "year of the winter's December in an experiment", "units": "1"},
-    "frequency": {"long_name": "frequency", "units": "year-1"},
-    "experiment": {"long_name": "experiment of the emulator, or another model"},
-    "pair": {"long_name": "what is subtracted from what"},
-    "events": {"long_name": "anomaly in El Nino or La Nina winters, or their difference"},
+_AXES: Descriptions = {
+    "lat": ("latitude", ""),
+    "lon": ("longitude", ""),
+    "ocean_lat": ("latitude of SST", ""),
+    "ocean_lon": ("longitude of SST", ""),
+    "time": ("month", ""),
+    "member": ("ensemble member", "1"),
+    "winter": ("year of the winter's December", "1"),
+    "run": ("member of an experiment", "1"),
+    "run_winter": ("year of the winter's December in an experiment", "1"),
+    "frequency": ("frequency", "year-1"),
+    "experiment": ("experiment of the emulator, or another model", ""),
+    "pair": ("what is subtracted from what", ""),
+    "events": ("anomaly in El Nino or La Nina winters, or their difference", ""),
 }
 
 
@@ -101,20 +100,13 @@ def of_one_record(result: xr.Dataset) -> xr.Dataset:
 
 def describe(result: xr.Dataset, variables: Descriptions = VARIABLES) -> xr.Dataset:
     """Describe every axis and variable, and drop the global attributes."""
-    result = result.drop_attrs(deep=False).copy()
-    for axis in _AXES.keys() & result.coords.keys():
-        result[axis].attrs |= _AXES[axis]
+    result = described(result.drop_attrs(deep=False), variables | _AXES)
     for name, variable in result.data_vars.items():
-        long_name, units = variables[str(name)]
-        variable.attrs |= {"long_name": long_name, "units": units} | _flags(name, variable.dtype)
+        if name in SIDES or str(name).endswith("phase"):
+            meanings = "below within above" if name in SIDES else "la_nina neutral el_nino"
+            values = np.array([-1, 0, 1], variable.dtype)
+            variable.attrs |= {"flag_values": values, "flag_meanings": meanings}
     return result
-
-
-def _flags(name: Hashable, dtype: np.dtype) -> dict[str, Any]:
-    if name not in SIDES and not str(name).endswith("phase"):
-        return {}
-    meanings = "below within above" if name in SIDES else "la_nina neutral el_nino"
-    return {"flag_values": np.array([-1, 0, 1], dtype), "flag_meanings": meanings}
 
 
 def single_precision(result: xr.Dataset) -> xr.Dataset:

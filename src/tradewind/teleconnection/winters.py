@@ -9,7 +9,8 @@ import xarray as xr
 
 from tradewind.climate.grids import Grid
 from tradewind.errors import TradewindError
-from tradewind.teleconnection.composite import require_events
+
+_FEWEST_EVENTS = 2
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Winters:
         if "member" not in events.dims:
             events = events.expand_dims(member=maps.sizes["member"])
         for phase in events.phase.values:
-            require_events(phase)
+            _require_events(phase)
         return cls(maps, events, forced)
 
     @cached_property
@@ -101,6 +102,21 @@ class Winters:
 
     def _cases(self, values: np.ndarray) -> xr.DataArray:
         return xr.DataArray(values, self._coords, ("case", *self.grid.dims))
+
+
+def event_years(phase: xr.DataArray) -> dict[str, list[int]]:
+    """The attributes `el_nino` and `la_nina` of a composite."""
+    signs = {"el_nino": 1, "la_nina": -1}
+    return {name: phase.winter.values[phase.values == s].tolist() for name, s in signs.items()}
+
+
+def _require_events(phase: np.ndarray) -> None:
+    warm, cold = (int((phase == sign).sum()) for sign in (1, -1))
+    if min(warm, cold) < _FEWEST_EVENTS:
+        raise TradewindError(
+            f"{warm} El Nino and {cold} La Nina winters are too few events for a composite, "
+            f"which needs {_FEWEST_EVENTS} of each. Give a longer record."
+        )
 
 
 def _span(data: xr.DataArray | xr.Dataset) -> str:

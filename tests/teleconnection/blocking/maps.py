@@ -5,6 +5,8 @@ import xarray as xr
 from scipy import ndimage
 
 from tradewind.api.blocking import blocking
+from tradewind.climate.grids import Grid
+from tradewind.teleconnection.blocking.days import Days
 
 LAT, LON = np.arange(-90, 91, 5.0), np.arange(0, 360, 5.0)
 
@@ -24,6 +26,10 @@ def random(seed, days=40, width=2.0, **options):
     noise = np.random.default_rng(seed).standard_normal((days, LAT.size, LON.size))
     smooth = ndimage.gaussian_filter(noise, (2, width, width), mode="wrap")
     return daily((100 * smooth / smooth.std()).round(), **options)
+
+
+def as_days(field):
+    return Days(field.time, Grid.of(field), [slice(0, field.time.size)], field.values.__getitem__)
 
 
 def track(field, threshold=100, **options):

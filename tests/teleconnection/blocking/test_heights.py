@@ -6,19 +6,17 @@ import pytest
 import xarray as xr
 from click.testing import CliRunner
 
-from tests.teleconnection.blocking.maps import LAT, calm, daily, random, track
+from tests.teleconnection.blocking.maps import LAT, as_days, calm, daily, random, track
 from tradewind import TradewindError
-from tradewind.api import blocking as api
 from tradewind.api.blocking import blocking, blocking_events
 from tradewind.cli.blocking import blocking as command
 from tradewind.synthetic.world import World
 from tradewind.teleconnection.blocking.anomalies import Anomalies
-from tradewind.teleconnection.blocking.days import Days
 from tradewind.teleconnection.blocking.settings import BlockingSettings
 
 
 def anomalies_of(field, **settings):
-    anomalies = Anomalies.of(Days.of(field), BlockingSettings(**settings))
+    anomalies = Anomalies.of(as_days(field), BlockingSettings(**settings))
     return field.copy(data=np.concatenate([maps for _, maps in anomalies.blocks()]))
 
 
@@ -121,7 +119,7 @@ def test_other_layouts_give_the_same_events(layout, heights, clean, tmp_path):
 
 
 def test_files_and_chunks_of_any_length_change_nothing(heights, clean, tmp_path, monkeypatch):
-    monkeypatch.setattr(api, "_HELD_CELLS", 0)
+    monkeypatch.setattr("tradewind.teleconnection.blocking.days._HELD_CELLS", 0)
     monkeypatch.setattr("tradewind.climate.daily._FEWEST_CELLS", 30_000)
     monkeypatch.setattr("tradewind.climate.daily._MOST_CELLS", 90_000)
     for name, part, chunk in (("b", slice(300), 7), ("a", slice(300, None), 400)):

@@ -5,7 +5,10 @@ import pytest
 import xarray as xr
 
 import tradewind
+from tests.commands import update
 from tests.pacemaker.studies import ingest
+from tests.providers.cesm2 import CASES, write_series
+from tradewind.climate.reader import read
 from tradewind.jobs.execution import Ledger
 from tradewind.jobs.job import Inputs
 from tradewind.jobs.pacemaker import blocking, blocking_release
@@ -83,6 +86,37 @@ def test_the_reanalysis_has_the_blocks_that_the_command_finds(release, heights):
     assert ours[ours.run == "observed"][theirs.columns].equals(theirs) and len(theirs) > 20
     short = theirs[(theirs.sector == "Pacific") & (theirs.duration < 10)]
     assert seen.blocking_count[0, 0, 0] == len(short) > 0
+
+
+@pytest.mark.parametrize("layout", ["cesm2", "twice a day"])
+def test_other_layouts_read_in_parts_have_the_same_blocks(layout, heights, tmp_path, monkeypatch):
+    """CESM2 stamps a day at its end, has no leap day, and opens each file with an instant."""
+    monkeypatch.setattr("tradewind.jobs.pacemaker.heights._PART_CELLS", 250_000)
+    monkeypatch.setattr("tradewind.teleconnection.blocking.days._HELD_CELLS", 0)
+    field, name = read(heights).sel(time=slice("1977")), "z"
+    if layout == "cesm2":
+        field, name = field.convert_calendar("noleap").rename("Z500"), "cesm2-goga/ens01/z500"
+        for years in ((1973, 1975), (1976, 1977)):
+            part = field.sel(time=slice(*map(str, years)))
+            write_series(tmp_path, CASES["cesm2-goga"][0].format(1), part, years, "daily")
+        (config := tmp_path / "tradewind.yaml").write_text(
+            "sources: {cesm2-goga: {files: 'atm/proc/tseries/*/*/*.nc', "
+            "options: {members: 1, variables: z500, frequency: daily}}}"
+        )
+        assert not update(config, tmp_path / "root").failures
+    else:
+        noon = (field + 100).assign_coords(time=field.time + np.timedelta64(12, "h"))
+        ingest(tmp_path, z=xr.concat([field - 100, noon], "time").sortby("time"))
+    root = Root(tmp_path / "root")
+    ledger = Ledger(root, {name: datasets.channel(root, name).latest()})
+    run = subject("observed").model_copy(update={"datasets": {"z500": (name,), "daily": (name,)}})
+    (job,) = blocking.jobs([run], BlockingSettings())
+    done = {job.name: ledger.execute(job, ledger.origin(job), "cpu", lambda *_: None)}
+    found = blocking.load_events(Inputs(root, {}, done, None, None, "cpu"), job.name)
+    direct = tradewind.blocking_events(tradewind.blocking(field, season="DJF"))
+    assert len(direct) > 10
+    for column in ("start", "end", "days_counted"):
+        assert found[column].values.tolist() == direct[column].tolist()
 
 
 def test_halved_anomalies_show_only_under_the_reference_threshold(release):

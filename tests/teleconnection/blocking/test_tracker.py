@@ -8,7 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.blocking_case import contrack
-from tests.teleconnection.blocking.maps import LAT, assert_same_events, calm, daily, random, track
+from tests.teleconnection.blocking.maps import (
+    LAT,
+    as_days,
+    assert_same_events,
+    calm,
+    daily,
+    random,
+    track,
+)
 from tradewind.teleconnection.blocking import days, tracker
 from tradewind.teleconnection.blocking.anomalies import Anomalies
 from tradewind.teleconnection.blocking.detection import detect
@@ -121,7 +129,7 @@ def test_flipping_latitude_changes_nothing(seed):
 @few
 @given(seeds, st.integers(1, 90), st.integers(1, 9), st.integers(1, 2000))
 def test_chunking_changes_nothing(seed, part, block, batch):
-    heights = days.Days.of(random(seed, 420)[:, 24:, :30].drop_isel(time=[50, 200, 202]) + 5500)
+    heights = as_days(random(seed, 420)[:, 24:, :30].drop_isel(time=[50, 200, 202]) + 5500)
     total = heights.time.size
 
     def found(record):

@@ -1,4 +1,4 @@
-"""Tracking the winter blocks of each member that has daily heights, a year at a time."""
+"""Tracking the winter blocks of each member that has daily heights."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -7,15 +7,12 @@ from typing import Self
 import numpy as np
 import xarray as xr
 
-from tradewind.climate.daily import DailyMeans
-from tradewind.climate.grids import Grid
-from tradewind.climate.reader import open_record
-from tradewind.errors import TradewindError, about
+from tradewind.errors import about
 from tradewind.jobs.job import Inputs, Job, Needs, Read
 from tradewind.jobs.pacemaker.subjects import Subject
 from tradewind.store.artifacts import Outputs
 from tradewind.teleconnection.blocking.anomalies import Anomalies
-from tradewind.teleconnection.blocking.days import WINTER, Days
+from tradewind.teleconnection.blocking.days import WINTER
 from tradewind.teleconnection.blocking.detection import Blocks, detect
 from tradewind.teleconnection.blocking.events import iso_days, tabulate
 from tradewind.teleconnection.blocking.settings import BlockingSettings
@@ -77,39 +74,19 @@ class Track(Job):
         return 2 + 0.2 * (last - first + 1)
 
     def run(self, inputs: Inputs) -> Outputs:
-        if not self.subject.has_daily(inputs):
+        if not self.subject.has_daily(inputs, self.member):
             return {}
         levels = []
         if self.reference and has_tracked(inputs, self.reference):
             levels.append(float(inputs.dataset(self.reference, "winters").threshold[0]))
         with about(f"{self.subject.name}, member {self.member}"):
-            days = self._days(inputs)
+            days = self.subject.daily(inputs, self.member)
             counted = WINTER.complete(days)
             anomalies = Anomalies.of(days, self.settings)
             found = detect(anomalies, self.settings, counted, levels)
         assert anomalies.years
         winters = _winters(found).assign_attrs(climatology="{}-{}".format(*anomalies.years))
         return {"winters": winters, "events": _events(found[0])}
-
-    def _days(self, inputs: Inputs) -> Days:
-        first, last = self.subject.daily_years(inputs)
-        sample = self.subject.daily(inputs, self.member, (first, first))
-        begin, end = (f"{year:04d}-01-01" for year in (first, last + 1))
-        time = xr.date_range(begin, end, calendar=sample.time.dt.calendar, use_cftime=True)[:-1]
-        edges = np.searchsorted(time.year, np.arange(first, last + 2))
-
-        def read(days: slice) -> np.ndarray:
-            year = time[days.start].year
-            start, stop = edges[year - first : year - first + 2]
-            inputs.progress(year - first + 1, last - first + 1)
-            with open_record(self.subject.daily(inputs, self.member, (year, year))) as record:
-                means = DailyMeans(record)
-                if means.time.size != stop - start:
-                    raise TradewindError(f"{year} lacks some days. Give complete years.")
-                return means.read(slice(days.start - start, days.stop - start))
-
-        parts = list(map(slice, edges, edges[1:]))
-        return Days(xr.DataArray(time, {"time": time}), Grid.of(sample), parts, read)
 
 
 def load_events(inputs: Inputs, job: str) -> xr.Dataset:

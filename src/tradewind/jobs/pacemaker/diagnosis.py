@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import ClassVar
 
 import numpy as np
 import xarray as xr
@@ -12,13 +13,12 @@ from tradewind.jobs.pacemaker.subjects import Subject
 from tradewind.jobs.pacemaker.winters import load
 from tradewind.store.artifacts import Outputs
 from tradewind.teleconnection.bootstrap import interval
-from tradewind.teleconnection.composite import event_years
 from tradewind.teleconnection.evaluation import evaluate
 from tradewind.teleconnection.responses import difference, response
 from tradewind.teleconnection.settings import OBSERVED, Statistics
 from tradewind.teleconnection.spectrum import spectrum
 from tradewind.teleconnection.variables import on_ocean, single_precision
-from tradewind.teleconnection.winters import Winters
+from tradewind.teleconnection.winters import Winters, event_years
 
 
 def _jobs_behind(*subjects: Subject) -> list[str]:
@@ -28,6 +28,7 @@ def _jobs_behind(*subjects: Subject) -> list[str]:
 class Diagnose(Job):
     """Outputs `response` and, unless it is the observations, their `difference` from it."""
 
+    version: ClassVar[int] = 2
     subject: Subject
     observed: Subject
     statistics: Statistics

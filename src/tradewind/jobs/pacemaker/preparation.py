@@ -1,7 +1,7 @@
 """The small jobs that the runs read: the linear model's fit, climatologies and a user's mask."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -10,15 +10,16 @@ from safetensors.numpy import load, save
 
 from tradewind.climate.calendars import Years, climatology, monthly
 from tradewind.climate.grids import Grid
+from tradewind.climate.record import concatenate
 from tradewind.climate.regions import nino34
 from tradewind.errors import TradewindError, about
 from tradewind.jobs.job import Inputs, Job, Needs, Read, Start
+from tradewind.jobs.pacemaker import heights
 from tradewind.pacemaker.forcing import regular
 from tradewind.pacemaker.linear.fitting import fit
 from tradewind.pacemaker.linear.settings import LinearSettings
 from tradewind.pacemaker.masks import FileMask
 from tradewind.settings import Period
-from tradewind.store import datasets
 from tradewind.store.artifacts import Outputs
 from tradewind.store.manifests import digest
 
@@ -32,21 +33,8 @@ def some_years(inputs: Inputs, name: str, years: Years) -> xr.DataArray:
         return monthly(field)
 
 
-def z500(inputs: Inputs, name: str) -> xr.DataArray:
-    with about(name):
-        return at_500(monthly(inputs.field(name)))
-
-
-def at_500(height: xr.DataArray) -> xr.DataArray:
-    if "level" in height.dims and 500 in height.level:
-        height = height.sel(level=500, drop=True)
-    if height.dims != ("time", "lat", "lon") or not 4500 < height.mean(skipna=False) < 6200:
-        raise TradewindError("is not a complete 500 hPa height on a regular grid. Give one.")
-    return height
-
-
 class Fit(Job):
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     sst: str
     height: str
     emulator: LinearSettings
@@ -66,22 +54,19 @@ class Fit(Job):
         return Needs(memory_gb=8) if self.emulator.daily else None
 
     def run(self, inputs: Inputs) -> Outputs:
-        dataset, (first, last) = inputs.periods[self.height][0], self.emulator.fit
-        if self.emulator.daily and dataset.frequency in ("mon", "yr"):
-            raise TradewindError(
-                f"{self.height}: holds no daily height. Give some, or unset `emulator.daily`."
-            )
-
-        def days() -> Iterator[xr.DataArray]:
-            for year in range(first, last + 1):
-                height = at_500(datasets.load(inputs.root, dataset, (year, year)))
-                yield height if dataset.frequency == "day" else height.resample(time="D").mean()
-
         with about(self.sst):
             sst = monthly(inputs.field(self.sst))
             nino34(sst)  # refuses what is no SST of the tropical Pacific
-        height, daily = z500(inputs, self.height), days if self.emulator.daily else None
-        return {"emulator": fit(sst, height, self.emulator, daily).to_bytes()}
+        if not self.emulator.daily:
+            height = heights.months_of(inputs, self.height)
+            return {"emulator": fit(sst, height, self.emulator).to_bytes()}
+        if inputs.periods[self.height][0].frequency in ("mon", "yr"):
+            raise TradewindError(
+                f"{self.height}: holds no daily height. Give some, or unset `emulator.daily`."
+            )
+        days = heights.in_parts(partial(heights.days_of, inputs, self.height), self.emulator.fit)
+        height = concatenate([monthly(part) for part in days.fields()]).rename(self.height)
+        return {"emulator": fit(sst, height, self.emulator, days.fields).to_bytes()}
 
 
 class Climatology(Job):

@@ -11,9 +11,9 @@ from tradewind.jobs.pacemaker.subjects import Subject
 from tradewind.jobs.pacemaker.winters import load
 from tradewind.pacemaker.linear.settings import LinearSettings
 from tradewind.teleconnection import variables
-from tradewind.teleconnection.composite import event_years
 from tradewind.teleconnection.settings import OBSERVED
 from tradewind.teleconnection.variables import of_one_record, on_ocean, prefixed
+from tradewind.teleconnection.winters import event_years
 
 VARIABLES = variables.VARIABLES | {
     "composite": ("DJF Z500, El Nino less La Nina, mean over members", "m"),

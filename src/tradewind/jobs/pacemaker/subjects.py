@@ -9,10 +9,10 @@ from tradewind.climate.calendars import Years, monthly
 from tradewind.config import PacemakerStudy
 from tradewind.errors import TradewindError, about
 from tradewind.jobs.job import Inputs, Read
+from tradewind.jobs.pacemaker import heights
 from tradewind.jobs.pacemaker.ensembles import Ensemble
-from tradewind.jobs.pacemaker.preparation import at_500, z500
 from tradewind.settings import Period, Settings
-from tradewind.store import datasets as stored
+from tradewind.teleconnection.blocking.days import Days
 from tradewind.teleconnection.settings import OBSERVED, Kind, Model
 
 Field = Literal["z500", "sst", "daily"]
@@ -68,27 +68,27 @@ class Subject(Settings):
             return self.ensemble.monthly(inputs, int(member), field)
         name = self._dataset(field, member)
         if field == "z500":
-            return z500(inputs, name)
+            return heights.months_of(inputs, name)
         with about(name):
             return monthly(inputs.field(name))
 
-    def has_daily(self, inputs: Inputs) -> bool:
+    def has_daily(self, inputs: Inputs, member: str) -> bool:
         if self.ensemble:
             return self.ensemble.daily
-        return all(dataset.frequency in ("day", "other") for dataset, _ in self._dailies(inputs))
+        return inputs.periods[self._dataset("daily", member)][0].frequency in ("day", "other")
 
-    def daily_years(self, inputs: Inputs) -> Years:
-        """The complete years that the declared members all have."""
-        held = [years or self.years for _, years in self._dailies(inputs)] or [self.years]
-        return max(first for first, _ in held), min(last for _, last in held)
+    def daily(self, inputs: Inputs, member: str) -> Days:
+        """Z500 in m on its own grid, over the complete years that it has."""
 
-    def daily(self, inputs: Inputs, member: str, years: Years) -> xr.DataArray:
-        """Z500 in m on its own grid, at steps of a day or less."""
-        if self.ensemble:
-            return self.ensemble.daily_z500(inputs, int(member), years)
-        dataset, _ = inputs.periods[self._dataset("daily", member)]
-        with about(dataset.name):
-            return at_500(stored.load(inputs.root, dataset, years))
+        def load(wanted: Years) -> xr.DataArray:
+            inputs.progress(wanted[1] + 1 - years[0], years[1] + 1 - years[0])
+            if self.ensemble:
+                return self.ensemble.daily_z500(inputs, int(member), wanted)
+            return heights.days_of(inputs, self._dataset("daily", member), wanted)
+
+        held = None if self.ensemble else inputs.periods[self._dataset("daily", member)][1]
+        years = held or self.years
+        return heights.in_parts(load, years)
 
     def phases(self, inputs: Inputs) -> xr.DataArray:
         """1 for El Nino and -1 for La Nina, by (member, winter). Needs `phases_job`."""
@@ -99,10 +99,6 @@ class Subject(Settings):
 
     def _dataset(self, field: Field, member: str) -> str:
         return self.datasets[field][self.members.index(member)]
-
-    def _dailies(self, inputs: Inputs) -> list[tuple[stored.Dataset, Years | None]]:
-        names = self.datasets.get("daily", ())
-        return [inputs.periods[name] for name in names if name in inputs.periods]
 
 
 def subjects(
@@ -146,14 +142,14 @@ def _datasets(
         return [d for d in datasets if d.startswith(f"{source}/") and d.endswith(f"/{field}")]
 
     sources = model.height or (name,)
-    heights = tuple(part for s in sources for part in parts(s, "z500") or [s])
+    z500s = tuple(part for s in sources for part in parts(s, "z500") or [s])
     if model.sst:
         ssts = tuple(part for s in model.sst for part in parts(s, "sst") or [s])
     else:
         ssts = tuple(part for s in sources for part in parts(s, "sst"))
-    if len(ssts) != len(heights) and (ssts or needs_sst):
+    if len(ssts) != len(z500s) and (ssts or needs_sst):
         raise TradewindError(
-            f"has {len(heights)} member(s) of Z500 and {len(ssts)} of SST. "
+            f"has {len(z500s)} member(s) of Z500 and {len(ssts)} of SST. "
             "Give `sst` one source for each of `height`, in the same order."
         )
-    return {"z500": heights, "sst": ssts, "daily": heights}
+    return {"z500": z500s, "sst": ssts, "daily": z500s}

@@ -14,7 +14,7 @@ from typing import Any
 from tradewind.errors import TradewindError
 
 VERSION = "1.0.0"
-_REMEDY = 'Install the extra: pip install "tradewind[dlesym]".'
+_REMEDY = 'Install the extra, in a clone of Tradewind: pip install ".[dlesym]".'
 _NEVER_CALLED = {
     "earth2grid": [""],
     "timm": ["", ".layers", ".layers.attention", ".models", ".models.swin_transformer"],

@@ -24,14 +24,14 @@ _DAYS = 30
 _EOF_DAYS = 1500
 """About so many days, evenly spread, give the modes of daily height."""
 
-DailyYears = Callable[[], Iterable[xr.DataArray]]
+DailyParts = Callable[[], Iterable[xr.DataArray]]
 
 
 def fit(
     sst: xr.DataArray,
     height: xr.DataArray,
     settings: LinearSettings,
-    daily: DailyYears | None = None,
+    daily: DailyParts | None = None,
 ) -> LinearEmulator:
     """Fit to monthly fields of the same months. `daily` gives those months' height, in parts."""
     months = month_numbers(sst)
@@ -71,14 +71,15 @@ def _monthly_modes(field: xr.DataArray, count: int) -> tuple[np.ndarray, Arrays]
 
 
 def _daily_modes(
-    monthly: xr.DataArray, daily: DailyYears, count: int
+    monthly: xr.DataArray, daily: DailyParts, count: int
 ) -> tuple[np.ndarray, Arrays, np.ndarray]:
     """Components, their basis, and each day's month. One part is in memory at a time."""
     basis = _normals(monthly)
 
     def anomaly(part: xr.DataArray) -> np.ndarray:
-        days = month_starts(month_numbers(part)).astype("datetime64[D]") + part.time.dt.day - 1
-        return part.values[:, basis["valid"]] - day_weights(days.values) @ basis["climatology"]
+        starts = month_starts(month_numbers(part)).astype("datetime64[D]")
+        normals = day_weights(starts + part.time.dt.day.values - 1) @ basis["climatology"]
+        return part.values[:, basis["valid"]] - normals
 
     stride = max(monthly.time.size * _DAYS // _EOF_DAYS, 1)
     some = _detrended(np.concatenate([anomaly(part[::stride]) for part in daily()]))

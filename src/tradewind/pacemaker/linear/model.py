@@ -7,7 +7,7 @@ state. So a nudged ocean reaches the atmosphere within its month, as the real on
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -20,13 +20,21 @@ from tradewind.pacemaker.target import Target
 
 _MONTH_DAYS = 365.25 / 12
 _SEASONS = np.eye(12)
-_SEASONAL_CYCLE = Target(lambda month: _SEASONS[month % 12])
 
 
 def day_weights(days: np.ndarray) -> np.ndarray:
     """Weights of the 12 monthly normals that give each day's, by (day, month)."""
-    noons = days.astype("datetime64[D]") + np.timedelta64(12, "h")
-    return np.stack([_SEASONAL_CYCLE(noon) for noon in noons])
+    years = days.astype("datetime64[Y]")
+    leap = (years + 1).astype("datetime64[D]") - years == np.timedelta64(366, "D")
+    return _two_years()[(days.astype("datetime64[D]") - years).astype(int) + 365 * leap]
+
+
+@cache
+def _two_years() -> np.ndarray:
+    """The weights at each noon of a common year, and then of a leap year."""
+    cycle = Target(lambda month: _SEASONS[month % 12])
+    noons = np.arange("2003-01-01T12", "2005-01-01T12", 24, dtype="datetime64[h]")
+    return np.stack([cycle(noon) for noon in noons])
 
 
 @dataclass(frozen=True)
@@ -46,11 +54,10 @@ class Component:
     def grid(self) -> Grid:
         return Grid(self.lat, self.lon)
 
-    def step(
-        self, predictors: np.ndarray, season: int, draws: list[np.random.Generator]
-    ) -> np.ndarray:
-        white = np.array([draw.standard_normal(len(self.patterns)) for draw in draws])
-        return predictors @ self.operator[season] + white @ self.noise[season]
+    def shocks(self, season: int, draws: list[np.random.Generator], steps: int) -> np.ndarray:
+        """The noise of some steps, by (step, member, mode)."""
+        white = [draw.standard_normal((steps, len(self.patterns))) for draw in draws]
+        return np.stack(white, axis=1) @ self.noise[season]
 
     def scatter(self, values: np.ndarray) -> np.ndarray:
         """Values of the valid cells as maps."""
@@ -131,16 +138,17 @@ class LinearEmulator:
         airs, share = [], nudging.weights(_MONTH_DAYS) if nudging else np.zeros(1)
         for position, month in enumerate(months):
             season = int(month.astype(int) % 12)
-            ocean = sea.step(ocean, season, draws)
+            ocean = ocean @ sea.operator[season] + sea.shocks(season, draws, 1)[0]
             anomaly = ocean @ sea.patterns
             if nudging:
                 anomaly *= 1 - share
                 anomaly += share * (nudging.target.mean(month) - sea.climatology[season])
                 ocean = anomaly @ sea.projection
             np.add(anomaly, sea.climatology[season], out=ssts[:, position])
-            for _ in range(times.size // months.size):
-                air = self.height.step(np.hstack([ocean, air]), season, draws)
-                airs.append(air)
+            coupling, memory = np.split(self.height.operator[season], [ocean.shape[1]])
+            shocks = self.height.shocks(season, draws, times.size // months.size)
+            for push in ocean @ coupling + shocks:
+                airs.append(air := air @ memory + push)
         normals = day_weights(times) if self.daily else _SEASONS[months.astype(int) % 12]
         weights = np.dstack([np.tile(normals, (len(air), 1, 1)), np.stack(airs, axis=1)])
         output = {"sst": Samples(months, ssts), "z500": Samples(times, weights)}

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 import xarray as xr
@@ -16,6 +16,7 @@ Block = tuple[slice, np.ndarray]
 """Positions on the time axis, and their maps."""
 
 _BLOCK_CELLS = 1_000_000  # stays in the processor's cache
+_HELD_CELLS = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +30,6 @@ class Days:
     read: Callable[[slice], np.ndarray]
     """The float32 maps of a part, or of some of it. They are never written to."""
 
-    @classmethod
-    def of(cls, field: xr.DataArray) -> "Days":
-        """The days of a canonical daily field in memory."""
-        return cls(
-            field.time, Grid.of(field), [slice(0, field.time.size)], field.values.__getitem__
-        )
-
     @cached_property
     def numbers(self) -> np.ndarray:
         return day_numbers(self.time.values)
@@ -43,6 +37,24 @@ class Days:
     @cached_property
     def months(self) -> np.ndarray:
         return month_numbers(self.time)
+
+    def held(self) -> "Days":
+        """The same days, of which each part is read only once if all fit in memory."""
+        if self.time.size * self.grid.points[0].size > _HELD_CELLS:
+            return self
+        whole = cache(lambda start, stop: self.read(slice(start, stop)))
+
+        def read(days: slice) -> np.ndarray:
+            part = next(part for part in self.parts if days.start < part.stop)
+            return whole(part.start, part.stop)[days.start - part.start : days.stop - part.start]
+
+        return replace(self, read=read)
+
+    def fields(self) -> Iterator[xr.DataArray]:
+        """Each part as a canonical field."""
+        for part in self.parts:
+            coords = {"time": self.time.values[part]} | self.grid.coords
+            yield xr.DataArray(self.read(part), coords, tuple(coords), attrs={"frequency": "day"})
 
     def blocks(self, wanted: np.ndarray | None = None) -> Iterator[Block]:
         """All the `wanted` days, in order and a few at a time. The next part is read meanwhile."""

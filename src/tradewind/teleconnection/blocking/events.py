@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from tradewind.climate.descriptions import described
 from tradewind.climate.regions import Box
 from tradewind.teleconnection.blocking import variables
 from tradewind.teleconnection.blocking.tracker import Tracks, bearing
@@ -54,7 +55,7 @@ def tabulate(
         | {name: ("event_day", np.asarray(values)) for name, values in track.items()},
         {"event": mean.index.to_numpy(np.int32)},
     )
-    return variables.describe(table, variables.EVENT_VARIABLES | variables.TRACK_VARIABLES), labels
+    return described(table, variables.EVENT_VARIABLES | variables.TRACK_VARIABLES), labels
 
 
 def iso_days(time: np.ndarray) -> np.ndarray:

@@ -1,15 +1,13 @@
 """The names, meanings and units of blocking results, in a command's output and in a release."""
 
-from collections.abc import Mapping
-
 import xarray as xr
 
-Described = Mapping[str, tuple[str, str | None]]
+from tradewind.climate.descriptions import Descriptions, described
 
 EVENT_VARIABLES = {
     "event": ("blocking event, in order of onset", "1"),
-    "start": ("first day of the event", None),
-    "end": ("last day of the event", None),
+    "start": ("first day of the event", ""),
+    "end": ("last day of the event", ""),
     "duration": ("days from the first to the last, both included", "d"),
     "days_counted": ("days of the event that lie in the season", "d"),
     "size": ("area of the event, mean over its days", "km2"),
@@ -17,12 +15,12 @@ EVENT_VARIABLES = {
     "peak_intensity": ("highest anomaly of any cell and day of the event", "m"),
     "centre_lat": ("latitude of the centre, mean over the event's days", "degrees"),
     "centre_lon": ("longitude east of the centre, mean over the event's days", "degrees"),
-    "sector": ("sector that holds that centre", None),
+    "sector": ("sector that holds that centre", ""),
     "truncated": ("1 if the event meets an end of the record or a gap, so may be longer", "1"),
 }
 TRACK_VARIABLES = {
     "track_event": ("event that this day belongs to", "1"),
-    "track_time": ("day of the event", None),
+    "track_time": ("day of the event", ""),
     "track_lat": ("latitude of the centre, weighted by anomaly and area", "degrees"),
     "track_lon": ("longitude east of the centre, weighted by anomaly and area", "degrees"),
     "track_size": ("area of the event on this day", "km2"),
@@ -30,23 +28,23 @@ TRACK_VARIABLES = {
     "track_peak": ("highest anomaly on this day", "m"),
 }
 _RUN_VARIABLES = {
-    "run": ("experiment of the event, or observed", None),
-    "member": ("ensemble member of the event", None),
+    "run": ("experiment of the event, or observed", ""),
+    "member": ("ensemble member of the event", ""),
     "winter": ("year of the December of the event's winter", "1"),
     "phase": ("ENSO phase of that winter: 1 El Nino, -1 La Nina", "1"),
 }
-_TABLE: Described = _RUN_VARIABLES | EVENT_VARIABLES | TRACK_VARIABLES
-_STATISTICS: Described = {
-    "run": ("experiment, or observed", None),
-    "basis": ("whose threshold was applied: the run's own or the reanalysis'", None),
-    "phase": ("ENSO phase of the winters", None),
-    "sector": ("sector that holds the event's mean centre", None),
-    "class": ("duration of the event in days", None),
+_TABLE: Descriptions = _RUN_VARIABLES | EVENT_VARIABLES | TRACK_VARIABLES
+_STATISTICS: Descriptions = {
+    "run": ("experiment, or observed", ""),
+    "basis": ("whose threshold was applied: the run's own or the reanalysis'", ""),
+    "phase": ("ENSO phase of the winters", ""),
+    "sector": ("sector that holds the event's mean centre", ""),
+    "class": ("duration of the event in days", ""),
     "size": ("area of the event, mean over its days", "km2"),
     "intensity": ("area-weighted mean anomaly, mean over the event's days", "m"),
     "share": ("share of the events within a contour", "%"),
     "threshold": ("the run's own least anomaly of a blocked cell, mean over members", "m"),
-    "climatology": ("years of the climatology that anomalies are taken from", None),
+    "climatology": ("years of the climatology that anomalies are taken from", ""),
     "winters": ("number of winters, mean over members", "1"),
     "frequency": ("share of DJF days blocked", "%"),
     "response": ("share of DJF days blocked, El Nino less La Nina", "%"),
@@ -69,22 +67,11 @@ _STATISTICS: Described = {
 }
 
 
-def describe(dataset: xr.Dataset, variables: Described) -> xr.Dataset:
-    """Give each variable its long name and units. One that has none is a fault."""
-    dataset = dataset.copy()
-    for name in dataset.variables.keys() - {"lat", "lon"}:
-        long_name, units = variables[str(name)]
-        dataset[name].attrs = {"long_name": long_name} | ({"units": units} if units else {})
-    return dataset
-
-
 def for_release(statistics: xr.Dataset, table: xr.Dataset) -> xr.Dataset:
     """Both under the names of a release, which shares no axis with them."""
-    statistics = describe(statistics, _STATISTICS)
-    for name, long_name in (("lat", "latitude"), ("lon", "longitude")):
-        statistics[name].attrs["long_name"] = long_name
+    statistics = described(statistics, _STATISTICS, {"lat": "latitude", "lon": "longitude"})
     statistics = statistics.rename({name: f"blocking_{name}" for name in statistics.variables})
-    table = describe(table, _TABLE).rename(_release_names())
+    table = described(table, _TABLE).rename(_release_names())
     return xr.merge([statistics, table], combine_attrs="no_conflicts")
 
 
