@@ -48,14 +48,17 @@ def gcs():
         yield f"gs://{BUCKET}/root", {"STORAGE_EMULATOR_HOST": address}
 
 
+def minio_program():
+    return shutil.which("minio") or shutil.which(REPOSITORY / ".minio/bin/minio")
+
+
 @contextmanager
 def minio(folder):
     """A real S3 server, on the PATH or from `make minio`. If absent, skip; in CI, fail."""
     import pytest
     import s3fs
 
-    program = shutil.which("minio") or shutil.which(REPOSITORY / ".minio/bin/minio")
-    if not program:
+    if not (program := minio_program()):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no MinIO: run `make minio`")
     user, password = "testing", "testing-only"
     with _server(

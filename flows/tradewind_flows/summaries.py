@@ -57,6 +57,7 @@ def plan_lines(summary: Summary) -> list[str]:
     lines += [f"left out {note}" for note in summary["left_out"]]
     count = Counter(step["state"] for step in steps)
     lines += ["", ", ".join(f"{number} {state}" for state, number in count.items()) + "."]
+    lines += [f"{s['name']} failed: {s['reason']}" for s in steps if s["state"] == "failed"]
     if count["todo"]:
         unknown = summary["downloads_of_unknown_size"]
         lines.append(

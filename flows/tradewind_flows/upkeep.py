@@ -98,7 +98,7 @@ def withdraw(
     if not reason.strip():
         raise click.BadParameter("say why, in a few words.", param_hint="--reason")
     _, store = open_project(config, root)
-    channel, number = releases.channel(store, study.lower()), f"{release:06d}"
+    channel, number = releases.channel(store, study), f"{release:06d}"
     store.check()
     channel.withdraw(number, redact(reason.strip()))
     current, hold = (latest := channel.latest()) and latest.release, channel.hold()
@@ -119,7 +119,7 @@ def reopen(config: str, study: str, root: str | None, as_json: bool) -> None:
     from tradewind_flows.project import open_project
 
     _, store = open_project(config, root)
-    channel = releases.channel(store, study.lower())
+    channel = releases.channel(store, study)
     store.check()
     lifted = channel.reopen()
     text = f"The next update may publish {channel.name}." if lifted else f"{study} is not on hold."

@@ -136,4 +136,4 @@ def missing_extra(module: str, extra: str) -> list[str]:
     """The problem, if a module that an extra installs is absent."""
     if find_spec(module):
         return []
-    return [f"it needs {module}. Run: pip install 'tradewind[{extra}]'"]
+    return [f"it needs {module}. In Tradewind's clone, run: pip install '.[{extra}]'"]

@@ -4,7 +4,7 @@ import os
 import re
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError, model_validator
@@ -23,6 +23,10 @@ _STUDIES = ("enso", "pacemaker", "feedback")
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _TITLE = re.compile(r"\A(?!(?:root|device)\b)[^\s:#{%-][^:\n]*$", re.MULTILINE)
 """A first line of plain text. A setting that has lost its colon is not one."""
+_SHAPES = {
+    "tuple_type": "must be a list in brackets, as [1950, 2022] is for a period",
+    **dict.fromkeys(("model_type", "dict_type"), "must hold settings, as in {name: value}"),
+}
 _LOCATION_KEYS = ("root", "file", "files", "scratch", "url", "stores", "weights", "states")
 
 
@@ -77,7 +81,8 @@ class Config(Settings):
         for place, names in named.items():
             for name in names:
                 if name not in self.sources:
-                    raise ValueError(f"{place} names '{name}', which is not in `sources`")
+                    known = ", ".join(self.sources) or "it is empty"
+                    raise ValueError(f"{place} names '{name}', which is not in `sources` ({known})")
         return self
 
 
@@ -97,6 +102,10 @@ def load(path: str | Path) -> Config:
     """Read and validate a file."""
     try:
         text = Path(path).read_text("utf-8-sig")
+    except FileNotFoundError:
+        raise TradewindError(
+            f"{path}: no such file. `tradewind init starter` writes one."
+        ) from None
     except (OSError, UnicodeError) as error:
         raise TradewindError(f"{path}: cannot be read as UTF-8 text ({error}).") from None
     return parse(text, path)
@@ -122,7 +131,8 @@ def parse(text: str, path: str | Path) -> Config:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "not text")
         raise TradewindError(f"{path}, line {mark.line + 1 if mark else 1}: {problem}.") from None
     except ValidationError as error:
-        problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
+        causes = [e for e in error.errors() if e["type"] != "too_short" or not e["input"]]
+        problems = "".join(f"\n  {_describe(problem)}" for problem in causes or error.errors())
         raise TradewindError(f"{path} needs mending:{problems}") from None
     except TradewindError as error:
         raise TradewindError(f"{path}: {error}") from None
@@ -153,14 +163,25 @@ def _substitute(reference: re.Match[str]) -> str:
 def _describe(problem: Any) -> str:
     """One line that never repeats the value, which may be a secret."""
     place = ".".join(map(str, problem["loc"]))
-    message = problem["msg"].removeprefix("Value error, ")
+    message = _SHAPES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
-        close = get_close_matches(str(problem["loc"][-1]).lower(), _keys(Config), 1)
+        *section, key = problem["loc"]
+        close = get_close_matches(str(key).lower(), _keys(section), 1)
         message = "unknown setting" + (f"; is it `{close[0]}`?" if close else "")
     return f"{place}: {message}" if place else message
 
 
-def _keys(model: type[BaseModel]) -> list[str]:
-    schema = model.model_json_schema()
-    sections = (schema, *schema["$defs"].values())
-    return [key for section in sections for key in section.get("properties", ())]
+def _keys(section: list[str | int]) -> list[str]:
+    """The settings of the section at this place."""
+    models: list[type[BaseModel]] = [Config]
+    for name in section:
+        fields = (model.model_fields[name] for model in models if name in model.model_fields)
+        models = [inner for field in fields for inner in _models(field.annotation)] or models
+    return [key for model in models for key in model.model_fields]
+
+
+def _models(kind: Any) -> list[type[BaseModel]]:
+    """The sections that a type holds, through any unions and containers."""
+    if inner := get_args(kind):
+        return [model for each in inner for model in _models(each)]
+    return [kind] if isinstance(kind, type) and issubclass(kind, BaseModel) else []

@@ -12,6 +12,7 @@ from tests.buckets import bucket
 from tests.fields import make_field, months, save
 from tests.published import AMPLITUDES, EL_NINO, LA_NINA
 from tradewind.cli import main
+from tradewind_flows.cli import main as everything
 
 LAT, LON = np.arange(30.0, -31, -5), np.arange(-180.0, 180, 5)
 
@@ -65,6 +66,7 @@ def test_an_output_replaces_only_an_earlier_output_and_only_when_whole(sst, tmp_
     broken.to_zarr(tmp_path / "theirs.zarr", zarr_format=2)
     for theirs in ("theirs.zarr", "bad.nc", "."):
         assert "exists" in run("convert", sst, "-o", tmp_path / theirs, ok=False)
+    assert "outputs are Zarr" in run("convert", sst, "-o", tmp_path / "new.nc", ok=False)
     run("enso", "amplitude", sst, "-o", out)
     assert list(xr.open_zarr(out)) == ["amplitude"]
     assert len(list(tmp_path.iterdir())) == 4
@@ -105,19 +107,59 @@ def test_the_enso_commands_on_ersst(data, tmp_path):
     assert (found.midpoint[0], *found.year_bounds[0]) == (1915, 1900, 1929)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "unwanted"),
-    [
-        (["--help"], {"numpy", "pydantic"}),
-        (["enso", "events"], {"prefect", "apache_beam", "torch"}),
-    ],
-)
-def test_commands_import_only_what_they_need(sst, arguments, unwanted):
+def imported(*commands):
+    """The modules that one process has loaded after these commands, whether or not they fail."""
     script = (
-        "import sys; from tradewind_flows.cli import main; "
-        "main(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+        "import json, sys; from click.testing import CliRunner\n"
+        "from tradewind_flows.cli import main\n"
+        "print(json.dumps([[CliRunner().invoke(main, words).exit_code "
+        "for words in json.loads(sys.argv[1])], list(sys.modules)]))"
     )
-    command = [sys.executable, "-c", script, *arguments, sst]
-    modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert "click" in modules
-    assert not unwanted & set(modules)
+    command = [sys.executable, "-c", script, json.dumps(commands, default=str)]
+    codes, modules = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return codes, set(modules)
+
+
+def paths(command, *path):
+    yield path
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from paths(inner, *path, name)
+
+
+def test_no_help_imports_a_heavy_library():
+    codes, modules = imported(*([*path, "--help"] for path in paths(everything)))
+    assert len(codes) > 16
+    assert not any(codes)
+    assert not modules & {"numpy", "pydantic", "fsspec", "prefect"}
+
+
+def test_commands_without_a_network_import_neither_torch_nor_prefect_nor_beam(sst, tmp_path):
+    lat, out = np.arange(20.0, 81, 10), ["-o", tmp_path / "out.zarr"]
+    noise = np.random.default_rng(0).normal(5500, 50, (3 * 372, lat.size, LON.size))
+    days = xr.date_range("1980-01-01", periods=len(noise))
+    daily = save(make_field(noise, lat, LON, days, "hgt", "m"), tmp_path / "daily.nc")
+    height = make_field(noise[:372], lat, LON, months("1980-01", 372), "hgt", "m")
+    varied = save(
+        make_field(noise[:372, :1, :1] / 25 - 195, LAT, LON, height.time.values),
+        tmp_path / "varied.nc",
+    )
+    (config := tmp_path / "tradewind.yaml").write_text(
+        "{root: root, sources: {a: {files: sst.nc}}}"
+    )
+    codes, modules = imported(
+        ["convert", sst, "--grid", "pacific", *out],
+        ["enso", "events", sst],
+        ["enso", "amplitude", sst, *out],
+        ["teleconnection", "--sst", varied, "--height", save(height, tmp_path / "z.nc"), *out],
+        ["blocking", daily, *out],
+        *([command, config] for command in ("plan", "status", "doctor", "prune")),
+    )
+    assert codes == [0] * 9
+    assert not modules & {"torch", "prefect", "apache_beam"}
+
+
+def test_commands_with_a_network_import_neither_prefect_nor_beam(sst, tmp_path):
+    rest = [sst, "--root", tmp_path, "-o", tmp_path / "out.zarr"]
+    _, modules = imported(["enso", "project", *rest], ["feedback", "estimate", *rest])
+    assert modules >= {"tradewind.api.enso_projection", "tradewind.api.feedback"}
+    assert not modules & {"prefect", "apache_beam"}

@@ -1,5 +1,6 @@
 import gzip
 import zipfile
+from pathlib import Path
 
 import cftime
 import numpy as np
@@ -129,6 +130,24 @@ def test_levels_are_kept_in_order_or_selected_in_hectopascals():
     assert (read(field, select={"level": 500}) == 5500).all()
     with pytest.raises(TradewindError, match="has no plev 700"):
         read(field, select={"level": 700})
+    assert (read(field, select={"plev": 500}) == 5500).all()
+    with pytest.raises(TradewindError, match="no axis 'levle' to select on"):
+        read(field, select={"levle": 500})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"data": []}, "list of files is empty"),
+        ({"data": np.ones((2, 2, 2))}, "bare array"),
+        ({"data": "a.nc", "grid": "1x1"}, "no grid '1x1'"),
+        ({"data": "a.nc", "select": 500}, "needs the axis"),
+        ({"data": Path(__file__).parent}, "is a folder, but no Zarr store"),
+    ],
+)
+def test_a_wrong_argument_is_named(arguments, message):
+    with pytest.raises(TradewindError, match=message):
+        read(**arguments)
 
 
 def test_daily_data_keep_their_calendar_and_give_whole_months(tmp_path):

@@ -55,6 +55,9 @@ def test_the_environment_is_substituted_and_its_paths_count_from_the_working_fol
     ("old", "new", "message"),
     [
         ("models:", "modles:", "enso.modles: unknown setting; is it `models`?"),
+        ("{files:", "{file:", "sources.own.file: unknown setting; is it `files`?"),
+        ("{files: data/*.nc}", "a.nc", "sources.own: must hold settings"),
+        ("enso:", "enso:\n  reference: 1870-2014", "enso.reference: must be a list in brackets"),
         ("1e-4", "-1", "enso.network.learning_rate: Input should be greater than 0"),
         ("[A, B]", "[A, A]", "enso.models: names the same thing twice"),
         ("[A, B]", "[../A]", "enso.models.0: String should match"),

@@ -52,7 +52,7 @@ def test_a_bad_option_names_itself_and_the_choices(bench):
 )
 def test_a_missing_extra_is_named_unless_the_user_has_the_files(monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    assert f"pip install 'tradewind[{extra}]'" in problems(name)
+    assert f"pip install '.[{extra}]'" in problems(name)
     assert problems(name, files="mine.nc") == ""
 
 

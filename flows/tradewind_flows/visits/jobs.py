@@ -85,7 +85,8 @@ class JobVisit(Visit):
                 return self.becomes("todo", f"stays, unless {pending} has other settings")
             if not self._may_start:
                 return self._waiting("its settings changed" if last else "new")
-        return self._sized("todo", f"if {pending} changes")
+        certain = self.course.steps[pending].reason == "new"
+        return self._sized("todo", "new" if certain else f"if {pending} changes")
 
     @property
     def _may_start(self) -> bool:

@@ -48,7 +48,7 @@ def convert(
         writer = FieldWriter(*split(draft), chunks[0].stop)
         for done, steps in enumerate(chunks, 1):
             block = record.read(steps)
-            with about(record.headers[0].label):
+            with about(record.label):
                 Grid.of(block)
             writer.write(block, steps.start)
             notes |= corrections([block.attrs])

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import click
 import xarray as xr
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
@@ -32,6 +33,11 @@ def replacing(output: str, inputs: Sequence[str]) -> Iterator[str]:
             f"{redact(output)} exists and is not the output of a Tradewind command. "
             "Remove it, or choose another name."
         )
+    if path.lower().endswith((".nc", ".nc4", ".csv")):
+        raise TradewindError(
+            f"{redact(output)}: outputs are Zarr. End the name in .zarr; "
+            "xarray's to_netcdf can convert the result."
+        )
     draft = f"{path}.{uuid.uuid4().hex[:8]}.draft"
     local = isinstance(fs, LocalFileSystem)
     try:
@@ -43,6 +49,7 @@ def replacing(output: str, inputs: Sequence[str]) -> Iterator[str]:
         else:
             objects = fs.find(draft)
             fs.copy(objects, [path + name.removeprefix(draft) for name in objects])
+        click.echo(f"Wrote {redact(output)}", err=True)
     finally:
         if fs.exists(draft):
             fs.rm(draft, recursive=True)

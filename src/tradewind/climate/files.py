@@ -32,6 +32,10 @@ def reading(label: str) -> Iterator[None]:
         with about(label):
             yield
     except FileNotFoundError as error:
+        if Path(label).is_dir():
+            raise TradewindError(
+                f"{label}: is a folder, but no Zarr store. Give a pattern, as '{label}/*.nc'."
+            ) from error
         raise TradewindError(f"{label}: not found, or not a dataset. Check the path.") from error
     except (OSError, EOFError, RuntimeError, ValueError, zlib.error, zipfile.BadZipFile) as error:
         raise TradewindError(
@@ -81,6 +85,6 @@ def _netcdf_engine(path: str) -> str:
     if start.startswith((b"\x89HDF", b"CDF\x05")):
         return "netcdf4"
     raise TradewindError(
-        f"is not NetCDF or Zarr: it starts with {start!r}. "
+        f"is not NetCDF or Zarr: it starts with {start.decode('ascii', 'replace')!r}. "
         "If it is an error page or a failed download, fetch it again."
     )

@@ -13,7 +13,7 @@ from tradewind.climate.stamps import Stamps, decode
 from tradewind.errors import TradewindError
 
 Selection = Mapping[str, float | str]
-"""A label to pick along each extra axis. `level` is in hPa, whatever the file's axis is called."""
+"""A label to pick along each extra axis. Pressure is in hPa, and may always be called `level`."""
 
 
 @dataclass(frozen=True)
@@ -98,14 +98,17 @@ def _select(
     field: xr.DataArray, extra: list[Any], select: Selection
 ) -> tuple[xr.DataArray, xr.DataArray | None]:
     """Apply `select` and drop axes of one element. One vertical axis may remain."""
-    vertical = None
+    vertical, unused = None, set(select)
     single = [name for name, coordinate in field.coords.items() if not coordinate.ndim]
     for dim in (*extra, *single):
         levels = axes.as_vertical(field[dim]) if field[dim].dtype.kind in "fiu" else None
         labels = np.atleast_1d((field[dim] if levels is None else levels).values)
-        wanted = select.get(str(dim if levels is None else levels.name))
+        names = [str(dim), *([] if levels is None else [str(levels.name)])]
+        wanted = next((select[name] for name in names if name in select), None)
+        unused -= set(names)
         if wanted is not None:
-            if not (found := np.flatnonzero(labels == wanted)).size:
+            found = np.flatnonzero(labels == wanted)
+            if not found.size:
                 raise TradewindError(
                     f"has no {dim} {wanted}. Choose one of: {', '.join(map(str, labels[:20]))}."
                 )
@@ -120,4 +123,6 @@ def _select(
                 f"'{field.name}' has an axis '{dim}' of {labels.size} that is not time, latitude, "
                 "longitude or a level. Give the axis a coordinate with units, or select one value."
             )
+    if unused and vertical is not None:
+        raise TradewindError(f"has no axis '{min(unused)}' to select on. It has '{vertical.name}'.")
     return field, vertical

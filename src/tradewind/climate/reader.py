@@ -1,14 +1,17 @@
 """The one reader: files or xarray objects in, a canonical field out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import get_args
 
+import numpy as np
 import xarray as xr
 
 from tradewind.climate.files import open_dataset, reading
 from tradewind.climate.piece import Piece, Selection
 from tradewind.climate.record import Record, concatenate
 from tradewind.climate.regridding import Target
+from tradewind.errors import TradewindError
 from tradewind.urls import Location, expand, redact
 
 Data = xr.DataArray | xr.Dataset | Location | Sequence[Location]
@@ -28,6 +31,7 @@ def open_record(
 
     With `gaps`, the record may skip time steps, and the caller must allow for that.
     """
+    _check_arguments(data, grid, select)
     with ExitStack() as stack:
         if isinstance(data, xr.DataArray | xr.Dataset):
             if isinstance(data, xr.DataArray):
@@ -41,6 +45,17 @@ def open_record(
                     dataset = stack.enter_context(open_dataset(url))
                     pieces.append(Piece(dataset, label, variable, select, preferred))
         yield Record([piece.header for piece in pieces], pieces.__getitem__, grid, gaps=gaps)
+
+
+def _check_arguments(data: Data, grid: object, select: object) -> None:
+    if isinstance(data, np.ndarray) and data.dtype.kind not in "UO":
+        raise TradewindError("a bare array has no dates or grid. Give an xarray object or files.")
+    if isinstance(data, list | tuple) and not data:
+        raise TradewindError("the list of files is empty. Check the pattern that made it.")
+    if isinstance(grid, str) and grid not in get_args(Target):
+        raise TradewindError(f"there is no grid '{grid}'. Choose {', '.join(get_args(Target))}.")
+    if not isinstance(select, Mapping | None):
+        raise TradewindError("`select` needs the axis too. Write it as {'level': 500}.")
 
 
 def read(

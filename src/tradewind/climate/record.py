@@ -11,7 +11,7 @@ from tradewind.climate.calendars import Years
 from tradewind.climate.files import reading
 from tradewind.climate.piece import Header, Piece
 from tradewind.climate.regridding import Target, regrid
-from tradewind.climate.timeline import join
+from tradewind.climate.timeline import join, name_files
 from tradewind.errors import TradewindError
 
 _BLOCK_CELLS = 4_000_000
@@ -42,6 +42,7 @@ class Record:
         gaps: bool = False,
     ) -> None:
         self.headers, self._piece, self._target = headers, piece, target
+        self.label = name_files([header.label for header in headers])
         first = headers[0]
         for header in headers[1:]:
             if difference := _difference(first, header, compare_grids=target is None):

@@ -24,6 +24,10 @@ class Timeline:
     step: np.ndarray
 
 
+def name_files(labels: list[str]) -> str:
+    return labels[0] if len(labels) == 1 else f"{labels[0]} and {len(labels) - 1} more"
+
+
 def join(
     stamps: list[Stamps], labels: list[str], years: Years | None = None, allow_gaps: bool = False
 ) -> Timeline:
@@ -32,7 +36,7 @@ def join(
     Months and years are stamped at their start in the proleptic Gregorian calendar, so that all
     sources align. Shorter steps keep their own calendar.
     """
-    subject = labels[0] if len(labels) == 1 else f"{labels[0]} and {len(labels) - 1} more"
+    subject = name_files(labels)
     frequency = _frequency(stamps)
     file = np.concatenate([np.full(s.months.size, i) for i, s in enumerate(stamps)])
     step = np.concatenate([np.arange(s.months.size) for s in stamps])

@@ -54,7 +54,7 @@ class Release(Derived, Numbered):
 
 class Study(Channel[Release]):
     def __init__(self, root: Root, name: str) -> None:
-        if name not in STUDIES:
+        if (name := name.lower()) not in STUDIES:
             raise TradewindError(f"there is no study '{name}'. Choose {', '.join(STUDIES)}.")
         super().__init__(root, f"results/{name}", Release)
         self.name = name
