@@ -18,7 +18,7 @@ _LOGIN_WITH_SLASH = r"""[^/\s:'"@[]+:(?!\d*/|\d+[\s'"])[^\s'"?@]*/[^\s'"?@]*@"""
 def redact(text: Location) -> str:
     """Remove the user, password and query of every URL in `text`."""
     anonymous = re.sub(rf"(?<=://)(?:{_LOGIN_WITH_SLASH}|[^/\s]*@)", "", str(text))
-    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*[^\s'\":,.]", r"\1", anonymous)
+    return re.sub(r"(://[^\s?\"]*)\?[^\s'\"]*[^\s'\":,.]", r"\1", anonymous)
 
 
 def conceal(message: str) -> str:
