@@ -2,15 +2,15 @@
 
 import xarray as xr
 
+from tradewind.api.months import read_months
 from tradewind.climate import windows
 from tradewind.climate.calendars import Years, monthly
-from tradewind.climate.files import reading
 from tradewind.climate.quantities import SST_NAMES
-from tradewind.climate.reader import Data, open_record
-from tradewind.climate.record import concatenate
+from tradewind.climate.reader import Data
 from tradewind.climate.regions import nino34
 from tradewind.enso.amplitude import amplitude
 from tradewind.enso.events import classify
+from tradewind.errors import about
 from tradewind.store.metadata import global_attributes
 
 
@@ -20,7 +20,7 @@ def enso_amplitude(sst: Data, variable: str | None = None) -> xr.Dataset:
     `sst` is an xarray object, or the paths, URLs or patterns of monthly or daily files.
     """
     index, label = _index(sst, variable)
-    with reading(label):
+    with about(label):
         result = windows.describe(amplitude(index).to_dataset())
     return result.assign_attrs(global_attributes("ENSO amplitude", "synthetic" in index.attrs))
 
@@ -31,16 +31,12 @@ def enso_events(sst: Data, winters: Years | None = None, variable: str | None = 
     `winters` gives the years of the first and last December; by default all complete winters.
     """
     index, label = _index(sst, variable)
-    with reading(label):
+    with about(label):
         result = classify(index, winters).sel(winter=slice(*winters or (None,)))
     return result.assign_attrs(global_attributes("ENSO events", "synthetic" in index.attrs))
 
 
 def _index(sst: Data, variable: str | None) -> tuple[xr.DataArray, str]:
-    with open_record(sst, variable, preferred=SST_NAMES) as record:
-        label, parts = record.headers[0].label, []
-        for block in record.blocks():
-            with reading(label):
-                parts.append(nino34(block))
-    with reading(label):
-        return monthly(concatenate(parts)), label
+    index, label = read_months(sst, variable, SST_NAMES, reduce=nino34)
+    with about(label):
+        return monthly(index), label

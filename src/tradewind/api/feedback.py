@@ -5,21 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from tradewind.api.months import read_months
 from tradewind.climate import windows
 from tradewind.climate.calendars import annual_means, monthly
-from tradewind.climate.files import reading
+from tradewind.climate.descriptions import described
 from tradewind.climate.quantities import AIR_NAMES
-from tradewind.climate.reader import Data, open_record, read
-from tradewind.climate.record import concatenate
+from tradewind.climate.reader import Data, read
 from tradewind.climate.regions import Box
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, about
 from tradewind.feedback import anomalies, monitor, regions, uncertainty, what_if
-from tradewind.feedback.estimate import estimate
-from tradewind.feedback.network import ResponseEnsemble
+from tradewind.feedback.headline import summary
 from tradewind.feedback.settings import FeedbackSettings
-from tradewind.feedback.variables import AXES, VARIABLES
+from tradewind.feedback.variables import DESCRIPTIONS
 from tradewind.store import artifacts, datasets, releases
-from tradewind.store.metadata import global_attributes
+from tradewind.store.metadata import SYNTHETIC, global_attributes
 from tradewind.store.root import Root
 from tradewind.urls import Location
 
@@ -50,51 +49,46 @@ def feedback_estimate(
     held = [_region(region) for region in ([hold] if isinstance(hold, str) else hold)]
     store = Root(root)
     release = releases.channel(store, "feedback").require()
-    networks, trusted = (
-        artifacts.Artifact.model_validate(release.provenance["jobs"][str(name)])
-        for name in (release.settings["networks"], "feedback/trust")
-    )
+    networks = release.artifact(str(release.settings["networks"]))
     reference = FeedbackSettings.model_validate(release.settings["settings"]).reference
-    trust = artifacts.load_dataset(store, trusted, "trust")
-    ensemble = ResponseEnsemble.from_bytes(artifacts.load_bytes(store, networks, "weights"))
+    trust = artifacts.load_dataset(store, release.artifact("feedback/trust"), "trust")
 
     index = None if regress_out is None else _index(regress_out, store)
-    with open_record(temperature, variable, "global", preferred=AIR_NAMES) as record:
-        label, field = record.headers[0].label, concatenate(list(record.blocks()))
-    with reading(label):
-        field = _by_month_or_year(field)
+    field, label = read_months(temperature, variable, AIR_NAMES, "global")
+    with about(label):
         if regress_out is None:
-            maps = anomalies.from_own_mean(annual_means(field), reference)
+            maps, removed = anomalies.from_own_mean(annual_means(field), reference), "nothing"
         else:
             maps = what_if.regress_out(field, index, reference)
+            removed = "enso" if index is None else str(index.name)
         for region in held:
             maps = what_if.hold(maps, region)
-        each = estimate(ensemble, maps)[0]
+        each = _estimate(artifacts.load_bytes(store, networks, "weights"), maps)
 
     result = uncertainty.interval(each.expand_dims("product"), trust)
     result = result.merge(each[["attribution", "pattern", "feedback_by_seed", "filled_fraction"]])
     monitor.require_complete(result.attribution, result.feedback)
     result = result.merge(regions.by_region(result.attribution, result.feedback))
     result["out_of_range"] = uncertainty.out_of_range(each, trust.training_range)
-    for name, values in result.variables.items():
-        if name in VARIABLES:
-            values.attrs = dict(zip(("long_name", "units"), VARIABLES[str(name)], strict=True))
-        elif name in AXES:
-            values.attrs = {"long_name": AXES[str(name)]}
     synthetic = networks.synthetic or any(
         "synthetic" in r.attrs for r in (field, index) if r is not None
     )
     result.attrs = global_attributes("Global radiative feedback of one record", synthetic) | {
+        "summary": (f"[{SYNTHETIC}] " if synthetic else "") + summary(result, trust),
         "release": release.release,
         "reference_years": f"{reference[0]}-{reference[1]}",
         "held": ", ".join(r if isinstance(r, str) else r.name for r in held) or "nothing",
-        "regressed_out": "nothing"
-        if regress_out is None
-        else "enso"
-        if index is None
-        else str(index.name),
+        "regressed_out": removed,
     }
-    return windows.describe(result)
+    return windows.describe(described(result, DESCRIPTIONS))
+
+
+def _estimate(weights: bytes, maps: xr.Dataset) -> xr.Dataset:
+    """Torch loads only here, so that a mistake in the input is told at once."""
+    from tradewind.feedback.estimate import estimate
+    from tradewind.feedback.network import ResponseEnsemble
+
+    return estimate(ResponseEnsemble.from_bytes(weights), maps)[0]
 
 
 def _region(region: Region) -> str | Box:
@@ -109,10 +103,6 @@ def _box(limits: Sequence[float]) -> Box:
     return Box("{:g} to {:g} N by {:g} to {:g} E".format(*limits), *limits)
 
 
-def _by_month_or_year(field: xr.DataArray) -> xr.DataArray:
-    return field if field.frequency == "yr" else monthly(field)
-
-
 def _index(index: Data, root: Root) -> xr.DataArray | None:
     if isinstance(index, str) and index == "enso":
         return None
@@ -121,4 +111,4 @@ def _index(index: Data, root: Root) -> xr.DataArray | None:
     series = datasets.load(root, dataset) if dataset else read(index)
     if series.dims != ("time",):
         raise TradewindError(f"'{series.name}' is no index. Give one value for each time step.")
-    return _by_month_or_year(series)
+    return series if series.frequency == "yr" else monthly(series)

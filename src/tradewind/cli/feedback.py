@@ -56,4 +56,5 @@ def estimate(
             files, root, variable, hold=[*hold, *hold_box], regress_out=regress_out
         )
         zarrs.write(result.assign_attrs({MARK: "feedback estimate"}), draft)
+    click.echo(result.attrs["summary"])
     draw(result, plot)

@@ -1,9 +1,5 @@
 """The long name and units of everything in the `enso` release."""
 
-import xarray as xr
-
-from tradewind.climate.grids import PACIFIC
-
 _PROJECTION = {
     "projection": ("constrained ENSO amplitude", "K"),
     "projection_lower": ("lower end of the predictive interval", "K"),
@@ -132,7 +128,7 @@ VARIABLES = _OWN | {
     for name in _WITH_BASELINES
 }
 
-_COORDINATES = {
+_AXES = {
     "source": "source of uncertainty",
     "kind": "constrained or raw amplitudes",
     "bin": "middle of an interval of amplitude, in K",
@@ -147,13 +143,5 @@ _COORDINATES = {
     "box": "central (160E-140W) or eastern (120W-95W) Pacific, 5S-5N",
     "term": "dynamic and thermodynamic damping; zonal, meridional, vertical, thermocline feedback",
 }
-
-
-def label_coordinates(result: xr.Dataset) -> xr.Dataset:
-    """Describe the coordinates that belong to this study alone."""
-    described = {
-        name: result[name].assign_attrs(long_name=long_name)
-        for name, long_name in _COORDINATES.items()
-        if name in result.coords
-    }
-    return result.assign_coords(described | (PACIFIC.coords if "lat" in result.coords else {}))
+DESCRIPTIONS = VARIABLES | {name: (meaning, "") for name, meaning in _AXES.items()}
+"""With the coordinates that belong to this study alone."""

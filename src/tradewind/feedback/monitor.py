@@ -55,8 +55,11 @@ def slopes(response: xr.DataArray, temperature: xr.DataArray) -> xr.DataArray:
 
 def leverage(temperature: xr.DataArray) -> xr.DataArray:
     """The standard error of each window's slope, in K-1, for white noise of one unit."""
-    variance = windows.running_mean(temperature**2) - windows.running_mean(temperature) ** 2
-    return (windows.LENGTH * variance) ** -0.5
+    return (windows.LENGTH * _variance(temperature)) ** -0.5
+
+
+def _variance(temperature: xr.DataArray) -> xr.DataArray:
+    return windows.running_mean(temperature**2) - windows.running_mean(temperature) ** 2
 
 
 def series(learner: Learner, anomalies: xr.Dataset) -> xr.DataArray:
@@ -77,9 +80,7 @@ def feedback(anomalies: xr.Dataset, response: xr.DataArray, shares: xr.DataArray
         Each network's estimate (year, seed), in W m-2.
     """
     temperature = anomalies.temperature
-    if not (
-        windows.running_mean(temperature**2) > windows.running_mean(temperature) ** 2 + 1e-8
-    ).all():
+    if not (_variance(temperature) > 1e-8).all():
         raise TradewindError(
             "global temperature does not vary in a window, so it has no feedback. "
             "Give a record that varies."

@@ -81,7 +81,7 @@ VARIABLES = {
     "response_error": ("white noise that disturbs a slope as the annual errors do", "W m-2"),
     "training_range": ("lowest and highest global temperature anomaly in training", "K"),
 }
-AXES = {
+_AXES = {
     "source": "source of uncertainty",
     "cause": "cause of the change",
     "removed": "what was taken out",
@@ -101,3 +101,5 @@ AXES = {
     "group": "runs or records that are compared",
     "spread_source": "source of the variance",
 }
+DESCRIPTIONS = VARIABLES | {name: (meaning, "") for name, meaning in _AXES.items()}
+"""With the coordinates that belong to this study alone."""

@@ -6,6 +6,7 @@ from typing import Self
 import xarray as xr
 
 from tradewind.climate import windows
+from tradewind.climate.grids import PACIFIC
 from tradewind.enso import boxes, model_as_truth, outlook, sensitivity, trust
 from tradewind.enso.approximation import approximate
 from tradewind.enso.baselines import apply_baselines
@@ -14,7 +15,7 @@ from tradewind.enso.emulation import estimate
 from tradewind.enso.headline import caveats, headline
 from tradewind.enso.settings import EnsoSettings
 from tradewind.enso.uncertainty import calibrate, predict
-from tradewind.enso.variables import VARIABLES, label_coordinates
+from tradewind.enso.variables import DESCRIPTIONS
 from tradewind.jobs.descriptions import along, describe, headline_numbers
 from tradewind.jobs.enso import physics
 from tradewind.jobs.enso.networks import POOLED, gather, load_ensemble
@@ -134,7 +135,8 @@ class Constrain(Publication):
 
     def _describe(self, result: xr.Dataset, present: int) -> xr.Dataset:
         settings = self.settings
-        result = describe(label_coordinates(windows.describe(result)), VARIABLES, settings)
+        result = result.assign_coords(PACIFIC.coords if "lat" in result.coords else {})
+        result = describe(windows.describe(result), DESCRIPTIONS, settings)
         state = f"Computed for {', '.join(self.oceans)}."
         state = state if self.oceans else "There is no Bjerknes index."
         return result.assign_attrs(

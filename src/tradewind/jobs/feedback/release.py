@@ -9,9 +9,10 @@ import xarray as xr
 from tradewind.climate import windows
 from tradewind.errors import TradewindError
 from tradewind.feedback import regions, uncertainty
-from tradewind.feedback.monitor import UNITS, combine, require_complete
+from tradewind.feedback.headline import headline
+from tradewind.feedback.monitor import combine, require_complete
 from tradewind.feedback.settings import FeedbackSettings
-from tradewind.feedback.variables import AXES, VARIABLES
+from tradewind.feedback.variables import DESCRIPTIONS
 from tradewind.jobs.descriptions import describe, headline_numbers
 from tradewind.jobs.feedback.change import since_last_release
 from tradewind.jobs.feedback.estimates import record
@@ -61,15 +62,13 @@ class Monitor(Publication):
         on_windows = [p.reindex(year=core.year) if "year" in p.dims else p for p in parts]
         result = xr.merge([core, *on_windows], join="outer", compat="equals")
         result = result.assign_coords(seed=np.arange(self.settings.network.seeds))
-        result = describe(windows.describe(result), VARIABLES, self.settings)
-        for name in AXES.keys() & result.coords.keys():
-            result[name].attrs["long_name"] = AXES[name]
+        result = describe(windows.describe(result), DESCRIPTIONS, self.settings)
         unseen_by = "networks" if self.settings.leave_models_out else "ridge regression"
         return {
             "result": result.assign_attrs(
                 title="Global radiative feedback and its attribution",
                 references="Van Loon et al., arXiv:2603.12515",
-                headline=self._headline(result),
+                headline=headline(result, self.settings),
                 **headline_numbers(result.isel(year=-1), "feedback"),
                 fine_tuned="yes" if self.settings.fine_tuning else "no",
                 networks=self.networks,
@@ -79,33 +78,6 @@ class Monitor(Publication):
                 seed=self.settings.network.seed,
             )
         }
-
-    def _headline(self, result: xr.Dataset) -> str:
-        now, tuning = result.isel(year=-1), self.settings.fine_tuning
-        last = int(now.year)
-        unmeasured = now.source[now.uncertainty.isnull()].values.tolist()
-        unmeasured += [] if "unseen_model" in result.dims else ["models"]
-        omits = f", without differences between {' or '.join(unmeasured)}" if unmeasured else ""
-        sentences = [
-            f"Radiative feedback in {last - 29}-{last}: {now.feedback:.2f} {UNITS} (90%: "
-            f"{now.feedback_lower:.2f} to {now.feedback_upper:.2f}{omits}), "
-            f"from {int(now.product_count)} product(s)."
-        ]
-        if "weakening" in result:
-            early, late = result.weakening_windows.values
-            sentences.append(
-                f"From {early - 29}-{early} to {late - 29}-{late} it changed by "
-                f"{result.weakening:+.2f} (p = {result.weakening_p_value:.2g} for a weakening)."
-            )
-        sentences.append(
-            f"The networks learnt from {len(self.settings.models)} model(s), are "
-            + (f"fine-tuned on {len(tuning.models)}" if tuning else "not fine-tuned")
-            + f", and explain {result.test_r2:.0%} of the variance in model years that they "
-            "never saw."
-        )
-        if (now.out_of_range == 1).any():
-            sentences.append("The window holds years outside the range that they learnt from.")
-        return " ".join(sentences)
 
 
 def _core(each: xr.Dataset, trust: xr.Dataset, members: xr.DataArray | None) -> xr.Dataset:

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from tradewind.feedback import monitor, spread
+from tradewind.feedback import monitor, skill, spread
 from tradewind.jobs.feedback.samples import FromRuns, Runs
 from tradewind.jobs.feedback.training import Applying, load_learner
 from tradewind.jobs.job import Inputs, Read
@@ -25,12 +25,8 @@ class Simulated(FromRuns, Applying):
 
     def run(self, inputs: Inputs) -> Outputs:
         learner, runs = load_learner(inputs, self.networks), self._members(inputs)
-        predicted = monitor.respond(learner, runs.maps).mean("seed")
-        result = xr.Dataset(
-            {
-                "simulated_feedback": monitor.slopes(runs.response, runs.temperature),
-                "predicted_simulated_feedback": monitor.slopes(predicted, runs.temperature),
-            }
+        result = skill.true_and_predicted(learner, runs).rename(
+            true="simulated_feedback", predicted="predicted_simulated_feedback"
         )
         members = {name: runs.sel(member=name, drop=True) for name in self.runs}
         if self.flux_maps:

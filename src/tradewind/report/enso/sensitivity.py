@@ -3,10 +3,9 @@
 import numpy as np
 import xarray as xr
 
-from tradewind.climate.grids import Grid
-from tradewind.climate.land import is_atlantic, is_ocean
 from tradewind.climate.regions import Box
 from tradewind.enso.boxes import BOXES
+from tradewind.enso.mean_state import basin
 from tradewind.report import style
 from tradewind.report.enso.reading import group_name, settings_of
 from tradewind.report.maps import Map, Scale
@@ -64,9 +63,7 @@ def critical_regions(result: xr.Dataset) -> Sheet:
 
 
 def _maps(sheet: Sheet, result: xr.Dataset) -> None:
-    grid = Grid.of(result.occlusion)
-    pacific = xr.DataArray(is_ocean(grid) & ~is_atlantic(*grid.points), dims=grid.dims)
-    maps = result.occlusion_by_group.where(pacific)
+    maps = result.occlusion_by_group.where(xr.DataArray(basin(), dims=("lat", "lon")))
     scale = Scale.of("Occlusion sensitivity", maps, signed=False)
     for letter, group in zip("ab", ("best", "remaining"), strict=True):
         if maps.sel(group=group).isnull().all():

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import xarray as xr
 
+from tradewind.feedback.monitor import UNITS
 from tradewind.report.card import Card, Finding
 from tradewind.report.wording import count, number, window
-
-_UNITS = "W m-2 K-1"
 
 
 def card(result: xr.Dataset) -> Card:
@@ -16,19 +15,20 @@ def card(result: xr.Dataset) -> Card:
 
 
 def _networks(result: xr.Dataset) -> Iterator[Finding]:
-    others = result.skill_r2.sel(test_set="historical")
+    runs = "amip-piForcing" if result.attrs["fine_tuned"] == "yes" else "historical"
+    others = result.skill_r2.sel(test_set=runs)
     ridge, plain = (others.sel(learner=name) for name in ("ridge", "global-mean"))
     yield Finding(
         "Skill on unseen model years",
         f"R² = {number(result.test_r2)}",
-        f"On historical runs, ridge regression reaches {number(ridge)}, and global temperature "
-        f"alone {number(plain)}.",
+        f"On the same years of {runs} runs, ridge regression reaches {number(ridge)}, and global "
+        f"temperature alone {number(plain)}.",
         bool(result.test_r2 <= plain),
     )
     if "unseen_model_error" in result:
         yield Finding(
             "Error on an unseen model",
-            f"{number((result.unseen_model_error**2).mean() ** 0.5)} {_UNITS}",
+            f"{number((result.unseen_model_error**2).mean() ** 0.5)} {UNITS}",
             f"Over {count(result.unseen_model.size, 'model')} left out in turn, by "
             f"{result.attrs['unseen_models_by']}.",
         )
@@ -52,7 +52,7 @@ def _record(result: xr.Dataset) -> Iterator[Finding]:
     yield Finding(
         "Largest source of uncertainty",
         str(spreads.idxmax()).capitalize(),
-        f"Standard deviations in {_UNITS}: "
+        f"Standard deviations in {UNITS}: "
         + ", ".join(f"{source} {number(spread)}" for source, spread in spreads.items())
         + ".",
         bool(spreads.isna().any()),
@@ -76,7 +76,7 @@ def _record(result: xr.Dataset) -> Iterator[Finding]:
         early, late = map(window, result.weakening_windows.values)
         yield Finding(
             f"Change from {early} to {late}",
-            f"{number(result.weakening, '+.2f')} {_UNITS}",
+            f"{number(result.weakening, '+.2f')} {UNITS}",
             f"90%: {number(result.weakening_lower)} to {number(result.weakening_upper)}; "
             f"p = {number(result.weakening_p_value, '.2g')} for a weakening.",
         )
