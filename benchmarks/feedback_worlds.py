@@ -17,6 +17,7 @@ import xarray as xr
 from tradewind.climate.grids import GLOBAL
 from tradewind.feedback import monitor, skill, splits, uncertainty
 from tradewind.feedback.baselines import Linear
+from tradewind.feedback.chequers import without_pooling_pattern
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.synthetic.axes import regular
 from tradewind.synthetic.dynamics import prescribe
@@ -75,7 +76,7 @@ def judge(seed: int, network: NetworkSettings | None) -> dict[str, float]:
         ensemble = training.fine_tune(training.pre_train(historical, network), amip)
         learner = ensemble.predict
         raw = attribution.gradient(ensemble.networks, splits.part(amip, splits.TRAINING)[0])
-        gradient = attribution.without_pooling_pattern(raw, len(network.filters))
+        gradient = without_pooling_pattern(raw, len(network.filters))
     else:
         learner = ridge = Linear.ridge(*splits.learning_parts(historical + amip))
         gradient = raw = ridge.gradient

@@ -46,3 +46,9 @@ def test_ersst_gives_the_published_events_and_amplitudes(data):
     assert events.winter[events.phase == -1].values.tolist() == LA_NINA
     found = tradewind.enso_amplitude(sst).amplitude.sel(year=list(AMPLITUDES))
     np.testing.assert_allclose(found, list(AMPLITUDES.values()), atol=0.002)
+
+
+@pytest.mark.parametrize("winters", [range(1950, 2000), [1950, 1980, 2000], 1950, (2000, 1950)])
+def test_winters_are_a_first_and_a_last_year(winters):
+    with pytest.raises(TradewindError, match=r"winters.*Give two years"):
+        tradewind.enso_events("never-opened.nc", winters)

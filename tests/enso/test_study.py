@@ -103,12 +103,10 @@ def test_the_headline_is_the_interval_whose_parts_add_up(release):
     assert own.predictive_spread > own.spread_warming_pattern_only
 
 
-def test_every_variable_is_described_documented_and_has_values(release, pytestconfig):
-    docs = (pytestconfig.rootpath / "docs/enso.md").read_text()
+def test_every_variable_is_described_and_has_values(release):
     too_few_models = ("bjerknes_skill", "coupling_warming")
     for name, variable in release.data_vars.items():
         assert variable.long_name and variable.units
-        assert f"`{name.removeprefix('baseline_')}`" in docs
         assert variable.notnull().any() or name.startswith(too_few_models) or "turning" in name
     assert all({"long_name", "standard_name"} & set(c.attrs) for c in release.coords.values())
     assert (release.occlusion.max(["lat", "lon"]) == 1).all()

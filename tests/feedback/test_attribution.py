@@ -8,6 +8,7 @@ from torch import nn
 from tests.feedback.studies import SHARE
 from tradewind.climate.grids import GLOBAL
 from tradewind.feedback import anomalies, attribution, regions
+from tradewind.feedback.chequers import without_pooling_pattern
 from tradewind.feedback.estimate import estimate
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.feedback.splits import TRAINING, VALIDATION
@@ -80,7 +81,7 @@ def test_a_network_finds_the_green_function_and_a_planted_change():
     settings = NetworkSettings(seeds=1, filters=(4, 4), learning_rate=3e-4, max_epochs=12)
     ensemble = pre_train(samples, settings, device="cpu")
     raw = attribution.gradient(ensemble.networks, samples[0].maps.values)
-    found = attribution.without_pooling_pattern(raw, 2)
+    found = without_pooling_pattern(raw, 2)
     truth = world.green_function(GLOBAL.lat, GLOBAL.lon).values
     assert np.corrcoef(found.ravel(), truth.ravel())[0, 1] > 0.8
     assert found.sum() == pytest.approx(raw.sum())

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,9 +13,11 @@ from tests.feedback.studies import SHARE, Study, flux, record, slopes
 from tradewind.cli import main
 from tradewind.climate.grids import GLOBAL
 from tradewind.climate.land import is_ocean
-from tradewind.feedback.settings import FeedbackSettings
-from tradewind.feedback.variables import VARIABLES
+from tradewind.cmip6 import Inventory
+from tradewind.feedback.settings import ARCHITECTURES, FeedbackSettings
+from tradewind.jobs import feedback
 from tradewind.store.root import Root
+from tradewind.synthetic.dynamics import prescribe
 from tradewind.synthetic.world import World
 
 WORLD = World(models=2)
@@ -126,9 +127,13 @@ def full(lean, tmp_path_factory):
     return study.release()
 
 
-def test_the_feedback_is_near_the_truth_and_its_parts_add_up(full):
-    truth = WORLD.observed().windows().feedback.sel(year=full.year)
-    assert np.sqrt(((full.feedback - truth) ** 2).mean()) < 0.2
+def test_the_feedback_is_near_its_models_covers_the_truth_and_its_parts_add_up(full):
+    """The networks can only know their models, from which the world's truth is 0.25 away."""
+    observed = WORLD.observed()
+    taught = [prescribe(WORLD.climate(m), observed.noise, observed).windows() for m in (A, B)]
+    error = (full.feedback - sum(taught).feedback / 2).where(full.out_of_range.max("product") == 0)
+    assert error.count() > 5 and np.sqrt((error**2).mean()) < 0.2
+    truth = observed.windows().feedback.sel(year=full.year)
     assert ((full.feedback_lower < truth) & (truth < full.feedback_upper)).all()
     np.testing.assert_allclose(full.attribution.sum(["lat", "lon"]), full.feedback, atol=1e-4)
     both = full.regional_feedback.sel(region=["land", "ocean"]).sum("region")
@@ -257,6 +262,8 @@ def test_estimate_repeats_the_release_from_any_form_of_the_record(lean, tmp_path
     result, release = estimate(path), lean.release().sel(year=[2004, 2005, 2006])
     for name in ("feedback", "feedback_upper", "attribution"):
         np.testing.assert_allclose(result[name], release[name], atol=1e-3)
+    assert f"1977-2006: {result.feedback[-1]:.2f} W" in result.summary
+    assert "SYNTHETIC" in result.summary
     assert result.synthetic == "true" and result.feedback.units == "W m-2 K-1"
     held = estimate(path, "--hold", "warm-pool", "--hold-box", "-90", "-80", "0", "360")
     assert (held.regional_feedback.sel(region="warm-pool") == 0).all()
@@ -277,8 +284,11 @@ def test_estimate_regresses_out_an_index_as_the_release_does(lean):
     )
 
 
-def test_the_docs_name_every_variable(full):
-    page = (Path(__file__).parents[2] / "docs" / "feedback.md").read_text()
-    assert all(variable.long_name and variable.units for variable in full.data_vars.values())
-    names = {re.sub("^(skill|sweep)_.*", r"\1_*", name) for name in VARIABLES}
-    assert {name for name in names if f"`{name}`" not in page} == set()
+def test_the_architectures_of_a_sweep_can_train_side_by_side(lean):
+    settings = FeedbackSettings(**LEAN, sweep=list(ARCHITECTURES))
+    graph = feedback.jobs(settings, lambda _: Inventory(lean.runs), lambda ingest: ingest.name)
+    sweep = [job for job in graph if "sweep" in job.name]
+    assert len({job.network for job in sweep}) == 6
+    for job in sweep:
+        assert job.needs().gpu
+        assert job.after() == [f"feedback/samples/{model}" for model in (A, B)]

@@ -1,6 +1,7 @@
 """`tradewind enso` for Python users."""
 
 import xarray as xr
+from pydantic import ValidationError
 
 from tradewind.api.months import read_months
 from tradewind.climate import windows
@@ -10,8 +11,13 @@ from tradewind.climate.reader import Data
 from tradewind.climate.regions import nino34
 from tradewind.enso.amplitude import amplitude
 from tradewind.enso.events import classify
-from tradewind.errors import about
+from tradewind.errors import TradewindError, about
+from tradewind.settings import Period, Settings, problems
 from tradewind.store.metadata import global_attributes
+
+
+class _Choice(Settings):
+    winters: Period | None
 
 
 def enso_amplitude(sst: Data, variable: str | None = None) -> xr.Dataset:
@@ -30,6 +36,12 @@ def enso_events(sst: Data, winters: Years | None = None, variable: str | None = 
 
     `winters` gives the years of the first and last December; by default all complete winters.
     """
+    try:
+        winters = _Choice(winters=winters).winters
+    except ValidationError as error:
+        raise TradewindError(
+            f"{problems(error)}. Give two years, such as 1950 and 2000."
+        ) from error
     index, label = _index(sst, variable)
     with about(label):
         result = classify(index, winters).sel(winter=slice(*winters or (None,)))

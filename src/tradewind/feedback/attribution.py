@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 import xarray as xr
-from scipy.ndimage import convolve1d
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -145,9 +144,3 @@ def gradient(networks: Sequence[nn.Sequential], maps: np.ndarray) -> np.ndarray:
             inputs = batch.clone().requires_grad_()
             total += torch.autograd.grad(network(inputs).sum(), inputs)[0].sum((0, 1)).numpy()
     return total / (len(networks) * len(maps))
-
-
-def without_pooling_pattern(gradient: np.ndarray, blocks: int) -> np.ndarray:
-    """A running mean as wide as the pooling of this many blocks, which leaves a chequered map."""
-    weights = np.convolve(np.ones(2**blocks), [0.5, 0.5]) / 2**blocks
-    return convolve1d(convolve1d(gradient, weights, 0, mode="reflect"), weights, 1, mode="wrap")

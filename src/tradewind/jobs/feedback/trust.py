@@ -9,6 +9,7 @@ import xarray as xr
 from tradewind.climate.grids import GLOBAL
 from tradewind.feedback import skill, splits, spread, uncertainty
 from tradewind.feedback.baselines import Linear
+from tradewind.feedback.chequers import without_pooling_pattern
 from tradewind.feedback.monitor import Learner
 from tradewind.jobs.descriptions import along
 from tradewind.jobs.feedback.samples import AMIP
@@ -124,7 +125,7 @@ def _scores(stages: dict[str, Learner], sets: dict[str, Samples]) -> xr.Dataset:
 
 
 def _gradient(ensemble: "ResponseEnsemble", samples: Samples) -> xr.Dataset:
-    from tradewind.feedback.attribution import gradient, without_pooling_pattern
+    from tradewind.feedback.attribution import gradient
 
     raw = gradient(ensemble.networks, splits.part(samples.values(), splits.TRAINING)[0])
     smooth = without_pooling_pattern(raw, len(ensemble.settings.filters))

@@ -33,15 +33,16 @@ def fidelity(result: xr.Dataset) -> Sheet:
         sheet.vacant("c", "Nonlinearity", NEWER)
     across = "Distance of \N{GREEK SMALL LETTER ALPHA} from the observed"
     _against_skill(sheet, "d", "Skill against nonlinearity bias", result, "nonlinearity", across)
+    if result.model.size > 2:
+        ranks = ", ".join(f"{rank} {name}" for rank, name in enumerate(by_weight(result), 1))
+        sheet.explain(f"Models by weight, the best half in orange: {ranks}.")
     sheet.caption = (
         f"(a) Contributions to ENSO's growth rate over {span(*settings.ocean.years)}: dynamic (DD) "
         "and thermodynamic (TD) damping; zonal (ZA), meridional (MA) and vertical (VA) advection; "
         "thermocline feedback (TH). (c) The leading components of monthly tropical Pacific SST "
         f"over {span(*settings.character.years)}, with fitted parabolas of curvature "
         "\N{GREEK SMALL LETTER ALPHA}. Both show the models with most and least weight. (b, d) "
-        "Models are numbered in order of weight: "
-        + ", ".join(f"{rank} {name}" for rank, name in enumerate(by_weight(result), 1))
-        + ". The p-values take them as independent."
+        "The p-values take the models as independent."
     )
     return sheet
 

@@ -34,13 +34,15 @@ def projection(result: xr.Dataset) -> Sheet:
         _plane(sheet.panel("d", "Dependence on the mean state"), own, present, settings.horizon)
     else:
         sheet.vacant("d", "Dependence on the mean state", NEWER)
+    sheet.explain(
+        f"{result.attrs['caveats']} The network's spread in (b) is over patterns and years alone, "
+        "and is no uncertainty."
+    )
     sheet.caption = (
         f"(a) The weighted network on the models' warming patterns. The {settings.level:.0%} "
         "predictive interval holds the warming pattern, the networks' disagreement and error, and "
         "internal variability. The darker band is the paper's spread, over warming patterns alone. "
-        "(b) All models and windows after the observations, with Gaussian fits; the network's "
-        "spread there is over patterns and years alone, and is no uncertainty. "
-        "(c) A dot marks "
+        "(b) All models and windows after the observations, with Gaussian fits. (c) A dot marks "
         "the peak of a curve that turns. (d) Shading is a plane fitted to the projections of all "
         f"models (R² = {number(result.linear_r2)}); dots follow their mean warming."
     )
@@ -61,7 +63,7 @@ def _series(ax: Axes, own: xr.Dataset, level: float) -> None:
     ):
         if spread.notnull().any():
             ax.fill_between(
-                year, mean - spread, mean + spread, color=colour, alpha=0.22, lw=0, label=label
+                year, mean - spread, mean + spread, color=colour, alpha=0.3, lw=0, label=label
             )
     style.members(ax, own.observed_amplitude, "product", BLACK, "Observed")
     ax.set(xlabel=style.WINDOW_AXIS, ylabel="ENSO amplitude (K)")

@@ -37,11 +37,11 @@ def critical_regions(result: xr.Dataset) -> Sheet:
             sheet.vacant(letter, title, _OCCLUSION)
 
     for letter, title, trends in (
-        ("d", "Observed trend", result.observed_sst_trend),
-        ("e", "Simulated trend", result.sst_trend),
+        ("d", "Observed", result.observed_sst_trend),
+        ("e", "Simulated", result.sst_trend),
     ):
         ax, trends = (
-            sheet.panel(letter, title),
+            sheet.panel(letter, f"{title}, {span(*settings.character.years)}"),
             trends.sel(box=list(_COLOURS)).transpose("box", ...),
         )
         each = np.vstack([trends, trends[1] - trends[0]])

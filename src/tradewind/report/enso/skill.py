@@ -28,6 +28,8 @@ def on_observations(result: xr.Dataset) -> Sheet:
     if "pooled_validation_correlation" in result:
         pooled = result.pooled_observed_correlation.mean()
         _pairs(ax, np.array([len(names)]), result.pooled_validation_correlation, pooled)
+        each = result.pooled_observed_correlation
+        ax.plot(np.full(each.size, len(names) + 0.19), each, ".", color=BLACK)
         ticks.append("All models pooled")
     style.categories(ax, ticks)
     _correlation_axis(ax, "Model that trained the network (weight)")
@@ -50,6 +52,12 @@ def on_observations(result: xr.Dataset) -> Sheet:
     ax.plot(shared.year, weighted, "--", color=BLUE, label=label)
     ax.set(xlabel=style.WINDOW_AXIS, ylabel="Amplitude (standard deviations)")
     style.legend(ax, 3, 0.15)
+    sheet.explain(
+        f"A star marks a correlation with observations that is significant at {level:.0%}."
+        if (own.p_value <= level).any()
+        else f"No model's network is significant at {level:.0%} on observations: the least p is "
+        f"{number(own.p_value.min(), '.2g')}."
+    )
     sheet.caption = (
         "(a) Networks in order of weight. A star marks a correlation with observations that is "
         f"significant at {level:.0%}, allowing for overlapping windows and for the choice among "
@@ -78,7 +86,7 @@ def model_as_truth(result: xr.Dataset) -> Sheet:
     periods = "truth_historical_correlation", "truth_future_correlation"
     _pairs(ax, places, left_out[periods[0]], left_out[periods[1]], ("Historical", "Future"))
     both = np.r_[places - 0.19, places + 0.19], np.concatenate([kept[name] for name in periods])
-    ax.plot(*both, "D", color=BLACK, mfc="white", label="With the truth's own network")
+    ax.plot(*both, "D", color=BLACK, mfc="white", label="With the truth's own network (in sample)")
     skill = result.constrained_correlation.mean().item()
     ax.axhline(skill, color=BLACK, ls="--", lw=0.7, label="On observations")
     style.categories(ax, names)
@@ -86,8 +94,9 @@ def model_as_truth(result: xr.Dataset) -> Sheet:
     sheet.caption = (
         "One model's history sets the weights, and its own future is the truth. The networks of "
         "that model and of its institution are left out; diamonds keep them in, as the paper does. "
-        "(a) The model with most weight, in its highest scenario. (b) The error in all scenarios, "
-        "with a Gaussian fit. (c) Correlation of estimate and truth."
+        "(a) The model with most weight, in its highest scenario; the dotted line ends its "
+        "history, and the future r is over all scenarios. (b) The error in all scenarios, with a "
+        "Gaussian fit. (c) Correlation of estimate and truth."
     )
     return sheet
 

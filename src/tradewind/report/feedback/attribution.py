@@ -4,7 +4,9 @@ from itertools import pairwise
 from string import ascii_lowercase
 
 import xarray as xr
+from matplotlib.axes import Axes
 
+from tradewind.feedback.chequers import without_pooling_pattern
 from tradewind.feedback.regions import BOXES
 from tradewind.feedback.settings import FeedbackSettings
 from tradewind.report import style
@@ -15,6 +17,13 @@ from tradewind.report.wording import number, window
 
 CELL = "Contribution of a cell (10⁻³ W m⁻² K⁻¹)"
 _REGIONS = {"nino3": "Niño 3", "nino4": "Niño 4"}
+SMOOTHED = "Contributions are smoothed over four cells, which keeps their sum."
+
+
+def contributions(maps: xr.DataArray) -> xr.DataArray:
+    """Attribution in the units of `CELL`. Unsmoothed, the pooling's speckle would set the scale."""
+    maps = maps.transpose(..., "lat", "lon")
+    return maps.copy(data=1000 * without_pooling_pattern(maps.values, 2))
 
 
 def attribution(result: xr.Dataset) -> Sheet:
@@ -32,10 +41,10 @@ def attribution(result: xr.Dataset) -> Sheet:
     totals = [f"{s}: {number(total)} W m⁻² K⁻¹" for s, total in zip(spans, sums, strict=True)]
     changes = [f"{b} less {a}" for a, b in pairwise(spans)]
     kinds = (
-        ("Warming pattern (K K⁻¹)", result.pattern, spans),
-        (CELL, 1000 * result.attribution, totals),
+        ("Warming pattern", "Warming pattern (K K⁻¹)", result.pattern, spans),
+        ("Contribution", CELL, contributions(result.attribution), totals),
     )
-    for at, (label, maps, titles) in enumerate(kinds):
+    for at, (name, label, maps, titles) in enumerate(kinds):
         maps = maps.sel(year=years).transpose("year", ...)
         places, fields = rows[at] + (rows[at + 2] if steps else []), [*maps, *maps.diff("year")]
         scale = Scale.of(label, *fields)
@@ -43,9 +52,13 @@ def attribution(result: xr.Dataset) -> Sheet:
             chart = Map(sheet.panel(letter, title), WORLD).cells(field, scale)
             for box in BOXES * (letter == "a"):
                 chart.box(box)
+        _name_row(sheet.axes[places[0]], name)
+        if steps:
+            _name_row(sheet.axes[rows[at + 2][0]], f"Change in {name.split()[-1].lower()}")
         scale.into(sheet.axes[places[-1]].inset_axes((1.15, 0.55, 0.85, 0.08)))
 
     _regions(sheet, result, rows[-2] + rows[-1])
+    sheet.explain(f"{SMOOTHED} The curves are for the ocean in each box of (a), less its mean.")
     for year in sorted(set(wanted) - set(result.year.values)):
         sheet.omit(f"the maps of {window(year)}", "a product that covers it (`feedback.products`)")
     sheet.caption = (
@@ -57,6 +70,10 @@ def attribution(result: xr.Dataset) -> Sheet:
         "Thin lines are single products, and r is the correlation with the global feedback."
     )
     return sheet
+
+
+def _name_row(ax: Axes, name: str) -> None:
+    ax.text(-0.07, 0.5, name, transform=ax.transAxes, rotation=90, ha="right", va="center", size=7)
 
 
 def _regions(sheet: Sheet, result: xr.Dataset, letters: list[str]) -> None:

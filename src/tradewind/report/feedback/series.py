@@ -2,6 +2,7 @@
 
 import json
 from itertools import cycle
+from math import comb
 
 import numpy as np
 import xarray as xr
@@ -27,6 +28,10 @@ def with_interval(ax: Axes, result: xr.Dataset, label: str) -> None:
     ax.plot(result.year, result.feedback, color=RED, lw=1.8, label=label, zorder=4)
     low, high = result.feedback_lower, result.feedback_upper
     ax.fill_between(result.year, low, high, color=RED, alpha=0.13, lw=0, label="90% interval")
+    outside = (result.out_of_range == 1).any(set(result.out_of_range.dims) - {"year"})
+    if outside.any():
+        marked, label = result.feedback.where(outside), "Outside the training range"
+        ax.plot(result.year, marked, "o", c=RED, mfc="w", mew=0.7, ms=2.8, zorder=5, label=label)
     ax.set(xlabel=style.WINDOW_AXIS, ylabel=FEEDBACK)
 
 
@@ -43,7 +48,7 @@ def through_time(result: xr.Dataset) -> Sheet:
     plain = [name for name, control in _controls(result).items() if not control]
     for name, colour in zip(plain, cycle((ORANGE, GREEN, SKY))):
         runs = result.simulated_feedback.sel(simulation=name, component="net")
-        style.members(ax, runs, "run", colour, f"Simulation {name}")
+        style.members(ax, runs, "run", colour, f"Simulation: {name}")
     if not plain:
         sheet.omit("other ensembles", "their runs (`feedback.simulations`)")
     if "satellite_feedback" not in result:
@@ -94,14 +99,16 @@ def components(result: xr.Dataset) -> Sheet:
         ax.set_ylabel(FEEDBACK)
         if letter in "ade":
             ax.set_xlabel(style.WINDOW_AXIS)
-    style.legend(sheet.axes["a"], 4, 0.18)
+    style.legend(sheet.axes["a"], 5, 0.18)
     parts = list(sheet.axes.values())[1:]
     reach = max((np.ptp(ax.get_ylim()) for ax in parts), default=0)
     for ax in parts:
         ax.set_ylim(np.mean(ax.get_ylim()) + reach * np.array([-0.5, 0.5]))
     if not split:
         sheet.omit("the four components", "rsutcs and rlutcs (`components` of the simulation)")
-    if not perturbed:
+    if perturbed:
+        sheet.explain(_verdict(result, perturbed, control))
+    else:
         sheet.omit("the perturbed ensemble", "a simulation with a `control`")
     sheet.caption = (
         f"The feedback of the simulation {control}, from its own fluxes. Thin lines are members."
@@ -113,11 +120,22 @@ def components(result: xr.Dataset) -> Sheet:
     return sheet
 
 
+def _verdict(result: xr.Dataset, perturbed: str, control: str) -> str:
+    """What the dots mean, or why there can be none."""
+    ours, theirs = (
+        result.simulated_feedback.sel(simulation=name).dropna("run", how="all").run.size
+        for name in (perturbed, control)
+    )
+    if (1 + (ours == theirs)) / comb(ours + theirs, ours) > 0.05:
+        return f"With {ours} and {theirs} members, no difference can be significant at 5%."
+    return "Dots mark the windows in which a permutation test finds a difference at 5%."
+
+
 def _perturbed(ax: Axes, own: xr.Dataset, name: str) -> None:
     style.members(ax, own.simulated_feedback, "run", GREEN, name)
     low, median, high = own.control_quantiles.transpose("quantile", ...)
     ax.fill_between(low.model_year, low, high, color=BLUE, alpha=0.18, lw=0, label="Bootstrap, 95%")
-    ax.plot(median.model_year, median, color=BLUE, lw=0.8)
+    ax.plot(median.model_year, median, color=BLUE, lw=0.8, label="Its median")
     marked = own.simulated_feedback.mean("run").where(own.perturbation_p_value <= 0.05)
     if marked.notnull().any():
         ax.plot(marked.model_year, marked, "o", color=GREEN, mec="k", mew=0.4, label="p ≤ 0.05")
