@@ -19,6 +19,11 @@ from tradewind.pacemaker.dlesym.coupler import Coupler
 
 _BUDGET = 0.025
 _STEPS_A_YEAR = 365.25 / 4
+_VARIANTS: dict[str, dict] = {
+    "": {},
+    "-compiled": {"compile": True},
+    "-compiled-float16": {"compile": True, "precision": "float16"},
+}
 
 
 def _around_the_model(folder: Path, section: dict[str, str], members: int) -> float:
@@ -47,19 +52,17 @@ def _around_the_model(folder: Path, section: dict[str, str], members: int) -> fl
         return (time.process_time() - start) / (len(calls) * members)
 
 
-def _on_gpu(folder: Path, members: int = 10) -> Iterator[Row]:
+def against_stock(
+    section: dict[str, str], device: str, members: int, variants: dict[str, dict] = _VARIANTS
+) -> Iterator[Row]:
     """Seconds for each member-year. The baseline is the faster of one member and a batch."""
-    section = full_size(folder)
-    first = Steps(section, "cuda", members).first
+    first = Steps(section, device, members).first
     stock = {size: stock_step(section["weights"], first[:size]) for size in (1, members)}
     size = min(stock, key=lambda size: min(seconds(stock[size]) for _ in range(3)) / size)
-    for suffix, options in {
-        "": {},
-        "-compiled": {"compile": True},
-        "-compiled-float16": {"compile": True, "precision": "float16"},
-    }.items():
-        ours = Steps(section | options, "cuda", members)
-        baseline = f"earth2studio, {size} at a time, on one {torch.cuda.get_device_name()}"
+    card = torch.cuda.get_device_name() if device == "cuda" else device
+    for suffix, options in variants.items():
+        ours = Steps(section | options, device, members)
+        baseline = f"earth2studio, {size} at a time, on one {card}"
         row = side_by_side("", ours, baseline, stock[size], scale=members / size)
         year = _STEPS_A_YEAR / members
         name = f"pacemaker-rollout-gpu{suffix}"
@@ -74,4 +77,5 @@ def run() -> Iterator[Row]:
             (folder := Path(scratch, name)).mkdir()
             yield Row(name, _around_the_model(folder, section, members), budget, _BUDGET)
         if torch.cuda.is_available():
-            yield from _on_gpu(folder)
+            (folder := Path(scratch, "gpu")).mkdir()
+            yield from against_stock(full_size(folder), "cuda", members=10)

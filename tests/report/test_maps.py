@@ -37,7 +37,7 @@ def test_the_projections_keep_areas_and_do_not_mirror(view):
 @pytest.mark.parametrize(("field", "northern"), [(GLOBAL, False), (GLOBAL, True), (PACIFIC, True)])
 def test_values_land_in_their_place_with_no_gap_at_a_seam(field, northern, method):
     view, figure = view_of(field, northern), Figure((5, 5))
-    getattr(Map(ax := figure.add_subplot(), view), method)(field, Scale(np.arange(-2, 3), ""))
+    getattr(Map(ax := figure.add_subplot(), view), method)(field, Scale(np.arange(-2, 3) * 0.6, ""))
     for line in ax.lines:
         line.set_visible(False)
     (canvas := FigureCanvasAgg(figure)).draw()

@@ -53,6 +53,10 @@ class Scale(ScalarMappable):
     def colours(self) -> dict[str, Any]:
         return {"cmap": self.cmap, "norm": self.norm}
 
+    def tints(self, field: xr.DataArray) -> xr.DataArray:
+        """Where a field on diverging colours is not white."""
+        return abs(field) >= self.levels[len(self.levels) // 2 + 1]
+
     def bar(self, axes: Iterable[Axes], **options: Any) -> None:
         """A colour bar that takes its room from `axes`, by default below them."""
         axes = list(axes)
@@ -108,15 +112,16 @@ class Map:
         dots.set_clip_path(self._frame)
         return self
 
-    def contour(self, field: xr.DataArray, levels: Iterable[float], colour: str) -> "Map":
+    def contour(self, field: xr.DataArray, levels: Iterable[float]) -> "Map":
         x, y, values = self._mesh(field.astype(float))
-        lines = self.ax.contour(x, y, values, list(levels), colors=colour, linewidths=0.7, zorder=4)
+        look: dict[str, Any] = {"colors": style.OUTLINE, "linewidths": 0.6, "zorder": 4}
+        lines = self.ax.contour(x, y, values, list(levels), **look)
         lines.set_clip_path(self._frame)
         return self
 
     def stipple(self, where: xr.DataArray) -> "Map":
         """Dots, evenly spread over the sphere, where `where` holds."""
-        count = 3500 if isinstance(self.view, Polar) else 2500
+        count = 5000 if isinstance(self.view, Polar) else 3500
         index = np.arange(count * 360 / self.view.box.width)
         lat = np.degrees(np.arcsin((2 * index + 1) / index.size - 1))
         lon = self.view.unwrap(index * 180 * (3 - np.sqrt(5)))
@@ -128,7 +133,8 @@ class Map:
         )
         kept = inside & (values[rows, columns] > 0.5) & (lat >= self.view.box.south)
         dots = self.view.project(lon[kept], lat[kept])
-        self.ax.plot(*dots, ".", color="0.15", ms=1.2, mew=0, clip_path=self._frame, zorder=3)
+        look: dict[str, Any] = {"color": "0.1", "ms": 1.9, "mec": "white", "mew": 0.15, "zorder": 3}
+        self.ax.plot(*dots, ".", clip_path=self._frame, **look)
         return self
 
     def box(self, box: Box, colour: str = style.BLACK) -> "Map":
@@ -154,6 +160,7 @@ class Map:
             self.ax.yaxis.set_major_formatter(lambda y, _: _degrees(y, "SN"))
             return
         self.ax.set_axis_off()
+        self.ax.set(xticks=[], yticks=[])
         around, up = np.r_[np.arange(box.west, box.west + 360), np.nan], np.r_[-90:91:3, np.nan]
         lon = np.r_[np.tile(around, 5), np.repeat(np.arange(0, 360, 60), up.size)]
         lat = np.r_[np.repeat(np.arange(-60, 61, 30), around.size), np.tile(up, 6)]

@@ -19,10 +19,11 @@ from tradewind.report.feedback import card as feedback
 from tradewind.report.labels import warnings
 from tradewind.report.pacemaker import card as pacemaker
 from tradewind.report.plates import Plate, plates
+from tradewind.store.metadata import SYNTHETIC
 from tradewind.store.releases import Release
 
 _CARDS = {"enso": enso.card, "pacemaker": pacemaker.card, "feedback": feedback.card}
-_DPI = 220
+_DPI = 180
 
 
 def render(study: str, result: xr.Dataset, release: Release, previous: Release | None) -> bytes:
@@ -53,6 +54,7 @@ def compose(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"prose": _prose, "number": wording.number, "base64": _base64}
+    environment.filters["unlabelled"] = lambda headline: headline.removeprefix(f"[{SYNTHETIC}] ")
     page = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
     lacks = result.attrs.get("lacks", "nothing")
     return page.render(
@@ -71,8 +73,9 @@ def compose(
 
 
 def _prose(text: str) -> Markup:
-    """Escaped text, with typeset units and with `settings` as code."""
-    safe = escape(wording.typeset(text))
+    """Escaped text, with typeset units and numbers, and with `settings` as code."""
+    text = re.sub(r"(?<=[ (])-(?=\d)", "\N{MINUS SIGN}", wording.typeset(text))
+    safe = escape(re.sub(r"(?<=\.\d\d) to (?=\S?\d)", "\N{NBSP}to\N{NBSP}", text))
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(safe)))
 
 

@@ -89,12 +89,14 @@ def _feedback(result: xr.Dataset) -> Sheet:
 
 def _composite(result: xr.Dataset) -> Sheet:
     sheet, view = Sheet(result, "ab", 4), view_of(result.composite, northern=True)
-    scale = Scale.of("Height (m)", result.composite)
+    scale = Scale.of("Z500 (m)", result.composite)
     chart = Map(sheet.panel("a", "El Niño less La Niña, DJF"), view).shade(result.composite, scale)
-    chart.stipple(tested(result, "composite")[1])
+    chart.stipple(tested(result, "composite")[1] & scale.tints(result.composite))
     scale.bar([chart.ax], aspect=25)
-    scale = Scale.of("Height (m)", result.width, signed=False)
-    chart = Map(sheet.panel("b", "Width of its bootstrap range"), view).shade(result.width, scale)
+    scale = Scale.of("Z500 (m)", result.width, signed=False)
+    chart = Map(sheet.panel("b", "Width of its 5\N{EN DASH}95% bootstrap range"), view).shade(
+        result.width, scale
+    )
     scale.bar([chart.ax], aspect=25)
     sheet.explain(NOT_SIGNIFICANT)
     return sheet

@@ -61,9 +61,7 @@ class Sheet:
         ax = self.panel(letter, title)
         ax.set_axis_off()
         text = textwrap.fill(f"Needs {need}.".replace("`", ""), int(125 * ax.get_position().width))
-        ax.text(
-            0.5, 0.5, text, ha="center", va="center", color="0.35", style="italic", in_layout=False
-        )
+        ax.text(0.5, 0.5, text, ha="center", va="center", color="0.35", in_layout=False)
         self.lacks.append(f"Panel {letter} needs {need}.")
 
     def omit(self, what: str, need: str) -> None:
@@ -89,7 +87,7 @@ class Sheet:
             0.5, 1 - 0.03 / height, text, ha="center", va="top", color="#b3261e", weight="bold"
         )
         text = "\n".join(self._footnotes)
-        figure.text(0.008, 0.03 / height, text, va="bottom", color="0.35", style="italic", size=6.5)
+        figure.text(0.008, 0.03 / height, text, va="bottom", color="0.3", size=6.5)
         share = min(0.5, 1 / max(len(self._strip), 1))
         for at, ax in enumerate(self._strip):
             middle = (at + 0.5) / len(self._strip)

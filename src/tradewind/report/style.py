@@ -27,6 +27,7 @@ _SETTINGS: dict[str, Any] = {
     "axes.titlesize": 8,
     "axes.titlelocation": "left",
     "axes.titlepad": 4,
+    "axes.titley": 1.0,  # or every drawing measures all ticks to place the title
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -53,7 +54,7 @@ def levels(*fields: xr.DataArray, signed: bool = True) -> np.ndarray:
     """Round colour levels for all but the outermost 0.2% of each field, about zero if `signed`."""
     sizes = [np.abs(f.values[np.isfinite(f.values)]) for f in fields]
     reach = max((float(np.quantile(s, 0.998)) for s in sizes if s.size), default=0) or 1
-    steps = MaxNLocator(7 if signed else 10, steps=[1, 2, 2.5, 5, 10]).tick_values(0, reach)
+    steps = MaxNLocator(10, steps=[1, 2, 2.5, 5, 10]).tick_values(0, reach)
     return np.r_[-np.flip(steps[1:]), steps] if signed else np.asarray(steps)
 
 

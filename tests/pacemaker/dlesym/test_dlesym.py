@@ -280,6 +280,13 @@ def test_half_precision_is_close_and_recorded(u_nets):
     assert 0 < (near - exact).abs().mean() < 0.02 * exact.abs().mean()
 
 
+def test_the_gpu_benchmark_runs_on_a_cpu(simple):
+    from benchmarks.pacemaker_rollout import against_stock
+
+    (row,) = against_stock(simple, "cpu", 2, {"-half": {"precision": "bfloat16"}})
+    assert row.name == "pacemaker-rollout-gpu-half" and "at a time, on one cpu" in row.baseline
+
+
 def test_maps_from_the_published_grid(networks):
     lat, lon = package.coordinates(64)
     places = [(lat[cell], lon[cell]) for cell in ((0, 0, 0), (0, 0, 63), (4, 63, 0))]

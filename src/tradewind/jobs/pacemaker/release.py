@@ -17,6 +17,7 @@ from tradewind.jobs.pacemaker.diagnosis import Diagnose, pairs
 from tradewind.jobs.pacemaker.ensembles import Ensemble
 from tradewind.jobs.pacemaker.subjects import EVENTS_JOB, Subject, subjects
 from tradewind.jobs.pacemaker.winters import Events, Reduce
+from tradewind.report.wording import count
 from tradewind.store.artifacts import Outputs
 from tradewind.teleconnection.amplitude import describe_ratio
 from tradewind.teleconnection.variables import describe
@@ -47,7 +48,7 @@ def jobs(
 
 
 class Evaluation(Publication):
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     study = "pacemaker"
     settings: PacemakerStudy
     subjects: tuple[Subject, ...]
@@ -104,19 +105,19 @@ class Evaluation(Publication):
         score, (first, last) = result.sel(experiment=main.name), main.years
         ratio = [float(score[f"amplitude_ratio{end}"]) for end in ("", "_lower", "_upper")]
         stand_in = f" (stand-in: {emulator['stand_in']})" if "stand_in" in emulator else ""
-        sentences = []
+        members = count(len(main.members), "member")
+        sentences = [
+            f"Against {self.settings.height} north of {self.settings.diagnostics.north_of:g}N"
+            f"{', in sample' * int(score.in_sample)}, the Z500 composite's amplitude ratio "
+            f"{describe_ratio(*ratio)} and its pattern correlates {result.pattern_correlation:.2f}."
+        ]
         pacific = result.composite.values[_NORTH_PACIFIC.contains(Grid.of(result.composite))]
         if np.isfinite(pacific).any():
             low = np.nanmin(pacific)
-            sentences.append(
-                f"North Pacific low of the Z500 composite, {first}-{last}: {low:.0f} m."
-            )
+            sentences.append(f"Its North Pacific low over {first}-{last} is {low:.0f} m.")
         sentences.append(
-            f"From {len(main.members)} member(s) of the {main.name} run of the "
-            f"{emulator['emulator']}{stand_in}. Against {self.settings.height} north of "
-            f"{self.settings.diagnostics.north_of:g}N{', in sample,' * int(score.in_sample)} its "
-            f"pattern correlates {result.pattern_correlation:.2f} and its amplitude ratio "
-            f"{describe_ratio(*ratio)}. This is no forecast."
+            f"From {members} of the {main.name} run of the {emulator['emulator']}{stand_in}. "
+            "This is no forecast."
         )
         numbers = headline_numbers(score, "amplitude_ratio").items()
         known = {name: n for name, n in numbers if isinstance(n, str) or np.isfinite(n)}

@@ -6,12 +6,11 @@ from string import ascii_lowercase
 
 import xarray as xr
 
-from tradewind.report import style
 from tradewind.report.maps import Map, Scale
 from tradewind.report.projections import view_of
 from tradewind.report.sheet import WIDTH, Sheet
 
-NOT_SIGNIFICANT = "Dots: not significant at a false discovery rate of 5%."
+NOT_SIGNIFICANT = "Dots: coloured, but not significant at a false discovery rate of 5%."
 
 
 @dataclass(frozen=True)
@@ -21,8 +20,10 @@ class Tile:
     scale: str
     """The label of its colour bar. Tiles with one label have the same colours."""
     dots: xr.DataArray | None = None
-    lines: tuple[xr.DataArray, Sequence[float]] | None = None
-    """A field to contour, and its levels."""
+    outline: xr.DataArray | None = None
+    """A field to contour at one half."""
+    contours: xr.DataArray | None = None
+    """A field to contour at every second level of the colours."""
     signed: bool = True
     northern: bool = True
 
@@ -30,9 +31,11 @@ class Tile:
         chart = Map(sheet.panel(letter, self.title), view_of(self.field, self.northern))
         chart.shade(self.field, scale)
         if self.dots is not None:
-            chart.stipple(self.dots)
-        if self.lines is not None:
-            chart.contour(*self.lines, style.OUTLINE)
+            chart.stipple(self.dots & scale.tints(self.field))
+        if self.outline is not None:
+            chart.contour(self.outline, [0.5])
+        if self.contours is not None:
+            chart.contour(self.contours, scale.levels[1::2])
 
 
 def tested(result: xr.Dataset, name: str) -> tuple[xr.DataArray, xr.DataArray]:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from tradewind.report import style
 from tradewind.report.pacemaker.atlas import NOT_SIGNIFICANT, Tile, atlas, on_map, tested
-from tradewind.report.pacemaker.reading import experiments
+from tradewind.report.pacemaker.reading import experiments, title_of
 from tradewind.report.sheet import Lacks, Sheet
 from tradewind.report.wording import number
 from tradewind.teleconnection.blocking.census import CLASSES
@@ -15,7 +15,7 @@ from tradewind.teleconnection.blocking.frequencies import PHASES
 from tradewind.teleconnection.settings import OBSERVED
 
 _PHASES = {"el_nino": "El Niño", "la_nina": "La Niña"}
-_FEWEST = 8
+_FEWEST, _DASH = 8, "\N{EN DASH}"
 _REANALYSIS = "daily Z500 of the reanalysis (`pacemaker.diagnostics.daily_height`)"
 _RUNS = "an emulator that gives daily Z500 (`pacemaker.emulator`)"
 
@@ -26,19 +26,22 @@ def frequency(result: xr.Dataset) -> Sheet:
     tiles: list[Tile | None] = []
     for name, (phase, label) in product(names, _PHASES.items()):
         at = own.sel(blocking_phase=phase)
-        lines = None
+        seen = None
         if compared and name != OBSERVED:
-            lines = on_map(at.blocking_frequency.sel(blocking_run=OBSERVED)), range(2, 40, 2)
+            seen = on_map(at.blocking_frequency.sel(blocking_run=OBSERVED))
         at = at.sel(blocking_run=name)
-        field = on_map(at.blocking_frequency)
-        tiles.append(Tile(f"{name}\n{label}", field, "Blocked days (%)", None, lines, signed=False))
+        field, title = on_map(at.blocking_frequency), f"{title_of(name)}\n{label}"
+        tiles.append(Tile(title, field, "Blocked days (%)", contours=seen, signed=False))
         if compared:
             bias, dots = tested(at, "blocking_bias")
             tile = Tile(f"Less observed\n{label}", bias, "Difference (% of days)", dots)
             tiles.append(None if name == OBSERVED else tile)
     sheet = _with_notes(atlas(result, tiles, 4 if compared else 2), names)
     if compared:
-        sheet.explain(f"{NOT_SIGNIFICANT} Contours: observed in that phase, every 2%.")
+        sheet.explain(
+            f"{NOT_SIGNIFICANT} Contours: observed in that phase, at the colour bar's first step "
+            "and every second one from there."
+        )
     sheet.caption = (
         "The share of DJF days with a block, in El Nino and in La Nina winters. Each record has "
         "its own threshold."
@@ -53,7 +56,7 @@ def character(result: xr.Dataset) -> Sheet:
     axes = result.blocking_size / 1e6, result.blocking_intensity
     cases = product(_PHASES, result.blocking_sector.values, result.blocking_class.values)
     for letter, (phase, sector, days) in zip(sheet.axes, cases, strict=True):
-        ax = sheet.panel(letter, f"{_PHASES[phase]}, {sector}, {days} days")
+        ax = sheet.panel(letter, f"{_PHASES[phase]}, {sector}, {days.replace('-', _DASH)} days")
         case = result.sel(blocking_phase=phase, blocking_sector=sector, blocking_class=days)
         for row, (name, colour) in enumerate(colours.items()):
             own = case.sel(blocking_run=name)
@@ -62,16 +65,17 @@ def character(result: xr.Dataset) -> Sheet:
             place = 0.03, 0.97 - 0.1 * row
             ax.text(*place, text, transform=ax.transAxes, va="top", color=colour, size=6.5)
         ax.set(
-            xlabel="Size (10⁶ km²)" * (letter in "jkl"), ylabel="Intensity (m)" * (letter in "adgj")
+            xlabel="Size (10⁶ km²)" * (letter in "jkl"),
+            ylabel="Mean intensity (m)" * (letter in "adgj"),
         )
-    lines = [ax.plot([], color=colour, label=name)[0] for name, colour in colours.items()]
+    lines = [ax.plot([], color=colour, label=title_of(name))[0] for name, colour in colours.items()]
     ax.set(xlim=axes[0].values[[0, -1]], ylim=axes[1].values[[0, -1]])
     (below,) = sheet.strip(1, 0.25)
     below.set_axis_off()
     below.legend(handles=lines, loc="center", ncols=5)
     sheet.explain(
         f"Thick and thin contours hold 25% and 75% of the events; fewer than {_FEWEST} are drawn "
-        "as dots. n is the count for one member."
+        "as dots. Both pool the members; n is their mean count."
     )
     sheet.caption = (
         "The joint density of the size and mean intensity of winter blocks, by ENSO phase, sector "

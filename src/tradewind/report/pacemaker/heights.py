@@ -3,7 +3,7 @@
 import xarray as xr
 
 from tradewind.report.pacemaker.atlas import NOT_SIGNIFICANT, Tile, atlas, tested
-from tradewind.report.pacemaker.reading import MODELS, experiments, is_emulated, less
+from tradewind.report.pacemaker.reading import MODELS, experiments, is_emulated, less, title_of
 from tradewind.report.sheet import Lacks, Sheet
 
 _HEIGHT, _WIDTH = "Z500 (m)", "Width of the 5\N{EN DASH}95% range (m)"
@@ -17,14 +17,14 @@ def composites(result: xr.Dataset) -> Sheet:
         own = result.sel(experiment=name)
         field, dots = tested(own, "experiment_composite")
         bias = result.difference.sel(pair=f"{name} less observed", events="composite")
-        beyond = (abs(own.observed_outside_members), [0.5]) if own.experiment_members >= 5 else None
-        tiles.append(Tile(name, field, _HEIGHT, dots))
+        beyond = abs(own.observed_outside_members) if own.experiment_members >= 5 else None
+        tiles.append(Tile(title_of(name), field, _HEIGHT, dots))
         tiles.append(Tile("Less observed", bias, _HEIGHT, own.observed_outside_range == 0, beyond))
     sheet = _with_notes(atlas(result, tiles, 4), result, names, ("pacemaker", "free"))
     sheet.explain(
-        f"{NOT_SIGNIFICANT} In differences: the observed composite is inside the run's "
-        "5\N{EN DASH}95% bootstrap range. Outlines: it is outside those of all members, "
-        "if there are five or more."
+        f"{NOT_SIGNIFICANT} Differences of forced runs take the winters that the reanalysis has "
+        "too. In them, dots: the observed composite is inside the run's 5\N{EN DASH}95% bootstrap "
+        "range; outlines: it is outside those of all members, if there are five or more."
     )
     sheet.caption = (
         "DJF Z500 in El Nino less La Nina winters, mean over members, and beside each experiment "
@@ -39,14 +39,16 @@ def coupling(result: xr.Dataset) -> Sheet:
     tiles, unpaired = [], []
     for name in names:
         field, dots = tested(result.sel(experiment=name), "experiment_composite")
-        tiles.append(Tile(name, field, _HEIGHT, dots))
+        tiles.append(Tile(title_of(name), field, _HEIGHT, dots))
     for name in names:
         pairs = {first: less(result, first, name) for first in experiments(result, "pacemaker")}
         unpaired += [name] * all(pair is None for pair in pairs.values())
         for first, pair in pairs.items():
             if pair is not None:
                 field, dots = tested(pair.sel(events="composite"), "difference")
-                tiles.append(Tile(f"{first}\nless {name}", field, _HEIGHT, dots))
+                tiles.append(
+                    Tile(f"{title_of(first)}\nless {title_of(name)}", field, _HEIGHT, dots)
+                )
     sheet = _with_notes(atlas(result, tiles, 2 if len(tiles) in (2, 4) else 3), result, names, ())
     for name in unpaired:
         sheet.omit(f"a pacemaker less {name}", "that pair (`pacemaker.diagnostics.differences`)")
@@ -64,13 +66,12 @@ def ranges(result: xr.Dataset) -> Sheet:
     tiles = [Tile("Observed", result.observed_width, _WIDTH, signed=False), None]
     for name in names:
         own = result.sel(experiment=name)
-        excess = own.experiment_width - result.observed_width
         within = own.observed_width_outside_members == 0
-        tiles.append(Tile(name, own.experiment_width, _WIDTH, signed=False))
-        tiles.append(Tile("Less observed", excess, "Difference (m)", within))
+        tiles.append(Tile(title_of(name), own.experiment_width, _WIDTH, signed=False))
+        tiles.append(Tile("Less observed", own.width_difference, "Difference (m)", within))
     sheet = _with_notes(atlas(result, tiles, 4), result, names, kinds)
     sheet.explain(
-        "Dots: the observed width is within those of the members. One member alone has no dots."
+        "Dots: coloured, but the observed width is within the members'. One member has no dots."
     )
     sheet.caption = (
         "How far internal variability can move the composite of DJF Z500: the range between the "

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from tradewind.report import style
 from tradewind.report.maps import Scale
 from tradewind.report.pacemaker.atlas import NOT_SIGNIFICANT, Tile, atlas, on_map, tested
-from tradewind.report.pacemaker.reading import experiments, is_emulated, less
+from tradewind.report.pacemaker.reading import experiments, is_emulated, less, title_of
 from tradewind.report.sheet import Lacks, Sheet
 from tradewind.report.wording import number
 
@@ -36,7 +36,7 @@ def mean_state(result: xr.Dataset) -> Sheet:
     sheet.axes["d"].set_anchor("N")
     scale.into(sheet.axes["d"].inset_axes((0.1, -0.14, 0.8, 0.06)))
     _spectra(sheet.panel("c", "Spectrum of Niño3.4"), result, free)
-    sheet.explain(f"{NOT_SIGNIFICANT} Outline: where SST is nudged.")
+    sheet.explain(_key(result))
     sheet.caption = (
         "(a, b) The bias of the emulator's free run. (c) Spectra per unit variance, with r the "
         "one-month autocorrelation. Bands are one standard deviation over n members, and grey "
@@ -54,7 +54,7 @@ def _spectra(ax: Axes, result: xr.Dataset, free: list[str]) -> None:
     for name, colour in zip(free, style.COLOURS, strict=False):
         own = result.sel(experiment=name)
         mean, spread = own.experiment_normalised_spectrum, own.experiment_normalised_spectrum_spread
-        label = f"{name}, r = {number(own.experiment_autocorrelation)}"
+        label = f"{title_of(name)}, r = {number(own.experiment_autocorrelation)}"
         ax.plot(x, mean, color=colour, label=f"{label}, n = {int(own.experiment_members)}")
         ax.fill_between(x, mean - spread, mean + spread, color=colour, alpha=0.2, lw=0)
     ax.axvspan(1 / 7, 1 / 2, ymax=0.72, color="0.92", lw=0, zorder=0)
@@ -83,27 +83,31 @@ def climatologies(result: xr.Dataset) -> Sheet:
 
     height, dots = tested(pair.sel(events="composite"), "difference")
     tiles = [
-        difference("El Niño SST, own less other", "el_nino"),
-        difference("La Niña SST, own less other", "la_nina"),
+        difference("El Niño SST anomaly, own less other", "el_nino"),
+        difference("La Niña SST anomaly, own less other", "la_nina"),
         *(
             tile(
                 title, result.sel(experiment=name), "experiment_sst_composite", "SST composite (K)"
             )
             for name, title in (
-                ("pacemaker", "Composite, own climatology"),
-                ("pacemaker-other", "Composite, other climatology"),
+                ("pacemaker", "SST composite, own climatology"),
+                ("pacemaker-other", "SST composite, other climatology"),
             )
         ),
         difference("SST composite, own less other", "composite"),
         Tile("Z500 composite, own less other", height, "Z500 difference (m)", dots, northern=False),
     ]
     sheet = atlas(result, tiles, 2)
-    sheet.explain(f"{NOT_SIGNIFICANT} Outline: where SST is nudged.")
+    sheet.explain(_key(result))
     sheet.caption = (
         "The same observed anomalies, added to the emulator's own SST climatology and to another "
         "model's. All maps are DJF means over members; composites are El Nino less La Nina."
     )
     return sheet
+
+
+def _key(result: xr.Dataset) -> str:
+    return NOT_SIGNIFICANT + " Outline: the nudging mask, at one half." * ("nudging_mask" in result)
 
 
 def _sst(
@@ -113,5 +117,5 @@ def _sst(
     scale: str,
     dots: xr.DataArray | None = None,
 ) -> Tile:
-    mask = (on_map(result.nudging_mask).fillna(0), [0.5]) if "nudging_mask" in result else None
+    mask = on_map(result.nudging_mask).fillna(0) if "nudging_mask" in result else None
     return Tile(title, field, scale, dots, mask, northern=False)

@@ -6,6 +6,14 @@ from tradewind.report.sheet import NEWER, Lacks
 from tradewind.teleconnection.settings import OBSERVED
 
 MODELS = "its output (`pacemaker.diagnostics.models`)"
+_TITLES = {
+    OBSERVED: "Observed",
+    "free": "Free run",
+    "control": "Control",
+    "goga": "GOGA",
+    "pacemaker": "Pacemaker",
+    "pacemaker-other": "Pacemaker, other clim.",
+}
 
 
 def experiments(result: xr.Dataset, *kinds: str) -> list[str]:
@@ -14,6 +22,11 @@ def experiments(result: xr.Dataset, *kinds: str) -> list[str]:
         raise Lacks(NEWER)
     names = result.experiment.values
     return [str(name) for kind in kinds for name in names[result.experiment_kind.values == kind]]
+
+
+def title_of(name: str) -> str:
+    """Other models keep the names that the user gave them."""
+    return _TITLES.get(name, name)
 
 
 def is_emulated(result: xr.Dataset, name: str) -> bool:
