@@ -71,7 +71,7 @@ class Children:
                 log.warning("%s: %s: %s", order.name, state.name, state.message)
             raise TradewindError(f"{state.name} in attempt {attempt}, the last: {state.message}")
         finally:
-            self._root.delete(path)
+            self._root.remove(path)
 
     def _start(self, name: str, path: str, needs: Needs) -> FlowRun:
         run: Any = run_deployment(

@@ -23,6 +23,8 @@ from tradewind_flows.visits.ingests import IngestVisit
 from tradewind_flows.visits.jobs import JobVisit
 
 _LOOKS_AT_ONCE = 32
+_LULL = 0.2
+"""Seconds without a look ending before work begins here, which would hold up containers."""
 
 Launch = Callable[[str, Callable[[], Any]], Any]
 """Runs a named piece of work in this process, and returns its result or raises its error."""
@@ -105,14 +107,13 @@ class Walk:
     def _visit_all(self, visits: list[Visit], places: dict[str, int]) -> None:
         unseen = {visit: places.keys() & visit.inputs() for visit in visits}
         looks = ThreadPoolExecutor(_LOOKS_AT_ONCE)
-        pause = 0.2 if self.containers else 0  # lets a look start its container before local work
         try:
             while (unseen or self._pending or self._local) and not self._halted:
                 for visit in [v for v, inputs in unseen.items() if inputs <= self.steps.keys()]:
                     del unseen[visit]
                     self._pending[looks.submit(visit.look)] = visit, partial(self._seen, visit)
                 assert self._pending or self._local, "the graph has a cycle"
-                ended, _ = wait(self._pending, pause if self._local else None, FIRST_COMPLETED)
+                ended, _ = wait(self._pending, _LULL if self._local else None, FIRST_COMPLETED)
                 for future in sorted(ended, key=lambda f: places[self._pending[f][0].step.name]):
                     visit, then = self._pending.pop(future)
                     self._attempt(visit, partial(then, future))

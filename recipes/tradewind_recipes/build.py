@@ -58,7 +58,9 @@ class Build:
 
     def stage(self, url: str) -> Staged:
         if self.recipe.bulky:
-            return extracts.stage(*self.files[url], self.recipe, Root(self.root))
+            return extracts.stage(
+                *self.files[url], self.recipe, Root(self.root), Root(self.scratch)
+            )
         return staging.stage(*self.files[url], self.recipe, self.scratch)
 
     def lay_out(self, staged: list[Staged]) -> list[list[slice]]:

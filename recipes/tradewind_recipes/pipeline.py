@@ -7,7 +7,7 @@ Nor are its other transforms, which a worker process cannot import beside Zarr 3
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -32,24 +32,28 @@ _OPEN, _CLOSE = "<<<", ">>>"
 def run(build: Build, options: Mapping[str, Any]) -> None:
     """Stage each file, check the whole time axis, write each chunk, commit."""
     logging.getLogger("apache_beam").setLevel(logging.CRITICAL)  # it logs what it then raises
-    pattern = pattern_from_file_sequence(list(build.files), "time")
+    queues = _queues(pattern_from_file_sequence(list(build.files), "time").items())
     try:
         with beam.Pipeline(options=PipelineOptions([], **(_LOCAL | dict(options)))) as pipeline:
+            # Plain groupings: Beam takes twice as long to build Create, Reshuffle and ToList.
             staged = (
                 pipeline
-                | beam.Create(_queues(pattern.items()))
-                | "Stage files" >> beam.FlatMap(partial(_stage, stage=_plain(build.stage)))
-                | "Gather files" >> beam.combiners.ToList()
-                | "Order files" >> beam.Map(lambda files: [file for _, file in sorted(files)])
+                | beam.Impulse()
+                | "Deal files" >> beam.FlatMap(lambda _: enumerate(queues))
+                | "Spread files" >> beam.GroupByKey()
+                | "Stage files" >> beam.Map(partial(_stage, stage=_plain(build.stage)))
+                | "Gather files" >> beam.GroupByKey()
+                | "Order files" >> beam.Map(lambda group: [f for _, f in sorted(_joined(group))])
             )
             files = beam.pvalue.AsSingleton(staged)
+            write, commit = _plain(build.write), _plain(build.commit)
             (
                 staged
-                | "Lay out" >> beam.FlatMap(_plain(build.lay_out))
-                | beam.Reshuffle()
-                | "Write chunks" >> beam.FlatMap(_plain(build.write), files)
-                | "Gather chunks" >> beam.combiners.ToList()
-                | "Commit" >> beam.Map(_plain(build.commit), files)
+                | "Lay out" >> beam.FlatMap(_plain(lambda found: enumerate(build.lay_out(found))))
+                | "Spread chunks" >> beam.GroupByKey()
+                | "Write chunks" >> beam.Map(lambda run, f: (0, write(_joined(run), f)), files)
+                | "Gather chunks" >> beam.GroupByKey()
+                | "Commit" >> beam.Map(lambda chunks, f: commit(_joined(chunks), f), files)
             )
     except (TradewindError, RuntimeError) as error:  # another process reports a traceback as text
         if not (found := re.search(f"{_OPEN}(.*?){_CLOSE}", str(error), flags=re.S)):
@@ -75,7 +79,10 @@ def _queues(items: Iterable[tuple[Any, str]]) -> list[list[tuple[int, str]]]:
     return [files[first::_QUEUES] for first in range(_QUEUES)]
 
 
-def _stage(
-    queue: list[tuple[int, str]], stage: Callable[[str], Staged]
-) -> Iterator[tuple[int, Staged]]:
-    return ((position, stage(url)) for position, url in queue)
+def _stage(queue: Any, stage: Callable[[str], Staged]) -> tuple[int, list[tuple[int, Staged]]]:
+    return 0, [(position, stage(url)) for position, url in _joined(queue)]
+
+
+def _joined(group: tuple[int, Iterable[list]]) -> list:
+    """The items of the lists that share a key."""
+    return [item for items in group[1] for item in items]

@@ -117,12 +117,12 @@ def ingest(found: Survey, root: Root, settings: Pipelines) -> Dataset:
             pipeline.run(build, settings.beam)
         finally:
             scratch.delete(attempt)
-            newer = list(takewhile(lambda release: release != found.stored, channel.history()))
-            if not any(release.zarr == zarr for release in newer):
+            newer = takewhile(lambda release: release != found.stored, channel.history())
+            if not (dataset := next((new for new in newer if new.zarr == zarr), None)):
                 root.delete(f"{channel.folder}/{zarr}")
     if recipe.bulky:
         root.delete(extracts.folder(recipe.ingest.name))
-    dataset = newer[0] if newer else channel.latest()
+    dataset = dataset or channel.latest()
     if dataset is None or dataset.declaration != declaration_digest(recipe):
         raise TradewindError("another update replaced it with other settings. Run one at a time.")
     return dataset

@@ -25,7 +25,7 @@ class Failing(Root):
     def __init__(self, url, nth, late):
         super().__init__(url)
         self._nth, self._late, self._lock, self.writes = nth, late, threading.Lock(), 0
-        for name in ("create", "replace", "_swap", "delete"):
+        for name in ("create", "replace", "_swap", "remove"):
             setattr(self, name, self._failing(getattr(self, name)))
 
     def _failing(self, write):

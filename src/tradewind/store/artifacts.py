@@ -130,4 +130,4 @@ class Checkpoint:
         self.root.replace(self._path, data)
 
     def discard(self) -> None:
-        self.root.delete(self._path)
+        self.root.remove(self._path)

@@ -156,6 +156,11 @@ class Root:
         with suppress(FileNotFoundError):
             self._fs.rm(self._at(path), recursive=True)
 
+    def remove(self, path: str) -> None:
+        """Remove one object, if it exists, in one request."""
+        with suppress(FileNotFoundError):
+            self._fs.rm_file(self._at(path))
+
     def _at(self, path: str) -> str:
         return f"{self._path.rstrip('/')}/{path}"
 
