@@ -2,6 +2,7 @@ import contextlib
 import io
 import json
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,15 @@ import xarray as xr
 
 import tradewind as library
 from tests import conventions
-from tests.commands import tradewind
+from tests.commands import named, tradewind, update
+from tests.docs import examples, variables
+from tests.docs.examples import OTHER_PAGES
+from tests.docs.manual import read
 from tests.report.pages import Page
+from tradewind.config import load
+from tradewind.store.root import Root
 from tradewind.synthetic.world import World
+from tradewind_flows.steps import Walk
 
 
 @pytest.fixture(scope="module")
@@ -83,3 +90,44 @@ def test_every_kind_of_output_follows_cf_and_opens_without_a_warning(demo, tmp_p
     assert len(stores) > 20
     faults = {str(store): conventions.faults(store, tmp_path) for store in stores}
     assert not {store: found for store, found in faults.items() if found}
+
+
+@pytest.fixture(scope="module")
+def desk(demo, tmp_path_factory):
+    """A reader's folder, with the demo and files of their own."""
+    folder = tmp_path_factory.mktemp("desk")
+    examples.furnish(folder, demo[0])
+    return folder
+
+
+def test_the_tutorial_does_what_it_says(demo, tmp_path):
+    assert "pacemaker, release 000001" in examples.follow_tutorial(tmp_path, demo[0])
+    reports = [span for span in read(examples.TUTORIAL).spans if span.endswith(".html")]
+    assert [(tmp_path / report).exists() for report in reports] == [True, True]
+    config, root = tmp_path / "study.yaml", tmp_path / "study"
+    assert not named(update(config, root), "done")
+    config.write_text(config.read_text().replace("members: 2", "members: 3"))
+    planned = Walk(load(config), Root(root)).go()
+    assert {"sst", "z500", "pacemaker/fit"} <= named(planned, "current")
+    assert "pacemaker/release" in named(planned, "todo")
+
+
+@pytest.mark.parametrize("page", [page for page in OTHER_PAGES if read(page).blocks("python")])
+def test_the_manuals_python_runs(desk, page):
+    examples.run_python(page, desk)
+
+
+def test_the_manuals_commands_run_and_write_the_variables_that_it_lists(desk):
+    written = defaultdict(list, {"enso events": [library.enso_events(desk / "sst.nc")]})
+    for page in OTHER_PAGES:
+        for output in examples.run_commands(page, desk):
+            written[output.tradewind_command].append(output)
+    assert written.pop("convert")
+    assert len(written) == 6
+    faults = {command: variables.faults(command, outputs) for command, outputs in written.items()}
+    assert not any(faults.values()), faults
+
+
+@pytest.mark.parametrize("study", ["enso", "pacemaker", "feedback"])
+def test_the_manual_lists_the_variables_of_the_release(demo, study):
+    assert not variables.faults(study, [library.open(demo[0], study)])
