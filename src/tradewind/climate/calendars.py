@@ -79,8 +79,7 @@ def monthly(field: xr.DataArray) -> xr.DataArray:
     months, first, count = np.unique(month_numbers(field), return_index=True, return_counts=True)
     step = np.timedelta64(field.time.values[1] - field.time.values[0]) / np.timedelta64(1, "D")
     whole = count >= field.time.dt.days_in_month.values[first] // step
-    sums = np.add.reduceat(field.transpose("time", ...).values, first, dtype=float)
-    means = (sums.T / count).T[whole].astype(field.dtype)
+    means = stretch_means(field.transpose("time", ...).values, first[whole], count[whole])
     return _with_axis(field, means, "time", month_starts(months[whole])).assign_attrs(
         frequency="mon"
     )
@@ -94,11 +93,16 @@ def season_means(field: xr.DataArray, first_month: int, length: int, dim: str) -
     field = monthly(field).transpose("time", ...)
     months = month_numbers(field)
     starts = np.flatnonzero(months[: max(months.size - length + 1, 0)] % 12 == first_month - 1)
-    values = field.values
-    means = np.empty((starts.size, *values.shape[1:]), values.dtype)
-    for row, start in enumerate(starts):
-        means[row] = values[start : start + length].mean(0, dtype=float)
+    means = stretch_means(field.values, starts, np.full(starts.size, length))
     return _with_axis(field, means, dim, months[starts] // 12)
+
+
+def stretch_means(values: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The mean of each stretch of steps, summed in double precision."""
+    means = np.empty((starts.size, *values.shape[1:]), values.dtype)
+    for row, (start, length) in enumerate(zip(starts, lengths, strict=True)):
+        means[row] = values[start : start + length].mean(0, dtype=float)
+    return means
 
 
 def annual_means(field: xr.DataArray) -> xr.DataArray:

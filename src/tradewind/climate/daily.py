@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import xarray as xr
 
-from tradewind.climate.calendars import day_numbers, seconds_since_1970
+from tradewind.climate.calendars import day_numbers, seconds_since_1970, stretch_means
 from tradewind.climate.record import Record, corrections
 from tradewind.climate.stamps import DAY
 from tradewind.errors import TradewindError
@@ -54,10 +54,7 @@ class DailyMeans:
         self.corrections |= corrections([steps.attrs])
         if steps.time.size == first.size:
             return steps.values
-        means = np.empty((first.size, *steps.shape[1:]), np.float32)
-        for day, (start, length) in enumerate(zip(first - first[0], count, strict=True)):
-            means[day] = steps.values[start : start + length].mean(0, dtype=float)
-        return means
+        return stretch_means(steps.values, first - first[0], count)
 
     def _parts(self) -> list[slice]:
         line, headers = self._record.timeline, self._record.headers

@@ -18,6 +18,8 @@ from tradewind.errors import TradewindError, about
 from tradewind.urls import file_name, redact
 
 AS_STORED: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
+_OPEN_FILES = 2
+"""xarray reopens the others on demand. Each open HDF5 file keeps up to 64 MB of chunks."""
 
 
 def is_zarr(url: str) -> bool:
@@ -68,6 +70,7 @@ def local_copy(url: str) -> Iterator[str]:
 def open_dataset(url: str) -> Iterator[xr.Dataset]:
     """Open one file or store. Values are unpacked and masked when they are read."""
     with ExitStack() as stack:
+        stack.enter_context(xr.set_options(file_cache_maxsize=_OPEN_FILES))
         path = url if is_zarr(url) else stack.enter_context(local_copy(url))
         engine = "zarr" if is_zarr(url) else _netcdf_engine(path)
         with warnings.catch_warnings():

@@ -110,7 +110,8 @@ def standardise(
 
     _check_range(low * scale + shift, high * scale + shift, quantity, dates)
     if shift.any() or (scale != 1).any():
-        steps = steps * scale[:, None] + shift[:, None]
+        convert, by = (np.add, shift) if shift.any() else (np.multiply, scale)
+        steps = convert(steps, by[:, None], out=np.empty(steps.shape, np.float32))
     return steps.astype(np.float32, copy=False).reshape(values.shape), notes
 
 
