@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from pydantic import BaseModel, ValidationError
 
 from tradewind.store.root import Root
-from tradewind_flows.visits import State, Step
+from tradewind_flows.states import State, Step
 
 _PATH = "updates/latest.json"
 

@@ -15,7 +15,7 @@ from tradewind.store import releases
 from tradewind.store.root import Root
 from tradewind.urls import conceal
 from tradewind_flows.project import open_project
-from tradewind_flows.visits import Step
+from tradewind_flows.states import Step
 
 OVERDUE = "Overdue"
 """The name of the state of an update that did all it could, with a source that is late."""

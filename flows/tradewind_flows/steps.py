@@ -18,7 +18,8 @@ from tradewind.urls import conceal
 from tradewind_flows import journal
 from tradewind_flows.layout import lay_out
 from tradewind_flows.orders import Order
-from tradewind_flows.visits import Course, Step, Visit
+from tradewind_flows.states import Step
+from tradewind_flows.visits import Course, Visit
 from tradewind_flows.visits.ingests import IngestVisit
 from tradewind_flows.visits.jobs import JobVisit
 

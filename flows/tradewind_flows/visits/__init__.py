@@ -2,30 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 from tradewind.config import Config
 from tradewind.jobs.execution import Ledger
 from tradewind.jobs.job import Needs, Start
 from tradewind.progress import Report
 from tradewind_flows.orders import Order
-
-State = Literal["current", "todo", "done", "stale", "waiting", "failed", "blocked"]
-
-
-@dataclass(frozen=True)
-class Step:
-    name: str
-    kind: Literal["ingest", "job", "release"]
-    state: State
-    reason: str = ""
-    seconds: float = 0
-    """Taken if it is done, and roughly expected if it has yet to run."""
-    download_bytes: int | None = 0
-    """Expected of an ingest that is to do. None if the provider does not say."""
-    gpu: bool = False
-    stored_bytes: int = 0
-    """Roughly what a job that has yet to run will add to the store."""
+from tradewind_flows.states import State, Step
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from tradewind.store import datasets
 from tradewind.store.datasets import Dataset
 from tradewind.urls import redact
 from tradewind_flows.orders import Order
-from tradewind_flows.visits import Course, Step, Visit
+from tradewind_flows.states import Step
+from tradewind_flows.visits import Course, Visit
 from tradewind_recipes import lateness, update
 from tradewind_recipes.digests import declaration_digest
 from tradewind_recipes.registry import recipe_for

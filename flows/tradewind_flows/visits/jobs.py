@@ -11,7 +11,8 @@ from tradewind.store.artifacts import Artifact
 from tradewind.store.manifests import digest
 from tradewind.store.releases import Release
 from tradewind_flows.orders import Order
-from tradewind_flows.visits import Course, State, Step, Visit
+from tradewind_flows.states import State, Step
+from tradewind_flows.visits import Course, Visit
 
 
 class JobVisit(Visit):
