@@ -22,7 +22,7 @@ def read_months(
 ) -> tuple[xr.DataArray, str]:
     """The monthly means of `reduce` of a record, and its name. An annual record stays annual."""
     with open_record(data, variable, grid, preferred=preferred) as record:
-        label = record.headers[0].label
+        label = record.label
         blocks: Iterable[xr.DataArray] = map(about(label)(reduce), record.blocks())
         if record.timeline.frequency not in ("mon", "yr"):
             blocks = map(about(label)(monthly), _whole_months(blocks))

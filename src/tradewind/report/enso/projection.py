@@ -75,7 +75,7 @@ def _turn(ax: Axes, own: xr.Dataset) -> None:
     curves = [("Weighted network", RED, own.normalised_projection, own.turning_year)]
     for group, colour in (("best", BLUE), ("remaining", GREEN)):
         one = own.sel(group=group)
-        name = f"{group_name(own, group)} models"
+        name = group_name(own, group, "model")
         curves.append((name, colour, one.normalised_raw, one.raw_turning_year))
     for name, colour, curve, turn in curves:
         if turn.notnull():

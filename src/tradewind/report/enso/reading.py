@@ -14,7 +14,9 @@ def by_weight(result: xr.Dataset) -> list[str]:
     return result.network.sortby(-result.weight).values.tolist()
 
 
-def group_name(result: xr.Dataset, group: str) -> str:
-    """Such as "Best 6 of 11"."""
+def group_name(result: xr.Dataset, group: str, noun: str) -> str:
+    """Such as "Best 6 of 11 models"."""
+    if result.best.size == 1:
+        return f"The only {noun}"
     size = int((result.best == (group == "best")).sum())
-    return f"{group.capitalize()} {size} of {result.best.size}"
+    return f"{group.capitalize()} {size} of {result.best.size} {noun}s"

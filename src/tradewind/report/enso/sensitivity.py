@@ -69,7 +69,7 @@ def _maps(sheet: Sheet, result: xr.Dataset) -> None:
         if maps.sel(group=group).isnull().all():
             sheet.vacant(letter, "Remaining networks", "two climate models or more (`enso.models`)")
             continue
-        chart = Map(sheet.panel(letter, f"{group_name(result, group)} networks"), _BASIN)
+        chart = Map(sheet.panel(letter, group_name(result, group, "network")), _BASIN)
         chart.cells(maps.sel(group=group), scale)
         for box in BOXES:
             chart.box(box, style.BLUE)

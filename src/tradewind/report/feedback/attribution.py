@@ -47,7 +47,8 @@ def attribution(result: xr.Dataset) -> Sheet:
     for at, (name, label, maps, titles) in enumerate(kinds):
         maps = maps.sel(year=years).transpose("year", ...)
         places, fields = rows[at] + (rows[at + 2] if steps else []), [*maps, *maps.diff("year")]
-        scale = Scale.of(label, *fields)
+        # The Arctic's warming would leave the tropics, which set the feedback, without colour.
+        scale = Scale.of(label, *(field.sel(lat=slice(-45, 45)) for field in fields))
         for letter, title, field in zip(places, titles + changes, fields, strict=True):
             chart = Map(sheet.panel(letter, title), WORLD).cells(field, scale)
             for box in BOXES * (letter == "a"):
