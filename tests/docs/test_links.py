@@ -38,7 +38,8 @@ def test_named_files_benchmarks_and_make_targets_exist(page):
     text = "\n".join(shell_lines(read(page)))
     folders = r"src|flows|recipes|tests|benchmarks|containers|infra|\.ci"
     paths = re.findall(rf"(?<![\w/.-])(?:{folders})/[\w./-]*", text)
-    paths += [f"benchmarks/{name}.py" for name in re.findall(r"-m benchmarks\.(\w+)", text)]
+    benchmarks = re.findall(r"-m benchmarks[. ]([a-z][\w-]*)", text)
+    paths += [f"benchmarks/{name.replace('-', '_')}.py" for name in benchmarks]
     assert not [path for path in paths if not (REPOSITORY / path).exists()]
     targets = re.findall(r"^([\w-]+):", (REPOSITORY / "Makefile").read_text(), re.MULTILINE)
     assert set(re.findall(r"^make ([\w-]+)", text, re.MULTILINE)) <= set(targets)
