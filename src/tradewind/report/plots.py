@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from tradewind.climate.grids import Grid
 from tradewind.errors import TradewindError
 from tradewind.report import style
-from tradewind.report.feedback.attribution import CELL
+from tradewind.report.feedback.attribution import CELL, SMOOTHED, contributions
 from tradewind.report.feedback.series import with_interval
 from tradewind.report.formats import format_of
 from tradewind.report.maps import Map, Scale
@@ -79,11 +79,12 @@ def _projection(result: xr.Dataset) -> Sheet:
 def _feedback(result: xr.Dataset) -> Sheet:
     sheet, last = Sheet(result, "a;b", 6, height_ratios=(1, 1.4)), result.isel(year=-1)
     with_interval(ax := sheet.panel("a", "Global radiative feedback"), result, "Networks")
-    style.legend(ax, 2, 0.12)
+    style.legend(ax, 3, 0.12)
     title = f"{window(int(last.year))}: {number(last.feedback)} W m⁻² K⁻¹"
-    scale = Scale.of(CELL, cells := 1000 * last.attribution)
+    scale = Scale.of(CELL, cells := contributions(last.attribution))
     Map(ax := sheet.panel("b", title), WORLD).cells(cells, scale)
     scale.bar([ax])
+    sheet.explain(f"{result.attrs.get('summary', '')} {SMOOTHED}")
     return sheet
 
 

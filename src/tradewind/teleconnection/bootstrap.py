@@ -2,13 +2,16 @@
 
 import numpy as np
 import xarray as xr
+from scipy import sparse
 
 from tradewind.teleconnection.settings import Statistics
 from tradewind.teleconnection.winters import Winters
 
 QUANTILES = (0.05, 0.95)
-_BLOCK = 500_000
+_BLOCK = 250_000
 """Resampled values held at once: few enough to stay in the processor's cache."""
+_SPARSE = 0.2
+"""A sample that takes a smaller share of the winters is summed faster than it is multiplied."""
 
 
 def draws(
@@ -34,14 +37,13 @@ def interval(winters: Winters, counts: tuple[int, int], settings: Statistics) ->
     np.add.at(weights, (len(warm) + cold_draws, sample), -1 / counts[1])
 
     cases = np.concatenate([warm, cold], dtype=np.float32).reshape(len(weights), -1)
-    complete = ~np.isnan(cases).any(0)
-    limits = np.where(complete, _quantiles(np.where(complete, cases, 0).T, weights), np.nan)
+    limits = np.where(np.isnan(cases.sum(0)), np.nan, _quantiles(cases, weights))
     lower, upper = map(winters.on_grid, limits)
     return xr.Dataset({"lower": lower, "upper": upper, "width": upper - lower})
 
 
-def _quantiles(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`np.quantile(points @ weights, QUANTILES, axis=1)`, a block of points at a time.
+def _quantiles(cases: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`np.quantile(cases.T @ weights, QUANTILES, axis=1)`, a block of points at a time.
 
     NumPy sorts up to 256 values in registers, several times faster a value than longer rows.
     So each row is sorted in eight runs, and only their ends are merged.
@@ -49,10 +51,12 @@ def _quantiles(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     samples = weights.shape[1]
     rank, fraction = divmod(QUANTILES[0] * (samples - 1), 1)
     kept, rows = int(rank) + 2, max(_BLOCK // samples, 1)
-    buffer, result = np.empty((rows, samples), np.float32), np.empty((2, len(points)))
-    for start in range(0, len(points), rows):
-        block = points[start : start + rows]
-        runs = np.array_split(np.matmul(block, weights, out=buffer[: len(block)]), 8, axis=1)
+    few = sparse.csr_array(weights.T) if (weights != 0).mean() < _SPARSE else None
+    result = np.empty((2, cases.shape[1]))
+    for start in range(0, cases.shape[1], rows):
+        block = cases[:, start : start + rows]
+        composites = block.T @ weights if few is None else (few @ block).T.copy()
+        runs = np.array_split(composites, 8, axis=1)
         for run in runs:
             run.sort()
         lowest = _merge([run[:, :kept] for run in runs], np.minimum)

@@ -68,20 +68,26 @@ def character(result: xr.Dataset) -> Sheet:
             xlabel="Size (10⁶ km²)" * (letter in "jkl"),
             ylabel="Mean intensity (m)" * (letter in "adgj"),
         )
-    lines = [ax.plot([], color=colour, label=title_of(name))[0] for name, colour in colours.items()]
+    lines = [ax.plot([], color=c, label=_label(result, name))[0] for name, c in colours.items()]
     ax.set(xlim=axes[0].values[[0, -1]], ylim=axes[1].values[[0, -1]])
-    (below,) = sheet.strip(1, 0.25)
+    (below,) = sheet.strip(1, 0.2 + 0.12 * (len(names) > 3))
     below.set_axis_off()
-    below.legend(handles=lines, loc="center", ncols=5)
+    below.legend(handles=lines, loc="center", ncols=3)
     sheet.explain(
         f"Thick and thin contours hold 25% and 75% of the events; fewer than {_FEWEST} are drawn "
-        "as dots. Both pool the members; n is their mean count."
+        "as dots. Both pool the members; n is their mean count, over the El Nino or La Nina "
+        "winters whose numbers the legend gives."
     )
     sheet.caption = (
         "The joint density of the size and mean intensity of winter blocks, by ENSO phase, sector "
         "and duration."
     )
     return _with_notes(sheet, names)
+
+
+def _label(result: xr.Dataset, name: str) -> str:
+    winters = result.blocking_winters.sel(blocking_run=name, blocking_phase=[*_PHASES])
+    return "{} ({:.3g}, {:.3g} winters)".format(title_of(name), *winters.values)
 
 
 def _distribution(ax: Axes, own: xr.Dataset, colour: str) -> None:
