@@ -36,6 +36,7 @@ def publish(root, value, datasets=(), settings=None, synthetic=False, jobs=None,
         "emulator": "linear", "headline_value": value, "headline_lower": value - 2,
         "headline_upper": value + 1, "headline_units": "1",
     } | attrs  # fmt: skip
+    result.attrs = {name: value for name, value in result.attrs.items() if value is not None}
     origin = Derived(
         job="pacemaker/release", job_version=1, key=str(value), inputs={}, synthetic=synthetic,
         settings={"settings": settings or {}},
@@ -74,6 +75,10 @@ def test_the_page_leads_with_the_headline_and_ends_with_how_to_cite(tmp_path):
     places = [found.text.index(part) for part in parts]
     assert places == sorted(places)
     assert "SYNTHETIC" not in found.text
+
+
+def test_an_interval_may_have_no_upper_end(tmp_path):
+    assert "interval: 1.00 or more" in publish(tmp_path, 3.0, headline_upper=None).text
 
 
 def test_it_says_what_changed_and_why(tmp_path):

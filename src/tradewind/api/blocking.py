@@ -120,14 +120,12 @@ def _settings(**given: object) -> BlockingSettings:
 @contextmanager
 def _naming(record: Record) -> Iterator[None]:
     """Name the record in an error, unless the reader has named one of its files."""
-    labels = tuple(header.label for header in record.headers)
     try:
         yield
     except TradewindError as error:
-        if str(error).startswith(labels):
+        if str(error).startswith(tuple(header.label for header in record.headers)):
             raise
-        more = f" and {len(labels) - 1} more" if len(labels) > 1 else ""
-        raise TradewindError(f"{labels[0]}{more}: {error}") from error
+        raise TradewindError(f"{record.label}: {error}") from error
 
 
 def _days(

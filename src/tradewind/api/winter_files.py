@@ -43,7 +43,7 @@ def read_winters(data: Data, names: Sequence[str], is_sst: bool) -> Reduced:
     with _open(data, names, is_sst) as record:
         header, time = record.headers[0], record.timeline.time
         months = month_numbers(steps := xr.DataArray(np.ones(time.size), {"time": time}))
-        with about(header.label):
+        with about(record.label):
             whole = winter_means(steps.assign_attrs(record.attrs)).winter.values
             if not whole.size:
                 raise TradewindError("holds no whole December-February. Give a longer record.")
@@ -57,7 +57,7 @@ def read_winters(data: Data, names: Sequence[str], is_sst: bool) -> Reduced:
             if not (is_sst or used[part].any()):
                 continue
             block = record.read(part)
-            with about(header.label):
+            with about(record.label):
                 if is_sst:
                     index.append(nino34(block))
                 else:
@@ -72,7 +72,7 @@ def read_winters(data: Data, names: Sequence[str], is_sst: bool) -> Reduced:
     )
     series = monthly(concatenate(index)) if is_sst else xr.DataArray()
     return Reduced(
-        header.label, header.name, maps.rename(header.name).assign_attrs(record.attrs), series
+        record.label, header.name, maps.rename(header.name).assign_attrs(record.attrs), series
     )
 
 

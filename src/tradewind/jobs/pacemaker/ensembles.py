@@ -20,17 +20,8 @@ class Ensemble(Settings):
     """The first and last member of each job."""
 
     @property
-    def forced(self) -> bool:
-        """Whether its ENSO events are those of the observed SST."""
-        return self.name not in ("free", "control")
-
-    @property
     def members(self) -> range:
         return range(1, self.batches[-1][1] + 1)
-
-    @property
-    def jobs(self) -> list[str]:
-        return [job_name(self.name, batch) for batch in self.batches]
 
     def job(self, member: int) -> str:
         (batch,) = (batch for batch in self.batches if batch[0] <= member <= batch[1])

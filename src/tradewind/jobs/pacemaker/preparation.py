@@ -34,7 +34,7 @@ def some_years(inputs: Inputs, name: str, years: Years) -> xr.DataArray:
 
 
 class Fit(Job):
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
     sst: str
     height: str
     emulator: LinearSettings

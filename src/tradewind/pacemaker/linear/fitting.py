@@ -15,10 +15,12 @@ from tradewind.pacemaker.linear.settings import LinearSettings
 
 _SEASON = np.array([1, 2 / 3, 1 / 3, 0, 0, 0, 0])
 """The weight in one month's fit of the months 0 to 6 away from it."""
-_OCEAN_RIDGE, _AIR_RIDGE = 0.005, 0.05
-"""The penalties of a monthly step, as shares of the mean variance of a field's components.
+_OCEAN_RIDGE, _AIR_RIDGE, _DAILY_RIDGE = 0.005, 0.5, 0.002
+"""The penalties, as shares of the mean variance of a field's components.
 
-The ocean's is slight, because any damping of its long memory weakens the free run's ENSO.
+The ocean's is slight, because any damping of its long memory weakens the free run's ENSO. The
+monthly air has few cases for its predictors: at 0.05 it predicts held-out years of NCEP worse than
+their climatology does, and it is best from 0.5 to 2.
 """
 _DAYS = 30
 _EOF_DAYS = 1500
@@ -43,7 +45,7 @@ def fit(
         (air, air_basis), steps = _monthly_modes(height, settings.height_modes), months
     repeats = _DAYS if daily else 1
     predictors = np.c_[ocean[steps[1:] - months[0]], air[:-1]]
-    air_fit = _regress(air[1:], predictors, steps[1:] % 12, _AIR_RIDGE / repeats)
+    air_fit = _regress(air[1:], predictors, steps[1:] % 12, _DAILY_RIDGE if daily else _AIR_RIDGE)
     memory = np.linalg.matrix_power(air_fit["operator"][:, ocean.shape[1] :], repeats)
     for operators in (ocean_fit["operator"], memory):
         if np.abs(np.linalg.eigvals(reduce(np.matmul, operators))).max() >= 1:
@@ -109,14 +111,17 @@ def _modes(anomaly: np.ndarray, areas: np.ndarray, count: int, name: str) -> Arr
 
 
 def _regress(target: np.ndarray, predictors: np.ndarray, month: np.ndarray, ridge: float) -> Arrays:
-    """For each calendar month, ridge coefficients and a root of the residual covariance."""
+    """For each calendar month, ridge coefficients and a root of the noise's covariance.
+
+    The noise makes up the variance that the prediction lacks. The residuals' would fall short.
+    """
     operators, noises = [], []
     for season in range(12):
         weight = _SEASON[np.abs((month - season + 6) % 12 - 6)]
         weighted = predictors.T * weight / weight.sum()
         penalty = ridge * np.eye(predictors.shape[1])
         operators.append(np.linalg.solve(weighted @ predictors + penalty, weighted @ target))
-        residual = target - predictors @ operators[-1]
-        variance, vectors = np.linalg.eigh(np.cov(residual.T, aweights=weight))
+        whole, made = (np.cov(x.T, aweights=weight) for x in (target, predictors @ operators[-1]))
+        variance, vectors = np.linalg.eigh(whole - made)
         noises.append(vectors * np.sqrt(variance.clip(0)) @ vectors.T)
     return {"operator": np.stack(operators), "noise": np.stack(noises)}

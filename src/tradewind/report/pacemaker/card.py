@@ -7,6 +7,7 @@ import xarray as xr
 
 from tradewind.report.card import Card, Finding
 from tradewind.report.wording import count, number
+from tradewind.teleconnection.amplitude import describe_ratio
 
 
 def card(result: xr.Dataset) -> Card:
@@ -46,7 +47,8 @@ def _scores(result: xr.Dataset) -> Iterator[Finding]:
     yield Finding(
         "Amplitude ratio",
         number(own.amplitude_ratio),
-        f"90%: {number(low)} to {number(high)}. Sampling noise is taken out of both composites.",
+        f"It {describe_ratio(own.amplitude_ratio.item(), low, high)}. "
+        "Sampling noise is taken out of both composites.",
         not (low <= 1 <= high and np.isfinite(high)),
     )
     yield Finding(
