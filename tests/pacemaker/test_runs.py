@@ -271,13 +271,16 @@ def test_a_users_mask_file_and_a_box_nudge_where_they_say(root, tmp_path):
     assert "pacemaker/run/pacemaker-other/1-2" in study(root, **section, mask=mask).ran
 
 
-def test_a_plug_ins_runs_wait_for_a_request(tmp_path):
+def test_a_plug_ins_runs_wait_for_a_request_with_their_size(tmp_path):
     OBSERVED.to_netcdf(tmp_path / "sst.nc")
     section = GOGA | {"sst": "sst", "height": "sst", "record": [1990, 1990]}
     config = tmp_path / "tradewind.yaml"
     config.write_text(json.dumps({"sources": {"sst": {"files": "sst.nc"}}, "pacemaker": section}))
     assert JOB in named(update(config, tmp_path / "root"), "waiting")
     assert JOB in named(update(config, tmp_path / "root", "on request"), "done")
+    config.write_text(config.read_text().replace("[1990, 1990]", "[1990, 1993]"))
+    extension = update(config, tmp_path / "root").steps[JOB]
+    assert (extension.state, extension.seconds) == ("waiting", 2 * 4 * 60)  # not 1989 again
 
 
 def test_the_default_graph_is_the_papers_with_the_free_run_first():

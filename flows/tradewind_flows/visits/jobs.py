@@ -20,6 +20,7 @@ class JobVisit(Visit):
         step = Step(job.name, "release" if isinstance(job, Publication) else "job", "todo")
         super().__init__(course, step)
         self._job = job
+        self._remainder: Job | None = None
 
     def inputs(self) -> list[str]:
         return [read.dataset for read in self._job.reads()] + self._job.after()
@@ -76,6 +77,7 @@ class JobVisit(Visit):
         ):
             raise TradewindError(hold)
         reason = ledger.reason(job, origin)
+        self._remainder = job.remainder(ledger.inputs(job, origin))
         return self._sized("todo", reason) if self._may_start else self._waiting(reason)
 
     def _foresee(self, pending: str) -> Step:
@@ -113,7 +115,7 @@ class JobVisit(Visit):
                 pins.keep(self.root, result, self.course.lineages[result.job])
 
     def _sized(self, state: State, reason: str) -> Step:
-        job, gpu = self._job, (self.needs() or Needs()).gpu
+        job, gpu = self._remainder or self._job, (self.needs() or Needs()).gpu
         size = {"seconds": job.seconds(), "gpu": gpu, "stored_bytes": job.stored_bytes()}
         return self.becomes(state, reason, **size)
 

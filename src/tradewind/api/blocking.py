@@ -131,6 +131,8 @@ def _naming(record: Record) -> Iterator[None]:
 def _days(
     record: Record, anomaly: bool, level: float, notes: set[str], progress: Report | None
 ) -> Days:
+    if empty := record.trim():
+        notes.add(f"{empty} step(s) without values at the ends were left out")
     sample = record.read(slice(0, 1))
     grid = Grid.of(sample)
     means = DailyMeans(record)

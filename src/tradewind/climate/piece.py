@@ -64,6 +64,10 @@ class Piece:
         chunk = field.encoding.get("preferred_chunks", {}).get(self._time, 1)
         self.header = Header(label, name, quantity, stamps, grid, vertical, attrs, chunk)
 
+    def is_empty(self, step: int) -> bool:
+        """Whether every value is missing at this position of the file's time axis."""
+        return bool(self._field.variable[{self._time: step} if self._time else {}].isnull().all())
+
     def read(self, steps: np.ndarray, dates: np.ndarray) -> tuple[np.ndarray, set[str]]:
         """The values at these positions of the file's time axis, and notes of any correction."""
         field, time = self._field.variable, self._time or "time"

@@ -11,10 +11,11 @@ from tradewind.climate.calendars import Years
 from tradewind.climate.files import reading
 from tradewind.climate.piece import Header, Piece
 from tradewind.climate.regridding import Target, regrid
-from tradewind.climate.timeline import join, name_files
+from tradewind.climate.timeline import Timeline, join, name_files
 from tradewind.errors import TradewindError
 
 _BLOCK_CELLS = 4_000_000
+_MOST_TRIMMED = 400
 
 
 class Record:
@@ -55,6 +56,22 @@ class Record:
         self.attrs["frequency"] = self.timeline.frequency
         if first.quantity.units:
             self.attrs["units"] = first.quantity.units
+
+    def trim(self) -> int:
+        """Drop the empty steps that a running mean leaves at either end, and count them."""
+        line = self.timeline
+
+        def held(positions: range) -> int:
+            for at in positions[:_MOST_TRIMMED]:
+                with reading(self.headers[line.file[at]].label):
+                    if not self._piece(line.file[at]).is_empty(line.step[at]):
+                        return at
+            return positions[0]
+
+        steps = range(line.time.size)
+        kept = slice(held(steps), held(steps[::-1]) + 1)
+        self.timeline = Timeline(line.time[kept], line.frequency, line.file[kept], line.step[kept])
+        return len(steps) - self.timeline.time.size
 
     def slices(self) -> list[slice]:
         """Equal blocks of time steps, each small enough to hold in memory."""

@@ -77,17 +77,22 @@ class Ledger:
             return f"{', '.join(changed)} changed"
         return "its code changed" if last.job_version != job.version else "it must be made again"
 
-    def execute(self, job: Job, origin: Derived, device: str, report: Report) -> Artifact | Release:
+    def inputs(
+        self, job: Job, origin: Derived, device: str = "cpu", report: Report = lambda *_: None
+    ) -> Inputs:
         checkpoint = Checkpoint(self.root, job.name, origin.key)
         read = {r.dataset: (d := self.datasets[r.dataset], r.years(d)) for r in job.reads()}
         upstream = {name: self.artifacts[name] for name in job.after()}
-        outputs = job.run(Inputs(self.root, read, upstream, checkpoint, report, device))
+        return Inputs(self.root, read, upstream, checkpoint, report, device)
+
+    def execute(self, job: Job, origin: Derived, device: str, report: Report) -> Artifact | Release:
+        outputs = job.run(inputs := self.inputs(job, origin, device, report))
         if isinstance(job, Publication):
             result = outputs["result"]
             assert isinstance(result, xr.Dataset)
             return publish(job.study, result, origin, self.of(self.behind(origin.inputs)))
         artifact = artifacts.save(self.root, origin, outputs)
-        checkpoint.discard()
+        inputs.checkpoint.discard()
         return artifact
 
     def of(self, names: Iterable[str]) -> "Ledger":

@@ -99,6 +99,10 @@ class Job(Settings):
         """A rough running time on two cores, for `plan`."""
         return 2
 
+    def remainder(self, inputs: "Inputs") -> Self:
+        """The part of it that earlier results leave to do, whose size `plan` shows."""
+        return self
+
     @abstractmethod
     def run(self, inputs: "Inputs") -> Outputs: ...
 

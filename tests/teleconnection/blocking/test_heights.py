@@ -142,6 +142,14 @@ def test_a_day_that_lacks_a_step_is_a_gap():
     assert found.duration.values.tolist() == [5, 6] and "1 day(s) that lack" in found.notes
 
 
+def test_the_empty_ends_of_a_running_mean_are_left_out(tmp_path):
+    smooth = random(4).rolling(time=6, center=True).mean()
+    smooth.to_netcdf(tmp_path / "z.nc")
+    found = track(tmp_path / "z.nc")
+    xr.testing.assert_equal(found, track(smooth[3:-2]))
+    assert found.event.size and "5 step(s) without values" in found.notes
+
+
 def test_a_missing_value_takes_only_its_own_cells_frequency(heights, clean):
     holed = heights.copy()
     holed[100, 3, 3] = np.nan
@@ -157,6 +165,8 @@ def test_a_missing_value_takes_only_its_own_cells_frequency(heights, clean):
         (lambda z: z[::5], {}, "a step every 5 days"),
         (lambda z: era5(z[:40]).isel(valid_time=np.arange(160) % 7 > 0), {}, "days lack some"),
         (lambda z: z.sel(lat=slice(90, 0)), {}, "'lat' is empty"),
+        (lambda z: z.where(z.time != z.time[9]), {}, "2001-01-10 holds no data"),
+        (lambda z: z[:9] * np.nan, {}, "2001-01-01 holds no data"),
         (lambda z: z[:100], {}, "too few for a climatology"),
         (lambda z: z, {"anomaly": True}, "no anomaly"),
         (lambda z: z * 9.8, {}, "Correct its units"),

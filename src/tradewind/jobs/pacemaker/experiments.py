@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -91,6 +91,12 @@ class Simulate(Job):
     def seconds(self) -> float:
         members, years = len(self._numbers), self.record[1] + 1 - self.first_year
         return members * years * self.emulator.cost(members).seconds
+
+    def remainder(self, inputs: Inputs) -> Self:
+        if not (shorter := self._shorter(inputs)):
+            return self
+        first = self._end(shorter)
+        return self.model_copy(update={"first_year": first, "record": (first, self.record[1])})
 
     def run(self, inputs: Inputs) -> Outputs:
         emulator = self.emulator.build(

@@ -32,7 +32,7 @@ def jobs(
 ) -> list[Job]:
     (first, last), wanted = settings.record, settings.diagnostics
     everything = subjects(settings, ensembles, datasets)
-    baseline = settings.event_winters or (first, last - 1)
+    baseline = settings.event_winters or (first, max(last - 1, first))
     found: list[Job] = [
         Events(sst=settings.sst, record=settings.record, baseline=baseline),
         *(Reduce(subject=subject) for subject in everything),
