@@ -46,8 +46,8 @@ class Walk:
     """One pass over the graph. Without `launch` it only looks.
 
     A step that fails blocks those that depend on it, and no others; a dataset that has last good
-    data blocks nothing. Looks overlap, and so does work in containers. Other work takes turns in
-    the calling thread, where signals reach it.
+    data blocks nothing. Looks and commits overlap, and so does work in containers. Other work takes
+    turns in the calling thread, where signals reach it.
     """
 
     config: Config
@@ -107,14 +107,18 @@ class Walk:
 
     def _visit_all(self, visits: list[Visit], places: dict[str, int]) -> None:
         unseen = {visit: places.keys() & visit.inputs() for visit in visits}
-        looks = ThreadPoolExecutor(_LOOKS_AT_ONCE)
+        looks: set[Future] = set()
+        self._threads = ThreadPoolExecutor(_LOOKS_AT_ONCE)
         try:
             while (unseen or self._pending or self._local) and not self._halted:
                 for visit in [v for v, inputs in unseen.items() if inputs <= self.steps.keys()]:
                     del unseen[visit]
-                    self._pending[looks.submit(visit.look)] = visit, partial(self._seen, visit)
+                    looks.add(look := self._threads.submit(visit.look))
+                    self._pending[look] = visit, partial(self._seen, visit)
                 assert self._pending or self._local, "the graph has a cycle"
-                ended, _ = wait(self._pending, _LULL if self._local else None, FIRST_COMPLETED)
+                patience = (_LULL if looks else 0) if self._local else None
+                ended, _ = wait(self._pending, patience, FIRST_COMPLETED)
+                looks -= ended
                 for future in sorted(ended, key=lambda f: places[self._pending[f][0].step.name]):
                     visit, then = self._pending.pop(future)
                     self._attempt(visit, partial(then, future))
@@ -122,7 +126,7 @@ class Walk:
                     self._local.remove(visit := min(self._local, key=lambda v: places[v.step.name]))
                     self._attempt(visit, partial(self._run, visit))
         finally:
-            looks.shutdown(wait=False, cancel_futures=True)
+            self._threads.shutdown(wait=False, cancel_futures=True)
 
     def _attempt(self, visit: Visit, action: Callable[[], None]) -> None:
         try:
@@ -152,17 +156,23 @@ class Walk:
         start = time.perf_counter()
         with working(visit.step.name) as report:
             result = self.launch(visit.step.name, lambda: visit.run(report))
-        self._finish(visit, result, start)
+        finish = partial(self._finish, visit, time.perf_counter() - start)
+        future = self._threads.submit(visit.conclude, result)
+        self._pending[future] = visit, lambda concluded: finish(concluded.result())
+        self._leave_queue(visit)
 
     def _collect(self, visit: Visit, start: float, container: Future[None]) -> None:
         container.result()
-        self._finish(visit, visit.collect(), start)
+        self._finish(visit, time.perf_counter() - start, visit.collect())
 
-    def _finish(self, visit: Visit, result: Any, start: float) -> None:
-        self._end(visit, replace(visit.finish(result), seconds=time.perf_counter() - start))
+    def _finish(self, visit: Visit, seconds: float, result: Any) -> None:
+        self._end(visit, replace(visit.finish(result), seconds=seconds))
 
     def _end(self, visit: Visit, step: Step) -> None:
         self._record(step)
+        self._leave_queue(visit)
+
+    def _leave_queue(self, visit: Visit) -> None:
         if visit in (queue := self._queues[visit.queue]):
             queue.remove(visit)
             if queue:

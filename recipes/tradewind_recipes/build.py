@@ -27,6 +27,7 @@ from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.reuse import Kept
 from tradewind_recipes.staging import Staged
 
+_DRAFT = "manifest.json"
 _RUN = 16
 """Chunks that one worker takes at a time."""
 
@@ -88,14 +89,13 @@ class Build:
         sample = None if start else block[:1].copy()
         return Written(start, datasets.hash_steps(block), corrections([block.attrs]), sample)
 
-    def commit(self, written: list[Written], staged: list[Staged]) -> None:
-        """Publish the store, or point to the last one if no value changed."""
+    def finish(self, written: list[Written], staged: list[Staged]) -> None:
+        """Draft the manifest, if anything is new. It names the last store if no value changed."""
         written = sorted(written, key=lambda chunk: chunk.start)
         sample = written[0].sample
         assert sample is not None
         with self._record(staged) as record:
             manifest = self._manifest(record, sample, written, staged)
-        channel = datasets.channel(Root(self.root), manifest.name)
         old = self.kept.old if self.kept else None
         if old and (old.content(), old.declaration) == (manifest.content(), manifest.declaration):
             if (old.files, old.preliminary) == (manifest.files, manifest.preliminary):
@@ -106,7 +106,12 @@ class Build:
             credit = {"license": manifest.licence, "references": manifest.citation}
             title = global_attributes(f"{manifest.name}: {manifest.recipe}", manifest.synthetic)
             self._writer(record).finish(sample, record.timeline.time, attrs, title | credit)
-        channel.commit(manifest.model_copy(update={"release": channel.claim()}))
+        Root(self.scratch).put(_DRAFT, manifest.to_bytes())
+
+    def draft(self) -> Dataset | None:
+        """The manifest that `finish` left, in whichever process it ran. It has no number yet."""
+        data = Root(self.scratch).read(_DRAFT)
+        return Dataset.parse(data, _DRAFT) if data else None
 
     def _manifest(
         self, record: Record, sample: xr.DataArray, written: list[Written], staged: list[Staged]

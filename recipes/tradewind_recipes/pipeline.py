@@ -30,7 +30,7 @@ _OPEN, _CLOSE = "<<<", ">>>"
 
 
 def run(build: Build, options: Mapping[str, Any]) -> None:
-    """Stage each file, check the whole time axis, write each chunk, commit."""
+    """Stage each file, check the whole time axis, write each chunk, draft the manifest."""
     logging.getLogger("apache_beam").setLevel(logging.CRITICAL)  # it logs what it then raises
     queues = _queues(pattern_from_file_sequence(list(build.files), "time").items())
     try:
@@ -46,14 +46,14 @@ def run(build: Build, options: Mapping[str, Any]) -> None:
                 | "Order files" >> beam.Map(lambda group: [f for _, f in sorted(_joined(group))])
             )
             files = beam.pvalue.AsSingleton(staged)
-            write, commit = _plain(build.write), _plain(build.commit)
+            write, finish = _plain(build.write), _plain(build.finish)
             (
                 staged
                 | "Lay out" >> beam.FlatMap(_plain(lambda found: enumerate(build.lay_out(found))))
                 | "Spread chunks" >> beam.GroupByKey()
                 | "Write chunks" >> beam.Map(lambda run, f: (0, write(_joined(run), f)), files)
                 | "Gather chunks" >> beam.GroupByKey()
-                | "Commit" >> beam.Map(lambda chunks, f: commit(_joined(chunks), f), files)
+                | "Finish" >> beam.Map(lambda chunks, f: finish(_joined(chunks), f), files)
             )
     except (TradewindError, RuntimeError) as error:  # another process reports a traceback as text
         if not (found := re.search(f"{_OPEN}(.*?){_CLOSE}", str(error), flags=re.S)):

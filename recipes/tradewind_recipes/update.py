@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
 from threading import BoundedSemaphore
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -103,26 +102,38 @@ def _ask(question: Callable[[File], T], file: File) -> T:
 
 def ingest(found: Survey, root: Root, settings: Pipelines) -> Dataset:
     """Run the recipe. If it fails, the last good dataset stays."""
+    return commit(found, root, prepare(found, root, settings))
+
+
+def prepare(found: Survey, root: Root, settings: Pipelines) -> Dataset | None:
+    """Store the values, and give their manifest. None if the stored one says the same."""
     from tradewind_recipes import pipeline  # Beam takes seconds to import
 
-    recipe = found.recipe
-    channel = datasets.channel(root, recipe.ingest.name)
-    attempt = uuid.uuid4().hex
+    attempt, draft = uuid.uuid4().hex, None
     zarr = f"releases/{attempt}.zarr"
     with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
         scratch = Root(settings.scratch or folder)
-        place = scratch.url(attempt)
+        place, recipe = scratch.url(attempt), found.recipe
         try:
             build = Build(recipe, root.url(""), zarr, place, found.wanted, found.stored, found.kept)
             pipeline.run(build, settings.beam)
+            draft = build.draft()
         finally:
             scratch.delete(attempt)
-            newer = takewhile(lambda release: release != found.stored, channel.history())
-            if not (dataset := next((new for new in newer if new.zarr == zarr), None)):
-                root.delete(f"{channel.folder}/{zarr}")
+            if not draft or draft.zarr != zarr:
+                root.delete(f"{datasets.channel(root, recipe.ingest.name).folder}/{zarr}")
+    return draft
+
+
+def commit(found: Survey, root: Root, draft: Dataset | None) -> Dataset:
+    """Make what was prepared current. It opens no file, so it may run in any thread."""
+    recipe = found.recipe
+    channel = datasets.channel(root, recipe.ingest.name)
+    if draft:
+        channel.commit(draft.model_copy(update={"release": channel.claim()}))
     if recipe.bulky:
         root.delete(extracts.folder(recipe.ingest.name))
-    dataset = dataset or channel.latest()
+    dataset = channel.latest()
     if dataset is None or dataset.declaration != declaration_digest(recipe):
         raise TradewindError("another update replaced it with other settings. Run one at a time.")
     return dataset

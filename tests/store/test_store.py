@@ -36,6 +36,13 @@ def test_objects_are_created_once_and_come_back_byte_for_byte(root):
     assert (root.list("a"), root.list("absent"), root.read("absent")) == (["b"], [], None)
 
 
+def test_removing_an_object_twice_is_harmless(root):
+    root.put("a/b", b"x")
+    for _ in range(2):
+        root.remove("a/b")
+    assert root.read("a/b") is None
+
+
 def test_the_first_artifact_of_a_key_stands(root):
     first = artifacts.save(root, origin(), {"d": xr.Dataset({"x": 1.5}), "w": b"one"})
     assert (

@@ -54,12 +54,16 @@ class Visit(ABC):
     @abstractmethod
     def run(self, report: Report) -> Any: ...
 
+    def conclude(self, result: Any) -> Any:
+        """What is left after `run` that only waits on the store. It runs in a thread too."""
+        return result
+
     @abstractmethod
     def order(self) -> Order: ...
 
     @abstractmethod
     def collect(self) -> Any:
-        """What a container has left in the store, as `run` would have returned it."""
+        """What a container has left in the store, as `conclude` would have returned it."""
 
     @abstractmethod
     def finish(self, result: Any) -> Step: ...

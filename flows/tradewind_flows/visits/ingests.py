@@ -41,8 +41,11 @@ class IngestVisit(Visit):
         large = self._found.is_large(self.root, self.course.config.ingest.large_mb * 1e6)
         return Needs(memory_gb=8, hours=24) if large else None
 
-    def run(self, report: Report) -> Dataset:
-        return update.ingest(self._found, self.root, self.course.config.ingest)
+    def run(self, report: Report) -> Dataset | None:
+        return update.prepare(self._found, self.root, self.course.config.ingest)
+
+    def conclude(self, result: Dataset | None) -> Dataset:
+        return update.commit(self._found, self.root, result)
 
     def order(self) -> Order:
         declared = self._ingest.model_dump_json(include={"located"})
