@@ -25,7 +25,7 @@ enso:
   models: *models
   observations: [ersstv5, second-sst]
   pooled_stride: 3
-  network: {learners: 16, max_epochs: 40, patience: 8, momentum: 0.9}
+  network: {learners: 8, learning_rate: 0.003, max_epochs: 20, patience: 5, momentum: 0.9}
   ocean: {years: *ocean-years}
 pacemaker:
   sst: ersstv5
@@ -48,7 +48,7 @@ feedback:
   models: *models
   products: [gistemp, reanalysis]
   years: [1915, 2014]
-  network: {seeds: 2, learning_rate: 0.0005, max_epochs: 12, patience: 4}
+  network: {seeds: 2, filters: [16, 16], learning_rate: 0.0001, max_epochs: 12, patience: 4}
   fine_tuning: {models: [SYNTH-A, SYNTH-B]}
   pdo: pdo
   satellite: {ceres: satellite, forcing: forcing}
