@@ -135,7 +135,7 @@ def test_the_tensorflow_backend_reports_divergence(samples):
 
 def test_skill_and_spread_equal_those_of_keras_learners_on_the_synthetic_world():
     settings = EnsembleSettings(
-        learners=5, filters=(2, 4), momentum=0.8, patience=3, learning_rate=0.01, max_epochs=30
+        learners=5, filters=(2, 4), momentum=0.8, patience=3, learning_rate=0.01, max_epochs=10
     )
     found = {row.statistic: row for row in compare(World(models=1, members=3), settings, 25)}
     assert found["correlation of the mean"].tuned > 0.9

@@ -31,7 +31,7 @@ try:
 except ImportError as error:
     raise TradewindError(
         "The tensorflow backend and the .keras export need TensorFlow, which is not installed. "
-        "Install tradewind[tensorflow]."
+        "In Tradewind's clone, run: pip install '.[tensorflow]'"
     ) from error
 
 
