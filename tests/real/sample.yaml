@@ -35,7 +35,6 @@ pacemaker:
   event_winters: [1900, 2008]
   emulator: {fit: [1981, 2022]}
   experiments: [pacemaker]
-  members: 3
   free: {spin_up: 5, years: 30}
 
 feedback:

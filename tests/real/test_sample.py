@@ -142,8 +142,9 @@ class TestFolder(Sample, EnsoChecks, FeedbackChecks):
         assert read_json(root / "datasets/gistemp/latest.json")["revised"] == ["2015-06"]
         assert rerun(ERSST, revise("1950-06")) == {
             *("enso/observed/ersstv5", "enso/release"),
-            *("pacemaker/run/pacemaker/1-3", "pacemaker/events", "pacemaker/release"),
+            *("pacemaker/events", "pacemaker/release"),
             *("pacemaker/winters/observed", "pacemaker/winters/pacemaker"),
             *("pacemaker/diagnose/observed", "pacemaker/diagnose/pacemaker"),
         }
+        assert "[STALE]" in latest(root, "pacemaker").headline
         assert [latest(root, study).id[-1] for study in STUDIES] == ["2", "2", "3"]
