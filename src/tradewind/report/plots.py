@@ -111,7 +111,9 @@ def _blocking(result: xr.Dataset) -> Sheet:
     Map(ax, view_of(frequency, northern=not southern)).shade(frequency, scale)
     scale.bar([ax], aspect=25)
     ax = sheet.panel("b", f"Events ({result.sizes['event']})")
-    days = result.duration.values
+    if not (days := result.duration.values).size:
+        ax.set_axis_off()
+        return sheet
     dots = ax.scatter(result["size"] / 1e6, result.mean_intensity, 9, days, cmap="viridis", lw=0)
     ax.set(xlabel="Size (10⁶ km²)", ylabel="Mean intensity (m)")
     sheet.figure.colorbar(

@@ -7,12 +7,8 @@ from tradewind.errors import TradewindError
 from tradewind.jobs.job import Job
 from tradewind.jobs.pacemaker import release
 from tradewind.jobs.pacemaker.ensembles import Ensemble, ensembles
-from tradewind.jobs.pacemaker.experiments import (
-    OBSERVED,
-    OTHER,
-    Forcing,
-    Simulate,
-)
+from tradewind.jobs.pacemaker.experiments import Simulate
+from tradewind.jobs.pacemaker.forcing import OBSERVED, OTHER, Forcing
 from tradewind.jobs.pacemaker.preparation import (
     OWN_CLIMATOLOGY,
     Climatology,

@@ -10,6 +10,7 @@ from tradewind.climate.regridding import regrid
 from tradewind.jobs.job import Inputs
 from tradewind.jobs.pacemaker.blocking import BASES, has_tracked, job_name, load_events
 from tradewind.jobs.pacemaker.subjects import Subject
+from tradewind.store.root import concurrently
 from tradewind.teleconnection.blocking import frequencies
 from tradewind.teleconnection.blocking.census import census, density_axes
 from tradewind.teleconnection.blocking.frequencies import PHASES, Winters
@@ -26,17 +27,25 @@ def section(inputs: Inputs, subjects: Sequence[Subject]) -> tuple[xr.Dataset, li
     if not runs:
         return xr.Dataset(), lacks
     grid = Grid.of(inputs.dataset(_jobs(runs[0])[0], "winters").blocked)
-    observed = _winters(inputs, runs[0], 0, grid) if runs[0] is subjects[0] else None
-    tables = [_table(inputs, run) for run in runs]
+    observed, maps, tables = None, [], []
+    for run in runs:
+        stored = concurrently(lambda job: inputs.dataset(job, "winters"), _jobs(run))
+        phases = run.phases(inputs).transpose("member", "winter").dropna("winter")
+        # Without the reanalysis, a member was tracked under its own threshold alone.
+        bases = [
+            _winters(stored, basis, phases, run, grid) for basis in range(2 if observed else 1)
+        ]
+        if run is subjects[0]:
+            observed, bases = bases[0], bases * 2
+        maps.append(_maps(bases, observed).assign(_tracked_with(stored)))
+        tables.append(_table(inputs, run, bases[0].phase))
     events = _join(tables)
-    axes = density_axes(events)
-    parts = []
-    for run, table in zip(runs, tables, strict=True):
-        maps = _maps(inputs, run, observed, run is subjects[0], grid)
+    axes, parts = density_axes(events), []
+    for run, own, table in zip(runs, maps, tables, strict=True):
         counts = census(table, axes)
         counts["count"] = counts["count"] / len(run.members)
-        counts["count_per_winter"] = counts["count"] / maps.winters.where(maps.winters > 0)
-        parts.append(xr.merge([maps, counts]))
+        counts["count_per_winter"] = counts["count"] / own.winters.where(own.winters > 0)
+        parts.append(xr.merge([own, counts]))
     statistics = xr.concat(parts, xr.DataArray([run.name for run in runs], dims="run"))
     return for_release(statistics, events), lacks
 
@@ -66,52 +75,44 @@ def _lacks(inputs: Inputs, subjects: Sequence[Subject], runs: list[Subject]) -> 
     return [f"blocking of {', '.join(names)}: {cause}" for cause, names in absent.items()]
 
 
-def _maps(
-    inputs: Inputs, run: Subject, observed: Winters | None, is_reference: bool, grid: Grid
-) -> xr.Dataset:
-    parts = []
-    for basis in range(len(BASES) if observed else 1):
-        winters = observed if observed and is_reference else _winters(inputs, run, basis, grid)
-        parts.append(frequencies.by_phase(winters))
+def _maps(bases: list[Winters], observed: Winters | None) -> xr.Dataset:
+    parts = [frequencies.by_phase(winters) for winters in bases]
+    for part, winters in zip(parts, bases, strict=True):
         if observed:
-            bias = frequencies.bias(winters, observed)
-            parts[-1].update(bias.where(False) if is_reference else bias)
+            part.update(frequencies.bias(winters, observed).where(winters is not observed))
     maps = xr.concat(parts, xr.DataArray(list(BASES[: len(parts)]), dims="basis"))
-    members = [inputs.dataset(job, "winters").drop_vars("blocked") for job in _jobs(run)]
-    return (
-        maps.reindex(basis=list(BASES))
-        .astype(np.float32)
-        .assign(
-            winters=("phase", [winters.holds(phase).sum() / len(members) for phase in PHASES]),
-            threshold=np.mean([member.threshold[0] for member in members]),
-            climatology=", ".join(sorted({member.climatology for member in members})),
-        )
-    )
+    counts = [bases[0].holds(phase).sum() / len(bases[0].phase) for phase in PHASES]
+    return maps.reindex(basis=list(BASES)).astype(np.float32).assign(winters=("phase", counts))
 
 
-def _winters(inputs: Inputs, run: Subject, basis: int, grid: Grid) -> Winters:
+def _tracked_with(stored: list[xr.Dataset]) -> dict[str, object]:
+    return {
+        "threshold": np.mean([member.threshold[0] for member in stored]),
+        "climatology": ", ".join(sorted({member.climatology for member in stored})),
+    }
+
+
+def _winters(
+    stored: list[xr.Dataset], basis: int, phases: xr.DataArray, run: Subject, grid: Grid
+) -> Winters:
     """On `grid`, for the winters that have a phase and that all members hold."""
     members = []
-    for job in _jobs(run):
-        stored = inputs.dataset(job, "winters").isel(basis=basis)
-        share = stored.blocked.where(stored.blocked >= 0) * (100 / stored.length).astype(np.float32)
+    for member in stored:
+        blocked = member.blocked.isel(basis=basis)
+        share = blocked.where(blocked >= 0) * (100 / member.length).astype(np.float32)
         members.append(regrid(share, grid))
     frequency = xr.concat(members, "member", join="inner")
-    phase = run.phases(inputs).transpose("member", "winter").dropna("winter")
-    frequency, phase = xr.align(frequency, phase.drop_vars("member"))
-    return Winters(frequency, phase, run.forced)
+    frequency, phases = xr.align(frequency, phases.drop_vars("member"))
+    return Winters(frequency, phases, run.forced)
 
 
-def _table(inputs: Inputs, run: Subject) -> xr.Dataset:
-    """The events of the winters that `_winters` gives."""
-    phases, tables = run.phases(inputs).dropna("winter"), []
-    for job in _jobs(run):
-        phases = phases.sel(winter=phases.winter.isin(inputs.dataset(job, "winters").winter))
-    for member, job in zip(run.members, _jobs(run), strict=True):
-        table = load_events(inputs, job)
+def _table(inputs: Inputs, run: Subject, phases: xr.DataArray) -> xr.Dataset:
+    """The events of the winters that `phases` has."""
+    tables, stored = [], concurrently(lambda job: load_events(inputs, job), _jobs(run))
+    for member, table, own in zip(run.members, stored, phases, strict=True):
         table = table.isel(event=np.isin(table.winter, phases.winter))
         table = table.isel(event_day=np.isin(table.track_event, table.event))
-        phase = phases.sel(member=member, winter=table.winter.values).values.astype(np.int8)
+        phase = own.sel(winter=table.winter.values).values.astype(np.int8)
         labels = {"run": run.name, "member": member}
         columns = {name: ("event", np.full(phase.size, label)) for name, label in labels.items()}
         tables.append(table.assign(columns | {"phase": ("event", phase)}))

@@ -1,54 +1,31 @@
 """The job that runs one batch of members of one experiment."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import xarray as xr
 from pydantic import Field
-from safetensors.numpy import load, save
+from safetensors.numpy import save
 
-from tradewind.errors import TradewindError, about
 from tradewind.jobs.job import Inputs, Job, Needs, Read, Start
 from tradewind.jobs.pacemaker.ensembles import job_name
-from tradewind.jobs.pacemaker.preparation import FIT, MASK, OWN_CLIMATOLOGY, some_years
+from tradewind.jobs.pacemaker.forcing import Forcing
+from tradewind.jobs.pacemaker.preparation import FIT
 from tradewind.jobs.pacemaker.segments import Recording
-from tradewind.pacemaker.emulator import Cells, Frequency, Member, Setup
-from tradewind.pacemaker.forcing import climatology_on_cells, observed_anomalies
-from tradewind.pacemaker.masks import PACIFIC_MASKS, BoxMask, map_on_cells
-from tradewind.pacemaker.nudging import Nudging
+from tradewind.pacemaker.emulator import Frequency, Member, Setup
 from tradewind.pacemaker.recorder import Run
 from tradewind.pacemaker.runner import simulate
-from tradewind.pacemaker.settings import EXPERIMENTS, AnyEmulator, Drift, Experiment, PacificMask
-from tradewind.pacemaker.target import Interpolation, Target
-from tradewind.settings import Period, Settings
+from tradewind.pacemaker.settings import EXPERIMENTS, AnyEmulator, Drift, Experiment
+from tradewind.settings import Period
 from tradewind.store import artifacts, datasets
 from tradewind.store.artifacts import Artifact, Outputs
 
 CLIMATOLOGY_YEARS = 110
 """The free run's climatology takes no more, so that extending it touches no other run."""
-OBSERVED, OTHER = "pacemaker/climatology/observed", "pacemaker/climatology/other"
-
-
-class Forcing(Settings):
-    """What SST is restored to, where and how fast."""
-
-    background: str
-    """The job whose climatology the target has."""
-    sst: str | None = None
-    """The dataset whose anomalies are added to that."""
-    mask: PacificMask | BoxMask | None = None
-    """None for the user's file, or for everywhere if SST is prescribed."""
-    days: float = 0
-    interpolation: Interpolation
-
-    def after(self) -> list[str]:
-        mask = MASK if self.days and not self.mask else None
-        return list(dict.fromkeys(filter(None, [self.background, self.sst and OBSERVED, mask])))
 
 
 class Simulate(Job):
+    version: ClassVar[int] = 2
     experiment: Experiment
     members: Period
     seed: int
@@ -107,11 +84,12 @@ class Simulate(Job):
                 fitted=inputs.file(FIT, "emulator") if self._linear else b"",
             )
         )
+        span = self.first_year, self.record[1]
         run = Run(
             members=tuple(Member(number, self._seed(number)) for number in self._numbers),
             start=self.first_year,
             record=self.record,
-            nudging=self._nudging(self.forcing, inputs, emulator.cells) if self.forcing else None,
+            nudging=self.forcing.nudging(inputs, emulator.cells, span) if self.forcing else None,
             output=self.output,
             max_drift=self.max_drift.model_dump(),
             climatology_years=0 if self.forcing else CLIMATOLOGY_YEARS,
@@ -139,34 +117,6 @@ class Simulate(Job):
     def _seed(self, member: int) -> int:
         entropy = [self.seed, EXPERIMENTS.index(self.experiment), member]
         return int(np.random.default_rng(entropy).integers(2**63))
-
-    def _nudging(self, forcing: Forcing, inputs: Inputs, cells: Cells) -> Nudging:
-        if not forcing.days:
-            mask = np.ones(cells.sea.shape)
-        elif forcing.mask is None:
-            mask = map_on_cells(inputs.dataset(MASK, "mask")["mask"], cells)
-        else:
-            shape = PACIFIC_MASKS[forcing.mask] if isinstance(forcing.mask, str) else forcing.mask
-            mask = shape(cells.lat, cells.lon)
-        if not (needed := (mask := mask * cells.sea) > 0).any():
-            raise TradewindError("the `mask` holds none of the emulator's sea. Give a wider one.")
-
-        def climatology(job: str) -> np.ndarray:
-            if job == OWN_CLIMATOLOGY:
-                return load(inputs.file(job, "climatology"))["sst"]
-            with about(job):
-                return climatology_on_cells(inputs.dataset(job, "climatology").sst, cells, needed)
-
-        background = climatology(forcing.background)
-        anomaly: Callable[[int], Any] = lambda _: 0  # noqa: E731
-        if forcing.sst:
-            read, years = (
-                partial(some_years, inputs, forcing.sst),
-                (self.first_year, self.record[1]),
-            )
-            anomaly = observed_anomalies(read, years, climatology(OBSERVED), cells, needed)
-        target = Target(lambda n: background[n % 12] + anomaly(n), forcing.interpolation)
-        return Nudging(mask, target, forcing.days)
 
     def _shorter(self, inputs: Inputs) -> Artifact | None:
         """The longest finished run that is this one but for an earlier end."""

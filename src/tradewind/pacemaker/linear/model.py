@@ -20,6 +20,8 @@ from tradewind.pacemaker.target import Target
 
 _MONTH_DAYS = 365.25 / 12
 _SEASONS = np.eye(12)
+_STEP_CELLS = 24_000
+"""The most that the months of a daily step and the cells of its map may multiply to."""
 
 
 def day_weights(days: np.ndarray) -> np.ndarray:
@@ -73,7 +75,7 @@ def _rows(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class LinearEmulator:
-    """An `Emulator`. A step is a year, or a month if its atmosphere is daily."""
+    """An `Emulator`. A step is a year, or less if its daily maps would fill the memory."""
 
     sst: Component
     height: Component
@@ -120,6 +122,11 @@ class LinearEmulator:
     def provenance(self) -> Mapping[str, str]:
         return {"emulator": "built-in linear inverse model"}
 
+    @property
+    def _months(self) -> int:
+        most = _STEP_CELLS // self.height.valid.size if self.daily else 12
+        return next((months for months in (12, 6, 4, 3, 2) if months <= most), 1)
+
     def start(
         self, members: Sequence[Member], time: np.datetime64, nudging: Nudging | None
     ) -> Arrays:
@@ -127,13 +134,14 @@ class LinearEmulator:
         return {"ocean": ocean, "air": air, "seeds": np.array([m.seed for m in members])}
 
     def step(self, state: Arrays, time: np.datetime64, nudging: Nudging | None) -> Step[Arrays]:
-        months = time.astype("datetime64[M]") + np.arange(1 if self.daily else 12)
+        months = time.astype("datetime64[M]") + np.arange(self._months)
         stream = int(months[0].astype(int)) % 2**32
         draws = [np.random.default_rng([seed, stream]) for seed in state["seeds"]]
         ocean, air, sea = state["ocean"], state["air"], self.sst
         times = months
         if self.daily:
-            times = np.arange(months[0], months[0] + 1, dtype="datetime64[D]")
+            times = np.arange(months[0], months[-1] + 1, dtype="datetime64[D]")
+        month_of = times.astype(months.dtype)
         ssts = np.empty((len(ocean), months.size, sea.patterns.shape[1]), np.float32)
         airs, share = [], nudging.weights(_MONTH_DAYS) if nudging else np.zeros(1)
         for position, month in enumerate(months):
@@ -146,7 +154,7 @@ class LinearEmulator:
                 ocean = anomaly @ sea.projection
             np.add(anomaly, sea.climatology[season], out=ssts[:, position])
             coupling, memory = np.split(self.height.operator[season], [ocean.shape[1]])
-            shocks = self.height.shocks(season, draws, times.size // months.size)
+            shocks = self.height.shocks(season, draws, int((month_of == month).sum()))
             for push in ocean @ coupling + shocks:
                 airs.append(air := air @ memory + push)
         normals = day_weights(times) if self.daily else _SEASONS[months.astype(int) % 12]

@@ -12,7 +12,7 @@ _HEIGHT, _WIDTH = "Z500 (m)", "Width of the 5\N{EN DASH}95% range (m)"
 def composites(result: xr.Dataset) -> Sheet:
     names = experiments(result, "pacemaker", "free") or experiments(result, "goga")
     observed, dots = tested(result, "observed_composite")
-    tiles = [Tile("Observed", observed, _HEIGHT, dots), None]
+    tiles = [Tile("Observed", observed, _HEIGHT, dots)]
     for name in names:
         own = result.sel(experiment=name)
         field, dots = tested(own, "experiment_composite")
@@ -20,7 +20,7 @@ def composites(result: xr.Dataset) -> Sheet:
         beyond = abs(own.observed_outside_members) if own.experiment_members >= 5 else None
         tiles.append(Tile(title_of(name), field, _HEIGHT, dots))
         tiles.append(Tile("Less observed", bias, _HEIGHT, own.observed_outside_range == 0, beyond))
-    sheet = _with_notes(atlas(result, tiles, 4), result, names, ("pacemaker", "free"))
+    sheet = _with_notes(_in_pairs(result, tiles), result, names, ("pacemaker", "free"))
     sheet.explain(
         f"{NOT_SIGNIFICANT} Differences of forced runs take the winters that the reanalysis has "
         "too. In them, dots: the observed composite is inside the run's 5\N{EN DASH}95% bootstrap "
@@ -63,13 +63,13 @@ def coupling(result: xr.Dataset) -> Sheet:
 def ranges(result: xr.Dataset) -> Sheet:
     kinds = ("pacemaker", "control", "free")
     names = experiments(result, *kinds) or experiments(result, "goga")
-    tiles = [Tile("Observed", result.observed_width, _WIDTH, signed=False), None]
+    tiles = [Tile("Observed", result.observed_width, _WIDTH, signed=False)]
     for name in names:
         own = result.sel(experiment=name)
         within = own.observed_width_outside_members == 0
         tiles.append(Tile(title_of(name), own.experiment_width, _WIDTH, signed=False))
         tiles.append(Tile("Less observed", own.width_difference, "Difference (m)", within))
-    sheet = _with_notes(atlas(result, tiles, 4), result, names, kinds)
+    sheet = _with_notes(_in_pairs(result, tiles), result, names, kinds)
     sheet.explain(
         "Dots: coloured, but the observed width is within the members'. One member has no dots."
     )
@@ -79,6 +79,13 @@ def ranges(result: xr.Dataset) -> Sheet:
         "reanalysis'."
     )
     return sheet
+
+
+def _in_pairs(result: xr.Dataset, tiles: list[Tile]) -> Sheet:
+    """The observed map, and then each experiment beside its difference."""
+    if len(tiles) <= 3:
+        return atlas(result, tiles, len(tiles))
+    return atlas(result, [tiles[0], None, *tiles[1:]], 4)
 
 
 def _with_notes(

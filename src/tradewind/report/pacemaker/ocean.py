@@ -16,7 +16,8 @@ _FREE = "the free run (`free` in `pacemaker.experiments`)"
 def mean_state(result: xr.Dataset) -> Sheet:
     free = experiments(result, "free")
     other = next((name for name in free if not is_emulated(result, name)), None)
-    sheet = Sheet(result, "ab;cd", 5.3, height_ratios=(1, 1.2))
+    top = 2.4 if "free" in free else 0.8
+    sheet = Sheet(result, "ab;cd", top + 2.9, height_ratios=(top, 2.9))
     biases = {}
     for letter, second in zip("ab", ("observed", other or "another model"), strict=True):
         title = f"Mean SST, free run less {second}"
