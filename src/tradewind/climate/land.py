@@ -8,7 +8,6 @@ from functools import cache
 from importlib.resources import files
 
 import numpy as np
-from scipy.ndimage import uniform_filter
 
 from tradewind.climate.grids import Grid
 
@@ -25,6 +24,8 @@ _DIVIDE_SOUTH = np.array(
 @cache
 def _land_share() -> np.ndarray:
     """The share of land in the degree around each quarter-degree cell's south-west corner."""
+    from scipy.ndimage import uniform_filter  # slow to import, and seldom needed
+
     with (files(__package__) / "land.npz").open("rb") as file:
         land = np.unpackbits(np.load(file)["land"], axis=1)
     return uniform_filter(land.astype(np.float32), size=4, mode=("nearest", "wrap"))

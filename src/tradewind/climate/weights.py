@@ -4,7 +4,6 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import Delaunay, KDTree, QhullError
 
 from tradewind.climate.grids import Grid
 from tradewind.climate.land import is_atlantic, is_ocean
@@ -89,6 +88,8 @@ def delaunay(source: Grid, target: Grid, valid: bytes, ocean: bool) -> sparse.cs
 
 def _barycentric(points: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
     """The targets that can be interpolated, with the corners and shares of their triangles."""
+    from scipy.spatial import Delaunay, KDTree, QhullError  # slow to import, and seldom needed
+
     # A rectangle's corners share a circle, which leaves its diagonal open and Qhull slow. A slight
     # shear settles both, and barycentric shares do not change under it.
     shear = np.array([[1, 0], [1e-4, 1]])

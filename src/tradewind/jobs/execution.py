@@ -102,6 +102,5 @@ class Ledger:
         def among(entries: dict) -> dict:
             return {name: entries[name] for name in ordered if name in entries}
 
-        return Ledger(
-            self.root, *map(among, (self.datasets, self.artifacts, self.stale, self.late))
-        )
+        kept = among(self.datasets), among(self.artifacts), among(self.stale), among(self.late)
+        return Ledger(self.root, *kept)
