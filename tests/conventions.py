@@ -73,6 +73,7 @@ def outputs(root, folder):
     distant = save(make_field(20, [0, 5], [0, 5], months("2299-01", 24)), folder / "distant.nc")
     geopotential = make_field(55_000, [0, 5], [0, 5], name="z", units="m2 s-2")
     named = save(geopotential.assign_attrs(standard_name="geopotential"), folder / "z.nc")
+    few = ["--samples", 200]
     commands = [
         ["convert", distant],
         ["convert", named],
@@ -80,7 +81,7 @@ def outputs(root, folder):
         ["enso", "amplitude", sst],
         ["enso", "project", sst, "--root", root],
         ["feedback", "estimate", air, "--root", root],
-        ["teleconnection", "--sst", sst, "--height", height, "--samples", 200],
+        ["teleconnection", "--sst", sst, "--height", height, "--winters", 1995, 2023, *few],
         ["blocking", daily, "--anomaly", "--threshold", 100],
     ]
     for number, command in enumerate(commands):
