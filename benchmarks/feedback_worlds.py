@@ -3,7 +3,8 @@
 The monitor against the truth of independent synthetic worlds, through the functions that the jobs
 use. Each world has three models of two members, their amip-piForcing runs, and one product.
 The interval is tried on three truths: the world's own, whose Green's function is drawn as a model's
-is; the same with weather noise in its radiation; and one at the exact centre of the models.
+is; the same with weather noise in its radiation; and one at the exact centre of the models, as in
+the default world.
 """
 
 import argparse
@@ -62,7 +63,7 @@ def samples(world: World, model: str, experiment: str) -> xr.Dataset:
 
 def judge(seed: int, network: NetworkSettings | None) -> dict[str, float]:
     """The figures of one world, over the windows that end in 1980 or later."""
-    world = World(seed=seed, models=3)
+    world = World(seed=seed, models=3, drawn_truth=True)
     by_model = {
         model: [samples(world, model, e) for e in ("historical", "amip-piForcing")]
         for model in world.model_names

@@ -19,9 +19,7 @@ from tradewind.jobs import feedback
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
 
-# The first seed whose two models' mean feedback is within 0.1 of the truth's. No learner can know
-# that difference; benchmarks.feedback_worlds measures the error over worlds as they come.
-WORLD = World(seed=1, models=2)
+WORLD = World(models=2)
 A, B = WORLD.model_names
 LEAN = {
     "models": [A, B],

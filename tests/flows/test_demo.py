@@ -18,7 +18,6 @@ from tests.docs.manual import read
 from tests.report.pages import Page
 from tradewind.config import load
 from tradewind.store.root import Root
-from tradewind.synthetic.dynamics import prescribe
 from tradewind.synthetic.world import World
 from tradewind_flows.steps import Walk
 
@@ -57,10 +56,7 @@ def test_the_results_are_near_the_worlds_truth(demo):
     spread = World().observed().indices().nino34[-360:].std()
     np.testing.assert_allclose(enso.observed_amplitude.sel(year=2024), spread, atol=0.05)
     assert feedback.feedback_lower[-1] < truth.feedback[-1] < feedback.feedback_upper[-1]
-    # The networks can learn only their fine-tuning models, from which the truth differs.
-    run, teachers = World().observed(), map(World().climate, ("SYNTH-A", "SYNTH-B"))
-    taught = sum(prescribe(model, run.noise, run).windows().feedback for model in teachers) / 2
-    assert np.sqrt(((feedback.feedback - taught) ** 2).mean()) < 0.2
+    assert np.sqrt(((feedback.feedback - truth.feedback) ** 2).mean()) < 0.2
 
 
 def test_the_printed_reports_have_every_panel_of_every_figure(demo):

@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tradewind.synthetic.dynamics import prescribe
 from tradewind.synthetic.patterns import Patch
 from tradewind.synthetic.world import World
 
@@ -67,17 +64,15 @@ def test_the_true_feedback_is_in_the_observed_file(written):
 
 
 def test_the_feedback_strengthens_and_then_weakens():
-    """With the Green's function that all climates scatter about."""
-    run = World().observed()
-    centre = replace(run.climate, radiative_gains=np.ones_like(run.climate.radiative_gains))
-    feedback = prescribe(centre, run.noise, run).windows().feedback
+    feedback = World().observed().windows().feedback
     assert -2.7 < feedback.min() < -2 and -1.3 < feedback.max() < -0.7
     assert feedback.sel(year=2010) < feedback.sel(year=[1980, 2024]).min() - 0.2
 
 
-def test_the_truth_lies_as_far_from_the_centre_as_a_model_does():
+def test_a_drawn_truth_lies_as_far_from_the_centre_as_a_model_does():
+    worlds = [World(seed=seed, drawn_truth=True) for seed in range(100)]
     true, modelled = (
-        np.std([World(seed=seed).climate(name).radiative_gains for seed in range(100)])
+        np.std([world.climate(name).radiative_gains for world in worlds])
         for name in ("observed", "SYNTH-A")
     )
     assert true == pytest.approx(modelled, rel=0.15)

@@ -44,12 +44,8 @@ class Climate:
     """Multiples of the parts of the Green's function that all climates scatter about."""
 
 
-def draw_climate(seed: int, name: str, mean_state_effect: float) -> Climate:
-    """The climate called `name`.
-
-    The observed warming pattern and Green's function are drawn as the models' are: a truth at the
-    models' exact centre would flatter whatever averages them.
-    """
+def draw_climate(seed: int, name: str, mean_state_effect: float, drawn_truth: bool) -> Climate:
+    """The climate called `name`. The observed warming pattern is drawn as the models' are."""
     draw = generator(seed, name, "climate")
     error = float(name != OBSERVED)
     position = MODEL_NAMES.index(name) if error else 0
@@ -73,5 +69,6 @@ def draw_climate(seed: int, name: str, mean_state_effect: float) -> Climate:
         warming_pattern=pattern * draw.uniform(0.85, 1.15),
         eastern_excess=draw.uniform(0.6, 1.2),
         bias=error * bias,
-        radiative_gains=1 + draw.normal(0, 0.08, patterns.RADIATIVE_COUNT),
+        radiative_gains=1
+        + max(error, drawn_truth) * draw.normal(0, 0.08, patterns.RADIATIVE_COUNT),
     )

@@ -52,6 +52,8 @@ class World(Settings):
     """Daily height starts this many years before 2025 and goes on to `last_month`."""
     mean_state_effect: float = Field(1.0, ge=0)
     """Scales the mean state's effect on ENSO in every climate. 0 gives a null world."""
+    drawn_truth: bool = False
+    """Whether the observed Green's function is drawn as a model's is, or lies at their centre."""
     blocking_effect: float = Field(0.0, ge=0, le=2)
     """At 1, each K of Nino3.4 makes blocks a quarter rarer and moves them 12 degrees east."""
     patches: tuple[Patch, ...] = (
@@ -85,7 +87,7 @@ class World(Settings):
     def climate(self, name: str = OBSERVED) -> Climate:
         """The parameters of a model, or by default the true ones."""
         _require(name, (OBSERVED, *self.model_names), "climate")
-        return draw_climate(self.seed, name, self.mean_state_effect)
+        return draw_climate(self.seed, name, self.mean_state_effect, self.drawn_truth)
 
     def observed(self, scenario: str | None = None, member: int = 1) -> Run:
         """The observed world from 1850 to `last_month`, or on to the end of a scenario.
