@@ -1,9 +1,13 @@
 """What every benchmark reports, and how it is timed."""
 
+import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,20 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def command(*words: str) -> tuple[float, float]:
+    """The seconds and peak gigabytes of `tradewind WORDS`.
+
+    A child's peak starts from its parent's, so the caller must never have held much data.
+    """
+    start = time.perf_counter()
+    script = Path(sys.executable).with_name("tradewind")
+    with subprocess.Popen([script, *words], stdout=subprocess.DEVNULL) as child:
+        _, status, used = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"tradewind {words[0]} failed")
+    return time.perf_counter() - start, used.ru_maxrss / 1e6
 
 
 def side_by_side(
