@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _CHUNK_CELLS = 2_000_000
+_CHUNKS_AT_ONCE = 10
+"""As many as Zarr sends to a bucket together."""
 
 
 def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
@@ -102,6 +104,7 @@ def _write(result: "xr.Dataset", url: str) -> None:
         zarr_format=2,
         config={"write_empty_chunks": True},
     )
-    for start in range(0, len(maps), 4 * chunk):
-        array[start : start + 4 * chunk] = maps[start : start + 4 * chunk].values
+    batch = _CHUNKS_AT_ONCE * chunk
+    for start in range(0, len(maps), batch):
+        array[start : start + batch] = maps[start : start + batch].values
     zarrs.finish_field(url, "event_id", maps.attrs, result.attrs)

@@ -71,7 +71,8 @@ def ranges(result: xr.Dataset) -> Sheet:
         tiles.append(Tile("Less observed", own.width_difference, "Difference (m)", within))
     sheet = _with_notes(_in_pairs(result, tiles), result, names, kinds)
     sheet.explain(
-        "Dots: coloured, but the observed width is within the members'. One member has no dots."
+        "Dots: coloured, but the observed width is within those of the members. A run of one "
+        "member has no dots."
     )
     sheet.caption = (
         "How far internal variability can move the composite of DJF Z500: the range between the "
