@@ -24,8 +24,8 @@ from tradewind_flows.visits.ingests import IngestVisit
 from tradewind_flows.visits.jobs import JobVisit
 
 _LOOKS_AT_ONCE = 32
-_LULL = 0.2
-"""Seconds without a look ending before work begins here, which would hold up containers."""
+_LULL = 2.0
+"""Seconds in which no look begins or ends, after which work here no longer waits for them."""
 
 Launch = Callable[[str, Callable[[], Any]], Any]
 """Runs a named piece of work in this process, and returns its result or raises its error."""
@@ -108,6 +108,7 @@ class Walk:
     def _visit_all(self, visits: list[Visit], places: dict[str, int]) -> None:
         unseen = {visit: places.keys() & visit.inputs() for visit in visits}
         looks: set[Future] = set()
+        stirred = 0.0
         self._threads = ThreadPoolExecutor(_LOOKS_AT_ONCE)
         try:
             while (unseen or self._pending or self._local) and not self._halted:
@@ -115,10 +116,12 @@ class Walk:
                     del unseen[visit]
                     looks.add(look := self._threads.submit(visit.look))
                     self._pending[look] = visit, partial(self._seen, visit)
+                    stirred = time.monotonic()
                 assert self._pending or self._local, "the graph has a cycle"
-                patience = (_LULL if looks else 0) if self._local else None
-                ended, _ = wait(self._pending, patience, FIRST_COMPLETED)
-                looks -= ended
+                patience = max(stirred + _LULL - time.monotonic(), 0) if looks else 0
+                ended, _ = wait(self._pending, patience if self._local else None, FIRST_COMPLETED)
+                if looks & ended:
+                    looks, stirred = looks - ended, time.monotonic()
                 for future in sorted(ended, key=lambda f: places[self._pending[f][0].step.name]):
                     visit, then = self._pending.pop(future)
                     self._attempt(visit, partial(then, future))

@@ -87,7 +87,8 @@ class Writer:
         series, grid = self._series, self._series.grid
         self._root.delete(path := f"{self._folder}/{series.name}.zarr")
         time = self._times.astype("datetime64[s]")
-        axes = xr.Dataset(coords={"member": self._members, "time": time} | grid.coords)
+        member = ("member", self._members, {"long_name": "ensemble member"})
+        axes = xr.Dataset(coords={"member": member, "time": time} | grid.coords)
         chunks = {"member": 1, "time": series.chunk} | dict(zip(grid.dims, grid.shape, strict=True))
         frame = zarrs.frame(series.variable, axes, chunks, _CODEC, series.attrs, attrs)
         self._root.put_all(path, frame)
