@@ -83,15 +83,13 @@ def judge(seed: int, network: NetworkSettings | None) -> dict[str, float]:
         gradient = raw = ridge.gradient
     own = skill.window_errors(learner, skill.unseen_members(historical))
     errors = uncertainty.errors_of(own, list(skill.ridge_errors(by_model).values()))
+    errors["raw_gradient"] = ("stage", *GLOBAL.dims), raw[None]
+    errors["training_range"] = splits.training_range(historical + amip)
 
     run = world.observed()
     observed = record(run, 1951, 2024)
-    each = xr.Dataset(
-        {
-            "feedback_by_seed": monitor.series(learner, observed),
-            "leverage": monitor.leverage(observed.temperature),
-        }
-    )
+    # The attribution is not judged here, so the maps stand in for its shares.
+    each = monitor.feedback(observed, monitor.respond(learner, observed.maps), observed.maps)
     result = uncertainty.interval(each.expand_dims("product"), errors)
     truth = run.windows().feedback.sel(year=result.year)
 
@@ -103,6 +101,7 @@ def judge(seed: int, network: NetworkSettings | None) -> dict[str, float]:
         "gradient_correlation": np.corrcoef(gradient.ravel(), green.ravel())[0, 1],
         "raw_gradient_correlation": np.corrcoef(raw.ravel(), green.ravel())[0, 1],
         "rms_error": np.sqrt(((result.feedback - truth) ** 2).mean()),
+        "extrapolation": result.uncertainty.sel(source="extrapolation")[-1],
         "central_rms_error": np.sqrt(((result.feedback - central) ** 2).mean()),
     }
     for name, value, limits in (

@@ -10,6 +10,7 @@ from tradewind.climate.grids import GLOBAL
 from tradewind.feedback import (
     anomalies,
     fluxes,
+    monitor,
     regions,
     satellite,
     skill,
@@ -24,7 +25,7 @@ from tradewind.feedback.weakening import weakening
 YEARS = np.arange(1981, 2025)
 
 
-def p_value(seed, change):
+def p_value(seed, change, extrapolation=0):
     noise = lfilter([1], [1, -0.3], np.random.default_rng(seed).normal(0, 0.1, (2, YEARS.size)))
     warming = 0.02 * (YEARS - 2002) + noise[0]
     response = -2 * warming + change * warming * (YEARS > 2002) + noise[1]
@@ -32,12 +33,14 @@ def p_value(seed, change):
         {"temperature": ("year", warming), "response": ("year", response)}, {"year": YEARS}
     )
     annual["response"] = annual.response.expand_dims("seed", -1)
-    return weakening(annual.expand_dims("product"), 2010, 2024, 5, seed).weakening_p_value.item()
+    result = weakening(annual.expand_dims("product"), 2010, 2024, 5, seed, extrapolation)
+    return result.weakening_p_value.item()
 
 
 def test_the_test_of_weakening_has_its_size_under_red_noise_and_finds_a_change():
     assert 0.04 <= np.mean([p_value(seed, 0) < 0.1 for seed in range(150)]) <= 0.16
     assert np.mean([p_value(seed, 2) < 0.1 for seed in range(20)]) > 0.8
+    assert p_value(0, 2) < 0.1 < p_value(0, 2, extrapolation=2)
 
 
 def test_errors_split_into_those_of_the_model_and_of_the_noise():
@@ -65,10 +68,27 @@ def test_the_interval_adds_its_parts_and_a_lone_product_borrows_the_spread():
     each = xr.Dataset(
         {"feedback_by_seed": (("product", "year", "seed"), values), "leverage": ("product", [2, 2])}
     )
+    each = each.assign(pattern=xr.DataArray([[1]], dims=GLOBAL.dims))
+    each["coldest"] = each["warmest"] = 0 * each.leverage
     errors = xr.Dataset({"model_error": 0.3, "centred_model_error": 0, "response_error": 0.05})
+    errors["raw_gradient"] = each.pattern.expand_dims("stage")
+    errors["training_range"] = "end", [-1, 1]
     result = uncertainty.interval(each, errors)
-    np.testing.assert_allclose(result.uncertainty.T, [[0.08**0.5, 0.02**0.5, 0.3, 0.1]] * 2)
+    np.testing.assert_allclose(result.uncertainty.T, [[0.08**0.5, 0.02**0.5, 0.3, 0.1, 0]] * 2)
     np.testing.assert_allclose(result.feedback_upper, -2 + 1.6449 * 0.2**0.5, atol=1e-4)
+
+
+@pytest.mark.parametrize("bend", [0, 0.3])
+def test_extrapolation_is_the_learners_bend_since_the_last_window_that_it_learnt(bend):
+    """R = -2 T + bend T^2 on a steady warming has the slope -2 + 2 bend (mean T) in a window."""
+    warming = xr.DataArray(0.02 * np.arange(YEARS.size), {"year": YEARS})
+    maps = warming * xr.DataArray([[1.0]], dims=GLOBAL.dims)
+    record = xr.Dataset({"maps": maps, "temperature": warming, "observed": 1 + 0 * warming})
+    response = (-2 * warming + bend * warming**2).expand_dims("seed", -1)
+    each = monitor.feedback(record, response, maps).expand_dims("product")
+    learnt = xr.DataArray([0, warming.sel(year=2014)])
+    found = uncertainty.extrapolation(each, xr.full_like(maps[0].drop_vars("year"), -2), learnt)
+    np.testing.assert_allclose(found, 2 * bend * 0.02 * (found.year - 2014).clip(0), atol=1e-6)
 
 
 def test_the_baselines_recover_linear_responses():

@@ -48,3 +48,9 @@ def learning_parts(
     """Maps and responses to train on, then maps and responses to stop on."""
     samples = list(samples)
     return *part(samples, TRAINING), *part(samples, VALIDATION)
+
+
+def training_range(samples: Iterable[xr.Dataset]) -> xr.DataArray:
+    """The lowest and highest global temperature of the training years."""
+    learnt = np.concatenate([s.temperature.values[s.role.values == TRAINING] for s in samples])
+    return xr.DataArray([learnt.min(), learnt.max()], dims="end")

@@ -37,6 +37,18 @@ def errors_of(unseen_members: xr.Dataset, unseen_models: list[xr.Dataset]) -> xr
     return errors.assign(centred_model_error=share * errors.model_error)
 
 
+def extrapolation(each: xr.Dataset, gradient: xr.DataArray, learnt: xr.DataArray) -> xr.DataArray:
+    """How far the networks part from their own linear form, since a window that they learnt.
+
+    Beyond the `learnt` temperatures no data say whether the response bends as the networks do or
+    goes on straight, along their mean `gradient`. It is 0 in windows within the range.
+    """
+    straight = (each.pattern * gradient).sum(["lat", "lon"], skipna=False)
+    bend = combine(each.feedback_by_seed.mean("seed") - straight)
+    known = bend.where(out_of_range(each, learnt).max("product") == 0).to_series()
+    return abs(bend - known.ffill().bfill().fillna(0).to_numpy())
+
+
 def interval(
     each: xr.Dataset, errors: xr.Dataset, members: xr.DataArray | None = None
 ) -> xr.Dataset:
@@ -47,7 +59,7 @@ def interval(
     each
         `monitor.feedback` of each `product`.
     errors
-        From `errors_of`.
+        From `errors_of`, with the `training_range` and each `stage`'s `raw_gradient`.
     members
         The feedback of the members of one product, whose spread is the least that products get.
 
@@ -64,11 +76,13 @@ def interval(
     if members is not None:
         least = deviation(members, "member").reindex(year=feedback.year)
         products = xr.concat([products, least], "estimate").max("estimate")
+    gradient = errors.raw_gradient.isel(stage=-1, drop=True)
     parts = {
         "seeds": deviation(combine(each.feedback_by_seed), "seed"),
         "products": products,
         "models": errors.model_error + xr.zeros_like(feedback),
         "regression": errors.response_error * each.leverage.mean("product"),
+        "extrapolation": extrapolation(each, gradient, errors.training_range),
     }
     stacked = xr.Dataset(parts).to_dataarray("source")
     reach = _HALF_WIDTH * (stacked**2).sum("source") ** 0.5

@@ -10,7 +10,9 @@ from tradewind.feedback.uncertainty import deviation
 _DRAWS = 4999
 
 
-def weakening(annual: xr.Dataset, early: int, late: int, block: int, seed: int) -> xr.Dataset:
+def weakening(
+    annual: xr.Dataset, early: int, late: int, block: int, seed: int, extrapolation: float
+) -> xr.Dataset:
     """The later window's feedback less the earlier's, a 90% interval, and a one-sided p-value.
 
     Under the null hypothesis one slope holds in both windows. Its residuals are drawn in circular
@@ -23,6 +25,8 @@ def weakening(annual: xr.Dataset, early: int, late: int, block: int, seed: int) 
         `response` (product, year, seed) and `temperature` (product, year), whole in both windows.
     early, late
         The windows' last years.
+    extrapolation
+        The standard deviation that leaving the training range adds to their difference.
     """
     ends = [early, late]
     spans = [np.arange(end - windows.LENGTH + 1, end + 1) for end in ends]
@@ -51,7 +55,8 @@ def weakening(annual: xr.Dataset, early: int, late: int, block: int, seed: int) 
 
     each = xr.concat(changes, "product")
     spreads = [deviation(each.mean("seed"), "product"), deviation(each.mean("product"), "seed")]
-    null = np.mean(nulls, axis=0) + random.normal(0, np.nansum(np.square(spreads)) ** 0.5, _DRAWS)
+    variance = np.nansum(np.square(spreads)) + extrapolation**2
+    null = np.mean(nulls, axis=0) + random.normal(0, variance**0.5, _DRAWS)
     change = float(each.mean())
     low, high = np.quantile(null, [0.05, 0.95])
     result = {

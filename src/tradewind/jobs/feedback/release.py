@@ -23,6 +23,7 @@ from tradewind.store.artifacts import Outputs
 
 class Monitor(Publication):
     study = "feedback"
+    version = 2
     settings: FeedbackSettings
     networks: str
     """The job that made the networks."""

@@ -60,7 +60,8 @@ class Sections:
             )
             return xr.Dataset()
         annual = self.products("attribute", "annual").isel(product=both.values)
-        return weakening(annual, early, late, s.block, s.seed)
+        first, second = core.uncertainty.sel(source="extrapolation", year=[early, late]).values
+        return weakening(annual, early, late, s.block, s.seed, abs(second - first))
 
     def sweep(self) -> xr.Dataset:
         def load(name: str) -> xr.Dataset:

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
 import xarray as xr
 
 from tradewind.climate.grids import GLOBAL
@@ -88,13 +87,8 @@ class Trust(OnSamples):
             errors["unseen_model_error"] = along(
                 "unseen_model", list(unseen), lambda m: (unseen[m].error ** 2).mean() ** 0.5
             )
-        learnt = np.concatenate(
-            [
-                s.temperature.values[s.role.values == splits.TRAINING]
-                for s in (*historical.values(), *amip.values())
-            ]
-        )
-        return errors.assign(training_range=("end", [learnt.min(), learnt.max()]))
+        learnt = splits.training_range((*historical.values(), *amip.values()))
+        return errors.assign(training_range=learnt)
 
 
 def _first_member(learner: Learner, samples: xr.Dataset) -> xr.Dataset:
