@@ -34,7 +34,7 @@ pacemaker:
   record: [1910, 2022]
   event_winters: [1900, 2008]
   emulator: {fit: [1981, 2022]}
-  experiments: [pacemaker]
+  experiments: [free, pacemaker]
   free: {spin_up: 5, years: 30}
 
 feedback:
