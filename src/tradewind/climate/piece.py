@@ -80,8 +80,10 @@ class Piece:
             for version in later:
                 final = final.fillna(version)
             field = final
-        field = field.isel({dim: _indexer(order) for dim, order in self._cells.items()})
         values = field.transpose(time, *self._vertical, *self._cells).values
+        for axis, order in enumerate(self._cells.values(), -len(self._cells)):
+            if not np.array_equal(order, np.arange(values.shape[axis])):
+                values = values.take(order, axis)  # several times faster than indexing by both
         shared = self._field.variable._in_memory
         dtype = np.result_type(values, np.float32)
         values = np.array(
