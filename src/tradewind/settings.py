@@ -15,7 +15,8 @@ class Settings(BaseModel):
 
 def problems(error: ValidationError) -> str:
     """Each setting at fault, and why. It never repeats a value, which may be a secret."""
-    return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+    found = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+    return found.replace("Value error, ", "")
 
 
 def _ordered(years: tuple[int, int]) -> tuple[int, int]:

@@ -47,21 +47,21 @@ deploy:
   secrets: {{AWS_ACCESS_KEY_ID: key, AWS_SECRET_ACCESS_KEY: key}}
 """
 SLOW_TO_STOP = """\
-import signal, time
+import time
 from prefect import flow
+from tradewind.pacemaker.stopping import uninterrupted
 from tradewind.store.root import Root
 
 @flow
 def job(root: str):
-    heard = []
-    before = signal.signal(signal.SIGTERM, lambda *_: heard.append(True))
-    Root(root).replace("started", b"yes")
-    while not heard:
-        time.sleep(0.1)
-    time.sleep(15)
-    Root(root).replace("restart", b"saved")
-    signal.signal(signal.SIGTERM, before)
-    signal.raise_signal(signal.SIGTERM)
+    def work(stopping):
+        Root(root).replace("started", b"yes")
+        while not stopping():
+            time.sleep(0.1)
+        time.sleep(15)
+        Root(root).replace("restart", b"saved")
+
+    uninterrupted(work)
 """
 LOOPBACK = dict(
     line.split("=")

@@ -158,6 +158,24 @@ def test_a_signal_loses_no_step_or_at_most_a_year(root, goga, name, resumes):
     assert toy.stepped[0] == np.datetime64(resumes)
 
 
+def test_under_prefect_its_handler_stays_and_sigterm_loses_no_step(root, goga, monkeypatch):
+    """Prefect sends SIGKILL instead if a job has replaced that handler."""
+    from prefect.exceptions import TerminationSignal
+    from prefect.utilities.engine import can_ack_control_intent, capture_sigterm
+
+    graceful, step = [], toy.Toy.step
+    with monkeypatch.context() as patch, capture_sigterm(), pytest.raises(TerminationSignal):
+        patch.setenv("TOY_SIGNAL", "1991-06-10 SIGTERM")
+        patch.setattr(
+            toy.Toy, "step", lambda *a: graceful.append(can_ack_control_intent()) or step(*a)
+        )
+        study(root, **GOGA)
+    assert set(graceful) == {True}
+    toy.stepped.clear()
+    assert_same(study(root, **GOGA), goga)
+    assert toy.stepped[0] == np.datetime64("1991-06-16")
+
+
 def test_an_extended_run_equals_a_long_one_and_repeats_one_year(root, goga):
     study(root, **GOGA | {"record": [1990, 1990]})
     short = study(root, **GOGA | {"record": [1990, 1991]})

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from time import sleep
 
 import numpy as np
 
@@ -52,6 +53,7 @@ class Toy:
         date, _, name = os.environ.get("TOY_SIGNAL", "9999 ").partition(" ")
         if time >= np.datetime64(date):
             os.kill(os.getpid(), signal.Signals[name])
+            sleep(0.5)  # a real step outlasts the signal's delivery
         air, sst, heights, ssts = state["air"], state["sst"], [], []
         times = time + 6 * HOUR * np.arange(1, 17)
         for _ in times:

@@ -1,16 +1,14 @@
 """The one loop of all experiments: step, record meanwhile, and leave restarts."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import numpy as np
 
 from tradewind.errors import TradewindError
 from tradewind.pacemaker.emulator import Arrays, Emulator, Samples
 from tradewind.pacemaker.recorder import Recorder, Run, Write, nest, part
+from tradewind.pacemaker.stopping import Stopping, uninterrupted
 from tradewind.progress import Report
 
 Save = Callable[[Arrays, int | None], None]
@@ -28,7 +26,7 @@ def simulate(
     """Run to the end of the record, from the start or from a restart.
 
     `write` and `save` are called in order from one other thread, a step behind at most. The last
-    step may give maps beyond the record. SIGTERM leaves a restart, and then takes its course.
+    step may give maps beyond the record. A signal leaves a restart, and then takes its course.
     """
     if restart:
         time = np.datetime64(int(restart["run/time"]), "s")
@@ -49,42 +47,32 @@ def simulate(
             clock = {"time": np.array(now.astype(int))}
             save(nest({"run": clock, "state": saved, "recorder": recorder.save()}), new_year)
 
+    def advance(told_to_stop: Stopping) -> None:
+        nonlocal state, time
+        with ThreadPoolExecutor(1, "recorder") as thread:
+            pending, stopping = thread.submit(lambda: None), False
+            while (year := _year(time)) <= last and not stopping:
+                try:
+                    step = emulator.step(state, time, run.nudging)
+                finally:
+                    pending.result()  # the step before may explain this one's failure
+                if not step.end > time:
+                    raise TradewindError(
+                        f"the emulator's step from {time} does not advance. Mend it."
+                    )
+                state, time = step.state, step.end.astype("datetime64[s]")
+                new_year, stopping = _year(time) if _year(time) > year else None, told_to_stop()
+                saved = emulator.save(state) if stopping or new_year is not None else None
+                pending = thread.submit(record, step.fetch, time, saved, new_year)
+                progress(_year(time) - run.start, last + 1 - run.start)
+            pending.result()
+
     last = run.record[1]
-    with _deferred_sigterm() as terminated, ThreadPoolExecutor(1, "recorder") as thread:
-        pending, stopping = thread.submit(lambda: None), False
-        while (year := _year(time)) <= last and not stopping:
-            try:
-                step = emulator.step(state, time, run.nudging)
-            finally:
-                pending.result()  # the step before may explain this one's failure
-            if not step.end > time:
-                raise TradewindError(f"the emulator's step from {time} does not advance. Mend it.")
-            state, time = step.state, step.end.astype("datetime64[s]")
-            new_year, stopping = _year(time) if _year(time) > year else None, terminated()
-            saved = emulator.save(state) if stopping or new_year is not None else None
-            pending = thread.submit(record, step.fetch, time, saved, new_year)
-            progress(_year(time) - run.start, last + 1 - run.start)
-        pending.result()
-    if _year(time) <= last:
+    uninterrupted(advance)
+    if _year(time) <= last:  # process 1 outlives a SIGTERM that it does not handle
         raise TradewindError(f"was told to stop, at {str(time)[:10]}. Run again to resume.")
     return recorder
 
 
 def _year(time: np.datetime64) -> int:
     return int(time.astype("datetime64[Y]").astype(int)) + 1970
-
-
-@contextmanager
-def _deferred_sigterm() -> Iterator[Callable[[], bool]]:
-    """Whether SIGTERM has come. It is delivered on leaving. Only the main thread can hear it."""
-    heard: list[int] = []
-    if threading.current_thread() is not threading.main_thread():
-        yield lambda: False
-        return
-    before = signal.signal(signal.SIGTERM, lambda number, _: heard.append(number))
-    try:
-        yield lambda: bool(heard)
-    finally:
-        signal.signal(signal.SIGTERM, before)
-        if heard:
-            signal.raise_signal(signal.SIGTERM)

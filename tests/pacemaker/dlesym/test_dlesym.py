@@ -8,6 +8,7 @@ from importlib import import_module
 from itertools import count, islice
 from pathlib import Path
 from shutil import copytree
+from time import sleep
 
 import numpy as np
 import pytest
@@ -155,8 +156,8 @@ def test_output_records_the_weights_and_calls_them_stand_ins(five):
 
 
 @contextmanager
-def surviving_sigterm():
-    before = signal.signal(signal.SIGTERM, lambda *_: None)
+def raising_on_sigterm():
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     yield
     signal.signal(signal.SIGTERM, before)
 
@@ -167,13 +168,14 @@ def test_a_stopped_run_resumes_to_the_bit(five, ingested, small, tmp_path, monke
     def troubled(*arguments):
         if (number := next(calls)) == 20:
             signal.raise_signal(signal.SIGTERM)
+            sleep(0.5)
         elif number == 30:
             raise MemoryError
         return call(*arguments)
 
     monkeypatch.setattr(Coupler, "__call__", troubled)
     section = small | {"experiments": ["pacemaker-other"]}
-    with surviving_sigterm(), pytest.raises(TradewindError, match="stop, at 1990-03-22"):
+    with raising_on_sigterm(), pytest.raises(KeyboardInterrupt):
         study(root, **section)
     with pytest.raises(MemoryError):
         study(root, **section)
