@@ -13,7 +13,7 @@ from tradewind.errors import TradewindError
 from tradewind.sources import File
 from tradewind.store.manifests import digest
 from tradewind.urls import redact
-from tradewind_recipes import transfer
+from tradewind_recipes import retries, transfer
 from tradewind_recipes.periods import this_month
 from tradewind_recipes.recipe import Recipe, missing_extra
 
@@ -46,7 +46,7 @@ class CDSRecipe(Recipe):
         return end.year * 12 + end.month - 1
 
     def discover(self, address: str) -> list[File]:
-        with transfer.fetching(address):
+        with retries.fetching(address):
             end = self._client().client.get_collection(self.collection).end_datetime
         last = min(self.last_month(end), this_month() - 1)
         orders: list[File] = []
@@ -69,9 +69,9 @@ class CDSRecipe(Recipe):
             retry=tenacity.retry_if_result(lambda ready: not ready),
             wait=tenacity.wait_exponential(0.5, 60),
             stop=tenacity.stop_after_delay(_LONGEST_QUEUE),
-            sleep=transfer.sleep,
+            sleep=retries.sleep,
         )
-        with transfer.fetching(order.url):
+        with retries.fetching(order.url):
             job = self._client().retrieve(self.collection, order.request)
             try:
                 patience(lambda: job.results_ready)
@@ -92,7 +92,7 @@ class CDSRecipe(Recipe):
             self.address.rstrip("/"),
             quiet=True,
             timeout=transfer.SILENCE,
-            retry_max=transfer.ATTEMPTS,
+            retry_max=retries.ATTEMPTS,
             sleep_max=60,
             wait_until_complete=False,
         )

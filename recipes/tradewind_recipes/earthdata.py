@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from tradewind.errors import TradewindError
 from tradewind.sources import File
 from tradewind.urls import file_name
-from tradewind_recipes import transfer
+from tradewind_recipes import retries, transfer
 from tradewind_recipes.recipe import Recipe, missing_extra
 
 _LOGIN = "urs.earthdata.nasa.gov"
@@ -49,7 +49,7 @@ class EarthdataRecipe(Recipe):
                 raise error.__cause__ or error from None
 
         found = {}
-        for granule in transfer.retrying(address, search):
+        for granule in retries.retrying(address, search):
             revision = str(granule["meta"]["revision-id"])
             size = round(granule["size"] * 2**20) or None
             for url in granule.data_links(access="external"):
@@ -68,7 +68,7 @@ class EarthdataRecipe(Recipe):
         from earthaccess.exceptions import LoginAttemptFailure, LoginStrategyUnavailable
 
         try:
-            auth = transfer.retrying(_LOGIN, lambda: Auth().login(_strategy() or "environment"))
+            auth = retries.retrying(_LOGIN, lambda: Auth().login(_strategy() or "environment"))
         except (LoginAttemptFailure, LoginStrategyUnavailable):
             raise TradewindError(f"the Earthdata login was refused. {_REMEDY}") from None
         return str(auth.token["access_token"])

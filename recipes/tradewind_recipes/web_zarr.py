@@ -8,13 +8,13 @@ from zarr.core.buffer import Buffer
 from zarr.storage import FsspecStore
 
 from tradewind.climate.files import AS_STORED
-from tradewind_recipes import transfer
+from tradewind_recipes import retries, transfer
 
 
 class _PatientStore(FsspecStore):
     async def get(self, key: str, *args: Any, **kwargs: Any) -> Buffer | None:
-        with transfer.fetching(self.path):
-            return await tenacity.AsyncRetrying(**transfer.policy())(
+        with retries.fetching(self.path):
+            return await tenacity.AsyncRetrying(**retries.policy())(
                 super().get, key, *args, **kwargs
             )
 

@@ -11,7 +11,7 @@ from tradewind.errors import TradewindError
 __version__ = "0.1.0"
 
 _PUBLIC = {
-    "open": "tradewind.store.releases:open_release",
+    "open": "tradewind.store.opening:open_release",
     "convert": "tradewind.climate.reader:read",
     "enso_amplitude": "tradewind.api.enso:enso_amplitude",
     "enso_events": "tradewind.api.enso:enso_events",

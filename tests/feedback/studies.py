@@ -10,7 +10,8 @@ from tradewind.cmip6 import Inventory, Run
 from tradewind.jobs import feedback
 from tradewind.jobs.execution import Ledger
 from tradewind.jobs.job import Publication
-from tradewind.store import datasets, releases, zarrs
+from tradewind.store import datasets, zarrs
+from tradewind.store.opening import open_release
 
 SHARE = GLOBAL.areas / GLOBAL.areas.sum()
 
@@ -80,4 +81,4 @@ class Study:
         return done
 
     def release(self):
-        return releases.open_release(str(self.root), "feedback").load()
+        return open_release(str(self.root), "feedback").load()

@@ -3,13 +3,13 @@ import pytest
 from tests.providers.observations import CREDENTIALS
 from tests.recipes.bench import Bench
 from tests.servers import serve
-from tradewind_recipes import transfer
+from tradewind_recipes import retries
 
 
 @pytest.fixture
 def waits(monkeypatch):
     """The pauses between retries, recorded and skipped."""
-    monkeypatch.setattr(transfer, "sleep", (asked := []).append)
+    monkeypatch.setattr(retries, "sleep", (asked := []).append)
     return asked
 
 

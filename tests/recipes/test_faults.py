@@ -13,7 +13,7 @@ from tests.providers.observation_files import netcdf
 from tests.recipes.bench import first_cell, sst
 from tradewind.errors import TradewindError
 from tradewind.sources import File, Pipelines
-from tradewind_recipes import transfer, update
+from tradewind_recipes import retries, transfer, update
 
 LONGER = netcdf(sst([1, 2, 3, 4]))
 FAULTS = {
@@ -67,7 +67,7 @@ def test_a_silent_server_times_out_after_bounded_retries(bench, monkeypatch, wai
             update.ingest(found, bench.root, Pipelines())
     finally:
         released.set()
-    assert len(waits) == transfer.ATTEMPTS - 1
+    assert len(waits) == retries.ATTEMPTS - 1
     assert bench.latest() == good
 
 

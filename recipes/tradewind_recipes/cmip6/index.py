@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from tradewind.errors import TradewindError
 from tradewind.urls import redact
-from tradewind_recipes import transfer
+from tradewind_recipes import retries, transfer
 
 Document = dict[str, Any]
 
@@ -69,7 +69,7 @@ def _all_pages(url: str, query: dict[str, str]) -> list[Document]:
 
 def _page(url: str, query: dict[str, str]) -> tuple[int, list[Document]]:
     fs, path = transfer.filesystem(f"{url}{'&' if '?' in url else '?'}{urlencode(query)}")
-    reply = transfer.retrying(url, lambda: fs.cat_file(path))
+    reply = retries.retrying(url, lambda: fs.cat_file(path))
     try:
         response = json.loads(reply)["response"]
         return int(response["numFound"]), list(response["docs"])

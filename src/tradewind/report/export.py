@@ -11,6 +11,7 @@ from tradewind.progress import log
 from tradewind.report.page import compose
 from tradewind.report.plates import plates
 from tradewind.store import releases
+from tradewind.store.opening import open_release
 from tradewind.store.root import Root
 from tradewind.urls import Location
 
@@ -28,7 +29,7 @@ def export_report(
     """
     target, channel = Root(folder), releases.channel(Root(root), study)
     target.check()
-    result = releases.open_release(root, study, as_of).load()
+    result = open_release(root, study, as_of).load()
     name = result.attrs["id"]
     release = channel.manifest(name.removeprefix(f"{study}-"))
     if release is None:

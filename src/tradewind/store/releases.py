@@ -1,23 +1,20 @@
-"""Publishing a study's result, and opening it."""
+"""Publishing a study's result."""
 
 import json
-import warnings
 from collections.abc import Callable, Mapping
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime
 
 import xarray as xr
 
 from tradewind.errors import TradewindError
 from tradewind.store import zarrs
 from tradewind.store.artifacts import Derived
-from tradewind.store.manifests import FORMAT
 from tradewind.store.metadata import SYNTHETIC, conform, global_attributes
 from tradewind.store.root import Root
 from tradewind.store.study import STUDIES, Headline, Release, Study
 from tradewind.store.validation import validate
-from tradewind.urls import Location
 
-__all__ = ["STUDIES", "Headline", "Release", "channel", "open_release", "publish"]
+__all__ = ["STUDIES", "Headline", "Release", "channel", "publish"]
 
 Companions = Callable[[xr.Dataset, Release, Release | None], Mapping[str, bytes]]
 """Files to store beside a result, by suffix, from it, its manifest and the release before."""
@@ -115,48 +112,3 @@ def _overtaken(release: Release, rival: Release) -> bool:
 def _ingested(release: Release) -> dict[str, float]:
     datasets: dict = release.provenance.get("datasets", {})
     return {name: datetime.fromisoformat(d["created"]).timestamp() for name, d in datasets.items()}
-
-
-def open_release(root: Location, study: str, as_of: str | date | None = None) -> xr.Dataset:
-    """Open a study's current release, or the one that was current at `as_of`.
-
-    Parameters
-    ----------
-    study
-        "enso", "pacemaker" or "feedback".
-    as_of
-        A date, meaning its end, or a time. UTC unless it says otherwise. A release that has been
-        withdrawn since opens with a warning, and has the reason in its attribute `withdrawn`.
-    """
-    releases, moment = channel(Root(root), study), _moment(as_of)
-    if moment is None and (zarr := _pointed_to(releases)):
-        return releases.open(zarr)
-    release = releases.require(moment)
-    result = releases.open(release.zarr)
-    if withdrawal := releases.withdrawals(releases.marks()).get(release.release):
-        note = f"withdrawn on {withdrawal.created:%Y-%m-%d}: {withdrawal.reason}"
-        warnings.warn(f"release {release.release} of {study} was {note}", stacklevel=2)
-        result.attrs["withdrawn"] = withdrawal.reason
-    return result
-
-
-def _pointed_to(releases: Study) -> str | None:
-    """The store that `latest.json` names. If anything is amiss, the manifests say what."""
-    try:
-        pointer = json.loads(releases.root.read(f"{releases.folder}/latest.json") or b"")
-        return pointer["zarr"] if pointer["format"] <= FORMAT else None
-    except Exception:
-        return None
-
-
-def _moment(as_of: str | date | None) -> datetime | None:
-    if isinstance(as_of, str):
-        try:
-            as_of = (date if len(as_of) <= 10 else datetime).fromisoformat(as_of)
-        except ValueError:
-            raise TradewindError(f"'{as_of}' is no date. Write it as 2026-03-31.") from None
-    if isinstance(as_of, datetime):
-        return as_of if as_of.tzinfo else as_of.replace(tzinfo=UTC)
-    if as_of is not None and not isinstance(as_of, date):
-        raise TradewindError(f"{as_of!r} is no date. Write it as '2026-03-31'.")
-    return datetime.combine(as_of, time.max, UTC) if as_of else None

@@ -1,0 +1,58 @@
+"""Opening a study's release, now or as it stood on a date."""
+
+import json
+import warnings
+from datetime import UTC, date, datetime, time
+
+import xarray as xr
+
+from tradewind.errors import TradewindError
+from tradewind.store.manifests import FORMAT
+from tradewind.store.root import Root
+from tradewind.store.study import Study
+from tradewind.urls import Location
+
+
+def open_release(root: Location, study: str, as_of: str | date | None = None) -> xr.Dataset:
+    """Open a study's current release, or the one that was current at `as_of`.
+
+    Parameters
+    ----------
+    study
+        "enso", "pacemaker" or "feedback".
+    as_of
+        A date, meaning its end, or a time. UTC unless it says otherwise. A release that has been
+        withdrawn since opens with a warning, and has the reason in its attribute `withdrawn`.
+    """
+    releases, moment = Study(Root(root), study), _moment(as_of)
+    if moment is None and (zarr := _pointed_to(releases)):
+        return releases.open(zarr)
+    release = releases.require(moment)
+    result = releases.open(release.zarr)
+    if withdrawal := releases.withdrawals(releases.marks()).get(release.release):
+        note = f"withdrawn on {withdrawal.created:%Y-%m-%d}: {withdrawal.reason}"
+        warnings.warn(f"release {release.release} of {study} was {note}", stacklevel=2)
+        result.attrs["withdrawn"] = withdrawal.reason
+    return result
+
+
+def _pointed_to(releases: Study) -> str | None:
+    """The store that `latest.json` names. If anything is amiss, the manifests say what."""
+    try:
+        pointer = json.loads(releases.root.read(f"{releases.folder}/latest.json") or b"")
+        return pointer["zarr"] if pointer["format"] <= FORMAT else None
+    except Exception:
+        return None
+
+
+def _moment(as_of: str | date | None) -> datetime | None:
+    if isinstance(as_of, str):
+        try:
+            as_of = (date if len(as_of) <= 10 else datetime).fromisoformat(as_of)
+        except ValueError:
+            raise TradewindError(f"'{as_of}' is no date. Write it as 2026-03-31.") from None
+    if isinstance(as_of, datetime):
+        return as_of if as_of.tzinfo else as_of.replace(tzinfo=UTC)
+    if as_of is not None and not isinstance(as_of, date):
+        raise TradewindError(f"{as_of!r} is no date. Write it as '2026-03-31'.")
+    return datetime.combine(as_of, time.max, UTC) if as_of else None
