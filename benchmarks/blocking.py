@@ -1,8 +1,6 @@
 """Tracking and life cycles on 10 years of daily 1-degree anomalies, against ConTrack."""
 
 import statistics
-import subprocess
-import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -10,11 +8,10 @@ from collections.abc import Iterator
 import xarray as xr
 
 from benchmarks import blocking_case
-from benchmarks.timing import Row, seconds
+from benchmarks.timing import Row, command, seconds
 from tradewind.api.blocking import blocking
 
 THRESHOLD = 150
-COMMAND = [sys.executable, "-c", "from tradewind_flows.cli import main; main()", "blocking"]
 
 
 def _contrack(anomaly: xr.DataArray) -> None:
@@ -39,7 +36,6 @@ def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         decade.to_netcdf(f"{folder}/anomaly.nc")
         options = ["--anomaly", "--threshold", str(THRESHOLD), "-o", f"{folder}/blocks.zarr"]
-        command = [*COMMAND, f"{folder}/anomaly.nc", *options]
-        ours = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+        ours, _ = command("blocking", f"{folder}/anomaly.nc", *options)
     baseline = "ConTrack as above, without its start, reading or writing"
     yield Row("blocking-command", ours, baseline, baselines["blocking"])

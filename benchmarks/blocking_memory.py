@@ -3,16 +3,13 @@
 The input is a Zarr store of daily 1-degree heights, 70 MB a year, in the temporary folder.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from benchmarks.blocking import COMMAND
 from benchmarks.blocking_case import weather
+from benchmarks.timing import command
 
 
 def _write(url: str, years: int) -> None:
@@ -29,14 +26,8 @@ def main(years: int) -> None:
         # A child's peak starts from its parent's, so the parent never holds the data.
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             process.submit(_write, f"{folder}/z500.zarr", years).result()
-        start = time.perf_counter()
-        child = subprocess.Popen([*COMMAND, f"{folder}/z500.zarr", "-o", f"{folder}/blocks.zarr"])
-        _, status, used = os.wait4(child.pid, 0)
-        taken = time.perf_counter() - start
-    if status:
-        raise SystemExit("the command failed")
-    processor = used.ru_utime + used.ru_stime
-    print(f"{years} years: {taken:.1f} s, {processor:.1f} s of CPU, {used.ru_maxrss / 1e6:.2f} GB")
+        seconds, gigabytes = command("blocking", f"{folder}/z500.zarr", "-o", f"{folder}/out.zarr")
+    print(f"{years} years: {seconds:.1f} s, {gigabytes:.2f} GB")
 
 
 if __name__ == "__main__":

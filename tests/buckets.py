@@ -109,9 +109,10 @@ def bucket(kind, folder):
 
 
 def _serve_gcs(port):
-    """The emulator, with two mends.
+    """The emulator, with three mends.
 
-    Its mail parser drops a final CR from uploads, and it ignores their preconditions.
+    Its mail parser drops a final CR from uploads, it ignores their preconditions, and it drops
+    connections when more than five wait.
     """
     import json
 
@@ -150,6 +151,7 @@ def _serve_gcs(port):
     objects._make_object_resource = lambda *a: resource(*a) | {"generation": str(time.time_ns())}
     objects._multipart_upload = conditional_upload
     server._read_data = read_data
+    server.server.HTTPServer.request_queue_size = 256
     server.create_server("127.0.0.1", port, in_memory=True, default_bucket=BUCKET).start()
     time.sleep(3600)
 

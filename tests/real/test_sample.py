@@ -144,6 +144,7 @@ class TestFolder(Sample, EnsoChecks, FeedbackChecks):
             *("enso/observed/ersstv5", "enso/release"),
             *("pacemaker/events", "pacemaker/release"),
             *("pacemaker/winters/observed", "pacemaker/winters/pacemaker"),
+            *("pacemaker/winters/free", "pacemaker/diagnose/free"),
             *("pacemaker/diagnose/observed", "pacemaker/diagnose/pacemaker"),
         }
         assert "[STALE]" in latest(root, "pacemaker").headline
