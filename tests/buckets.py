@@ -148,7 +148,9 @@ def _serve_gcs(port):
         response.status = HTTPStatus.PRECONDITION_FAILED
         return response.json({"error": {"code": 412, "message": "Precondition Failed"}})
 
-    objects._make_object_resource = lambda *a: resource(*a) | {"generation": str(time.time_ns())}
+    objects._make_object_resource = lambda *a, **k: (
+        resource(*a, **k) | {"generation": str(time.time_ns())}
+    )
     objects._multipart_upload = conditional_upload
     server._read_data = read_data
     server.server.HTTPServer.request_queue_size = 256

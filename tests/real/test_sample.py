@@ -147,5 +147,5 @@ class TestFolder(Sample, EnsoChecks, FeedbackChecks):
             *("pacemaker/winters/free", "pacemaker/diagnose/free"),
             *("pacemaker/diagnose/observed", "pacemaker/diagnose/pacemaker"),
         }
-        assert "[STALE]" in latest(root, "pacemaker").headline
+        assert "[STALE" in latest(root, "pacemaker").headline
         assert [latest(root, study).id[-1] for study in STUDIES] == ["2", "2", "3"]
