@@ -46,7 +46,11 @@ def emulator(inputs: Inputs, run: Subject, settings: PacemakerStudy) -> dict[str
     stated = inputs.dataset(run.winters_job, "emulator").attrs
     if isinstance(settings.emulator, LinearSettings):
         stated = {"stand_in": "a linear emulator takes the place of DLESyM"} | stated
-    return {k if k in ("emulator", "stand_in") else f"emulator_{k}": v for k, v in stated.items()}
+    own = ("emulator", "stand_in")
+    return {
+        key if key in own else f"emulator_{key.removeprefix('emulator_')}": value
+        for key, value in stated.items()
+    }
 
 
 def main_run(inputs: Inputs, main: Subject, observed: Subject, own: xr.Dataset) -> xr.Dataset:
