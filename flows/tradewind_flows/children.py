@@ -23,13 +23,13 @@ from tradewind.jobs.job import Needs
 from tradewind.progress import log
 from tradewind.store.root import Root
 from tradewind_flows.deploy.pools import job_variables
+from tradewind_flows.deploy.pools.limits import START_SECONDS
 from tradewind_flows.orders import Order
 
 REFUSED = "Refused"
 """The name of the failed state of a child that would only fail again."""
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 15.0
-_HOURS_TO_START = 6
 _SECONDS_TO_STOP = 120
 
 
@@ -95,7 +95,7 @@ class Children:
                         return state
                     if state.is_running() != running:
                         running, since = state.is_running(), time.monotonic()
-                limit, goal = (hours, "end") if running else (_HOURS_TO_START, "start")
+                limit, goal = (hours, "end") if running else (START_SECONDS / 3600, "start")
                 if time.monotonic() - since > 3600 * limit:
                     _cancel([run], self._stopping)
                     return Failed(name="TimedOut", message=f"it did not {goal} in {limit:g} h.")

@@ -6,11 +6,12 @@ import click
 
 from tradewind.cli import options
 from tradewind.errors import TradewindError
+from tradewind_flows import commands
 
 
 @click.command()
 @click.argument("config")
-@click.option("--root", metavar="URL", help="A folder or bucket, in place of the file's.")
+@commands.root
 @click.option("--dry-run", is_flag=True, help="Print the jobs and schedules. Needs no server.")
 @options.as_json
 def deploy(config: str, root: str | None, dry_run: bool, as_json: bool) -> None:

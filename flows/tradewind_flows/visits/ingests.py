@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from tradewind.errors import TradewindError
 from tradewind.jobs.job import Needs
+from tradewind.phrases import some
 from tradewind.progress import Report
 from tradewind.sources import Ingest
 from tradewind.store import datasets
@@ -60,8 +61,7 @@ class IngestVisit(Visit):
     def finish(self, result: Dataset) -> Step:
         self._use(result)
         if result != self._found.stored and (revised := result.revised):
-            more = f" and {len(revised) - 6} more" if len(revised) > 6 else ""
-            return self.becomes("done", f"revised {', '.join(revised[:6])}{more}")
+            return self.becomes("done", f"revised {some(revised, 6)}")
         return self.becomes("done", self.step.reason)
 
     def fail(self, reason: str) -> Step:

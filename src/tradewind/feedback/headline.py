@@ -5,12 +5,13 @@ import xarray as xr
 from tradewind.climate.windows import LENGTH
 from tradewind.feedback.monitor import UNITS
 from tradewind.feedback.settings import FeedbackSettings
+from tradewind.phrases import count
 
 
 def headline(result: xr.Dataset, settings: FeedbackSettings) -> str:
     """The latest window's feedback, its change, and what the networks learnt from."""
     now, tuning = result.isel(year=-1), settings.fine_tuning
-    sentences = [f"{_value(now, result)}, from {_count(int(now.product_count), 'product')}."]
+    sentences = [f"{_value(now, result)}, from {count(int(now.product_count), 'product')}."]
     if "weakening" in result:
         early, late = map(_window, result.weakening_windows.values)
         sentences.append(
@@ -18,7 +19,7 @@ def headline(result: xr.Dataset, settings: FeedbackSettings) -> str:
             f"(p = {result.weakening_p_value:.2g} for a weakening)."
         )
     tuned = f"fine-tuned on {len(tuning.models)}" if tuning else "not fine-tuned"
-    models = _count(len(settings.models), "model")
+    models = count(len(settings.models), "model")
     sentences.append(
         f"The networks learnt from {models}, are {tuned}, and explain "
         f"{result.test_r2:.0%} of the variance in model years that they never saw."
@@ -45,10 +46,6 @@ def _value(now: xr.Dataset, trust: xr.Dataset) -> str:
 def _range(now: xr.Dataset) -> str:
     outside = (now.out_of_range == 1).any()
     return " The window holds years outside the networks' training range." if outside else ""
-
-
-def _count(amount: int, noun: str) -> str:
-    return f"{amount} {noun}{'s' * (amount != 1)}"
 
 
 def _window(last: int) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
+from tradewind.phrases import some
 from tradewind.store import releases
 from tradewind.store.artifacts import Derived
 from tradewind.store.releases import Release
@@ -38,14 +39,10 @@ def _marks(behind: "Ledger") -> str:
     """The caveats in brief, for where `latest.json` shows them."""
     marks = ""
     if stale := list(behind.stale):
-        marks += f" [STALE: data were revised after {_few(stale)} ran]"
+        marks += f" [STALE: data were revised after {some(stale, 3)} ran]"
     if late := [f"{name} ends in {behind.datasets[name].last[:7]}" for name in behind.late]:
-        marks += f" [LATE DATA: {_few(late)}]"
+        marks += f" [LATE DATA: {some(late, 3)}]"
     return marks
-
-
-def _few(items: list[str]) -> str:
-    return ", ".join(items[:3]) + (f" and {len(items) - 3} more" if len(items) > 3 else "")
 
 
 def _companions(

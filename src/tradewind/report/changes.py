@@ -7,6 +7,7 @@ from typing import Any
 
 import xarray as xr
 
+from tradewind.phrases import some
 from tradewind.report.wording import number
 from tradewind.store.releases import Release
 
@@ -62,7 +63,7 @@ def _datasets(release: Release, previous: Release) -> Iterator[str]:
                 groups[f"Revised in {period}"].append(name)
             elif ends[0] == ends[1]:
                 groups["Ingested anew"].append(name)
-    return (f"{change}: {_some(names)}." for change, names in groups.items())
+    return (f"{change}: {some(names, _MOST_NAMED)}." for change, names in groups.items())
 
 
 def _settings(release: Release, previous: Release) -> Iterator[str]:
@@ -80,7 +81,7 @@ def _jobs(release: Release, previous: Release) -> Iterator[str]:
     )
     for field, change in (("job_version", "Method changed"), ("key", "Computed again")):
         if names := [n for n in now if n in before and now[n][field] != before[n][field]]:
-            yield f"{change}: {_some(names)}."
+            yield f"{change}: {some(names, _MOST_NAMED)}."
 
 
 def _entries(release: Release, kind: str) -> dict[str, Any]:
@@ -91,8 +92,3 @@ def _leaves(node: Any, path: tuple[str, ...] = ()) -> Iterable[tuple[str, Any]]:
     if not isinstance(node, dict):
         return [(".".join(path), node)]
     return (leaf for key, value in node.items() for leaf in _leaves(value, (*path, key)))
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)

@@ -39,7 +39,3 @@ def window(last: int) -> str:
 def scenario(name: str) -> str:
     """SSP5-8.5 for ssp585."""
     return f"SSP{name[3]}-{name[4]}.{name[5]}"
-
-
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'s' * (amount != 1)}"

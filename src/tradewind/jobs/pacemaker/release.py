@@ -17,7 +17,7 @@ from tradewind.jobs.pacemaker.diagnosis import Diagnose, pairs
 from tradewind.jobs.pacemaker.ensembles import Ensemble
 from tradewind.jobs.pacemaker.subjects import EVENTS_JOB, Subject, subjects
 from tradewind.jobs.pacemaker.winters import Events, Reduce
-from tradewind.report.wording import count
+from tradewind.phrases import count
 from tradewind.store.artifacts import Outputs
 from tradewind.teleconnection.amplitude import describe_ratio
 from tradewind.teleconnection.variables import describe

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import xarray as xr
 
+from tradewind.phrases import count
 from tradewind.report.card import Card, Finding
 from tradewind.report.enso.reading import settings_of
-from tradewind.report.wording import count, number, scenario, window
+from tradewind.report.wording import number, scenario, window
 
 
 def card(result: xr.Dataset) -> Card:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import xarray as xr
 
 from tradewind.feedback.monitor import UNITS
+from tradewind.phrases import count
 from tradewind.report.card import Card, Finding
-from tradewind.report.wording import count, number, window
+from tradewind.report.wording import number, window
 
 
 def card(result: xr.Dataset) -> Card:

@@ -8,10 +8,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from tradewind.phrases import count
 from tradewind.report import style
 from tradewind.report.sheet import Lacks, Sheet
 from tradewind.report.style import BLUE, GREEN, ORANGE, PURPLE, RED, SKY
-from tradewind.report.wording import count
 
 FEEDBACK = "Feedback (W m⁻² K⁻¹)"
 _REMOVED = {"enso": ("Without ENSO", PURPLE), "pdo": ("Without the PDO", "#7a4b1e")}

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from tradewind.phrases import count
 from tradewind.report.card import Card, Finding
-from tradewind.report.wording import count, number
+from tradewind.report.wording import number
 from tradewind.teleconnection.amplitude import describe_ratio
 
 
