@@ -12,7 +12,7 @@ from prefect.logging.handlers import APILogHandler
 
 from tradewind.errors import TradewindError, explain
 from tradewind.progress import log
-from tradewind.urls import conceal
+from tradewind.redaction import redact_settings
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -21,7 +21,7 @@ R = TypeVar("R")
 class _Flow(Flow[P, R]):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         shown = super().serialize_parameters(parameters)
-        return {name: conceal(v) if isinstance(v, str) else v for name, v in shown.items()}
+        return redact_settings(shown)
 
 
 def discreet_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P, R]]:
@@ -52,7 +52,7 @@ def _concealing(work: Callable[[], R]) -> R:
         return work()
     except Exception as error:
         shown = error if isinstance(error, TradewindError) else TradewindError()
-        shown.args = (conceal(explain(error)),)
+        shown.args = (explain(error),)
         raise shown.with_traceback(error.__traceback__) from None
 
 

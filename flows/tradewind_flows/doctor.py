@@ -10,7 +10,7 @@ from tradewind.errors import TradewindError, explain
 from tradewind.jobs import graph
 from tradewind.sources import Ingest
 from tradewind.store.root import Root, concurrently
-from tradewind.urls import redact
+from tradewind_flows.steps import Walk
 from tradewind_recipes import update
 from tradewind_recipes.cmip6.selection import find_runs
 from tradewind_recipes.recipe import missing_extra
@@ -22,14 +22,19 @@ Check = Callable[[], str]
 
 def examine(config: Config, root: Root) -> list[dict[str, Any]]:
     """For each check: its name, whether it is `ok`, and what was found or must be done."""
-    return concurrently(lambda named: _attempt(*named), _checks(config, root))
+    checks = concurrently(lambda named: _attempt(*named), _checks(config, root))
+    failed = {check["check"].split()[0] for check in checks if not check["ok"]}
+    if "store" in failed:
+        return checks
+    # After the others, since it opens NetCDF files, which one thread may do at a time.
+    return [*checks, _attempt("plan", partial(_plan, config, root, failed))]
 
 
 def _attempt(name: str, check: Check) -> dict[str, Any]:
     try:
         return {"check": name, "ok": True, "detail": check()}
     except Exception as error:
-        return {"check": name, "ok": False, "detail": redact(explain(error))}
+        return {"check": name, "ok": False, "detail": explain(error)}
 
 
 def _checks(config: Config, root: Root) -> Iterator[tuple[str, Check]]:
@@ -71,6 +76,19 @@ def _models(config: Config, root: Root) -> str:
     if laid_out.broken:
         raise TradewindError(" ".join(laid_out.broken.values()))
     return f"{len(laid_out.ingests)} run(s) found; `plan` lists those left out"
+
+
+def _plan(config: Config, root: Root, reported: set[str]) -> str:
+    """The faults that only the whole graph shows, such as a record that misses a period."""
+    failures = Walk(config, root).go().failures
+    unreported = (
+        step
+        for step in failures
+        if (step.name.partition("/")[0] if step.kind == "ingest" else step.name) not in reported
+    )
+    if new := {step.reason: step.name for step in unreported}:
+        raise TradewindError(" ".join(f"{name}: {reason}" for reason, name in new.items()))
+    return "no period lies outside a record whose dates are known"
 
 
 def _tensorflow() -> str:

@@ -1,16 +1,18 @@
 """Starting the flow from a command: quietly, and on Prefect's embedded server if no API is set."""
 
 import os
+from contextlib import ExitStack
 from typing import Any
 
 from tradewind.errors import TradewindError
 from tradewind.progress import log_to_console, working
+from tradewind.redaction import redact
+from tradewind_flows import journal
+from tradewind_flows.embedded_server import embedded_server
 from tradewind_flows.project import open_project
 from tradewind_flows.steps import Walk, by_hand
 
 _DEFAULTS = {
-    "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
@@ -26,22 +28,37 @@ def run_update(config: str, root: str | None, simulate: bool = False) -> list[di
     """The steps. The embedded server takes seconds to start, so it is not started for nothing."""
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
-    from prefect.settings import get_current_settings
+    from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
+    settings, store = open_project(config, root)
     if not (api := get_current_settings().api.url):
-        walk = Walk(*open_project(config, root), may_start=by_hand(simulate))
+        walk = Walk(settings, store, may_start=by_hand(simulate))
         if walk.settle():
             return walk.outcome
-    with working("starting Prefect"):
-        from prefect import get_client
+    with ExitStack() as stack:
+        with journal.heartbeat(store), working("starting Prefect"):
+            if not api:
+                api = stack.enter_context(embedded_server())
+                stack.enter_context(temporary_settings({PREFECT_API_URL: api}))
+                # Last in, first out: logs and events must be sent before the server stops.
+                stack.callback(_flush)
+            from prefect import get_client
 
-        from tradewind_flows.update import update
+            from tradewind_flows.update import update
 
-        with get_client(sync_client=True) as client:
-            if client.api_healthcheck():
-                raise TradewindError(
-                    f"Prefect's API at {api} does not answer. "
-                    "Start it, or unset PREFECT_API_URL to use the embedded server."
-                )
-    log_to_console()
-    return update(config, root, simulate)
+            with get_client(sync_client=True) as client:
+                if client.api_healthcheck():
+                    raise TradewindError(
+                        f"Prefect's API at {redact(api)} does not answer. "
+                        "Start it, or unset PREFECT_API_URL to use the embedded server."
+                    )
+        log_to_console()
+        return update(config, root, simulate)
+
+
+def _flush() -> None:
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    for worker in (APILogWorker, EventsWorker):
+        worker.drain_all(timeout=5)

@@ -8,9 +8,9 @@ from tradewind.errors import TradewindError
 from tradewind.jobs import graph as job_graph
 from tradewind.jobs.enso import with_oceans
 from tradewind.jobs.graph import Graph
+from tradewind.redaction import conceal
 from tradewind.sources import Ingest
 from tradewind.store.root import Root
-from tradewind.urls import redact
 from tradewind_recipes.cmip6 import inventories, selection
 from tradewind_recipes.registry import recipe_for
 
@@ -33,7 +33,7 @@ class _Search:
         except TradewindError as error:
             if not (last := inventories.recall(archives, request, self.root)):
                 raise
-            self.faults.append(redact(str(error)))
+            self.faults.append(conceal(str(error)))
             return last
         inventories.remember(archives, request, self.root, found)
         return found

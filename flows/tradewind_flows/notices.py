@@ -11,9 +11,9 @@ from prefect.client.schemas.objects import FlowRun, State
 from tradewind.config import Config
 from tradewind.errors import explain
 from tradewind.progress import log
+from tradewind.redaction import conceal
 from tradewind.store import releases
 from tradewind.store.root import Root
-from tradewind.urls import conceal
 from tradewind_flows.project import open_project
 from tradewind_flows.states import Step
 
@@ -56,7 +56,7 @@ def notify(flow: Any, run: FlowRun, state: State) -> None:
             subject = f"Tradewind {deploy.name}: {flow.name} {run.name} is {state.name}"
             block.notify(f"{subject}\n{conceal(state.message or '')}", subject)
     except Exception as error:
-        log.error("no notification was sent: %s", conceal(explain(error)))
+        log.error("no notification was sent: %s", explain(error))
 
 
 def _text(text: str) -> str:

@@ -11,15 +11,22 @@ from tradewind.jobs.job import Job, Publication
 from tradewind.progress import Report
 from tradewind.store.artifacts import Artifact, Derived
 from tradewind.store.datasets import Dataset
+from tradewind.store.manifests import digest
 from tradewind.store.root import Root
 from tradewind_flows.layout import lay_out
 from tradewind_recipes import update
-from tradewind_recipes.digests import declaration_digest
+from tradewind_recipes.digests import code_digest, declaration_digest
+from tradewind_recipes.recipe import Recipe
 
 _DIFFERENT = (
     "its container has other settings or another Tradewind than the update. "
     "Build both images from one version, deploy, and run again."
 )
+
+
+def ingest_key(recipe: Recipe) -> str:
+    """The key of an ingest's order: a hash of its settings and of a plug-in's code."""
+    return digest([declaration_digest(recipe), code_digest(recipe)])
 
 
 class Order(BaseModel):
@@ -56,7 +63,7 @@ class Order(BaseModel):
         graph = lay_out(config, root, self.recall)
         if ingest := graph.ingests.get(self.name):
             found = update.survey(ingest, root)
-            if declaration_digest(found.recipe) != self.key:
+            if ingest_key(found.recipe) != self.key:
                 raise TradewindError(_DIFFERENT)
             if found.reason:
                 update.ingest(found, root, config.ingest)

@@ -10,6 +10,7 @@ from tradewind.sources import Ingest
 from tradewind.store import datasets, releases
 from tradewind.store.root import Root, concurrently
 from tradewind_flows import journal
+from tradewind_flows.configurations import mismatch
 from tradewind_flows.summaries import Summary, result_lines, results
 from tradewind_recipes import lateness
 from tradewind_recipes.registry import recipe_for
@@ -17,15 +18,19 @@ from tradewind_recipes.registry import recipe_for
 _DAYS_UNCHECKED = 45
 """A month, and time to mend a run that was missed."""
 _HISTORY_LINES = 12
+_UPDATE = "the update"
+"""Its key in `overdue`. No source can have a name with a space."""
 
 
 def status(config: Config, root: Root) -> Summary:
-    """`overdue` gives the reason for each study and dataset that is."""
+    """`overdue` gives the reason for each study and dataset that is, and for a failed update."""
     root.check()
-    last, found = journal.read(root), results(config, root)
+    stored_journal, update, found = journal.read(root), journal.running(root), results(config, root)
+    last = stored_journal or journal.Journal()
+    unfinished = last.unfinished_for(config)
 
     def neglect(step: str, created: date | None) -> str | None:
-        state, reason = last.unfinished.get(step, ("current", ""))
+        state, reason = unfinished.get(step, ("current", ""))
         if state in ("failed", "blocked"):
             return f"{state} in the last update: {reason}"
         checked = last.checked.get(step, created)
@@ -36,11 +41,18 @@ def status(config: Config, root: Root) -> Summary:
     def trouble(study: str) -> str | None:
         channel, created = releases.channel(root, study), None
         marks = channel.marks()
-        if latest := found[study]:
+        wrong = None
+        if (latest := found[study]) and (release := channel.manifest(latest["release"])):
             created = date.fromisoformat(latest["created"][:10])
             latest["history"] = [past.model_dump(mode="json") for past in channel.headlines(marks)]
-        held = channel.hold(marks=marks)
-        return held or neglect(study, None) or neglect(f"{study}/release", created)
+            if damage := channel.damage(release):
+                wrong = f"release {release.release} is damaged ({damage}). Run the update again"
+            latest["other_configuration"] = mismatch(
+                config, root, study, release, last.confirmed.get(study)
+            )
+        stopped = neglect(study, None) or neglect(f"{study}/release", created)
+        foreign = latest and latest.get("other_configuration")
+        return channel.hold(marks=marks) or wrong or stopped or foreign
 
     reasons = dict(zip(found, concurrently(trouble, found), strict=True))
     wholes = (recipe_for(Ingest(name=name, source=s)) for name, s in config.sources.items())
@@ -53,11 +65,20 @@ def status(config: Config, root: Root) -> Summary:
         late = lateness.describe(recipe_for(part), dataset) if dataset else None
         reasons[part.name] = neglect(part.name, dataset.created.date() if dataset else None) or late
 
-    notes = {name: f"{state}: {reason}" for name, (state, reason) in last.unfinished.items()}
-    failed = {name for name, (state, _) in last.unfinished.items() if state == "failed"}
+    notes = {name: f"{state}: {reason}" for name, (state, reason) in unfinished.items()}
+    failed = {name for name, (state, _) in unfinished.items() if state == "failed"}
     reasons |= {name: neglect(name, None) for name in sorted(failed - reasons.keys())}
+    if update and (fault := update.fault()):
+        reasons[_UPDATE] = fault
+    elif not (update or stored_journal):
+        reasons[_UPDATE] = (
+            f"no update has finished in {root}. Check the root and its free space, and run one"
+            if root.list("")
+            else f"{root} does not exist, or is empty. Check the root, or run the first update"
+        )
     return {
         "root": str(root),
+        "running_since": update.started.isoformat() if update and not update.fault() else None,
         "results": found,
         "sources": sources,
         "held": {n: note for n, note in notes.items() if note.startswith(("stale", "waiting"))},
@@ -78,6 +99,8 @@ def status_lines(summary: Summary) -> list[str]:
     for study, latest in summary["results"].items():
         history = latest["history"] if latest else []
         lines += result_lines({study: latest})
+        if latest and latest.get("other_configuration"):
+            lines.append("  THIS IS NOT THE RESULT OF THIS CONFIGURATION.")
         lines += map(_past, history[: -_HISTORY_LINES - 1 : -1] if len(history) > 1 else ())
     for name, d in summary["sources"].items():
         lines.append(
@@ -86,6 +109,8 @@ def status_lines(summary: Summary) -> list[str]:
             if d
             else f"{name}: not ingested yet"
         )
+    if since := summary["running_since"]:
+        lines.append(f"An update has been running since {since[:16].replace('T', ' ')} UTC.")
     lines += [f"{name} is {note}" for name, note in summary["held"].items()]
     return lines + [f"OVERDUE {name}: {reason}" for name, reason in summary["overdue"].items()]
 

@@ -6,7 +6,7 @@ from prefect.states import Completed, Failed, State
 
 from tradewind.errors import TradewindError, explain
 from tradewind.progress import log, working
-from tradewind.urls import conceal
+from tradewind.redaction import conceal
 from tradewind_flows.children import REFUSED
 from tradewind_flows.discretion import discreet_flow
 from tradewind_flows.orders import Order
@@ -38,8 +38,8 @@ def step(config: str, order: str = "", gpu: bool = False) -> State:
     except TradewindError as error:
         return Failed(name=REFUSED, message=conceal(str(error)))
     except Exception as error:
-        log.error(conceal(traceback.format_exc()))
-        return Failed(message=conceal(explain(error)))
+        log.error(traceback.format_exc())
+        return Failed(message=explain(error))
     return Completed()
 
 

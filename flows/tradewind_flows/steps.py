@@ -4,6 +4,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol
@@ -13,9 +14,10 @@ from tradewind.errors import explain
 from tradewind.jobs.execution import Ledger
 from tradewind.jobs.job import Needs, Start
 from tradewind.progress import log, working
+from tradewind.redaction import conceal
 from tradewind.store.root import Root
-from tradewind.urls import conceal
 from tradewind_flows import journal
+from tradewind_flows.configurations import confirm
 from tradewind_flows.layout import lay_out
 from tradewind_flows.orders import Order
 from tradewind_flows.states import Step
@@ -73,23 +75,32 @@ class Walk:
 
     def go(self) -> "Walk":
         self.root.check()
+        with journal.heartbeat(self.root) if self.launch else nullcontext():
+            course = self._walk()
+        if course.acting and not self._halted:
+            confirmed = {
+                study: confirm(self.config, self.root, study, release)
+                for study, release in course.releases.items()
+            }
+            journal.record(self.root, self.config, self.steps.values(), confirmed)
+        return self
+
+    def _walk(self) -> Course:
         graph = lay_out(self.config, self.root)
         self.left_out = list(dict.fromkeys(graph.left_out))
         for note in self.left_out if self.launch else ():
-            log.info("left out %s", conceal(note))
+            log.info("left out %s", note)
         for name, reason in graph.broken.items():
             self._record(Step(name, "job", "failed", conceal(reason)))
         acting = bool(self.launch) or self._halts
         here = self.config.model_copy(update={"device": "cpu"} if self.containers else {})
-        course = Course(here, self.ledger, self.may_start, acting, self.steps)
+        course = Course(here, self.ledger, self.may_start, acting, graph.jobs, self.steps)
         visits: list[Visit] = [IngestVisit(course, ingest) for ingest in graph.ingests.values()]
         visits += [JobVisit(course, job) for job in graph.jobs]
         names = [*graph.broken, *(visit.step.name for visit in visits)]
         self._visit_all(visits, {name: place for place, name in enumerate(names)})
         self.steps = {name: self.steps[name] for name in names if name in self.steps}
-        if acting and not self._halted:
-            journal.record(self.root, self.steps.values())
-        return self
+        return course
 
     @property
     def outcome(self) -> list[dict[str, Any]]:
@@ -106,7 +117,7 @@ class Walk:
         return [note for name, note in notes if self.steps[name].state != "failed"]
 
     def _visit_all(self, visits: list[Visit], places: dict[str, int]) -> None:
-        unseen = {visit: places.keys() & visit.inputs() for visit in visits}
+        unseen = {visit: places.keys() & visit.waits_for() for visit in visits}
         looks: set[Future] = set()
         stirred = 0.0
         self._threads = ThreadPoolExecutor(_LOOKS_AT_ONCE)
@@ -135,7 +146,7 @@ class Walk:
         try:
             action()
         except Exception as error:
-            self._end(visit, visit.fail(conceal(explain(error))))
+            self._end(visit, visit.fail(explain(error)))
 
     def _seen(self, visit: Visit, look: Future[Step]) -> None:
         step = visit.step = look.result()

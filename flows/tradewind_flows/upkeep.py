@@ -91,8 +91,8 @@ def withdraw(
     config: str, study: str, release: int, reason: str, root: str | None, as_json: bool
 ) -> None:
     """Withdraw a RELEASE of a STUDY for good. Readers get the one before; its data stay."""
+    from tradewind.redaction import conceal
     from tradewind.store import releases
-    from tradewind.urls import redact
     from tradewind_flows.project import open_project
 
     if not reason.strip():
@@ -100,7 +100,7 @@ def withdraw(
     _, store = open_project(config, root)
     channel, number = releases.channel(store, study), f"{release:06d}"
     store.check()
-    channel.withdraw(number, redact(reason.strip()))
+    channel.withdraw(number, conceal(reason.strip()))
     current, hold = (latest := channel.latest()) and latest.release, channel.hold()
     if as_json:
         click.echo(json.dumps({"withdrawn": number, "current": current, "hold": hold}))

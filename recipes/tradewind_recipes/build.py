@@ -21,8 +21,8 @@ from tradewind.store.datasets import Dataset, InputFile
 from tradewind.store.fields import FieldWriter
 from tradewind.store.metadata import global_attributes
 from tradewind.store.root import Root
-from tradewind_recipes import extracts, guards, staging
-from tradewind_recipes.digests import declaration_digest, reading_digest
+from tradewind.store.study import CREDITS
+from tradewind_recipes import digests, extracts, guards, staging
 from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.reuse import Kept
 from tradewind_recipes.staging import Staged
@@ -97,7 +97,12 @@ class Build:
         with self._record(staged) as record:
             manifest = self._manifest(record, sample, written, staged)
         old = self.kept.old if self.kept else None
-        if old and (old.content(), old.declaration) == (manifest.content(), manifest.declaration):
+        described = {"declaration", *CREDITS}
+        if (
+            old
+            and old.content() == manifest.content()
+            and old.model_dump(include=described) == manifest.model_dump(include=described)
+        ):
             if (old.files, old.preliminary) == (manifest.files, manifest.preliminary):
                 return
             manifest = manifest.model_copy(update={"zarr": old.zarr})
@@ -137,17 +142,30 @@ class Build:
             last_month_complete=_ends_its_month(line),
             layout=datasets.layout(sample),
             recipe=recipe.title,
-            reading=reading_digest(recipe),
-            declaration=declaration_digest(recipe),
-            licence=recipe.source.licence or recipe.licence,
-            commercial_use=recipe.commercial_use,
-            citation=recipe.source.citation or recipe.citation,
+            reading=digests.reading_digest(recipe),
+            declaration=digests.declaration_digest(recipe),
+            first_declaration=self._first_declaration(),
+            code=digests.code_digest(recipe),
+            **digests.credits(recipe),
             corrections=sorted(notes),
-            revised=_revised(kept.old, months) if kept else [],
+            revised=_revised(old, months) if (old := self._comparable) else [],
             preliminary=sorted(preliminary & set(months)),
             files=sorted(self._inputs(line, staged), key=lambda file: file.url),
             months=months,
         )
+
+    @property
+    def _comparable(self) -> Dataset | None:
+        """The last release, if it was read with the same settings, though perhaps by other code."""
+        old = self.previous
+        return old if old and old.reading == digests.reading_digest(self.recipe) else None
+
+    def _first_declaration(self) -> str | None:
+        """A corrected citation must not cost a stale simulation its pin."""
+        old = self.previous
+        if old and digests.differs_only_in_credits(old, self.recipe):
+            return None if old.lineage == digests.declaration_digest(self.recipe) else old.lineage
+        return None
 
     def _inputs(self, line: Timeline, staged: list[Staged]) -> Iterator[InputFile]:
         """A file with preliminary months gets no fingerprint, so it is fetched again."""

@@ -10,9 +10,9 @@ from pydantic import JsonValue
 from requests import HTTPError
 
 from tradewind.errors import TradewindError
+from tradewind.redaction import conceal, redact
 from tradewind.sources import File
 from tradewind.store.manifests import digest
-from tradewind.urls import redact
 from tradewind_recipes import retries, transfer
 from tradewind_recipes.periods import this_month
 from tradewind_recipes.recipe import Recipe, missing_extra
@@ -80,8 +80,9 @@ class CDSRecipe(Recipe):
                     f"the request for {redact(order.url)} is still queued. Try later."
                 ) from None
             except (RuntimeError, HTTPError) as error:
+                cause = conceal(str(error))
                 raise TradewindError(
-                    f"the request for {redact(order.url)} failed ({redact(str(error))}). Try later."
+                    f"the request for {redact(order.url)} failed ({cause}). Try later."
                 ) from None
             return str(job.get_results().location)
 

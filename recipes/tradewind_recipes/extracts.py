@@ -13,12 +13,12 @@ from pathlib import Path
 from tradewind.climate.files import is_zarr, reading
 from tradewind.climate.record import Record, concatenate, corrections
 from tradewind.errors import TradewindError
+from tradewind.redaction import redact
 from tradewind.sources import File
 from tradewind.store.manifests import digest
 from tradewind.store.root import Root
-from tradewind.urls import redact
 from tradewind_recipes import staging
-from tradewind_recipes.digests import reading_digest
+from tradewind_recipes.digests import code_digest, reading_digest
 from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.staging import Staged
 
@@ -42,7 +42,7 @@ def stage(file: File, fingerprint: str | None, recipe: Recipe, root: Root, scrat
 
 
 def _path(recipe: Recipe, fingerprint: str) -> str:
-    key = digest([fingerprint, reading_digest(recipe)])
+    key = digest([fingerprint, reading_digest(recipe), *filter(None, [code_digest(recipe)])])
     return f"{folder(recipe.ingest.name)}/{key[:32]}.nc"
 
 

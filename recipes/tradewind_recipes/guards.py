@@ -7,7 +7,7 @@ from tradewind.climate.calendars import month_numbers, name_months
 from tradewind.climate.timeline import Timeline
 from tradewind.errors import TradewindError
 from tradewind.store.datasets import Dataset
-from tradewind_recipes.digests import declaration_digest
+from tradewind_recipes.digests import made_by
 from tradewind_recipes.recipe import Recipe
 
 
@@ -17,8 +17,8 @@ def months(line: Timeline) -> np.ndarray:
 
 
 def refuse_shrinking(line: Timeline, old: Dataset | None, recipe: Recipe) -> None:
-    """Under the same settings, a record may only grow."""
-    if not old or old.declaration != declaration_digest(recipe):
+    """Under the same settings and code, a record may only grow."""
+    if not old or not made_by(old, recipe):
         return
     lost = np.setdiff1d(old.month_numbers, months(line))
     if lost.size or str(line.time[-1]) < old.last or str(line.time[0]) > old.first:

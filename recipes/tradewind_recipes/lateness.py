@@ -14,7 +14,7 @@ def describe(recipe: Recipe, dataset: Dataset) -> str | None:
     allowed = source.overdue_days or (recipe.overdue_days if recipe.from_provider else None)
     if allowed is None or allowed == "never":
         return None
-    if source.years and dataset.complete_years[1] >= source.years[1]:
+    if source.years and dataset.dates.complete_years[1] >= source.years[1]:
         return None
     end = (month.astype("M8[Y]") if dataset.frequency == "yr" else month) + 1
     days = int((np.datetime64(datetime.now(UTC).date()) - end.astype("M8[D]")).astype(int))

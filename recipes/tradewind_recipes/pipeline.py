@@ -56,9 +56,18 @@ def run(build: Build, options: Mapping[str, Any]) -> None:
                 | "Finish" >> beam.Map(lambda chunks, f: finish(_joined(chunks), f), files)
             )
     except (TradewindError, RuntimeError) as error:  # another process reports a traceback as text
+        if signal := _interruption(error):
+            raise signal from None
         if not (found := re.search(f"{_OPEN}(.*?){_CLOSE}", str(error), flags=re.S)):
             raise
         raise TradewindError(found[1]) from None
+
+
+def _interruption(error: BaseException | None) -> BaseException | None:
+    """Beam wraps the exception that SIGTERM raises, so the update would carry on after it."""
+    while isinstance(error, Exception):
+        error = error.__context__
+    return error
 
 
 def _plain(step: Callable[..., Any]) -> Callable[..., Any]:

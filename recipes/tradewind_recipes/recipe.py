@@ -37,12 +37,15 @@ class Recipe:
     """Whether files hold far more than is stored. Each is then read as soon as it arrives."""
     overdue_days: ClassVar[int | None] = None
     """For a product that grows: how long after the end of its last month it is late."""
+    first_year: ClassVar[int | None] = None
+    """For observations: when the provider's record begins, so that `plan` can check periods."""
     archives: ClassVar[bool] = False
     """Whether `open` takes files as they arrive, to pick from an archive of several."""
     Options: ClassVar[type[Settings]] = Settings
     """The source's `options`. By default there are none."""
     version: ClassVar[int] = 1
-    """Raise it when the same files would give other values."""
+    """Raise it when a built-in recipe would give other values for the same files. A plug-in is
+    keyed by its source code, so needs this only if a library that it uses has changed."""
 
     def __init__(self, ingest: Ingest) -> None:
         self.ingest, self.source = ingest, ingest.source
@@ -99,6 +102,11 @@ class Recipe:
         """The files of the record: those that the user names, or else the provider's."""
         if self.from_provider:
             return self.discover(self.address)
+        if any(file.redacted for file in self.ingest.located):
+            raise TradewindError(
+                "its address has a login or query, which is not stored, and the search that "
+                "gives it failed. Try later."
+            )
         return list(self.ingest.located) or transfer.matching(self.source.files)
 
     def discover(self, address: str) -> list[File]:

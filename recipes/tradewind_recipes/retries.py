@@ -13,7 +13,7 @@ from botocore.exceptions import BotoCoreError
 from requests import RequestException
 
 from tradewind.errors import TradewindError
-from tradewind.urls import redact
+from tradewind.redaction import conceal, redact
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ def fetching(url: str) -> Iterator[None]:
     except (OSError, aiohttp.ClientError, BotoCoreError) as error:
         cause = _cause(error)
         status, _ = _reply(cause)
-        reason = f"HTTP {status}" if status else f"{type(cause).__name__}: {redact(str(cause))}"
+        reason = f"HTTP {status}" if status else f"{type(cause).__name__}: {conceal(str(cause))}"
         remedy = "Check the address, or try later."
         if status in (401, 403):
             remedy = "Check the login, and that the product's licence has been accepted."

@@ -10,7 +10,7 @@ from tradewind.climate.piece import Piece
 from tradewind.store import datasets
 from tradewind.store.datasets import Dataset, InputFile
 from tradewind.store.root import Root
-from tradewind_recipes.digests import reading_digest
+from tradewind_recipes.digests import code_digest, reading_digest
 from tradewind_recipes.recipe import Recipe
 
 
@@ -27,7 +27,7 @@ class Kept:
         cls, old: Dataset | None, recipe: Recipe, fingerprints: Iterable[str | None]
     ) -> "Kept | None":
         """None unless there is a release that was read in the same way."""
-        if not old or old.reading != reading_digest(recipe):
+        if not old or (old.reading, old.code) != (reading_digest(recipe), code_digest(recipe)):
             return None
         current = set(fingerprints)
         whole = (f for f in old.files if f.steps and f.fingerprint in current)

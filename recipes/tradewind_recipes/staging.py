@@ -16,8 +16,9 @@ from fsspec.implementations.local import LocalFileSystem
 from tradewind.climate.files import is_zarr, local_copy, open_dataset, reading
 from tradewind.climate.piece import Header, Piece
 from tradewind.errors import TradewindError
+from tradewind.redaction import redact
 from tradewind.sources import File
-from tradewind.urls import file_name, redact
+from tradewind.urls import file_name
 from tradewind_recipes.recipe import Recipe
 
 

@@ -4,11 +4,11 @@ import csv
 import re
 from dataclasses import dataclass
 
-import fsspec
 import numpy as np
 import xarray as xr
 
 from tradewind.errors import TradewindError
+from tradewind.urls import filesystem
 from tradewind_recipes.periods import dated
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -77,8 +77,9 @@ def monthly_series(url: str, name: str, units: str, missing: float) -> xr.Datase
 
 
 def _read(url: str, column: str) -> _Table:
-    with fsspec.open(url, "rt", encoding="utf-8-sig", errors="replace") as file:
-        lines = [line for line in file.read().splitlines() if line.strip(' \t,;|"')]
+    fs, path = filesystem(url)
+    text = fs.cat_file(path).decode("utf-8-sig", errors="replace")
+    lines = [line for line in text.splitlines() if line.strip(' \t,;|"')]
     candidates = []
     for start, line in enumerate(lines[:_LONGEST_TITLE]):
         delimiter = max(",;\t|", key=line.count) if re.search("[,;\t|]", line) else " "

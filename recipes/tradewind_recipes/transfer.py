@@ -9,13 +9,13 @@ from typing import Any
 
 import aiohttp
 from fsspec import AbstractFileSystem
-from fsspec.core import url_to_fs
 
+from tradewind import urls
 from tradewind.climate.files import is_zarr
 from tradewind.errors import TradewindError
+from tradewind.redaction import redact, strip_credentials, without_password
 from tradewind.sources import File
 from tradewind.store.manifests import digest
-from tradewind.urls import expand, file_name, redact
 from tradewind_recipes.retries import is_absence, retrying, timestamp
 
 SILENCE = 120.0
@@ -40,7 +40,7 @@ def web_options() -> dict[str, Any]:
 
 
 def filesystem(url: str) -> tuple[AbstractFileSystem, str]:
-    return url_to_fs(url, use_listings_cache=False, **(web_options() if is_web(url) else {}))
+    return urls.filesystem(url, use_listings_cache=False, **(web_options() if is_web(url) else {}))
 
 
 def describe(url: str) -> dict[str, Any]:
@@ -67,14 +67,14 @@ def exists(url: str) -> bool:
 
 def matching(patterns: Iterable[str]) -> list[File]:
     """The distinct files that paths, URLs and `*` patterns name."""
-    found = (url for one in patterns for url in retrying(one, partial(expand, [one])))
+    found = (url for one in patterns for url in retrying(one, partial(urls.expand, [one])))
     return [File(url=url) for url in dict.fromkeys(found)]
 
 
 def listing(folder: str, pattern: str) -> list[tuple[re.Match[str], File]]:
     """The files of a folder or an HTML index whose whole name matches, in order of name."""
     fs, path = filesystem(folder.rstrip("/") + "/")
-    names = sorted({file_name(p) for p in retrying(folder, lambda: fs.ls(path, detail=False))})
+    names = sorted({urls.file_name(p) for p in retrying(folder, lambda: fs.ls(path, detail=False))})
     matches = filter(None, (re.fullmatch(pattern, name) for name in names))
     if found := [(match, File(url=f"{folder.rstrip('/')}/{match[0]}")) for match in matches]:
         return found
@@ -86,12 +86,14 @@ def listing(folder: str, pattern: str) -> list[tuple[re.Match[str], File]]:
 def fingerprint(file: File) -> str | None:
     """A hash of the provider's checksum, or of the address and what the server says of it.
 
-    Size alone proves nothing, and neither does a date so fresh that a rewrite could share it.
+    Size alone proves nothing, and neither does a date so fresh that a rewrite could share it. The
+    address counts with its query, since nothing tells a new signature from a choice of other data.
+    The file is then fetched again, and its values decide whether anything else runs.
     """
     if file.checksum:
         return digest(file.checksum)
     if isinstance(file, Versioned):
-        return digest([redact(file.url), file.revision])
+        return digest([strip_credentials(file.url), file.revision])
     if not is_zarr(file.url):
         entries = [describe(file.url)]
     elif is_web(file.url):
@@ -100,7 +102,7 @@ def fingerprint(file: File) -> str | None:
         fs, path = filesystem(file.url)
         entries = list(retrying(file.url, lambda: fs.find(path, detail=True)).values())
     marks = [_marks(entry) for entry in entries]
-    return digest([redact(file.url), marks]) if marks and all(marks) else None
+    return digest([without_password(file.url), marks]) if marks and all(marks) else None
 
 
 def _marks(info: dict[str, Any]) -> list[str]:

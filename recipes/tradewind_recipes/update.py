@@ -15,9 +15,10 @@ from tradewind.sources import File, Ingest, Pipelines
 from tradewind.store import datasets
 from tradewind.store.datasets import Dataset
 from tradewind.store.root import Root
+from tradewind.store.study import CREDITS
 from tradewind_recipes import extracts, transfer
 from tradewind_recipes.build import Build
-from tradewind_recipes.digests import declaration_digest
+from tradewind_recipes.digests import code_digest, credits, declaration_digest, made_by
 from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.registry import recipe_for
 from tradewind_recipes.reuse import Kept
@@ -44,6 +45,10 @@ class Survey:
             return "new"
         if self.stored.declaration != declaration_digest(self.recipe):
             return "its settings changed"
+        if self.stored.code != code_digest(self.recipe):
+            return "its recipe's code or options changed"
+        if self.stored.model_dump(include=set(CREDITS)) != credits(self.recipe):
+            return "its licence or citation changed"
         if self.stored.preliminary:
             return "it holds preliminary months"
         now = {fingerprint for _, fingerprint in self.files.values()}
@@ -134,6 +139,6 @@ def commit(found: Survey, root: Root, draft: Dataset | None) -> Dataset:
     if recipe.bulky:
         root.delete(extracts.folder(recipe.ingest.name))
     dataset = channel.latest()
-    if dataset is None or dataset.declaration != declaration_digest(recipe):
+    if dataset is None or not made_by(dataset, recipe):
         raise TradewindError("another update replaced it with other settings. Run one at a time.")
     return dataset

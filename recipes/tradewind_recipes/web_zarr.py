@@ -7,7 +7,7 @@ import xarray as xr
 from zarr.core.buffer import Buffer
 from zarr.storage import FsspecStore
 
-from tradewind.climate.files import AS_STORED
+from tradewind.climate.files import open_lazily
 from tradewind_recipes import retries, transfer
 
 
@@ -22,4 +22,4 @@ class _PatientStore(FsspecStore):
 def open_store(url: str) -> xr.Dataset:
     """Open lazily, with times undecoded. HTTP lists no keys, so the store must be consolidated."""
     store: Any = _PatientStore.from_url(url, transfer.web_options(), read_only=True)
-    return xr.open_dataset(store, engine="zarr", consolidated=True, **AS_STORED)
+    return open_lazily(store, engine="zarr", consolidated=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, model_validator
 
-from tradewind.settings import Locations, Names, Period, Settings
+from tradewind.settings import Locations, MemberCount, Names, Period, Settings
 from tradewind.sources import File, Ingest, Source
 
 CITATION = "Eyring et al. (2016), Geosci. Model Dev. 9, doi:10.5194/gmd-9-1937-2016"
@@ -25,7 +25,7 @@ class Output(Settings):
     models: Names
     experiments: Names = (HISTORICAL,)
     variables: Names
-    members: int = Field(1, ge=1)
+    members: MemberCount = 1
     """The most members of each model."""
     grid: Literal["pacific", "global", "mean"] | None = None
     """By default the model's own, with the Bjerknes fields cut to the upper equatorial Pacific."""
@@ -61,7 +61,7 @@ class Archives(Settings):
     """The Pangeo catalogue of Zarr stores: `google`, `aws`, or the URL of its CSV."""
     stores: str | None = None
     """Another address for the bucket that holds the catalogue's stores."""
-    esgf: StrictBool | Locations = False
+    esgf: bool | Locations = Field(False, union_mode="left_to_right")
     """`true` for the public search indexes, or the URLs of indexes to try in turn."""
     exclude: Locations = ()
     """Patterns of `MODEL/EXPERIMENT/MEMBER/VARIABLE/GRID/VERSION`, or its start, to pass over."""

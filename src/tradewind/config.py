@@ -6,9 +6,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-import yaml
 from pydantic import BaseModel, ValidationError, model_validator
 
+from tradewind import yaml_files
 from tradewind.cmip6 import Archives
 from tradewind.deployment import Deploy
 from tradewind.enso.settings import EnsoSettings
@@ -27,7 +27,9 @@ _SHAPES = {
     "tuple_type": "must be a list in brackets, as [1950, 2022] is for a period",
     **dict.fromkeys(("model_type", "dict_type"), "must hold settings, as in {name: value}"),
 }
-_LOCATION_KEYS = ("root", "file", "files", "scratch", "url", "stores", "weights", "states")
+FILE_KEYS = ("file", "files", "weights", "states")
+"""The settings that name input files, in a plug-in's section too."""
+_LOCATION_KEYS = (*FILE_KEYS, "root", "scratch", "url", "stores")
 
 
 class PacemakerStudy(PacemakerSettings):
@@ -86,29 +88,9 @@ class Config(Settings):
         return self
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which plain YAML loaders silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        keys = [key.value for key, _ in node.value]
-        for position, (key, _) in enumerate(node.value):
-            if key.value in keys[:position]:
-                problem = f"'{key.value}' is set twice"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-        return super().construct_mapping(node, deep)
-
-
 def load(path: str | Path) -> Config:
     """Read and validate a file."""
-    try:
-        text = Path(path).read_text("utf-8-sig")
-    except FileNotFoundError:
-        raise TradewindError(
-            f"{path}: no such file. `tradewind init starter` writes one."
-        ) from None
-    except (OSError, UnicodeError) as error:
-        raise TradewindError(f"{path}: cannot be read as UTF-8 text ({error}).") from None
-    return parse(text, path)
+    return parse(yaml_files.read_text(path), path)
 
 
 def parse(text: str, path: str | Path) -> Config:
@@ -117,8 +99,8 @@ def parse(text: str, path: str | Path) -> Config:
     `${NAME}` and `${NAME:-default}` are replaced from the environment. A relative path counts from
     the file's folder, unless it comes from the environment.
     """
+    tree = yaml_files.parse(_TITLE.sub("", text), path)
     try:
-        tree = yaml.load(_TITLE.sub("", text), _Loader)
         if not isinstance(tree, dict):
             raise TradewindError("holds no settings. `tradewind init starter` writes some.")
         if isinstance(tree.get("sources"), dict):
@@ -127,9 +109,6 @@ def parse(text: str, path: str | Path) -> Config:
             if tree.get(study, ...) is None:
                 tree[study] = {}
         return Config.model_validate(_resolve(tree, Path(path).absolute().parent, ""))
-    except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "not text")
-        raise TradewindError(f"{path}, line {mark.line + 1 if mark else 1}: {problem}.") from None
     except ValidationError as error:
         causes = [e for e in error.errors() if e["type"] != "too_short" or not e["input"]]
         problems = "".join(f"\n  {_describe(problem)}" for problem in causes or error.errors())

@@ -15,10 +15,8 @@ from pydantic import (
     model_validator,
 )
 
+from tradewind.redaction import is_credential
 from tradewind.settings import Listed, Settings
-from tradewind.urls import redact
-
-_CREDENTIAL = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|AUTH_STRING)(_ID)?$", re.I)
 
 
 def _cron(line: str) -> str:
@@ -45,7 +43,7 @@ def _text(value: object) -> object:
 
 def _public(env: dict[str, str]) -> dict[str, str]:
     for name, value in env.items():
-        if _CREDENTIAL.search(name) or redact(value) != value:
+        if is_credential(name, value):
             raise ValueError(
                 f"{name} looks like a credential, and `env` is stored and shown in clear. "
                 "Keep it in a Prefect Secret block, and name that under `deploy.secrets`"

@@ -9,12 +9,23 @@ from rich.console import Console
 from rich.progress import BarColumn as Bar
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from tradewind.redaction import conceal
+
 log = logging.getLogger("tradewind")
 _console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
 _SECONDS_BETWEEN_LINES = 30
 
 Report = Callable[[int, int], None]
 """Takes the steps done and the most there can be."""
+
+
+def _conceal(record: logging.LogRecord) -> bool:
+    """No handler, whether the console's, Prefect's or the user's, gets an address's secrets."""
+    record.msg, record.args = conceal(record.getMessage()), None
+    return True
+
+
+log.addFilter(_conceal)
 
 
 class _Handler(logging.Handler):

@@ -43,6 +43,8 @@ class File(Settings):
     checksum: str | None = None
     """As `sha256:HEX`, with any algorithm of hashlib."""
     size: int | None = None
+    redacted: bool = False
+    """Whether `url` has lost a login or query in the store, and so may name other data."""
 
 
 class Ingest(Settings):

@@ -154,7 +154,7 @@ def test_commands_without_a_network_import_neither_torch_nor_prefect_nor_beam(ss
         ["blocking", daily, *out],
         *([command, config] for command in ("plan", "status", "doctor", "prune")),
     )
-    assert codes == [0] * 9
+    assert codes == [0] * 6 + [1, 0, 0]  # `status`, since no update has run
     assert not modules & {"torch", "prefect", "apache_beam"}
 
 

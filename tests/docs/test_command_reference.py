@@ -46,6 +46,7 @@ def test_the_reference_gives_each_command_with_exactly_its_options():
     }
     assert listed == {
         name: {option.opts[0] for option in command.params if isinstance(option, click.Option)}
+        - {"--debug"}
         for name, command in COMMANDS.items()
     }
 

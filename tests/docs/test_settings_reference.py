@@ -2,19 +2,17 @@
 
 import re
 import textwrap
-from typing import get_args
 
 import pytest
 import yaml
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
+from tests import settings
 from tests.docs.manual import PAGES, read
 from tradewind.config import Config
-from tradewind.pacemaker.dlesym.settings import DLESyMSettings
-from tradewind.pacemaker.linear.settings import LinearSettings
 from tradewind.sources import Ingest, Source
 from tradewind.synthetic.world import World
-from tradewind_recipes.registry import recipe_for, recipes
+from tradewind_recipes.registry import recipe_for
 
 HOMES = {
     "": "configuration",
@@ -34,29 +32,7 @@ HOMES = {
 """The pages that describe the settings under each key."""
 INTERNAL = {"sources.options.member", "sources.options.equatorial"}
 """Set by the code, for one part of a source."""
-
-
-def _models(annotation):
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _models(argument)
-
-
-def _fields(model, prefix=""):
-    for name, field in model.model_fields.items():
-        yield prefix + name, field
-        for inner in _models(field.annotation):
-            yield from _fields(inner, f"{prefix}{name}.")
-
-
-FIELDS = [
-    *_fields(Config),
-    *_fields(LinearSettings, "pacemaker.emulator."),
-    *_fields(DLESyMSettings, "pacemaker.emulator."),
-    *_fields(World, "World."),
-    *(pair for r in recipes().values() for pair in _fields(r.Options, "sources.options.")),
-]
+FIELDS = [*settings.FIELDS, *settings.walk(World, "World.")]
 
 
 def pages_of(path):

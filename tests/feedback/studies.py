@@ -43,7 +43,8 @@ class Study:
     def put(self, name, field):
         channel = datasets.channel(self.root, name)
         number = channel.claim()
-        zarrs.write(field.to_dataset(), channel.url(path := f"releases/{number}.zarr"))
+        path = f"releases/{number}.zarr"
+        channel.root.put_all(f"{channel.folder}/{path}", zarrs.encode(field.to_dataset()))
         manifest = datasets.Dataset(
             synthetic=True, release=number, zarr=path, name=name, variable=field.name,
             frequency=field.frequency, first=str(field.time.values[0]),

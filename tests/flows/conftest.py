@@ -1,7 +1,9 @@
+import sys
 from types import SimpleNamespace
 
 import pytest
 
+from tests.flows import plugins
 from tests.orchestration import server
 
 
@@ -23,3 +25,12 @@ def client(prefect_server):
         get_client(sync_client=True) as client,
     ):
         yield client
+
+
+@pytest.fixture
+def plugged(tmp_path, monkeypatch):
+    """The configuration of a project with plug-ins, which can be imported."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # an edit may keep the size and second
+    yield plugins.write_project(tmp_path)
+    plugins.forget()

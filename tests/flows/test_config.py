@@ -69,6 +69,11 @@ def test_the_environment_is_substituted_and_its_paths_count_from_the_working_fol
         ("root: store", "feedback:", "feedback.models: Field required"),
         ("root: store", "root store", "line 2: mapping values"),
         (CLEAN, "", "holds no settings"),
+        ("enso:", "enso:\n  members: yes", "enso.members: Input should be a valid integer"),
+        ("1e-4", "1e-4, learners: true", "learners: must be a number, not true or false"),
+        ("enso:", "enso:\n  reference: [true, 2014]", "enso.reference: must be a number"),
+        ("store", "2026-13-45", "a date or number is not valid"),
+        ("root: store", "root: {[a]: b}", "line 1: a key must be a name"),
     ],
 )
 def test_a_mistake_is_named_with_its_file_and_place(tmp_path, old, new, message):
@@ -77,7 +82,20 @@ def test_a_mistake_is_named_with_its_file_and_place(tmp_path, old, new, message)
     assert message in str(caught.value)
 
 
-def test_a_message_never_repeats_a_value(tmp_path):
+@pytest.mark.parametrize("head", ["", "%YAML 1.1\n---\n"])
+def test_numbers_and_words_mean_what_they_do_in_yaml_1_2(tmp_path, head):
+    text = "sources: {no: {files: a.nc, variable: on, years: [0101, 0150], select: {run: 12:30}}}"
+    source = read(tmp_path, head + text).sources["no"]
+    assert (source.years, source.variable, source.select) == ((101, 150), "on", {"run": "12:30"})
+
+
+def test_a_switch_still_takes_yes_and_no(tmp_path):
+    config = read(tmp_path, CLEAN + "  control: yes\n  pooled: no\ncmip6: {esgf: no}")
+    assert (config.enso.control, config.enso.pooled, config.cmip6.esgf) == (True, False, False)
+
+
+@pytest.mark.parametrize("text", ["password: hunter2", "password: hunter2\npassword: hunter2"])
+def test_a_message_never_repeats_a_value(tmp_path, text):
     with pytest.raises(TradewindError, match="password") as caught:
-        read(tmp_path, "password: hunter2")
+        read(tmp_path, text)
     assert "hunter2" not in str(caught.value)

@@ -13,9 +13,9 @@ from tests.commands import named, update
 from tests.flows.graphs import CONFIG, Fit, Publish, Simulate, use, write_sst
 from tests.servers import serve
 from tradewind.config import load
+from tradewind.redaction import conceal
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
-from tradewind.urls import conceal
 from tradewind_flows import journal
 from tradewind_flows import update as flows
 from tradewind_flows.cli import main

@@ -65,13 +65,13 @@ def test_ceres_from_the_order_form_is_not_silently_another_mean(bench, data):
     with pytest.raises(TradewindError, match=r"no variable 'toa_net_all_mon'.*gtoa_net_all_mon"):
         bench.ingest("ceres-ebaf", files=files)
     dataset = bench.ingest("ceres-ebaf", files=files, variable="gtoa_net_all_mon")
-    assert dataset.complete_years == (2001, 2025)
+    assert dataset.dates.complete_years == (2001, 2025)
 
 
 def test_forcing(bench, data):
     url = serve(bench, data / "series/igcc/ERF_best_aggregates_1750-2024.csv")
     dataset = bench.ingest("forcing", url=url)
-    assert (dataset.frequency, dataset.complete_years) == ("yr", (1750, 2024))
+    assert (dataset.frequency, dataset.dates.complete_years) == ("yr", (1750, 2024))
     total = bench.load(dataset).sel(time=["2000", "2024"])
     assert total.values == pytest.approx([2.088, 3.303], abs=5e-4)
 

@@ -12,6 +12,7 @@ import xarray as xr
 from click.testing import CliRunner
 
 import tradewind
+from tests.buckets import bucket
 from tests.store.results import origin, page, pointer, publish, read_plainly, result
 from tradewind import TradewindError
 from tradewind.store import releases
@@ -166,6 +167,41 @@ def test_a_lost_chunk_is_an_error_and_the_result_is_published_again(root, study,
     assert not study.finished("k")
     releases.publish(root, "enso", made, origin(), {}, page)
     assert read_plainly(root).equals(made)
+
+
+DAMAGE = {
+    "truncated": ("000001.zarr/y/0", lambda data: data[:-9]),
+    "emptied": ("000001.zarr/x/0", lambda data: b""),
+    "one bit": ("000001.zarr/y/0", lambda data: data[:-1] + bytes([data[-1] ^ 1])),
+    "metadata": ("000001.zarr/.zmetadata", lambda data: data.replace(b"It is 1", b"It is 2")),
+    "cut metadata": ("000001.zarr/.zmetadata", lambda data: data[:99]),
+    "report": ("000001.html", lambda data: data[:-1]),
+}
+
+
+@pytest.mark.parametrize("kind", ["folder", "minio", "gcs"])
+def test_any_damage_is_an_error_and_the_result_is_published_again(tmp_path, kind):
+    made = result(1.0, y=("cell", np.arange(30_000.0)))
+    with bucket(kind, tmp_path) as url:
+        for name, (path, change) in DAMAGE.items():
+            root = Root(f"{url}/{name}")
+            study, path = releases.channel(root, "enso"), f"results/enso/releases/{path}"
+            releases.publish(root, "enso", made, origin(), {}, page)
+            root.put("results/enso/releases/000001.zarr/.DS_Store", b"stray")
+            assert study.finished("k")
+            root.replace(path, change(root.read(path)))
+            assert not study.finished("k"), name
+            if name != "report":
+                with pytest.raises(TradewindError, match="is damaged"):
+                    tradewind.open(str(root), "enso").load()
+            assert releases.publish(root, "enso", made, origin(), {}, page).release == "000002"
+
+
+def test_a_stray_file_does_not_hide_a_lost_chunk(root, study):
+    publish(root, 1.0)
+    root.put("results/enso/releases/000001.zarr/.DS_Store", b"stray")
+    root.remove("results/enso/releases/000001.zarr/x/0")
+    assert study.damage(study.latest()) == "x/0 is lost"
 
 
 def test_the_catalogue_is_valid_stac_and_lists_the_standing_releases(root, study, tmp_path):

@@ -17,7 +17,7 @@ from prefect.utilities.importtools import import_object
 from tradewind import __version__
 from tradewind.deployment import Deploy
 from tradewind.errors import TradewindError
-from tradewind.urls import redact
+from tradewind.redaction import conceal, redact
 from tradewind_flows.deploy import pools
 from tradewind_flows.deploy.deployments import Deployment, deployments
 from tradewind_flows.project import share
@@ -59,7 +59,7 @@ def _server() -> Iterator[SyncPrefectClient]:
     except (httpx.HTTPStatusError, ObjectLimitReached) as error:
         reply = getattr(error, "http_exc", error).response  # type: ignore[union-attr]
         raise TradewindError(
-            f"{server} answered {reply.status_code} ({redact(reply.text[:200].strip())}). Check "
+            f"{server} answered {reply.status_code} ({conceal(reply.text[:200].strip())}). Check "
             "PREFECT_API_URL, the key, and that the plan allows a pool and three deployments."
         ) from None
 

@@ -2,12 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+from tradewind.climate.calendars import Dates
 from tradewind.config import Config
+from tradewind.jobs.coverage import Coverage
 from tradewind.jobs.execution import Ledger
-from tradewind.jobs.job import Needs, Start
+from tradewind.jobs.job import Job, Needs, Start
 from tradewind.progress import Report
+from tradewind.store.study import Release
 from tradewind_flows.orders import Order
 from tradewind_flows.states import State, Step
 
@@ -21,14 +25,27 @@ class Course:
     may_start: Start
     acting: bool
     """False if the walk only looks."""
+    jobs: list[Job]
     steps: dict[str, Step] = field(default_factory=dict)
     lineages: dict[str, str] = field(default_factory=dict)
+    expected: dict[str, Dates] = field(default_factory=dict)
+    """When it only looks, the most that each dataset can hold that has yet to be ingested."""
+    releases: dict[str, Release] = field(default_factory=dict)
+    """Each study's release that is this configuration's result."""
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return Coverage(self.jobs, self._dates)
+
+    def _dates(self, name: str) -> Dates | None:
+        dataset = self.ledger.datasets.get(name)
+        return dataset.dates if dataset else self.expected.get(name)
 
 
 class Visit(ABC):
     """`look` comes first. Work that is to do is then `run` here, or ordered and collected.
 
-    `look` runs beside other visits, in a thread, so it must open no NetCDF file.
+    `look` runs beside other visits, in a thread, so in an update it must open no NetCDF file.
     """
 
     def __init__(self, course: Course, step: Step) -> None:
@@ -40,9 +57,9 @@ class Visit(ABC):
         """The visits of one queue work one after another."""
         return self.step.name
 
-    def inputs(self) -> list[str]:
+    def waits_for(self) -> set[str]:
         """The steps that must have ended before it looks."""
-        return []
+        return set()
 
     @abstractmethod
     def look(self) -> Step: ...

@@ -6,15 +6,15 @@ from tradewind.errors import TradewindError
 from tradewind.jobs.job import Needs
 from tradewind.phrases import some
 from tradewind.progress import Report
+from tradewind.redaction import redact
 from tradewind.sources import Ingest
 from tradewind.store import datasets
 from tradewind.store.datasets import Dataset
-from tradewind.urls import redact
-from tradewind_flows.orders import Order
+from tradewind_flows.orders import Order, ingest_key
 from tradewind_flows.states import Step
 from tradewind_flows.visits import Course, Visit
-from tradewind_recipes import lateness, update
-from tradewind_recipes.digests import declaration_digest
+from tradewind_recipes import dates, lateness, update
+from tradewind_recipes.digests import made_by
 from tradewind_recipes.registry import recipe_for
 
 
@@ -35,6 +35,9 @@ class IngestVisit(Visit):
             if self.course.acting and not self._channel.points_to(found.stored):
                 self._channel.repair()
             return self.becomes("current")
+        wanted = not self.course.acting and self.step.name in self.course.coverage.read
+        if wanted and (expected := dates.expected(found)):
+            self.course.expected[self.step.name] = expected
         size = 0 if self.course.acting else found.download_bytes
         return self.becomes("todo", str(found.reason), seconds=2, download_bytes=size)
 
@@ -49,9 +52,10 @@ class IngestVisit(Visit):
         return update.commit(self._found, self.root, result)
 
     def order(self) -> Order:
-        declared = self._ingest.model_dump_json(include={"located"})
-        key = declaration_digest(self._found.recipe)
-        return Order(name=self.step.name, key=key, recall=redact(declared) == declared)
+        public = all(
+            redact(url) == url for f in self._ingest.located for url in (f.url, *f.mirrors)
+        )
+        return Order(name=self.step.name, key=ingest_key(self._found.recipe), recall=public)
 
     def collect(self) -> Dataset:
         if not (dataset := self._last_good()):
@@ -76,9 +80,9 @@ class IngestVisit(Visit):
         return super().fail(reason)
 
     def _last_good(self) -> Dataset | None:
-        """Data ingested under other settings do not count."""
-        dataset, declaration = self._channel.latest(), declaration_digest(recipe_for(self._ingest))
-        return dataset if dataset and dataset.declaration == declaration else None
+        """Data ingested under other settings, or by other code, do not count."""
+        dataset = self._channel.latest()
+        return dataset if dataset and made_by(dataset, recipe_for(self._ingest)) else None
 
     def _use(self, dataset: Dataset) -> None:
         self.ledger.datasets[dataset.name] = dataset

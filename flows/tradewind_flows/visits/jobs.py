@@ -22,17 +22,35 @@ class JobVisit(Visit):
         self._job = job
         self._remainder: Job | None = None
 
-    def inputs(self) -> list[str]:
+    def _inputs(self) -> list[str]:
         return [read.dataset for read in self._job.reads()] + self._job.after()
 
+    def waits_for(self) -> set[str]:
+        """A costly job also waits for the datasets that could show its study to be impossible."""
+        return {
+            *self._inputs(),
+            *(self.course.coverage.datasets(self._job) if self._costly else ()),
+        }
+
     def look(self) -> Step:
+        step = self._look()
+        if step.state == "current":
+            return step
+        # Before `blocked` is returned, since this job's own periods may be what blocks its inputs.
+        self.course.coverage.check(self._job)
+        if step.state in ("todo", "waiting") and self._costly:
+            failing = self.course.coverage.failing(self._job)
+            return self.becomes("blocked", f"needs {failing}") if failing else step
+        return step
+
+    def _look(self) -> Step:
         steps, usable = self.course.steps, self.ledger.datasets
-        given = [steps[name] for name in self.inputs() if name in steps and name not in usable]
+        given = [steps[name] for name in self._inputs() if name in steps and name not in usable]
         self._stopped = {s.name: s.reason for s in given if s.state in ("failed", "blocked")}
         self._job = self._job.without(self._stopped)
-        if unknown := [name for name in self.inputs() if name not in steps]:
+        if unknown := [name for name in self._inputs() if name not in steps]:
             raise TradewindError(f"{unknown[0]} yields several datasets. Name a source with one.")
-        first = {steps[name].state: name for name in reversed(self.inputs()) if name not in usable}
+        first = {steps[name].state: name for name in reversed(self._inputs()) if name not in usable}
         if stopped := first.get("failed") or first.get("blocked"):
             return self.becomes("blocked", f"needs {stopped}")
         if "waiting" in first:
@@ -66,8 +84,8 @@ class JobVisit(Visit):
             if self.course.acting and isinstance(job, Publication):
                 releases.channel(self.root, job.study).repair()
             return self.becomes("current")
-        if self._pinned and (old := pins.find(self.root, job.name, lineage)):
-            changed = ", ".join(n for n, h in origin.inputs.items() if old.inputs.get(n) != h)
+        if self._pinned and (old := pins.find(self.root, job.name, lineage) or self._same_data()):
+            changed = ", ".join(origin.changed_since(old))
             reason = f"{changed} changed after it ran on {old.created:%Y-%m-%d}"
             ledger.artifacts[job.name] = old
             ledger.stale[job.name] = f"{job.name} is stale: {reason}."
@@ -80,6 +98,12 @@ class JobVisit(Visit):
         self._remainder = job.remainder(ledger.inputs(job, origin))
         return self._sized("todo", reason) if self._may_start else self._waiting(reason)
 
+    def _same_data(self) -> Artifact | None:
+        """A result that differs only in a plug-in's code or files, whatever its pin."""
+        origin, external = self._origin, self._job.external().keys()
+        earlier = self.ledger.same_settings(origin) if external else []
+        return next((old for old in earlier if external >= set(origin.changed_since(old))), None)
+
     def _foresee(self, pending: str) -> Step:
         """What will become of a job whose inputs are not yet known."""
         if self._pinned:
@@ -90,6 +114,10 @@ class JobVisit(Visit):
                 return self._waiting("its settings changed" if last else "new")
         certain = self.course.steps[pending].reason == "new"
         return self._sized("todo", "new" if certain else f"if {pending} changes")
+
+    @property
+    def _costly(self) -> bool:
+        return self._job.needs() is not None or self._job.start() != "always"
 
     @property
     def _may_start(self) -> bool:
@@ -104,15 +132,17 @@ class JobVisit(Visit):
     def _lineage(self) -> str:
         """A hash of its settings and all those upstream of it, and of no data."""
         job = self._job
-        sources = [self.ledger.datasets[read.dataset].declaration for read in job.reads()]
+        sources = [self.ledger.datasets[read.dataset].lineage for read in job.reads()]
         upstream = [self.course.lineages[name] for name in job.after()]
         return digest([[job.version, job.model_dump(mode="json")], sources, upstream])[:32]
 
     def _use(self, result: Artifact | Release) -> None:
-        if isinstance(result, Artifact):
-            self.ledger.artifacts[result.job] = result
-            if self.course.acting and self._job.start() != "always":
-                pins.keep(self.root, result, self.course.lineages[result.job])
+        if isinstance(result, Release):
+            self.course.releases[result.job.partition("/")[0]] = result
+            return
+        self.ledger.artifacts[result.job] = result
+        if self.course.acting and self._job.start() != "always":
+            pins.keep(self.root, result, self.course.lineages[result.job])
 
     def _sized(self, state: State, reason: str) -> Step:
         job, gpu = self._remainder or self._job, (self.needs() or Needs()).gpu

@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from tradewind.cmip6 import Request, Run
+from tradewind.redaction import redact
 from tradewind.store.root import Root
-from tradewind.urls import expand, file_name, redact
+from tradewind.urls import expand, file_name
 from tradewind_recipes.cmip6.coverage import read_parts
 from tradewind_recipes.cmip6.offers import Offer, Place
 

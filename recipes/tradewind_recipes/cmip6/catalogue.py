@@ -8,9 +8,9 @@ from pathlib import Path
 from tradewind.climate.files import reading
 from tradewind.cmip6 import Request, Run
 from tradewind.errors import TradewindError
+from tradewind.redaction import conceal, redact
 from tradewind.sources import File
 from tradewind.store.root import Root
-from tradewind.urls import redact
 from tradewind_recipes import tables, transfer
 from tradewind_recipes.cmip6.cache import Entry
 from tradewind_recipes.cmip6.coverage import read_parts
@@ -42,7 +42,7 @@ def search(catalogue: str, stores: str | None, request: Request, root: Root) -> 
             transfer.download(file, Path(folder, "catalogue.csv"))
             with reading(redact(file.url)):
                 rows = _wanted_rows(f"{folder}/catalogue.csv", request)
-        if fingerprint:
+        if fingerprint and all(redact(row[-1]) == row[-1] for row in rows):  # none is signed
             entry.write(rows)
     return [
         Offer(
@@ -72,7 +72,7 @@ def _wanted_rows(path: str, request: Request) -> list[tuple[str, ...]]:
     for row in rows:
         if len(row) <= needed:
             raise TradewindError(
-                f"the row '{redact(','.join(row))[:80]}' is cut short. Fetch it again, or mend it."
+                f"the row '{conceal(','.join(row))[:80]}' is cut short. Fetch it again, or mend it."
             )
         model, experiment, _, variable, table, _, version, _ = values = [row[i] for i in columns]
         if (

@@ -7,7 +7,6 @@ import numpy as np
 from tradewind.cmip6 import Archives, Request
 from tradewind.errors import TradewindError
 from tradewind.store.root import Root
-from tradewind.urls import redact
 from tradewind_recipes.cmip6.cache import Entry
 from tradewind_recipes.cmip6.offers import Offer, Place, side_by_side
 from tradewind_recipes.cmip6.versions import Choice
@@ -20,7 +19,7 @@ class LastSelection:
     """
 
     def __init__(self, model: str, archives: Archives, request: Request, root: Root) -> None:
-        places = redact(archives.model_dump_json(include={"catalogue", "esgf"}))
+        places = archives.model_dump_json(include={"catalogue", "esgf"})
         self._entry = Entry(root, "chosen", [places, asdict(replace(request, models=(model,)))])
         self._excludes = archives.excludes
         self._stored = self._entry.read() or {"taken": [], "retracted": []}

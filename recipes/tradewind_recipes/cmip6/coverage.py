@@ -8,9 +8,10 @@ from threading import Lock
 import numpy as np
 
 from tradewind.climate.files import is_zarr, reading
+from tradewind.redaction import redact
 from tradewind.sources import File, Ingest, Source
 from tradewind.store.root import Root
-from tradewind.urls import file_name, redact
+from tradewind.urls import file_name
 from tradewind_recipes.cmip6.cache import Entry
 from tradewind_recipes.cmip6.offers import Part
 from tradewind_recipes.sources.cmip6 import CMIP6, held_months, is_table

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from tradewind.errors import TradewindError
-from tradewind.urls import redact
+from tradewind.redaction import redact
 from tradewind_recipes import retries, transfer
 
 Document = dict[str, Any]

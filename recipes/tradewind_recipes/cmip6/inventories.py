@@ -7,17 +7,19 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from tradewind.cmip6 import Archives, Inventory, Origin, Request, Run
+from tradewind.redaction import redact
 from tradewind.sources import File
 from tradewind.store.root import Root
-from tradewind.urls import redact
 from tradewind_recipes.cmip6.cache import Entry
 
 _RUNS: TypeAdapter[Any] = TypeAdapter(list[tuple[Run, tuple[File, ...], Origin]])
 
 
 def remember(archives: Archives, request: Request, root: Root, found: Inventory) -> None:
-    runs = [(run, files, found.origins[run]) for run, files in found.runs.items()]
-    now = json.loads(redact(_RUNS.dump_json(runs).decode()))
+    runs = [
+        (run, tuple(map(_flag, files)), found.origins[run]) for run, files in found.runs.items()
+    ]
+    now = json.loads(_RUNS.dump_json(runs))
     if (entry := _entry(archives, request, root)).read() != now:
         entry.write(now)
 
@@ -29,6 +31,10 @@ def recall(archives: Archives, request: Request, root: Root) -> Inventory | None
     return Inventory({run: files for run, files, _ in runs}, origins={r: o for r, _, o in runs})
 
 
+def _flag(file: File) -> File:
+    return file.model_copy(update={"redacted": redact(file.url) != file.url})
+
+
 def _entry(archives: Archives, request: Request, root: Root) -> Entry:
-    places = redact(archives.model_dump_json(exclude={"datasets"}))
+    places = archives.model_dump_json(exclude={"datasets"})
     return Entry(root, "inventory", [places, asdict(request)])

@@ -20,6 +20,7 @@ class BerkeleyEarth(Recipe):
     )
     variable = "temperature"
     limits = ranges.MONTHLY_ANOMALY
+    first_year = 1850
     overdue_days: ClassVar[int | None] = 180
     other: ClassVar[tuple[str, str]] = ("Land_and_Ocean_", "berkeley-earth-2024")
     """How the other product's files are named, and its recipe."""

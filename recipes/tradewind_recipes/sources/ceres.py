@@ -17,6 +17,7 @@ class CERES(EarthdataRecipe):
     citation = "Loeb et al. (2018), J. Climate 31, 895-918, doi:10.1175/JCLI-D-17-0208.1"
     collection = {"concept_id": "C3880497643-LARC_CLOUD"}
     variable = "toa_net_all_mon"
+    first_year = 2000
     overdue_days = 240
     grid = "mean"
     limits = (-300.0, 300.0)

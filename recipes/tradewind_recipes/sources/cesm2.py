@@ -12,10 +12,11 @@ from pydantic import Field, StrictInt, model_validator
 from tradewind.climate import axes
 from tradewind.climate.files import is_zarr, reading
 from tradewind.errors import TradewindError
+from tradewind.redaction import redact
 from tradewind.settings import Listed, Names, Settings
 from tradewind.sources import File, Ingest
 from tradewind.store.manifests import digest
-from tradewind.urls import file_name, redact
+from tradewind.urls import file_name
 from tradewind_recipes import transfer
 from tradewind_recipes.cmip6 import hybrid
 from tradewind_recipes.recipe import Recipe

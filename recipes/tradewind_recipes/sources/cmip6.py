@@ -11,10 +11,11 @@ from tradewind.climate import axes, stamps
 from tradewind.climate.calendars import name_months
 from tradewind.cmip6 import CITATION
 from tradewind.errors import TradewindError
+from tradewind.redaction import redact
 from tradewind.settings import Settings
 from tradewind.sources import File
 from tradewind.store.manifests import digest
-from tradewind.urls import file_name, redact
+from tradewind.urls import file_name
 from tradewind_recipes.cmip6 import equatorial
 from tradewind_recipes.cmip6.offers import stated_months
 from tradewind_recipes.recipe import Recipe

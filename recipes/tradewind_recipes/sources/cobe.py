@@ -11,6 +11,7 @@ class COBESST2(Recipe):
     citation = "Hirahara et al. (2014), J. Climate 27, 57-75, doi:10.1175/JCLI-D-12-00837.1"
     url = "https://downloads.psl.noaa.gov/Datasets/COBE2/sst.mon.mean.nc"
     variable = "sst"
+    first_year = 1850
     limits = ranges.SST
 
 

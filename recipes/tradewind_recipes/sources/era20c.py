@@ -38,6 +38,7 @@ class ERA20C(Recipe):
     variable = "z"
     select = {"level": 500}
     limits = ranges.Z500
+    first_year = 1900
     bulky = True
     Options = _Options
 

@@ -8,8 +8,8 @@ import xarray as xr
 
 from tradewind.climate.stamps import decode
 from tradewind.errors import TradewindError
+from tradewind.redaction import redact
 from tradewind.sources import File
-from tradewind.urls import redact
 from tradewind_recipes import ranges, transfer
 from tradewind_recipes.periods import dated
 from tradewind_recipes.recipe import Recipe

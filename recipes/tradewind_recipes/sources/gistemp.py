@@ -11,6 +11,7 @@ class GISTEMP(Recipe):
     url = "https://data.giss.nasa.gov/pub/gistemp/gistemp1200_GHCNv4_ERSSTv5.nc.gz"
     variable = "tempanomaly"
     limits = ranges.MONTHLY_ANOMALY
+    first_year = 1880
     overdue_days = 120
 
 

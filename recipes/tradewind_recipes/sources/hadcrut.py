@@ -40,6 +40,7 @@ class HadCRUT5(Recipe):
     url = "https://www.metoffice.gov.uk/hadobs/hadcrut5/data/"
     variable = "tas_mean"
     limits = ranges.MONTHLY_ANOMALY
+    first_year = 1850
     overdue_days = 180
     Options: ClassVar[type[Settings]] = _Options
 

@@ -12,6 +12,7 @@ class HadISST(Recipe):
     url = "https://www.metoffice.gov.uk/hadobs/hadisst/data/HadISST_sst.nc.gz"
     variable = "sst"
     limits = ranges.SST
+    first_year = 1870
     overdue_days = 180
 
 

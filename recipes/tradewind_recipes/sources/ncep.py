@@ -14,6 +14,7 @@ class NCEPMonthly(Recipe):
     )
     variable = "hgt"
     select = {"level": 500}
+    first_year = 1948
     limits = ranges.Z500
 
 

@@ -14,6 +14,7 @@ class NOAAGlobalTemp(Recipe):
     url = "https://www.ncei.noaa.gov/data/noaa-global-surface-temperature/v6.1/access/gridded/"
     variable = "anom"
     limits = ranges.MONTHLY_ANOMALY
+    first_year = 1850
     overdue_days = 120
 
     def discover(self, address: str) -> list[File]:

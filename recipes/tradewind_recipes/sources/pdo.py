@@ -16,6 +16,7 @@ class PDO(Recipe):
     url = "https://www.ncei.noaa.gov/pub/data/cmb/ersst/v5/index/ersst.v5.pdo.dat"
     variable = "pdo"
     limits = (-8.0, 8.0)
+    first_year = 1850
     overdue_days = 120
 
     @contextmanager

@@ -23,6 +23,7 @@ class SODA(Recipe):
     commercial_use = False
     citation = "Carton et al. (2018), J. Climate 31, 6967-6983, doi:10.1175/JCLI-D-18-0149.1"
     url = "https://dsrs.atmos.umd.edu/DATA/soda3.3.2/REGRIDED/ocean/"
+    first_year = _YEARS.start
     bulky = True
 
     def parts(self) -> list[Ingest]:

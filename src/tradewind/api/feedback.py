@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from tradewind import limits
 from tradewind.api.months import read_months
 from tradewind.climate import windows
 from tradewind.climate.calendars import annual_means, monthly
@@ -50,7 +51,8 @@ def feedback_estimate(
     store = Root(root)
     release = releases.channel(store, "feedback").require()
     networks = release.artifact(str(release.settings["networks"]))
-    reference = FeedbackSettings.model_validate(release.settings["settings"]).reference
+    settings = FeedbackSettings.model_validate(release.settings["settings"], context=limits.STORED)
+    reference = settings.reference
     trust = artifacts.load_dataset(store, release.artifact("feedback/trust"), "trust")
 
     index = None if regress_out is None else _index(regress_out, store)

@@ -5,9 +5,11 @@ import xarray as xr
 
 from tradewind.climate import axes
 from tradewind.climate.files import open_dataset, reading
+from tradewind.climate.grids import check_map_size
 from tradewind.climate.quantities import SST_NAMES
 from tradewind.climate.reader import Data
-from tradewind.urls import expand, redact
+from tradewind.redaction import redact
+from tradewind.urls import expand
 
 
 def single_map(sst: Data, variable: str | None) -> tuple[str, xr.Dataset | None]:
@@ -29,6 +31,8 @@ def _dated(dataset: xr.Dataset, variable: str | None) -> xr.Dataset | None:
     dataset = dataset.squeeze(drop=True).drop_vars([t.name for t in times], errors="ignore")
     maps = dataset[[name for name in dataset if dataset[name].ndim >= 2]]
     placed = [n for n in maps if str(n).lower() not in ("lat", "lon", "latitude", "longitude")]
+    for name in placed:
+        check_map_size(sorted(maps[name].shape)[-2:])
     stamp = np.array(["2000-01-15"], "datetime64[s]")
     dataset = dataset.assign({name: maps[name].expand_dims(time=stamp) for name in placed})
     name = axes.choose_variable(dataset, variable, SST_NAMES)

@@ -1,5 +1,6 @@
 """Commands on a user's own files. Each imports what it needs when it runs, so help is instant."""
 
+import logging
 from typing import Any
 
 import click
@@ -11,7 +12,8 @@ from tradewind.cli.enso import enso
 from tradewind.cli.feedback import feedback
 from tradewind.cli.report import report
 from tradewind.cli.teleconnection import teleconnection
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, debug_log, explain
+from tradewind.redaction import conceal
 
 _ON_FILES = [blocking, convert, enso, feedback, report, teleconnection]
 
@@ -28,19 +30,52 @@ class _Main(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
+        except (BrokenPipeError, click.ClickException, click.exceptions.Exit, click.Abort):
             raise
-        except (TradewindError, OSError) as error:
-            from tradewind.urls import redact
+        except Exception as error:
+            message = explain(error)
+            if isinstance(error, OSError) and error.errno:  # such as a full disk: no fault of ours
+                message = conceal(str(error))
+            elif not isinstance(error, TradewindError) and not debug_log.level:
+                message += ". --debug gives the traceback."
+            raise click.ClickException(message) from None
 
-            raise click.ClickException(redact(str(error))) from None
+    def add_command(self, command: click.Command, name: str | None = None) -> None:
+        super().add_command(_with_debug(command), name)
 
 
-@click.group(
-    cls=_Main,
-    commands=_ON_FILES,
-    context_settings={"help_option_names": ["-h", "--help"]},
+def _with_debug(command: click.Command) -> click.Command:
+    """Let `--debug` stand anywhere on the command line."""
+    for inner in getattr(command, "commands", {}).values():
+        _with_debug(inner)
+    return _debug(command)
+
+
+def _turn_on_debugging(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted and not debug_log.level:
+        debug_log.addHandler(handler := logging.StreamHandler())
+        debug_log.setLevel(logging.DEBUG)
+        debug_log.propagate = False
+        context.find_root().call_on_close(lambda: debug_log.removeHandler(handler))
+        context.find_root().call_on_close(lambda: debug_log.setLevel(logging.NOTSET))
+
+
+_debug = click.option(
+    "--debug",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_turn_on_debugging,
+    help="Print the traceback of each error.",
 )
+
+
+@click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
+@_debug
 def main() -> None:
     """Keep an ENSO projection, pacemaker experiments and the radiative feedback current."""
+
+
+for _command in _ON_FILES:
+    main.add_command(_command)

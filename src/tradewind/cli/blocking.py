@@ -9,9 +9,11 @@ from tradewind.cli import options
 if TYPE_CHECKING:
     import xarray as xr
 
+    from tradewind.store.outputs import Draft
+
 _CHUNK_CELLS = 2_000_000
 _CHUNKS_AT_ONCE = 10
-"""As many as Zarr sends to a bucket together."""
+"""Sent to a bucket together."""
 
 
 def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
@@ -61,18 +63,16 @@ def blocking(
 
     Writes event_id(time, lat, lon), frequency(lat, lon) and the table of events.
     """
-    import fsspec
-
     from tradewind.api import blocking as api
-    from tradewind.cli.output import MARK, draw, replacing
+    from tradewind.cli.output import draw, replacing
     from tradewind.progress import log, working
+    from tradewind.urls import write_file
 
     with replacing(output, files) as draft, working("blocking") as report:
         result = api.blocking(files, progress=report, **settings)
-        _write(result.assign_attrs({MARK: "blocking"}), draft)
+        _write(result, draft)
     if csv:
-        with fsspec.open(csv, "w", encoding="utf-8", newline="") as file:
-            api.blocking_events(result).round(2).to_csv(file)
+        write_file(csv, api.blocking_events(result).round(2).to_csv().encode())
     if result.attrs["notes"]:
         log.warning("Note: %s.", result.attrs["notes"])
     log.warning(
@@ -82,29 +82,24 @@ def blocking(
     draw(result, plot)
 
 
-def _write(result: "xr.Dataset", url: str) -> None:
-    """Write `event_id` a chunk at a time. It has no fill value, or xarray would mask its zeros."""
-    import zarr
+def _write(result: "xr.Dataset", draft: "Draft") -> None:
+    """Write `event_id` a few chunks at a time, since its maps are only made when they are read."""
+    import numpy as np
     from numcodecs import Blosc
 
     from tradewind.store import zarrs
+    from tradewind.store.outputs import MARK, STORE
 
-    maps = result.event_id.variable
-    zarrs.write(result.drop_vars("event_id"), url)
-    chunk = min(max(_CHUNK_CELLS // result.frequency.size, 1), len(maps))
-    array = zarr.create_array(
-        url,
-        name="event_id",
-        shape=maps.shape,
-        chunks=(chunk, *maps.shape[1:]),
-        dtype=maps.dtype,
-        fill_value=None,
-        compressors=Blosc("lz4", 3, Blosc.NOSHUFFLE),
-        attributes={"_ARRAY_DIMENSIONS": list(map(str, maps.dims))},
-        zarr_format=2,
-        config={"write_empty_chunks": True},
-    )
-    batch = _CHUNKS_AT_ONCE * chunk
-    for start in range(0, len(maps), batch):
-        array[start : start + batch] = maps[start : start + batch].values
-    zarrs.finish_field(url, "event_id", maps.attrs, result.attrs)
+    maps, codec = result.event_id.variable, Blosc("lz4", 3, Blosc.NOSHUFFLE)
+    days = min(max(_CHUNK_CELLS // result.frequency.size, 1), len(maps))
+    for first in range(0, len(maps), _CHUNKS_AT_ONCE * days):
+        chunks = {}
+        for start in range(first, min(first + _CHUNKS_AT_ONCE * days, len(maps)), days):
+            values = np.ascontiguousarray(maps[start : start + days].values)
+            if short := days - len(values):
+                values = np.pad(values, [(0, short), (0, 0), (0, 0)])
+            chunks[f"event_id/{start // days}.0.0"] = codec.encode(values)
+        draft.put_all(STORE, chunks)
+    shape = {str(dim): size for dim, size in maps.sizes.items()} | {"time": days}
+    attrs, rest = result.attrs | {MARK: "blocking"}, result.drop_vars("event_id")
+    draft.put_all(STORE, zarrs.frame("event_id", rest, shape, codec, maps.attrs, attrs, maps.dtype))

@@ -1,5 +1,6 @@
 """`tradewind convert`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import click
@@ -27,7 +28,7 @@ def convert(
     plot: str | None,
 ) -> None:
     """Turn gridded NetCDF, gzip or Zarr FILES into one canonical Zarr store."""
-    from tradewind.cli.output import MARK, draw, replacing
+    from tradewind.cli.output import draw, replacing
     from tradewind.climate.grids import Grid
     from tradewind.climate.reader import open_record
     from tradewind.climate.record import as_attribute, corrections
@@ -35,6 +36,7 @@ def convert(
     from tradewind.progress import log, working
     from tradewind.store.fields import FieldWriter
     from tradewind.store.metadata import global_attributes
+    from tradewind.store.outputs import MARK, STORE
     from tradewind.store.whole import IN_SECONDS, open_whole
     from tradewind.store.zarrs import split
 
@@ -43,16 +45,22 @@ def convert(
         replacing(output, files) as draft,
         open_record(files, variable, grid, select) as record,
         working("convert") as report,
+        ThreadPoolExecutor(1) as thread,
     ):
         chunks, notes = record.slices(), set()
-        writer = FieldWriter(*split(draft), chunks[0].stop)
+        writer = FieldWriter(draft, STORE, chunks[0].stop)
+        writing = None
         for done, steps in enumerate(chunks, 1):
             block = record.read(steps)
             with about(record.label):
                 Grid.of(block)
-            writer.write(block, steps.start)
+            if writing:  # a chunk is compressed and stored while the next is read
+                writing.result()
+            writing = thread.submit(writer.write, block, steps.start)
             notes |= corrections([block.attrs])
             report(done, len(chunks))
+        assert writing
+        writing.result()
         attrs = record.attrs | as_attribute(notes)
         title = global_attributes(str(block.name), "synthetic" in attrs) | {MARK: "convert"}
         writer.finish(block, record.timeline.time, attrs, title)

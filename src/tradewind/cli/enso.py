@@ -20,12 +20,11 @@ def enso() -> None:
 def amplitude(files: tuple[str, ...], variable: str | None, output: str, plot: str | None) -> None:
     """Write amplitude(year): the 30-year standard deviation of Nino3.4, by last year."""
     from tradewind.api.enso import enso_amplitude
-    from tradewind.cli.output import MARK, draw, replacing
-    from tradewind.store import zarrs
+    from tradewind.cli.output import draw, replacing, write
 
     with replacing(output, files) as draft:
         result = enso_amplitude(files, variable)
-        zarrs.write(result.assign_attrs({MARK: "enso amplitude"}), draft)
+        write(draft, result, "enso amplitude")
     draw(result, plot)
 
 
@@ -82,11 +81,10 @@ def project(
     warming in K since that period.
     """
     from tradewind.api.enso_projection import enso_project
-    from tradewind.cli.output import MARK, draw, replacing
-    from tradewind.store import zarrs
+    from tradewind.cli.output import draw, replacing, write
 
     with replacing(output, files) as draft:
         result = enso_project(files, root, variable)
-        zarrs.write(result.assign_attrs({MARK: "enso project"}), draft)
+        write(draft, result, "enso project")
     click.echo(result.attrs["summary"])
     draw(result, plot)

@@ -48,13 +48,12 @@ def estimate(
 ) -> None:
     """Write feedback(year) and attribution(year, lat, lon), by the latest release's networks."""
     from tradewind.api.feedback import feedback_estimate
-    from tradewind.cli.output import MARK, draw, replacing
-    from tradewind.store import zarrs
+    from tradewind.cli.output import draw, replacing, write
 
-    with replacing(output, files) as draft:
+    with replacing(output, [*files, *filter(None, [regress_out])]) as draft:
         result = feedback_estimate(
             files, root, variable, hold=[*hold, *hold_box], regress_out=regress_out
         )
-        zarrs.write(result.assign_attrs({MARK: "feedback estimate"}), draft)
+        write(draft, result, "feedback estimate")
     click.echo(result.attrs["summary"])
     draw(result, plot)

@@ -1,58 +1,37 @@
-"""Putting a command's result in place without ever losing what was there."""
+"""Writing a command's result and its plot."""
 
-import json
-import uuid
+import signal
+import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import click
 import xarray as xr
-from fsspec.core import url_to_fs
-from fsspec.implementations.local import LocalFileSystem
 
 from tradewind.errors import TradewindError, explain
-from tradewind.store.root import Root
-from tradewind.urls import expand, redact
-
-MARK = "tradewind_command"
-"""The global attribute of a command's output, which alone may be replaced."""
+from tradewind.redaction import redact
+from tradewind.store import outputs, zarrs
+from tradewind.store.outputs import MARK, STORE, Draft
 
 
 @contextmanager
-def replacing(output: str, inputs: Sequence[str]) -> Iterator[str]:
-    """Yield a draft's URL, and move the draft to `output` once it is whole."""
-    fs, path = url_to_fs(output, use_listings_cache=False)
-    path = path.rstrip("/")
-    if any(url_to_fs(url)[1].rstrip("/") == path for url in expand(inputs)):
-        raise TradewindError(f"{redact(output)} is also an input. Choose another output.")
-    occupied = fs.exists(path) and (fs.isfile(path) or bool(fs.ls(path)))
-    if occupied and (
-        fs.isfile(path) or MARK not in json.loads(Root(output).read(".zattrs") or "{}")
-    ):
-        raise TradewindError(
-            f"{redact(output)} exists and is not the output of a Tradewind command. "
-            "Remove it, or choose another name."
-        )
-    if path.lower().endswith((".nc", ".nc4", ".csv")):
-        raise TradewindError(
-            f"{redact(output)}: outputs are Zarr. End the name in .zarr; "
-            "xarray's to_netcdf can convert the result."
-        )
-    draft = f"{path}.{uuid.uuid4().hex[:8]}.draft"
-    local = isinstance(fs, LocalFileSystem)
+def replacing(output: str, inputs: Sequence[str]) -> Iterator[Draft]:
+    """As `outputs.replacing`. SIGTERM, as from a scheduler's time limit, removes the draft too."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    before = in_main_thread and signal.signal(signal.SIGTERM, lambda n, _: sys.exit(128 + n))
     try:
-        yield draft if local else fs.unstrip_protocol(draft)
-        if fs.exists(path):
-            fs.rm(path, recursive=True)
-        if local:
-            fs.mv(draft, path)
-        else:
-            objects = fs.find(draft)
-            fs.copy(objects, [path + name.removeprefix(draft) for name in objects])
-        click.echo(f"Wrote {redact(output)}", err=True)
+        with outputs.replacing(output, inputs) as draft:
+            yield draft
     finally:
-        if fs.exists(draft):
-            fs.rm(draft, recursive=True)
+        if in_main_thread:
+            signal.signal(signal.SIGTERM, before)
+    click.echo(f"Wrote {redact(output)}", err=True)
+
+
+def write(draft: Draft, result: xr.Dataset, command: str) -> None:
+    """Put a result that is in memory in the draft, marked with the command's name."""
+    draft.put_all(STORE, zarrs.encode(result.assign_attrs({MARK: command})))
 
 
 def draw(result: xr.Dataset, path: str | None) -> None:
@@ -65,5 +44,5 @@ def draw(result: xr.Dataset, path: str | None) -> None:
         plot(result, path)
     except Exception as error:
         raise TradewindError(
-            f"{redact(path)} could not be drawn ({explain(error)}). The result itself is whole."
+            f"{redact(path)} could not be drawn ({explain(error)}). The result itself is complete."
         ) from error

@@ -52,15 +52,14 @@ class _Command(click.Command):
 def teleconnection(output: str, plot: str | None, **given: Any) -> None:
     """Write composite(lat, lon): winter Z500 of El Nino less La Nina, with tests and intervals."""
     from tradewind.api.teleconnection import teleconnection_composite
-    from tradewind.cli.output import MARK, draw, replacing
+    from tradewind.cli.output import draw, replacing, write
     from tradewind.progress import log
-    from tradewind.store import zarrs
     from tradewind.teleconnection.amplitude import describe_ratio
 
     given = {name: value for name, value in given.items() if value != ()}
     with replacing(output, [file for name in _RECORDS for file in given.get(name, ())]) as draft:
         result = teleconnection_composite(**given)
-        zarrs.write(result.assign_attrs({MARK: "teleconnection"}), draft)
+        write(draft, result, "teleconnection")
     counts = (len(result.composite.attrs[name]) for name in ("el_nino", "la_nina"))
     log.warning("%s: %d El Nino and %d La Nina winters.", result.attrs["title"], *counts)
     if "amplitude_ratio" in result:

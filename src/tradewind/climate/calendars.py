@@ -1,6 +1,7 @@
 """Months, years and seasons of a canonical field. Every month weighs the same."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import cftime
 import numpy as np
@@ -66,6 +67,23 @@ def require_years(months: np.ndarray, years: Years, purpose: str, annual: bool =
             f"the record lacks {missing}, but {purpose} is {years[0]}-{years[1]}. "
             "Give a longer record, or set other years."
         )
+
+
+@dataclass(frozen=True)
+class Dates:
+    """The complete months that a named record holds, counted from January of year 0."""
+
+    name: str
+    months: np.ndarray
+    annual: bool
+    """Whether each stands for a year."""
+
+    @property
+    def complete_years(self) -> Years:
+        first, last = int(self.months[0]), int(self.months[-1])
+        if self.annual:
+            return first // 12, last // 12
+        return -(-first // 12), (last + 1) // 12 - 1
 
 
 def monthly(field: xr.DataArray) -> xr.DataArray:

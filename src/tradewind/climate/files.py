@@ -14,10 +14,12 @@ import fsspec
 import xarray as xr
 from fsspec.implementations.local import LocalFileSystem
 
-from tradewind.errors import TradewindError, about
-from tradewind.urls import file_name, redact
+from tradewind import limits
+from tradewind.errors import TradewindError, about, place_in_user_code
+from tradewind.redaction import conceal, redact
+from tradewind.urls import file_name, filesystem
 
-AS_STORED: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
+_AS_STORED: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
 _OPEN_FILES = 2
 """xarray reopens the others on demand. Each open HDF5 file keeps up to 64 MB of chunks."""
 
@@ -40,9 +42,11 @@ def reading(label: str) -> Iterator[None]:
             ) from error
         raise TradewindError(f"{label}: not found, or not a dataset. Check the path.") from error
     except (OSError, EOFError, RuntimeError, ValueError, zlib.error, zipfile.BadZipFile) as error:
+        cause = conceal(str(error))
+        if place := place_in_user_code(error):
+            cause += f"; at {place}"
         raise TradewindError(
-            f"{label}: cannot be read ({redact(str(error))}). "
-            "If it is truncated or damaged, download it again."
+            f"{label}: cannot be read ({cause}). If it is truncated or damaged, download it again."
         ) from error
 
 
@@ -50,14 +54,14 @@ def reading(label: str) -> Iterator[None]:
 def local_copy(url: str) -> Iterator[str]:
     """A path to the uncompressed bytes of `url`: the file itself where that is possible."""
     compression = fsspec.utils.infer_compression(file_name(url))
-    file = fsspec.core.OpenFile(*fsspec.url_to_fs(url), compression=compression)
+    file = fsspec.core.OpenFile(*filesystem(url), compression=compression)
     if isinstance(file.fs, LocalFileSystem) and not compression:
         yield file.path
         return
     with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
         if not isinstance(file.fs, LocalFileSystem):
             file.fs.get_file(file.path, f"{folder}/fetched")
-            file = fsspec.open(f"{folder}/fetched", compression=compression)
+            file = fsspec.core.OpenFile(*filesystem(f"{folder}/fetched"), compression=compression)
         if compression == "zip" and len(zipfile.ZipFile(file.path).namelist()) > 1:
             raise TradewindError("is an archive of several files. Unpack it and name them.")
         if compression:
@@ -76,8 +80,19 @@ def open_dataset(url: str) -> Iterator[xr.Dataset]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "variable .* has multiple fill values")
             warnings.filterwarnings("ignore", "Failed to open Zarr store with consolidated")
-            dataset = xr.open_dataset(path, engine=engine, **AS_STORED)
+            dataset = open_lazily(path, engine=engine)
         yield stack.enter_context(dataset)
+
+
+def open_lazily(source: Any, **options: Any) -> xr.Dataset:
+    """`xr.open_dataset` with times undecoded, which reads no axis until its length is checked."""
+    dataset = xr.open_dataset(source, create_default_indexes=False, **_AS_STORED, **options)
+    axes = {name: c.variable for name, c in dataset.coords.items() if c.dims == (name,)}
+    for name, axis in axes.items():
+        limits.AXIS.check(axis.size, f"'{name}' of {axis.size:,}", "Check the file's header.")
+    indexed = dataset.assign_coords(xr.Coordinates(axes))
+    indexed.set_close(dataset.close)
+    return indexed
 
 
 def _netcdf_engine(path: str) -> str:

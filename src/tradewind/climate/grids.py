@@ -1,7 +1,8 @@
 """Horizontal grids: their canonical order, their cell areas, and the two that the networks use."""
 
 import hashlib
-from collections.abc import Hashable
+import math
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tradewind import limits
 from tradewind.errors import TradewindError
 
 
@@ -111,6 +113,7 @@ def arrange(lat: xr.DataArray, lon: xr.DataArray) -> tuple[Grid, dict[Hashable, 
         )
     if lat.ndim == 1 and lat.dims == lon.dims:
         raise TradewindError("its grid is unstructured. Interpolate it to a regular grid first.")
+    check_map_size({**lat.sizes, **lon.sizes}.values())
     if lat.ndim == 2 or lon.ndim == 2:
         lat, lon = xr.broadcast(lat.reset_coords(drop=True), lon.reset_coords(drop=True))
         lat, lon = (c.where((abs(lat) <= 90.01) & (abs(lon) <= 720)) for c in (lat, lon))
@@ -128,6 +131,12 @@ def arrange(lat: xr.DataArray, lon: xr.DataArray) -> tuple[Grid, dict[Hashable, 
     if lats.size < lat.size or np.unique(lon).size < lon.size:
         raise TradewindError(f"'{lat.name}' or '{lon.name}' repeats a value. Repair the file.")
     return Grid(lats, lons), {lat.dims[0]: rows, lon.dims[0]: columns}
+
+
+def check_map_size(shape: Collection[int]) -> None:
+    """Refuse a map of this shape if it is over the limit, before anything is read."""
+    subject = f"its map of {' x '.join(f'{size:,}' for size in shape)} cells"
+    limits.CELLS.check(math.prod(shape), subject, "Cut out a region, or coarsen it first.")
 
 
 def _degrees(coordinate: xr.DataArray, wrap: bool = False) -> np.ndarray:

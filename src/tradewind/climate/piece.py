@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tradewind import limits
 from tradewind.climate import axes, quantities
 from tradewind.climate.grids import Grid, arrange
 from tradewind.climate.stamps import Stamps, decode
@@ -48,6 +49,7 @@ class Piece:
         time = axes.find_time(field)
         if time is None or not time.size:
             raise TradewindError(f"'{name}' has no time steps. Give a file with dated steps.")
+        limits.AXIS.check(time.size, f"'{time.name}' of {time.size:,}", "Give a shorter record.")
         stamps = decode(time, axes.find_time_bounds(dataset, time))
         lat, lon = (axes.find_horizontal(dataset, name, a) for a in ("latitude", "longitude"))
         grid, self._cells = (None, {}) if lat is None or lon is None else arrange(lat, lon)
@@ -56,6 +58,8 @@ class Piece:
         field, vertical = _select(field, [d for d in field.dims if d not in known], select or {})
         self._time = time.dims[0] if time.ndim else None
         self._field = field
+        values = field.size // time.size
+        limits.STEP_VALUES.check(values, f"'{name}', with {values:,} a step,", "Select one level.")
         self._vertical = [d for d in field.dims if d not in known]
         quantity = quantities.identify(field)
         attrs = {k: str(field.attrs[k]) for k in ("long_name", "standard_name") if k in field.attrs}

@@ -12,7 +12,8 @@ from tradewind.climate.piece import Piece, Selection
 from tradewind.climate.record import Record, concatenate
 from tradewind.climate.regridding import Target
 from tradewind.errors import TradewindError
-from tradewind.urls import Location, expand, redact
+from tradewind.redaction import redact
+from tradewind.urls import Location, expand
 
 Data = xr.DataArray | xr.Dataset | Location | Sequence[Location]
 """An xarray object, or the paths, URLs and patterns of one record's files."""

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveInt
 
 from tradewind.enso.network.settings import EnsembleSettings
-from tradewind.settings import Listed, Name, Names, Period, Settings
+from tradewind.settings import Listed, MemberCount, Name, Names, Period, SampleCount, Settings, Year
 
 Scenario = Literal["ssp126", "ssp245", "ssp370", "ssp585"]
 
@@ -18,7 +18,7 @@ _INSTITUTIONS = (
 
 
 class OcclusionSettings(Settings):
-    windows: int = Field(16, ge=0)
+    windows: SampleCount = Field(16, ge=0)
     """The most mean states of each period, evenly spaced. 0 leaves occlusion out."""
     patch: PositiveInt = 1
     """The side, in cells, of the square that is set to zero."""
@@ -52,13 +52,13 @@ class EnsoSettings(Settings):
     """The headline is for the highest of them, which every model must have."""
     variable: Literal["tos", "tas"] = "tos"
     """`tas` lets air temperature stand in for SST, and the release says so."""
-    members: int = Field(3, ge=2)
+    members: MemberCount = Field(3, ge=2)
     """The most members of a model to use. The second validates and the others train."""
     control: bool = False
     """Also train on piControl."""
     reference: Period = (1870, 2014)
     """The mean of these years is taken from every input. All records must hold them."""
-    horizon: int = Field(2100, ge=2044)
+    horizon: Year = Field(2100, ge=2044)
     """The last year of the headline's window."""
     network: EnsembleSettings = EnsembleSettings()
     stop_on: Literal["validation", "observations"] = "validation"
@@ -72,7 +72,7 @@ class EnsoSettings(Settings):
     """The probability of the predictive interval."""
     significance: float = Field(0.05, gt=0, lt=1)
     """The largest p-value at which skill is declared."""
-    surrogates: int = Field(1999, ge=99)
+    surrogates: SampleCount = Field(1999, ge=99)
     """Series without any link to the mean state, from which the p-values are counted."""
     institutions: tuple[str, ...] = _INSTITUTIONS
     """For each institution, patterns of its models' names, parted by spaces. Model-as-truth

@@ -1,20 +1,22 @@
 """Settings of the radiative response networks. Importing them does not import torch."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from tradewind import limits
 from tradewind.learning.settings import TrainingSettings
+from tradewind.settings import Widths
 
 
 class NetworkSettings(TrainingSettings):
     """The defaults give the 534,433 parameters of Van Loon et al. on a 64 x 128 grid."""
 
-    seeds: PositiveInt = 5
+    seeds: Annotated[PositiveInt, limits.SEEDS.validator] = 5
     """The number of independently trained networks."""
-    filters: tuple[PositiveInt, ...] = Field((32, 32), min_length=1)
+    filters: Widths = Field((32, 32), min_length=1)
     """Channels of each block of convolution, activation and pooling."""
-    dense: tuple[PositiveInt, ...] = (32, 16)
+    dense: Widths = (32, 16)
     """Widths of the hidden dense layers. The last of them has no activation."""
     activation: Literal["elu", "relu"] = "elu"
     """The nonlinearity of every layer that has one."""

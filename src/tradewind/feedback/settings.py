@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from tradewind.feedback.network_settings import NetworkSettings
-from tradewind.settings import Listed, Name, Names, Period, Settings
+from tradewind.settings import Listed, MemberCount, Name, Names, Period, Settings, Year
 
 Architecture = Literal["hpt0", "hpt1", "hpt2", "hpt3", "hpt4", "hpt5"]
 
@@ -43,7 +43,7 @@ class Members(Settings):
 
     source: Name
     """An entry of `sources` whose parts are numbered from 1."""
-    count: int = Field(200, ge=2)
+    count: MemberCount = Field(200, ge=2)
     fill: Name | None = None
     """The entry of `sources` whose anomalies fill the gaps. Without one they hold no anomaly."""
 
@@ -56,7 +56,7 @@ class Simulation(Settings):
     forcing: Name
     """`constant`, or the experiment whose mean fluxes are the forcing, such as piClim-histall."""
     years: Period
-    members: PositiveInt = 10
+    members: MemberCount = 10
     """The most to use."""
     components: bool = False
     """Split the feedback by band and sky. Needs `rsutcs` and `rlutcs`."""
@@ -71,7 +71,7 @@ class FeedbackSettings(Settings):
     """CMIP6 models. Each needs two historical members and a piClim-histall run."""
     products: Names
     """Entries of `sources` that hold surface temperature, monthly or annual."""
-    members: int = Field(20, ge=2)
+    members: MemberCount = Field(20, ge=2)
     """The most historical members of a model to use."""
     years: Period = (1871, 2014)
     """The models' years to learn from."""
@@ -85,13 +85,13 @@ class FeedbackSettings(Settings):
     """Measure the error on an unseen model by training without each in turn, not by ridge."""
     pdo: Name | None = None
     """The entry of `sources` with the monthly PDO index."""
-    without_years: Annotated[tuple[int, ...], Listed] = Field((2015, 2016), max_length=10)
+    without_years: Annotated[tuple[Year, ...], Listed] = Field((2015, 2016), max_length=10)
     """Left out of the regression in one variant."""
-    periods: Annotated[tuple[int, ...], Listed] = (1980, 2010)
+    periods: Annotated[tuple[Year, ...], Listed] = (1980, 2010)
     """Last years of the windows whose maps are differenced. The latest window follows them."""
-    weakened_since: int = 2010
+    weakened_since: Year = 2010
     """The last year of the window that the test of weakening starts from."""
-    weakened_by: int | None = None
+    weakened_by: Year | None = None
     """The last year of the window that it ends with. By default the latest."""
     block: int = Field(5, ge=1, le=10)
     """Years in a block of that test's bootstrap."""

@@ -14,6 +14,7 @@ from tradewind.store.datasets import Dataset
 from tradewind.store.manifests import digest
 from tradewind.store.releases import Release
 from tradewind.store.root import Root
+from tradewind.store.study import CREDITS
 
 
 @dataclass
@@ -32,8 +33,8 @@ class Ledger:
         """The job's key, and what went into it. All its inputs must be in the ledger."""
         read = [(self.datasets[r.dataset], r) for r in job.reads()]
         upstream = [self.artifacts[name] for name in job.after()]
-        inputs = {d.name: d.content(r.years(d)) for d, r in read}
-        inputs |= {artifact.job: artifact.content() for artifact in upstream}
+        inputs = {d.name: d.content(r.period(d.dates)) for d, r in read}
+        inputs |= {artifact.job: artifact.content() for artifact in upstream} | job.external()
         settings = job.model_dump(mode="json")
         keyed: list = [job.name, job.version, settings, inputs]
         if isinstance(job, Publication) and (stale := self.behind(inputs) & self.stale.keys()):
@@ -57,9 +58,29 @@ class Ledger:
         return found
 
     def finished(self, job: Job, origin: Derived) -> Artifact | Release | None:
-        if not isinstance(job, Publication):
-            return artifacts.find(self.root, job.name, origin.key)
-        return releases.channel(self.root, job.study).finished(origin.key)
+        """The stored result that is still right for these inputs and settings, if there is one."""
+        if isinstance(job, Publication):
+            release = releases.channel(self.root, job.study).finished(origin.key)
+            return release if release and self._is_described_by(release) else None
+        found = artifacts.find(self.root, job.name, origin.key)
+        if found or job.start() == "always":
+            return found
+        # Too costly to repeat if only the key differs, as when a plug-in's file has a new address.
+        return next((a for a in self.same_settings(origin) if not origin.changed_since(a)), None)
+
+    def same_settings(self, origin: Derived) -> list[Artifact]:
+        """The results of a job with the same version and settings, newest first."""
+        wanted = origin.job_version, origin.settings
+        every = artifacts.every(self.root, origin.job)
+        same = (
+            artifact for artifact in every if (artifact.job_version, artifact.settings) == wanted
+        )
+        return sorted(same, key=lambda artifact: artifact.created, reverse=True)
+
+    def _is_described_by(self, release: Release) -> bool:
+        names = release.provenance.get("datasets", {}).keys() & self.datasets.keys()
+        now = {n: self.datasets[n].model_dump(include={*CREDITS, "last"}) for n in names}
+        return release.describes(now, self.late)
 
     def reason(self, job: Job, origin: Derived) -> str:
         """How the job differs from the last time that it ran."""
@@ -72,16 +93,19 @@ class Ledger:
             return "new"
         if last.settings != origin.settings:
             return "its settings changed"
-        changed = [name for name, h in origin.inputs.items() if last.inputs.get(name) != h]
-        if changed:
+        if changed := origin.changed_since(last):
             return f"{', '.join(changed)} changed"
+        if isinstance(last, Release) and last.key == origin.key:
+            if self._is_described_by(last):
+                return f"release {last.release} is damaged"
+            return "a licence, a citation or a note on late data no longer holds"
         return "its code changed" if last.job_version != job.version else "it must be made again"
 
     def inputs(
         self, job: Job, origin: Derived, device: str = "cpu", report: Report = lambda *_: None
     ) -> Inputs:
         checkpoint = Checkpoint(self.root, job.name, origin.key)
-        read = {r.dataset: (d := self.datasets[r.dataset], r.years(d)) for r in job.reads()}
+        read = {r.dataset: (d := self.datasets[r.dataset], r.period(d.dates)) for r in job.reads()}
         upstream = {name: self.artifacts[name] for name in job.after()}
         return Inputs(self.root, read, upstream, checkpoint, report, device)
 

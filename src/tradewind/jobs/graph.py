@@ -6,7 +6,7 @@ from typing import Any
 
 from tradewind.cmip6 import Inventory, Request
 from tradewind.config import Config
-from tradewind.errors import TradewindError
+from tradewind.errors import explain
 from tradewind.jobs import enso, feedback, pacemaker
 from tradewind.jobs.job import Job
 from tradewind.sources import Ingest
@@ -46,7 +46,7 @@ def build(
         if settings := getattr(config, name):
             try:
                 graph.jobs += jobs(settings)
-            except TradewindError as error:
-                graph.broken[name] = str(error)
+            except Exception as error:  # a plug-in or a server may raise anything
+                graph.broken[name] = explain(error)
     graph.left_out = [note for inventory in found for note in inventory.left_out]
     return graph

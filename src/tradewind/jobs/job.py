@@ -7,10 +7,11 @@ from typing import ClassVar, Literal, Self
 
 import xarray as xr
 
-from tradewind.climate.calendars import Years, monthly
+from tradewind.climate.calendars import Dates, Years, monthly, require_years
 from tradewind.climate.record import concatenate
 from tradewind.climate.regridding import Target
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, about
+from tradewind.phrases import count
 from tradewind.progress import Report
 from tradewind.settings import Settings
 from tradewind.store import artifacts, datasets
@@ -27,21 +28,31 @@ class Read:
     within: Years | None = None
     """Only these years."""
     needs: Years | None = None
-    """Years that the dataset must hold, for the `purpose` that an error names."""
-    purpose: str = ""
+    """Years that the dataset must hold."""
+    purpose: str = "the years asked for"
+    """Names the setting behind `needs` or `within`."""
     part_years: bool = False
     """Also the months of an incomplete year."""
+    fewest: int = 1
+    """The fewest complete years that the job can work with."""
 
-    def years(self, dataset: Dataset) -> Years | None:
+    def period(self, dates: Dates) -> Years | None:
+        """The years that the job is given. Raises `TradewindError` if they do not suffice."""
         if self.needs:
-            dataset.require(self.needs, self.purpose)
+            with about(dates.name):
+                require_years(dates.months, self.needs, self.purpose, dates.annual)
         if self.part_years:
             return self.within
-        first, last = dataset.complete_years
+        first, last = held = dates.complete_years
         if self.within:
             first, last = max(first, self.within[0]), min(last, self.within[1])
-        if first > last:
-            raise TradewindError(f"{dataset.name} holds no complete year of those asked for.")
+        if last + 1 - first < self.fewest:
+            asked = " within {} ({}-{})".format(self.purpose, *self.within) if self.within else ""
+            raise TradewindError(
+                f"{dates.name} holds {count(max(last + 1 - first, 0), 'complete year')}{asked}, "
+                f"and needs {self.fewest}. It has {held[0]}-{held[1]}: give a longer record"
+                f"{', or set other years' * bool(self.within)}."
+            )
         return first, last
 
 
@@ -79,6 +90,13 @@ class Job(Settings):
     def after(self) -> list[str]:
         """The jobs whose artifacts it reads."""
         return []
+
+    def external(self) -> dict[str, str]:
+        """Hashes of what it reads from outside the store, such as a plug-in's code.
+
+        They count as data and not as settings: a change makes a pinned result stale.
+        """
+        return {}
 
     def without(self, stopped: Mapping[str, str]) -> Self:
         """The job without those optional inputs that are among the `stopped`, given with why."""

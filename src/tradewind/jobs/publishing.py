@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def publish(study: str, result: xr.Dataset, origin: Derived, behind: "Ledger") -> Release:
     """`behind` holds all that went into the result, and nothing else."""
-    brief: Any = {"months": True, "files": {"__all__": {"fingerprint"}}}
+    brief: Any = {"months": True, "code": True, "files": {"__all__": {"fingerprint"}}}
     provenance: dict[str, dict] = {
         "datasets": {
             n: d.model_dump(mode="json", exclude=brief) for n, d in behind.datasets.items()
@@ -39,7 +39,7 @@ def _marks(behind: "Ledger") -> str:
     """The caveats in brief, for where `latest.json` shows them."""
     marks = ""
     if stale := list(behind.stale):
-        marks += f" [STALE: data were revised after {some(stale, 3)} ran]"
+        marks += f" [STALE: inputs changed after {some(stale, 3)} ran]"
     if late := [f"{name} ends in {behind.datasets[name].last[:7]}" for name in behind.late]:
         marks += f" [LATE DATA: {some(late, 3)}]"
     return marks

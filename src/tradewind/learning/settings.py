@@ -1,8 +1,8 @@
 """The settings that the training loop reads. Importing them does not import torch."""
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from tradewind.settings import Settings
+from tradewind.settings import SampleCount, Settings
 
 
 class TrainingSettings(Settings):
@@ -10,7 +10,7 @@ class TrainingSettings(Settings):
 
     learning_rate: PositiveFloat = 1e-3
     """Adam's step size."""
-    batch_size: PositiveInt = 32
+    batch_size: SampleCount = Field(32, ge=1)
     """Samples in one step. An epoch's last batch may be shorter."""
     max_epochs: PositiveInt = 1000
     """Training ends here even if the validation error is still falling."""

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tradewind import limits
 from tradewind.errors import TradewindError
 from tradewind.learning.archive import pack, unpack
 from tradewind.learning.devices import choose_device, using
@@ -84,7 +85,7 @@ class TrainedEnsemble(ABC, Generic[S]):
                 "Load the right file, or train again."
             )
         epochs = tensors["epochs"].numpy().copy()
-        settings = cls.settings_type.model_validate(description["settings"])
+        settings = cls.settings_type.model_validate(description["settings"], context=limits.STORED)
         nothing = torch.empty(len(epochs), 0)
         self = cls(settings, tuple(description["grid"]), nothing, nothing, epochs)
         self.weights, self.statistics = (

@@ -7,14 +7,14 @@ import xarray as xr
 from pydantic import Field, NonNegativeFloat, model_validator
 
 from tradewind.climate.files import open_dataset, reading
-from tradewind.climate.grids import Grid
+from tradewind.climate.grids import Grid, check_map_size
 from tradewind.climate.land import is_atlantic
 from tradewind.climate.reader import read
 from tradewind.errors import TradewindError
 from tradewind.pacemaker.emulator import Cells
 from tradewind.pacemaker.forcing import bilinear, regular
+from tradewind.redaction import redact
 from tradewind.settings import Settings
-from tradewind.urls import redact
 
 
 def pacific_mask(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
@@ -82,6 +82,7 @@ class FileMask(Settings):
                     f"holds {len(maps)} maps that could be the mask. Name one of latitude and "
                     f"longitude alone as `variable`; it has {', '.join(map(str, dataset))}."
                 )
+            check_map_size(dataset[maps[0]].squeeze().shape)
             field = dataset[maps[0]].squeeze(drop=True).astype(float).fillna(0)
             if field.min() < 0 or not 0 < field.max() <= 1 + 1e-6:
                 raise TradewindError(

@@ -9,7 +9,6 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveFloat,
-    PositiveInt,
     SerializeAsAny,
     Tag,
     model_validator,
@@ -20,7 +19,7 @@ from tradewind.pacemaker.emulator import EmulatorSettings, Frequency
 from tradewind.pacemaker.linear.settings import LinearSettings
 from tradewind.pacemaker.masks import BoxMask, FileMask
 from tradewind.pacemaker.target import Interpolation
-from tradewind.settings import Listed, Name, Period, Settings
+from tradewind.settings import Listed, MemberCount, Name, Period, Settings, YearCount
 
 Experiment = Literal["free", "control", "goga", "pacemaker", "pacemaker-other"]
 EXPERIMENTS: tuple[Experiment, ...] = get_args(Experiment)
@@ -69,9 +68,9 @@ Mask = Annotated[
 
 
 class FreeRun(Settings):
-    spin_up: NonNegativeInt = 80
+    spin_up: YearCount = 80
     """Years before those that are kept."""
-    years: PositiveInt = 110
+    years: YearCount = Field(110, ge=1)
     """Years that are kept, dated from the record's first."""
 
 
@@ -92,7 +91,7 @@ class PacemakerSettings(Settings):
     """By default all, but `pacemaker-other` only with a `climatology`."""
     record: Period = (1900, 2009)
     """The years that are kept. Raising the last extends the runs."""
-    adjustment: NonNegativeInt = 10
+    adjustment: YearCount = 10
     """Years of nudging before the record."""
     free: FreeRun = FreeRun()
     baseline: Period | None = None
@@ -103,8 +102,8 @@ class PacemakerSettings(Settings):
     """By default the baseline."""
     event_winters: Period | None = None
     """The winters that set the events' climatology, trend and threshold; by default all."""
-    members: PositiveInt = 10
-    members_per_job: PositiveInt = 10
+    members: MemberCount = 10
+    members_per_job: MemberCount = 10
     """So many run as one batch."""
     seed: NonNegativeInt = 0
     mask: Mask = "paper"

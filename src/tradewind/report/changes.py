@@ -10,6 +10,7 @@ import xarray as xr
 from tradewind.phrases import some
 from tradewind.report.wording import number
 from tradewind.store.releases import Release
+from tradewind.store.study import CREDITS
 
 _CAUSES = {
     "network-or-settings": "networks or settings",
@@ -43,6 +44,9 @@ def reasons(release: Release, previous: Release) -> list[str]:
         *_settings(release, previous),
         *_jobs(release, previous),
     ]
+    lifted = _entries(previous, "caveats").keys() - _entries(release, "caveats").keys()
+    if lifted:
+        found.append(f"No longer late or stale: {some(sorted(lifted), _MOST_NAMED)}.")
     if release.version != previous.version:
         found.append(f"Tradewind went from {previous.version} to {release.version}.")
     return found or ["The data, the settings and the code are the same."]
@@ -61,6 +65,8 @@ def _datasets(release: Release, previous: Release) -> Iterator[str]:
             if months := new["revised"]:
                 period = " to ".join(dict.fromkeys([months[0], months[-1]]))
                 groups[f"Revised in {period}"].append(name)
+            elif any(new[field] != old[field] for field in CREDITS):
+                groups["Licence or citation changed"].append(name)
             elif ends[0] == ends[1]:
                 groups["Ingested anew"].append(name)
     return (f"{change}: {some(names, _MOST_NAMED)}." for change, names in groups.items())

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import fsspec
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
@@ -19,7 +18,7 @@ from tradewind.report.projections import WORLD, view_of
 from tradewind.report.sheet import Sheet, draw
 from tradewind.report.style import BLACK, BLUE, GREY, RED
 from tradewind.report.wording import number, typeset, window
-from tradewind.urls import Location
+from tradewind.urls import Location, write_file
 
 
 def plot(result: xr.Dataset | xr.DataArray, path: Location | None = None) -> Figure:
@@ -30,9 +29,7 @@ def plot(result: xr.Dataset | xr.DataArray, path: Location | None = None) -> Fig
     drawing = next((d for names, d in _DRAWINGS.items() if set(names) <= set(result)), _field)
     sheet = draw(drawing, result)
     if kind:
-        content = sheet.to_bytes(kind)
-        with fsspec.open(str(path), "wb") as file:
-            file.write(content)
+        write_file(str(path), sheet.to_bytes(kind))
     return sheet.figure
 
 

@@ -4,11 +4,13 @@ import io
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Annotated
 
 import xarray as xr
-from pydantic import JsonValue
+from pydantic import AfterValidator, JsonValue
 
 from tradewind.errors import TradewindError
+from tradewind.redaction import redact_settings
 from tradewind.store.manifests import Manifest, digest
 from tradewind.store.metadata import global_attributes
 from tradewind.store.root import Root, concurrently
@@ -31,9 +33,29 @@ class Derived(Manifest):
     job: str
     job_version: int
     key: str
-    settings: dict[str, JsonValue]
+    settings: Annotated[dict[str, JsonValue], AfterValidator(lambda s: redact_settings(s))]
+    """Redacted when they are read too, so that a secret in an old manifest spreads no further."""
     inputs: dict[str, str]
-    """A hash of the content that it read from each dataset and artifact."""
+    """A hash of the content that it read from each dataset, artifact and plug-in."""
+
+    def changed_since(self, earlier: "Derived") -> list[str]:
+        """The names of its inputs that differ from those of an earlier result."""
+        return changed(self.inputs, earlier.inputs)
+
+
+def external_file(address: str, content: str | None) -> str:
+    """The input for a file outside the store, from the hashes of its address and its content."""
+    return f"{address}:{content or ''}"
+
+
+def changed(inputs: Mapping[str, str], earlier: Mapping[str, str]) -> list[str]:
+    """The names of the inputs that differ. An external file's content decides, if it was read."""
+
+    def same(ours: str, theirs: str) -> bool:
+        (address, _, content), (old_address, _, old) = ours.partition(":"), theirs.partition(":")
+        return content == old if content and old else address == old_address
+
+    return [name for name, value in inputs.items() if not same(value, earlier.get(name, ""))]
 
 
 class Artifact(Derived):

@@ -4,25 +4,26 @@ import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 import xarray as xr
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from tradewind.climate import quantities
 from tradewind.climate.calendars import (
+    Dates,
     Years,
     month_numbers,
     name_month,
-    require_years,
     select_years,
 )
 from tradewind.climate.grids import Grid
 from tradewind.climate.record import concatenate
 from tradewind.climate.regridding import Target, regrid
 from tradewind.climate.timeline import Frequency
-from tradewind.errors import TradewindError, about
+from tradewind.errors import TradewindError
+from tradewind.redaction import redact
 from tradewind.store.channel import Channel, Numbered
 from tradewind.store.manifests import digest
 from tradewind.store.root import Root
@@ -30,7 +31,7 @@ from tradewind.store.whole import IN_SECONDS, open_whole
 
 
 class InputFile(BaseModel):
-    url: str
+    url: Annotated[str, AfterValidator(redact)]
     """Without credentials or query."""
     sha256: str | None
     """None for a Zarr store."""
@@ -41,7 +42,7 @@ class InputFile(BaseModel):
 
 
 class Dataset(Numbered):
-    pointer_omits: ClassVar[set[str]] = {"files", "months"}
+    pointer_omits: ClassVar[set[str]] = {"files", "months", "first_declaration", "code"}
 
     name: str
     variable: str
@@ -56,6 +57,10 @@ class Dataset(Numbered):
     """A hash of the settings that decide its values."""
     declaration: str
     """A hash of all its settings."""
+    first_declaration: str | None = None
+    """Its `declaration` before its licence or citation was corrected, if either was."""
+    code: str | None = None
+    """A hash of the recipe's source code, if that is a plug-in."""
     licence: str
     commercial_use: bool
     citation: str
@@ -68,21 +73,19 @@ class Dataset(Numbered):
     months: dict[str, str]
 
     @property
+    def lineage(self) -> str:
+        """A hash of its settings that a corrected licence or citation leaves as it was."""
+        return self.first_declaration or self.declaration
+
+    @property
     def month_numbers(self) -> np.ndarray:
         """Its complete months, counted from January of year 0."""
         numbers = np.array([int(name[:-3]) * 12 + int(name[-2:]) - 1 for name in self.months])
         return numbers if self.last_month_complete else numbers[:-1]
 
     @property
-    def complete_years(self) -> Years:
-        months = self.month_numbers
-        if self.frequency == "yr":
-            return int(months[0] // 12), int(months[-1] // 12)
-        return int(-(-months[0] // 12)), int((months[-1] + 1) // 12 - 1)
-
-    def require(self, years: Years, purpose: str) -> None:
-        with about(self.name):
-            require_years(self.month_numbers, years, purpose, annual=self.frequency == "yr")
+    def dates(self) -> Dates:
+        return Dates(self.name, self.month_numbers, self.frequency == "yr")
 
     def content(self, years: Years | None = None) -> str:
         """A hash of these years alone: other years may grow or change without touching it."""

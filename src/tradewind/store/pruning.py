@@ -71,7 +71,7 @@ class _Survey:
         for listing in concurrently(root.objects, _FOLDERS):
             for path, stored in listing.items():
                 unit = _UNIT.findall(path)[0]
-                size, written = self._units.get(unit, (0, 0))
+                size, written, _ = self._units.get(unit, Stored(0, 0))
                 self._units[unit] = Stored(size + stored.size, max(written, stored.written))
         self._children: dict[str, list[str]] = defaultdict(list)
         for unit in self._units:
@@ -171,5 +171,5 @@ class _Survey:
             yield Unneeded(unit, stored.size, reason, when + self._days * _DAY)
 
     def _uncommitted(self, unit: str, reason: str, used: float = 0) -> Unneeded:
-        size, written = self._units[unit]
+        size, written, _ = self._units[unit]
         return Unneeded(unit, size, reason, max(written, used) + max(self._days, 1) * _DAY)

@@ -3,14 +3,16 @@
 import json
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from typing import Any
 
 import xarray as xr
 
 from tradewind.errors import TradewindError
-from tradewind.store import zarrs
+from tradewind.store import checksums, zarrs
 from tradewind.store.artifacts import Derived
+from tradewind.store.checksums import CONSOLIDATED
 from tradewind.store.metadata import SYNTHETIC, conform, global_attributes
-from tradewind.store.root import Root
+from tradewind.store.root import Root, md5
 from tradewind.store.study import STUDIES, Headline, Release, Study
 from tradewind.store.validation import validate
 
@@ -52,11 +54,15 @@ def publish(
         headline_history=json.dumps([entry.model_dump(mode="json") for entry in release.history]),
         provenance=f"{release.release}.json, beside this store",
     )
-    objects = {f"{release.zarr}/{name}": data for name, data in zarrs.encode(result).items()}
+    store = zarrs.encode(result)
+    md5s = {name: md5(data) for name, data in store.items()}
+    store[CONSOLIDATED] = checksums.add(store[CONSOLIDATED], md5s)
+    objects = {f"{release.zarr}/{name}": data for name, data in store.items()}
     files = companions(result, release, previous) if companions else {}
     places = {suffix: f"releases/{release.release}.{suffix}" for suffix in files}
-    release = release.model_copy(update={"objects": len(objects), "companions": places})
     objects |= {places[suffix]: data for suffix, data in files.items()}
+    checked = {p: md5(objects[p]) for p in (f"{release.zarr}/{CONSOLIDATED}", *places.values())}
+    release = release.model_copy(update={"md5s": checked, "companions": places})
     root.replace_all({f"{releases.folder}/{path}": data for path, data in objects.items()})
     with releases.open(release.zarr) as written:
         if not written.load().equals(result):
@@ -90,7 +96,9 @@ def _commit(releases: Study, release: Release) -> Release:
     if hold := releases.hold(release.key, marks):
         raise TradewindError(hold)
     if rival := releases.latest(marks):
-        if rival.key == release.key and releases.finished(release.key, marks):
+        ours: Any = release.provenance
+        same = rival.key == release.key and releases.finished(release.key, marks)
+        if same and rival.describes(ours.get("datasets", {}), ours.get("caveats", {})):
             releases.repair()
             return rival
         if _overtaken(release, rival):

@@ -1,5 +1,7 @@
 """The folder or bucket that holds everything, and the few operations that it must do atomically."""
 
+import base64
+import hashlib
 import os
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,7 +14,8 @@ from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
 from tradewind.errors import TradewindError
-from tradewind.urls import Location, redact
+from tradewind.redaction import conceal, redact
+from tradewind.urls import Location, refuse_bucket_login
 
 T = TypeVar("T")
 _AT_ONCE = 32
@@ -22,6 +25,13 @@ class Stored(NamedTuple):
     size: int
     written: float
     """In seconds since 1970, by the store's clock."""
+    md5: str | None = None
+    """What a bucket's listing gives for it. With some kinds of encryption it is no true MD5."""
+
+
+def md5(data: bytes) -> str:
+    """The checksum that S3 and GCS list for an object, so that a copy there need not be read."""
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
 def concurrently(request: Callable[[Any], T], subjects: Iterable) -> list[T]:
@@ -31,14 +41,17 @@ def concurrently(request: Callable[[Any], T], subjects: Iterable) -> list[T]:
 
 
 class Root:
-    """Any fsspec URL. Paths are relative to it, so a root that is copied elsewhere still works."""
+    """Any fsspec URL. Paths are relative to it, so a root that is copied elsewhere still works.
+
+    No path is ever a pattern. That rules out fsspec's `rm`, `copy` and `open`, which expand them.
+    """
 
     def __init__(self, url: Location) -> None:
         try:
             self._fs, self._path = url_to_fs(str(url), use_listings_cache=False)
         except (ValueError, ImportError) as error:
             raise TradewindError(
-                f"{redact(url)}: {error}. Give a folder, s3:// or gs://."
+                f"{redact(url)}: {conceal(str(error))}. Give a folder, s3:// or gs://."
             ) from None
         self._local = isinstance(self._fs, LocalFileSystem)
         self._s3, self._gcs = "s3" in self._fs.protocol, "gcs" in self._fs.protocol
@@ -54,6 +67,7 @@ class Root:
 
     def check(self) -> None:
         """Refuse a root that cannot be reached. A folder that does not exist yet is fine."""
+        refuse_bucket_login(self._url)
         try:
             if not self._local:
                 bucket = self._path.strip("/").partition("/")[0]
@@ -63,7 +77,7 @@ class Root:
                 raise NotADirectoryError("it is a file")
         except Exception as error:  # each cloud's client has errors of its own
             raise TradewindError(
-                f"the root {self} cannot be used ({type(error).__name__}: {redact(str(error))}). "
+                f"the root {self} cannot be used ({type(error).__name__}: {conceal(str(error))}). "
                 "Check the address, that the bucket exists, and your credentials."
             ) from None
 
@@ -79,6 +93,10 @@ class Root:
     def read_all(self, paths: Iterable[str]) -> Sequence[bytes | None]:
         return concurrently(self.read, paths)
 
+    def md5s(self, paths: Iterable[str]) -> Sequence[str | None]:
+        """The MD5 of each object, or None if there is none. Few objects are in memory at once."""
+        return concurrently(lambda path: None if (d := self.read(path)) is None else md5(d), paths)
+
     def objects(self, folder: str) -> dict[str, Stored]:
         """All objects below a folder, by their path from the root."""
         self._fs.invalidate_cache()
@@ -86,7 +104,10 @@ class Root:
         for name, info in self._fs.find(self._at(folder).rstrip("/"), detail=True).items():
             stamp = info.get("LastModified") or info.get("mtime") or info["created"]
             seconds = stamp if isinstance(stamp, int | float) else stamp.timestamp()
-            found[name.removeprefix(self._at(""))] = Stored(info["size"], seconds)
+            listed = (
+                info.get("ETag", "").strip('"') or base64.b64decode(info.get("md5Hash", "")).hex()
+            )
+            found[name.removeprefix(self._at(""))] = Stored(info["size"], seconds, listed or None)
         return found
 
     def list(self, folder: str) -> list[str]:
@@ -154,7 +175,17 @@ class Root:
         """Remove an object or a folder, if it exists."""
         self._fs.invalidate_cache()
         with suppress(FileNotFoundError):
-            self._fs.rm(self._at(path), recursive=True)
+            if self._local and not Path(self._at(path)).is_symlink():
+                self._fs.rm(self._at(path), recursive=True)  # the local one expands no pattern
+            elif self._local:
+                self.remove(path)
+            else:
+                names = self._fs.find(self._at(path))
+                concurrently(self.remove, (name.removeprefix(self._at("")) for name in names))
+
+    def copy(self, source: str, target: str) -> None:
+        """Copy one object, within the server if it can."""
+        self._fs.cp_file(self._at(source), self._at(target))
 
     def remove(self, path: str) -> None:
         """Remove one object, if it exists, in one request."""
@@ -162,6 +193,7 @@ class Root:
             self._fs.rm_file(self._at(path))
 
     def _at(self, path: str) -> str:
+        refuse_bucket_login(self._url)
         return f"{self._path.rstrip('/')}/{path}"
 
     def _version(self, path: str) -> str | bytes | None:

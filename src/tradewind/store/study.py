@@ -1,7 +1,8 @@
 """One study's releases: which is current, which were withdrawn, and how the headline moved."""
 
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import xarray as xr
 from pydantic import BaseModel, JsonValue
@@ -11,9 +12,11 @@ from tradewind.store import catalogue
 from tradewind.store.artifacts import Artifact, Derived
 from tradewind.store.channel import Channel, Marks, Numbered, standing
 from tradewind.store.root import Root
-from tradewind.store.whole import open_whole
+from tradewind.store.whole import find_damage, open_whole
 
 STUDIES = ("enso", "pacemaker", "feedback")
+CREDITS = ("licence", "citation", "commercial_use")
+"""The fields of a dataset that a release passes on to its readers."""
 
 
 class Headline(BaseModel):
@@ -31,13 +34,14 @@ class Headline(BaseModel):
 
 
 class Release(Derived, Numbered):
-    pointer_omits: ClassVar[set[str]] = {"settings", "inputs", "provenance", "history", "objects"}
+    pointer_omits: ClassVar[set[str]] = {"settings", "inputs", "provenance", "history", "md5s"}
 
     headline: str
     companions: dict[str, str] = {}
     """Files beside the Zarr store, by suffix. Relative to the folder of `latest.json`."""
-    objects: int = 0
-    """How many the Zarr store has. Zero if they were not counted."""
+    md5s: dict[str, str] = {}
+    """Of each companion, and of the store's `.zmetadata`, which holds those of its other objects.
+    The first releases of format 1 have none."""
     history: list[Headline] = []
     """All releases up to this one, oldest first, as they stood when it was published."""
     provenance: dict[str, dict[str, JsonValue]]
@@ -46,6 +50,28 @@ class Release(Derived, Numbered):
     def artifact(self, job: str) -> Artifact:
         """The result of one of the jobs behind it."""
         return Artifact.model_validate(self.provenance["jobs"][job])
+
+    def describes(self, datasets: Mapping[str, Mapping], late: Collection[str]) -> bool:
+        """Whether what it says of its datasets still holds: their credits, and which are late.
+
+        A release that was made before a dataset became late says nothing false.
+
+        Parameters
+        ----------
+        datasets
+            The fields of each dataset's manifest as it is now, by name.
+        late
+            The names of those that are late now.
+        """
+        stated: dict[str, Any] = self.provenance.get("datasets", {})
+        for name in stated.keys() & datasets.keys():
+            was_late = name in self.provenance.get("caveats", {})
+            fields = (*CREDITS, "last") if was_late else CREDITS
+            if was_late and name not in late:
+                return False
+            if any(stated[name].get(field) != datasets[name].get(field) for field in fields):
+                return False
+        return True
 
     def headlines(self) -> list[Headline]:
         own = self.model_dump(include={"release", "created", "headline"})
@@ -83,12 +109,21 @@ class Study(Channel[Release]):
         return open_whole(self.root, f"{self.folder}/{zarr}")
 
     def finished(self, key: str, marks: Marks | None = None) -> Release | None:
-        """The current release, if it has this key and has lost none of its objects."""
+        """The current release, if it has this key and is not damaged."""
         latest = self.latest(marks)
-        if latest is None or latest.key != key:
-            return None
-        whole = len(self.root.objects(f"{self.folder}/{latest.zarr}")) >= latest.objects
-        return latest if whole else None
+        return latest if latest and latest.key == key and not self.damage(latest) else None
+
+    def damage(self, release: Release) -> str | None:
+        """Say which of a release's objects is lost or changed, or return None if none is.
+
+        Files that were added beside them, such as a file manager's, do no harm.
+        """
+        paths = list({*release.md5s, *release.companions.values()})
+        found = self.root.md5s(f"{self.folder}/{path}" for path in paths)
+        for path, md5 in zip(paths, found, strict=True):
+            if md5 is None or md5 != release.md5s.get(path, md5):
+                return f"{path} is {'changed' if md5 else 'lost'}"
+        return find_damage(self.root, f"{self.folder}/{release.zarr}")
 
     def headlines(self, marks: Marks | None = None) -> list[Headline]:
         """Every release's headline, oldest first, with the withdrawals as they are now."""
@@ -109,7 +144,9 @@ class Study(Channel[Release]):
         marks = marks or self.marks()
         current = max(standing(marks), default="")
         for release in self.manifests(self._held(marks)):
-            if release.release > current or release.key == key:
+            # A result that still stands may be published again with corrected credits.
+            barred = release.key == key and key not in (r.key for r in self.manifests([current]))
+            if release.release > current or barred:
                 reason = self.withdrawals(marks)[release.release].reason
                 return (
                     f"publishing is on hold because release {release.release} was withdrawn "

@@ -18,12 +18,7 @@ from tradewind.store.root import Root
 
 # Format 2 has consolidated metadata and strings in its specification; format 3 has neither yet.
 _FORMAT: Final = 2
-
-
-def write(dataset: xr.Dataset, url: str) -> None:
-    """Write a dataset that is in memory. Nothing may exist at `url`."""
-    parent, name = split(url)
-    parent.put_all(name, encode(dataset))
+_FLOAT32 = np.dtype("<f4")
 
 
 def split(url: str) -> tuple[Root, str]:
@@ -44,22 +39,27 @@ def frame(
     codec: Blosc,
     attrs: Mapping,
     global_attrs: Mapping,
+    dtype: np.dtype = _FLOAT32,
 ) -> dict[str, bytes]:
-    """The objects of a store with one field, less its chunks. `chunks` orders its axes."""
+    """The objects of a store with one field, without its chunks. `chunks` orders its axes.
+
+    A field of integers has no fill value, or xarray would mask its zeros.
+    """
     store = MemoryStore(held := _in_memory(axes))
-    extra = " ".join(str(axis) for axis in axes.coords if axis not in chunks)
+    own = (name for name, axis in axes.coords.items() if set(axis.dims) <= set(chunks))
+    extra = " ".join(str(axis) for axis in own if axis not in chunks)
     zarr.create_array(
         store,
         name=name,
         shape=tuple(axes.sizes[dim] for dim in chunks),
         chunks=tuple(chunks.values()),
-        dtype="<f4",
-        fill_value=np.nan,
+        dtype=dtype,
+        fill_value=np.nan if dtype.kind == "f" else None,
         compressors=codec,
         attributes={"_ARRAY_DIMENSIONS": list(chunks)} | ({"coordinates": extra} if extra else {}),
         zarr_format=_FORMAT,
     )
-    finish_field(store, name, attrs, global_attrs)
+    _finish_field(store, name, attrs, global_attrs)
     return _bytes(held)
 
 
@@ -115,9 +115,9 @@ def _write_as_dates(store: MemoryStore, name: str, variable: xr.Variable) -> Non
     zarr.consolidate_metadata(store, zarr_format=_FORMAT)
 
 
-def finish_field(url: str | MemoryStore, name: str, attrs: Mapping, global_attrs: Mapping) -> None:
+def _finish_field(store: MemoryStore, name: str, attrs: Mapping, global_attrs: Mapping) -> None:
     """Attach the attributes and consolidate."""
-    group = zarr.open_group(url, mode="r+", zarr_format=_FORMAT, use_consolidated=False)
+    group = zarr.open_group(store, mode="r+", zarr_format=_FORMAT, use_consolidated=False)
     group[name].attrs.update(describe_field(name, attrs))
     group.attrs.put(HISTORY | dict(global_attrs))
-    zarr.consolidate_metadata(url, zarr_format=_FORMAT)
+    zarr.consolidate_metadata(store, zarr_format=_FORMAT)

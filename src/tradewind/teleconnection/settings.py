@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from tradewind.settings import Listed, Name, Period, Settings
+from tradewind.settings import Listed, Name, Period, SampleCount, Settings
 from tradewind.teleconnection.blocking.settings import BlockingSettings
 
 OBSERVED = "observed"
@@ -13,7 +13,7 @@ Kind = Literal["pacemaker", "goga", "free", "control"]
 
 
 class Statistics(Settings):
-    samples: int = Field(2000, ge=100, le=100_000)
+    samples: SampleCount = Field(2000, ge=100)
     """Resampled composites behind each 5-95% range."""
     seed: NonNegativeInt = 0
     north_of: float = Field(20, ge=-90, le=70)

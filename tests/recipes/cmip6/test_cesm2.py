@@ -71,7 +71,7 @@ def test_lens2_gives_the_labelled_members_z500_on_its_own_dates(
     part = lens2(url=server.url, frequency=frequency)
     dataset, field = ingested(part, root)
     np.testing.assert_allclose(field, series(5020 + np.arange(steps)), atol=0.01)
-    assert (dataset.first[:10], dataset.complete_years) == ("2000-01-01", (2000, 2000))
+    assert (dataset.first[:10], dataset.dates.complete_years) == ("2000-01-01", (2000, 2000))
     assert "Rodgers" in dataset.citation
     assert update.survey(part, root).reason is None
 

@@ -99,7 +99,7 @@ def test_years_beyond_a_gap_are_dropped_with_a_reason(provider, root):
     provider.in_cloud(run("ssp585", (2015, 2150), (2200, 2300)))
     found = find(provider.settings, root, {"ssp585": BOTH["ssp585"]})
     dataset, _ = ingested(found.ingest(FUTURE, "mean"), root)
-    assert dataset.complete_years == (2015, 2150)
+    assert dataset.dates.complete_years == (2015, 2150)
     assert "lacks 2151-01 to 2199-12 and is used for 2015-2150 only" in found.left_out[0]
 
 

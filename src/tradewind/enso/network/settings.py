@@ -1,20 +1,22 @@
 """Settings of the ENSO ensemble. Importing them imports neither torch nor numba."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
+from tradewind import limits
 from tradewind.learning.settings import TrainingSettings
+from tradewind.settings import Widths
 
 
 class EnsembleSettings(TrainingSettings):
     """The defaults give the 2,617 trainable parameters of Zhu et al. (2025) on a 50 x 165 grid."""
 
-    learners: PositiveInt = 50
+    learners: Annotated[PositiveInt, limits.LEARNERS.validator] = 50
     """Independently trained networks whose mean is the ensemble's answer."""
-    filters: tuple[PositiveInt, ...] = Field((2, 4, 4, 8), min_length=1)
+    filters: Widths = Field((2, 4, 4, 8), min_length=1)
     """Channels of each block of convolution, batch normalisation, LeakyReLU and pooling."""
-    dense: tuple[PositiveInt, ...] = (8, 8, 4)
+    dense: Widths = (8, 8, 4)
     """Widths of the hidden dense layers, each followed by LeakyReLU."""
     momentum: float = Field(0.99, gt=0, lt=1)
     """Of the running normalisation statistics. Early stopping waits until they have settled:

@@ -37,7 +37,9 @@ class Ocean(Job):
         return f"enso/ocean/{self.label}"
 
     def reads(self) -> list[Read]:
-        purpose = "the period of `enso.ocean`"
+        purpose = (
+            "`enso.ocean.future`" if self.label.endswith(future_of("")) else "`enso.ocean.years`"
+        )
         return [Read(name, self.years, self.years, purpose) for name in self.fields.values()]
 
     def needs(self) -> Needs:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import xarray as xr
 
+from tradewind.climate import windows
 from tradewind.climate.calendars import select_years
 from tradewind.enso import boxes, samples
 from tradewind.enso.mean_state import reference_mean
@@ -14,7 +15,7 @@ from tradewind.jobs.job import Inputs, Job, Read
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 
-_REFERENCE = "the reference period"
+_REFERENCE = "the reference period (`enso.reference`)"
 _CHARACTER = "`enso.character.years`"
 
 
@@ -42,7 +43,7 @@ class ObservedSamples(Job):
 
     def reads(self) -> list[Read]:
         return [
-            Read(self.product, needs=self.reference, purpose=_REFERENCE),
+            Read(self.product, needs=self.reference, purpose=_REFERENCE, fewest=windows.LENGTH),
             Read(self.product, needs=self.character.years, purpose=_CHARACTER),
         ]
 

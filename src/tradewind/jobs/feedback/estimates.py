@@ -1,6 +1,7 @@
 """Jobs that apply the trained networks to temperature products."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -18,7 +19,8 @@ from tradewind.store.artifacts import Outputs
 
 
 def record(name: str, reference: Period, part_years: bool = False) -> Read:
-    return Read(name, None, reference, "the reference period", part_years)
+    purpose = "the reference period (`feedback.reference`)"
+    return Read(name, None, reference, purpose, part_years, fewest=windows.LENGTH)
 
 
 class _Estimate(Applying):
@@ -82,7 +84,8 @@ class Without(_Estimate):
         return f"feedback/without/{self.product}"
 
     def reads(self) -> list[Read]:
-        return super().reads() + ([record(self.pdo, self.reference)] if self.pdo else [])
+        index = [replace(record(self.pdo, self.reference), fewest=1)] if self.pdo else []
+        return super().reads() + index
 
     def without(self, stopped: Mapping[str, str]) -> Self:
         return self.model_copy(update={"pdo": None}) if self.pdo in stopped else self
@@ -119,7 +122,8 @@ class ProductMembers(Applying):
         return "feedback/members"
 
     def reads(self) -> list[Read]:
-        return [record(name, self.reference) for name in (*self.members, self.fill) if name]
+        fill = [replace(record(self.fill, self.reference), fewest=1)] if self.fill else []
+        return [record(name, self.reference) for name in self.members] + fill
 
     def needs(self) -> Needs:
         return Needs()

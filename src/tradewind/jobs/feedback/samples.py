@@ -36,7 +36,7 @@ class FromRuns(Job):
 
     def _reads(self, *groups: Runs) -> list[Read]:
         names = (name for runs in groups for run in runs.values() for name in run.values())
-        return [Read(name, self.years, self.years, "the period asked for") for name in names]
+        return [Read(name, self.years, self.years, "`years` in `feedback`") for name in names]
 
     def _responses(
         self, inputs: Inputs, forcing_runs: Runs, grid: Literal["mean", "global"]

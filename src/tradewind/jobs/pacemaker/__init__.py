@@ -9,6 +9,7 @@ from tradewind.jobs.pacemaker import release
 from tradewind.jobs.pacemaker.ensembles import Ensemble, ensembles
 from tradewind.jobs.pacemaker.experiments import Simulate
 from tradewind.jobs.pacemaker.forcing import OBSERVED, OTHER, Forcing
+from tradewind.jobs.pacemaker.plugin import plugin_inputs
 from tradewind.jobs.pacemaker.preparation import (
     OWN_CLIMATOLOGY,
     Climatology,
@@ -30,8 +31,9 @@ def run_jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> lis
     """The experiments and what they read, each job after those that it needs."""
     settings = settings.model_copy(update={"emulator": settings.emulator.pinned()})
     found = _preparations(settings, datasets)
+    plugin = plugin_inputs(settings.emulator)
     for ensemble in ensembles(settings):
-        runs = _runs(settings, ensemble)
+        runs = _runs(settings, ensemble, plugin)
         found += runs
         if ensemble.name == "free":
             sizes = {run.name: run.members[1] + 1 - run.members[0] for run in runs}
@@ -69,7 +71,9 @@ def _preparations(settings: PacemakerSettings, datasets: Collection[str]) -> lis
     return found
 
 
-def _runs(settings: PacemakerSettings, ensemble: Ensemble) -> list[Simulate]:
+def _runs(
+    settings: PacemakerSettings, ensemble: Ensemble, plugin: dict[str, str]
+) -> list[Simulate]:
     first_year, record = settings.years(ensemble.name)
     return [
         Simulate(
@@ -82,6 +86,7 @@ def _runs(settings: PacemakerSettings, ensemble: Ensemble) -> list[Simulate]:
             forcing=_forcing(settings, ensemble.name),
             output=settings.kept,
             max_drift=settings.max_drift,
+            plugin=plugin,
         )
         for batch in ensemble.batches
     ]

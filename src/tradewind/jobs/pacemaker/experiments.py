@@ -36,6 +36,8 @@ class Simulate(Job):
     output: dict[str, Frequency]
     max_drift: Drift = Field(Drift(), exclude=True)
     """It cannot change a result, so a stopped run resumes under a wider limit."""
+    plugin: dict[str, str] = Field({}, exclude=True)
+    """Hashes of a plug-in emulator's code and files."""
 
     @property
     def name(self) -> str:
@@ -45,11 +47,14 @@ class Simulate(Job):
         reads = [Read(name, part_years=True) for name in self.emulator.datasets(self._numbers)]
         if self.forcing and (sst := self.forcing.sst) and sst not in (r.dataset for r in reads):
             years = self.first_year, self.record[1]
-            reads.append(Read(sst, years, years, "the run with its adjustment"))
+            reads.append(Read(sst, years, years, "`pacemaker.record` with its `adjustment`"))
         return reads
 
     def after(self) -> list[str]:
         return [FIT] * self._linear + (self.forcing.after() if self.forcing else [])
+
+    def external(self) -> dict[str, str]:
+        return self.plugin
 
     def start(self) -> Start:
         return "by hand" if self._linear else "on request"
@@ -129,7 +134,8 @@ class Simulate(Job):
             if last < self.record[1] and artifact.settings == job.model_dump(mode="json"):
                 read = [(inputs.periods[r.dataset][0], r.within) for r in job.reads()]
                 content = {dataset.name: dataset.content(years) for dataset, years in read}
-                if (artifact.job_version, artifact.inputs) == (self.version, content | upstream):
+                changed = artifacts.changed(content | upstream | self.plugin, artifact.inputs)
+                if artifact.job_version == self.version and not changed:
                     return artifact
         return None
 

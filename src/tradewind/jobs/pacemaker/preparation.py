@@ -45,7 +45,9 @@ class Fit(Job):
 
     def reads(self) -> list[Read]:
         fit = self.emulator.fit
-        return [Read(name, fit, fit, "the emulator's fit") for name in (self.sst, self.height)]
+        return [
+            Read(name, fit, fit, "`pacemaker.emulator.fit`") for name in (self.sst, self.height)
+        ]
 
     def start(self) -> Start:
         return "by hand"
@@ -84,7 +86,9 @@ class Climatology(Job):
 
     def reads(self) -> list[Read]:
         setting = "baseline" if self.label == "observed" else "climatology_years"
-        return [Read(name, self.years, self.years, f"`{setting}`") for name in self.datasets]
+        return [
+            Read(name, self.years, self.years, f"`pacemaker.{setting}`") for name in self.datasets
+        ]
 
     def start(self) -> Start:
         return "by hand"

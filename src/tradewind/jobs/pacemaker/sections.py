@@ -10,6 +10,7 @@ from tradewind.jobs.job import Inputs
 from tradewind.jobs.pacemaker.subjects import Subject
 from tradewind.jobs.pacemaker.winters import load
 from tradewind.pacemaker.linear.settings import LinearSettings
+from tradewind.redaction import redact_settings
 from tradewind.teleconnection import variables
 from tradewind.teleconnection.settings import OBSERVED
 from tradewind.teleconnection.variables import of_one_record, on_ocean, prefixed
@@ -43,7 +44,8 @@ def observations(inputs: Inputs) -> xr.Dataset:
 
 def emulator(inputs: Inputs, run: Subject, settings: PacemakerStudy) -> dict[str, str]:
     """The attributes `emulator`, `stand_in` unless it is the real network, and `emulator_*`."""
-    stated = inputs.dataset(run.winters_job, "emulator").attrs
+    # Redacted again, since a stored run may be older than the redaction of its provenance.
+    stated = redact_settings(inputs.dataset(run.winters_job, "emulator").attrs)
     if isinstance(settings.emulator, LinearSettings):
         stated = {"stand_in": "a linear emulator takes the place of DLESyM"} | stated
     own = ("emulator", "stand_in")

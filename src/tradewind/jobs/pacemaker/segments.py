@@ -8,6 +8,7 @@ from tradewind.jobs.job import Inputs
 from tradewind.pacemaker.emulator import Arrays, Emulator, Frequency
 from tradewind.pacemaker.recorder import Run, nest, part
 from tradewind.progress import log
+from tradewind.redaction import redact_settings
 from tradewind.store import artifacts, runs
 from tradewind.store.artifacts import Artifact, Folders, Outputs
 from tradewind.store.manifests import digest
@@ -28,7 +29,7 @@ class Recording:
         self._folder = f"runs/{inputs.checkpoint.job}/{inputs.checkpoint.key}"
         self._index = runs.Index(
             members=[member.number for member in run.members],
-            provenance=dict(emulator.provenance),
+            provenance=redact_settings(dict(emulator.provenance)),
             series={s.name: s for s in (_series(emulator, *each) for each in run.series)},
             segments=[],
         )

@@ -17,6 +17,8 @@ from tradewind.teleconnection.settings import OBSERVED, Kind, Model
 
 Field = Literal["z500", "sst", "daily"]
 EVENTS_JOB = "pacemaker/events"
+_FEWEST_YEARS = 5
+"""Fewer years cannot hold two winters of each ENSO phase."""
 
 
 class Subject(Settings):
@@ -56,7 +58,12 @@ class Subject(Settings):
     def reads(self, field: Field, members: Sequence[str] | None = None) -> list[Read]:
         if self.ensemble or not self.datasets[field]:
             return []
-        return [Read(self._dataset(field, m), self.years) for m in members or self.members]
+        own = self.name == OBSERVED
+        purpose = "`pacemaker.record`" if own else f"`pacemaker.diagnostics.models.{self.name}`"
+        names = (self._dataset(field, member) for member in members or self.members)
+        # A shorter record is a trial of the emulator, which must run although it has no composite.
+        fewest = min(_FEWEST_YEARS, self.years[1] + 1 - self.years[0]) if field == "z500" else 1
+        return [Read(name, self.years, purpose=purpose, fewest=fewest) for name in names]
 
     def after(self, members: Sequence[str] | None = None) -> list[str]:
         if not self.ensemble:

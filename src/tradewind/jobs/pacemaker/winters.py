@@ -31,7 +31,7 @@ class Events(Job):
 
     def reads(self) -> list[Read]:
         years = min(self.record[0], self.baseline[0]), max(self.record[1], self.baseline[1] + 1)
-        return [Read(self.sst, years, years, "the record with its event winters")]
+        return [Read(self.sst, years, years, "`pacemaker.record` with `event_winters`")]
 
     def run(self, inputs: Inputs) -> Outputs:
         with about(self.sst):

@@ -17,7 +17,7 @@ from tradewind.pacemaker.dlesym.settings import DLESyMSettings
 from tradewind.pacemaker.dlesym.variables import FIELDS, KELVIN
 from tradewind.pacemaker.emulator import Arrays, Cells, Member, Samples, Setup, Step, Variable
 from tradewind.pacemaker.nudging import Nudging
-from tradewind.urls import redact
+from tradewind.redaction import redact
 
 _DAY = np.timedelta64(24, "h")
 _PERTURBATION = 0.01

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
-from tradewind.pacemaker.dlesym.files import sha256
 from tradewind.pacemaker.dlesym.variables import ERA5_PARTS, FIELDS
 from tradewind.pacemaker.emulator import Cost, Emulator, EmulatorSettings, Frequency, Setup
+from tradewind.pacemaker.files import sha256
 from tradewind.settings import Name
 
 REVISION = "b88155cfc2c988a2a9058d5e35a41220e2b01941"

@@ -11,7 +11,7 @@ from tradewind.errors import TradewindError, about
 from tradewind.pacemaker.dlesym.variables import ERA5_PARTS, FIELDS
 from tradewind.pacemaker.emulator import Cells
 from tradewind.pacemaker.forcing import on_cells
-from tradewind.urls import redact
+from tradewind.redaction import redact
 
 LEADS = np.arange(-48, 1, 6).astype("timedelta64[h]")
 _DIMS = ("lead_time", "variable", "face", "height", "width")

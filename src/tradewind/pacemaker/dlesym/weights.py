@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import yaml
-from fsspec.core import url_to_fs
 
 from tradewind.errors import TradewindError, explain
 from tradewind.pacemaker.dlesym import library
 from tradewind.pacemaker.dlesym.settings import DLESyMSettings
 from tradewind.pacemaker.dlesym.variables import FIELDS
-from tradewind.urls import redact
+from tradewind.redaction import conceal, redact
+from tradewind.urls import filesystem
 
 REPOSITORY = "nvidia/dlesym-v1-era5"
 _HOURS = {
@@ -39,7 +39,7 @@ class _Package:
         return str(self.read[name])
 
     def _copy(self, folder: str, name: str) -> Path:
-        fs, root = url_to_fs(folder)
+        fs, root = filesystem(folder)
         if not fs.isfile(path := f"{root.rstrip('/')}/{name}"):
             raise TradewindError(f"lacks {name}. Name a complete copy of {REPOSITORY}.")
         fs.get_file(path, str(copy := self._scratch / f"{len(self.read)}-{Path(name).name}"))
@@ -53,7 +53,7 @@ class _Package:
         except OSError as error:
             cause = str(error.__cause__ or error).strip().partition("\n")[0]
             raise TradewindError(
-                f"the model hub did not give {name} ({redact(cause)}). Check the network, "
+                f"the model hub did not give {name} ({conceal(cause)}). Check the network, "
                 "`revision` and HF_TOKEN, or name a downloaded copy as `emulator.weights`."
             ) from error
 
@@ -110,6 +110,6 @@ def _cause(error: Exception, settings: DLESyMSettings, package: _Package) -> str
         return f"has no checkpoints {list(settings.checkpoints)}. Choose lower ones, from 0."
     last = next(reversed(package.read), "the package")
     return (
-        f"cannot be loaded, after reading {last} ({redact(explain(error))}). "
+        f"cannot be loaded, after reading {last} ({explain(error)}). "
         f"Download {REPOSITORY} again, with its large files."
     )

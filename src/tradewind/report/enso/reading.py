@@ -2,11 +2,12 @@
 
 import xarray as xr
 
+from tradewind import limits
 from tradewind.enso.settings import EnsoSettings
 
 
 def settings_of(result: xr.Dataset) -> EnsoSettings:
-    return EnsoSettings.model_validate_json(result.attrs["settings"])
+    return EnsoSettings.model_validate_json(result.attrs["settings"], context=limits.STORED)
 
 
 def by_weight(result: xr.Dataset) -> list[str]:

@@ -1,5 +1,6 @@
 """Figure 2: the warming pattern, each place's part of the feedback, and how both changed."""
 
+import json
 from itertools import pairwise
 from string import ascii_lowercase
 
@@ -8,7 +9,6 @@ from matplotlib.axes import Axes
 
 from tradewind.feedback.chequers import without_pooling_pattern
 from tradewind.feedback.regions import BOXES
-from tradewind.feedback.settings import FeedbackSettings
 from tradewind.report import style
 from tradewind.report.maps import Map, Scale
 from tradewind.report.projections import WORLD
@@ -27,7 +27,7 @@ def contributions(maps: xr.DataArray) -> xr.DataArray:
 
 
 def attribution(result: xr.Dataset) -> Sheet:
-    wanted = FeedbackSettings.model_validate_json(result.attrs["settings"]).periods
+    wanted = json.loads(result.attrs["settings"])["periods"]
     wanted = tuple(sorted({*wanted, int(result.year[-1])}))
     years = [year for year in wanted if year in result.year][-3:]
     letters, steps = iter(ascii_lowercase), list(pairwise(years))

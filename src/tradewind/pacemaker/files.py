@@ -2,11 +2,10 @@
 
 import hashlib
 
-from fsspec.core import url_to_fs
-
 from tradewind.climate.files import reading
 from tradewind.errors import TradewindError
-from tradewind.urls import redact
+from tradewind.redaction import redact
+from tradewind.urls import filesystem
 
 _LIMIT_GB = 8
 
@@ -14,9 +13,12 @@ _LIMIT_GB = 8
 def sha256(location: str, expected: str | None = None) -> str:
     """A hash of a file, or of a folder's files but for hidden folders such as `.git`."""
     with reading(redact(location)):
-        fs, root = url_to_fs(location)
+        fs, root = filesystem(location)
         fs.invalidate_cache()
-        names = {path: path[len(root.rstrip("/")) :] for path in sorted(fs.find(root))}
+        # Listing a signed file on a web server would download it, and search it for links.
+        is_web_file = "http" in fs.protocol and "?" in location
+        listed = [root] if is_web_file else sorted(fs.find(root))
+        names = {path: path[len(root.rstrip("/")) :] for path in listed}
         paths = [
             path
             for path, name in names.items()
@@ -24,11 +26,12 @@ def sha256(location: str, expected: str | None = None) -> str:
         ]
         if not paths:
             raise TradewindError("not found, or empty. Check the path.")
-        if sum(fs.sizes(paths)) > _LIMIT_GB * 1e9:
-            raise TradewindError(f"holds over {_LIMIT_GB} GB. Name only what DLESyM reads.")
+        if sum(filter(None, fs.sizes(paths))) > _LIMIT_GB * 1e9:
+            raise TradewindError(f"holds over {_LIMIT_GB} GB. Name only what the emulator reads.")
         whole = hashlib.sha256()
         for path in paths:
-            with fs.open(path) as file:
+            # A block size of 0 streams from a web server, which may not take ranges.
+            with fs.open(path, **{"block_size": 0} if "http" in fs.protocol else {}) as file:
                 whole.update(names[path].encode() + hashlib.file_digest(file, "sha256").digest())
         if expected not in (None, found := whole.hexdigest()):
             raise TradewindError(

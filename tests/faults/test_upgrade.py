@@ -1,0 +1,123 @@
+"""A root that the released code writes, from the repository's history, and today's code updates."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import xarray as xr
+from click.testing import CliRunner
+
+import tradewind
+from tests.commands import named, update
+from tests.conftest import REPOSITORY
+from tests.flows import plugins
+from tests.servers import serve
+from tests.store.results import read_plainly
+from tradewind.store.root import Root
+from tradewind.synthetic.world import World
+from tradewind_flows.cli import main
+
+RELEASED = "cad6315"
+UPDATE = """
+import sys
+import tradewind
+from tradewind.config import load
+from tradewind.store.root import Root
+from tradewind_flows.steps import Walk
+
+assert "released" in tradewind.__file__
+walk = Walk(load(sys.argv[1]), Root(sys.argv[2]), lambda _, work: work(), "on request").go()
+assert not walk.failures, walk.failures
+"""
+STUDIES = """\
+sources:
+  ersstv5: {files: ersstv5/sst.mnmean.nc}
+  gistemp: {files: gistemp/*.gz}
+  ncep: {files: ncep/hgt.mon.mean.nc, citation: Kalnay et al. (1996)}
+cmip6: {files: cmip6/*/*.nc}
+enso:
+  models: SYNTH-A
+  observations: ersstv5
+  occlusion: {windows: 0}
+  network: {learners: 2, max_epochs: 3, momentum: 0.5}
+pacemaker:
+  {sst: ersstv5, height: ncep, members: 2, record: [1980, 2009], experiments: goga,
+   diagnostics: {samples: 100}}
+feedback:
+  models: SYNTH-A
+  products: gistemp
+  years: [1965, 2014]
+  network: {seeds: 2, filters: [4, 4], max_epochs: 2}
+"""
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """A function that updates a root with the released code."""
+    folder = tmp_path_factory.mktemp("released")
+    packages = ["src", "recipes", "flows"]
+    command = ["git", "archive", "-o", folder / "code.tar", RELEASED, *packages]
+    if not shutil.which("git") or subprocess.run(command, cwd=REPOSITORY).returncode:
+        pytest.skip(f"this copy has no commit {RELEASED}")
+    shutil.unpack_archive(folder / "code.tar", folder, filter="data")
+    path = {"PYTHONPATH": os.pathsep.join(str(folder / package) for package in packages)}
+
+    def run(config):
+        command = [sys.executable, "-c", UPDATE, config, config.parent / "root"]
+        subprocess.run(command, cwd=config.parent, env=os.environ | path, check=True)
+        return config.parent / "root"
+
+    return run
+
+
+def test_it_opens_and_updates_with_no_training_and_no_new_release(released, tmp_path):
+    World(models=1, scenarios=("ssp585",), ocean_spacing=6, air_spacing=15).write(tmp_path)
+    (config := tmp_path / "tradewind.yaml").write_text(STUDIES)
+    root = released(config)
+    for study in ("enso", "pacemaker", "feedback"):
+        xr.testing.assert_identical(tradewind.open(root, study), read_plainly(Root(root), study))
+    assert CliRunner().invoke(main, ["status", str(config), "--root", root]).exit_code == 0
+    assert {step.state for step in update(config, root).steps.values()} == {"current"}
+
+    # Its releases have no checksums, but damage is still found.
+    chunk = root / "results/enso/releases/000001.zarr/projection/0.0"
+    chunk.write_bytes(chunk.read_bytes()[:-1])
+    with pytest.raises(tradewind.TradewindError, match="is damaged"):
+        tradewind.open(root, "enso").load()
+    (root / "results/feedback/releases/000001.zarr/feedback/0").rename(
+        root / "results/feedback/releases/000001.zarr/.DS_Store"
+    )
+    assert "is damaged" in CliRunner().invoke(main, ["status", str(config), "--root", root]).output
+    assert named(update(config, root), "done") == {"enso/release", "feedback/release"}
+
+
+def test_its_secrets_spread_no_further_and_a_plug_ins_runs_are_kept(
+    released, tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(tmp_path)
+    config = plugins.write_project(tmp_path)
+    grid = {"lat": np.arange(-20.0, 21, 10), "lon": np.arange(150.0, 281, 10)}
+    xr.DataArray(np.ones((5, 14)), grid, name="weight").to_netcdf(tmp_path / "mask.nc")
+    with serve(tmp_path) as server:
+        base = server.url.replace("://", "://me:a hunter2@")
+        for old, new in [
+            ("ncep/hgt.mon.mean.nc", f"'{base}/ncep/hgt.mon.mean.nc'"),
+            ('Slab"', f"Slab\", weights: '{server.url}/mask.nc?token=hunter2'"),
+            ("goga", f"pacemaker\n  free: {{spin_up: 1, years: 9}}\n  mask: {{file: '{base}/M'}}"),
+            ("/M", "/mask.nc"),
+        ]:
+            plugins.edit(config, old, new)
+        root = released(config)
+        before = set(root.rglob("*"))
+        assert "hunter2" in tradewind.open(root, "pacemaker").settings
+        walk = update(config, root)
+    plugins.forget()
+    # The released code kept no hash of a plug-in, so nothing shows that it is the same today.
+    assert named(walk, "stale") == {"pacemaker/run/free/1-1", "pacemaker/run/pacemaker/1-1"}
+    assert named(walk, "done") == {"ncep", "pacemaker/mask", "pacemaker/release"}
+    written = [path for path in set(root.rglob("*")) - before if path.is_file()]
+    assert not [path for path in written if b"hunter2" in path.read_bytes()]
+    assert "hunter2" not in str(tradewind.open(root, "pacemaker").attrs)
