@@ -68,17 +68,20 @@ def status(config: Config, root: Root) -> Summary:
     notes = {name: f"{state}: {reason}" for name, (state, reason) in unfinished.items()}
     failed = {name for name, (state, _) in unfinished.items() if state == "failed"}
     reasons |= {name: neglect(name, None) for name in sorted(failed - reasons.keys())}
-    if update and (fault := update.fault()):
-        reasons[_UPDATE] = fault
-    elif not (update or stored_journal):
-        reasons[_UPDATE] = (
-            f"no update has finished in {root}. Check the root and its free space, and run one"
-            if root.list("")
-            else f"{root} does not exist, or is empty. Check the root, or run the first update"
-        )
+    if update:
+        reasons[_UPDATE] = update.fault()
+    elif not root.list(""):
+        reasons[_UPDATE] = f"{root} does not exist, or is empty. Check it, or run the first update"
+    elif not stored_journal:
+        reasons[_UPDATE] = f"no update has finished in {root}. Check its free space, and run one"
+    else:
+        attempted = {name.removesuffix("/release") for name in unfinished}
+        for name, stored_one in (found | sources).items():
+            if stored_one is None and name not in attempted:
+                reasons[name] = f"no update in {root} has had it. Check the root, and run one"
     return {
         "root": str(root),
-        "running_since": update.started.isoformat() if update and not update.fault() else None,
+        "running_since": update.started.isoformat() if update and not reasons[_UPDATE] else None,
         "results": found,
         "sources": sources,
         "held": {n: note for n, note in notes.items() if note.startswith(("stale", "waiting"))},

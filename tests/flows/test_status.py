@@ -43,7 +43,13 @@ def test_a_root_that_does_not_exist_is_a_failure(config):
     assert "does not exist" in fault(config)
     assert not (config.parent / "root").exists()
     update(config, config.parent / "root")
-    assert not fault(config)
+    assert not status(config)["overdue"]
+
+
+def test_a_root_that_never_had_this_configurations_study_is_a_failure(config):
+    update(config, config.parent / "root")
+    config.write_text("root: root\nsources: {a: {files: a.nc}}\npacemaker: {sst: a, height: a}")
+    assert status(config)["overdue"].keys() == {"a", "pacemaker"}
 
 
 @pytest.mark.parametrize(

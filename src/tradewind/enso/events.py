@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from tradewind import limits
 from tradewind.climate.calendars import (
     Years,
     climatology,
@@ -28,6 +29,7 @@ def classify(nino34: xr.DataArray, baseline: Years | None = None) -> xr.Dataset:
     `index` in K and `phase`: 1 for El Nino, -1 for La Nina, else 0.
     """
     winters = season_means(nino34, 10, 5, "winter").winter.values  # October to February
+    limits.YEARS.check(max(map(abs, baseline or [0])), "a winter's year", "Check the years.")
     wanted = np.arange(baseline[0], baseline[1] + 1) if baseline else winters
     if (absent := np.setdiff1d(wanted, winters)).size:
         raise TradewindError(
