@@ -9,7 +9,7 @@ import xarray as xr
 
 from benchmarks import blocking_case
 from benchmarks.timing import Row, command, seconds
-from tradewind.api.blocking import blocking
+from tradewind.diagnostics.blocking.api import blocking
 
 THRESHOLD = 150
 

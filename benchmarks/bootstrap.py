@@ -5,9 +5,9 @@ import xarray as xr
 
 from benchmarks.timing import Row, side_by_side
 from tradewind.climate.grids import GLOBAL
-from tradewind.teleconnection.bootstrap import QUANTILES, draws, interval
-from tradewind.teleconnection.settings import Statistics
-from tradewind.teleconnection.winters import Winters
+from tradewind.diagnostics.teleconnection.bootstrap import QUANTILES, draws, interval
+from tradewind.diagnostics.teleconnection.settings import Statistics
+from tradewind.diagnostics.teleconnection.winters import Winters
 
 COUNTS = (21, 18)
 """The paper's El Nino and La Nina winters, of 109."""

@@ -23,10 +23,10 @@ from scipy import stats
 
 from tradewind import cmip6
 from tradewind.climate.reader import read
+from tradewind.engine.job import Job
+from tradewind.enso import jobs
 from tradewind.enso.network.settings import EnsembleSettings
 from tradewind.enso.settings import EnsoSettings
-from tradewind.jobs import enso
-from tradewind.jobs.job import Job
 from tradewind.store.artifacts import Outputs
 from tradewind.store.metadata import SYNTHETIC
 from tradewind.synthetic.world import World
@@ -77,7 +77,7 @@ def _jobs(world: World, settings: EnsoSettings) -> list[Job]:
         for experiment in ("historical", "piControl", *SCENARIOS)
         for member in range(1, world.members + 1)
     }
-    return enso.jobs(settings, cmip6.Inventory(dict(runs)), lambda ingest: ingest.name)
+    return jobs.jobs(settings, cmip6.Inventory(dict(runs)), lambda ingest: ingest.name)
 
 
 def score(world: World, result: xr.Dataset) -> dict[str, Any]:

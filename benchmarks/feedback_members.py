@@ -12,18 +12,18 @@ import numpy as np
 import xarray as xr
 
 from tradewind.climate.grids import GLOBAL
+from tradewind.engine.execution import Results
+from tradewind.feedback.jobs.estimates import ProductMembers
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.feedback.training import untrained
-from tradewind.jobs.execution import Ledger
-from tradewind.jobs.feedback.estimates import ProductMembers
 from tradewind.sources import Ingest, Pipelines, Source
 from tradewind.store import artifacts
-from tradewind.store.datasets import Dataset
+from tradewind.store.datasets import DatasetManifest
 from tradewind.store.root import Root
 from tradewind_recipes import update
 
 
-def _member(root: Root, path: str) -> Dataset:
+def _member(root: Root, path: str) -> DatasetManifest:
     coords = {
         "time": np.arange("1979-01", "2026-01", dtype="datetime64[M]").astype("datetime64[s]"),
         "lat": np.arange(-87.5, 90, 5),
@@ -39,7 +39,7 @@ def _member(root: Root, path: str) -> Dataset:
 
 def _networks(root: Root) -> artifacts.Artifact:
     ensemble = untrained(NetworkSettings(), GLOBAL.shape)
-    origin = artifacts.Derived(
+    origin = artifacts.JobRecord(
         job="networks", job_version=1, key="untrained", settings={}, inputs={}, synthetic=True
     )
     return artifacts.save(root, origin, {"weights": ensemble.to_bytes()})
@@ -51,7 +51,7 @@ def main(count: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         root = Root(f"{folder}/root")
         stored = dict.fromkeys(names, _member(root, f"{folder}/member.nc"))
-        ledger = Ledger(root, stored, {"networks": _networks(root)})
+        ledger = Results(root, stored, {"networks": _networks(root)})
         start = time.process_time()
         ledger.execute(job, ledger.origin(job), "cpu", lambda *_: None)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

@@ -18,8 +18,8 @@ import xarray as xr
 from tradewind.climate.grids import GLOBAL
 from tradewind.feedback import monitor, skill, splits, uncertainty
 from tradewind.feedback.baselines import Linear
-from tradewind.feedback.chequers import without_pooling_pattern
 from tradewind.feedback.network_settings import NetworkSettings
+from tradewind.feedback.smoothing import without_pooling_pattern
 from tradewind.synthetic.axes import regular
 from tradewind.synthetic.dynamics import prescribe
 from tradewind.synthetic.patterns import modes

@@ -14,7 +14,7 @@ from tradewind.sources import Pipelines
 from tradewind.store import datasets
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
-from tradewind_flows.layout import lay_out
+from tradewind_flows.scheduler.graph import build_graph
 from tradewind_recipes import update
 from tradewind_recipes.digests import declaration_digest
 
@@ -65,7 +65,7 @@ class Case:
 
     def stock(self, root: Root) -> None:
         """Ingest one of the 960, and copy its manifest for the rest: updates read no more."""
-        ingests = lay_out(load(self.config), root).ingests
+        ingests = build_graph(load(self.config), root).ingests
         first, *rest = (ingests[name] for name in ingests if name.startswith("cmip6-output/"))
         model = update.ingest(update.survey(first, root), root, Pipelines())
         for ingest in rest:

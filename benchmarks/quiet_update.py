@@ -13,7 +13,7 @@ from tests.faults.proxy import proxied
 from tradewind.config import load
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
-from tradewind_flows import steps
+from tradewind_flows.scheduler import scheduler
 from tradewind_recipes.cmip6 import selection
 
 _CONFIG = """\
@@ -32,14 +32,14 @@ def run() -> list[Row]:
         (path := folder / "tradewind.yaml").write_text(_CONFIG)
 
         def update(root: str, expected: str = "current") -> int:
-            walk = steps.Walk(load(path), Root(root), lambda _, work: work()).go()
+            walk = scheduler.Scheduler(load(path), Root(root), lambda _, work: work()).go()
             if {step.state for step in walk.steps.values()} != {expected}:
                 raise AssertionError(f"not every step is {expected}: {walk.failures}")
             return len(walk.steps)
 
         def in_turn() -> None:
             with (
-                patch.object(steps, "_LOOKS_AT_ONCE", 1),
+                patch.object(scheduler, "_LOOKS_AT_ONCE", 1),
                 patch.object(selection, "_MODELS_AT_ONCE", 1),
             ):
                 update(url)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tests.teleconnection.worlds import north, trials
-from tradewind.teleconnection.amplitude import amplitude_ratio
-from tradewind.teleconnection.bootstrap import interval, outside
-from tradewind.teleconnection.responses import contrasts
-from tradewind.teleconnection.settings import Statistics
-from tradewind.teleconnection.significance import q_values
+from tests.diagnostics.teleconnection.worlds import north, trials
+from tradewind.diagnostics.teleconnection.amplitude import amplitude_ratio
+from tradewind.diagnostics.teleconnection.bootstrap import interval, outside
+from tradewind.diagnostics.teleconnection.responses import contrasts
+from tradewind.diagnostics.teleconnection.settings import Statistics
+from tradewind.diagnostics.teleconnection.significance import q_values
 
 DRAWS = 200
 

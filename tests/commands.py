@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tradewind.config import load
 from tradewind.store.root import Root
-from tradewind_flows.steps import Walk
+from tradewind_flows.scheduler.scheduler import Scheduler
 
 SCRIPT = Path(sys.executable).with_name("tradewind")
 
@@ -24,7 +24,7 @@ def tradewind(*arguments, ok=True, cwd=None, **environment):
 
 def update(config, root, may_start="by hand"):
     """The flow's walk, without the seconds that Prefect takes to start."""
-    return Walk(load(config), Root(root), lambda _, work: work(), may_start).go()
+    return Scheduler(load(config), Root(root), lambda _, work: work(), may_start).go()
 
 
 def named(walk, state):

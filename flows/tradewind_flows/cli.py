@@ -24,9 +24,9 @@ def plan(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
     """Say what `run` would do, and why. Exits 1 if an input is missing."""
     from tradewind_flows import summaries
     from tradewind_flows.project import open_project
-    from tradewind_flows.steps import Walk, by_hand
+    from tradewind_flows.scheduler.scheduler import Scheduler, by_hand
 
-    walk = Walk(*open_project(config, root), None, by_hand(simulate)).go()
+    walk = Scheduler(*open_project(config, root), None, by_hand(simulate)).go()
     echo(summaries.plan(walk), summaries.plan_lines, as_json)
     if walk.failures:
         raise SystemExit(1)
@@ -37,7 +37,7 @@ def plan(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
 def run(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
     """Ingest what changed, run the jobs that depend on it, and publish."""
     from tradewind_flows import summaries
-    from tradewind_flows.launching import run_update
+    from tradewind_flows.executors.local import run_update
     from tradewind_flows.project import open_project
 
     settings, store = open_project(config, root)

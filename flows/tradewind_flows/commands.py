@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from tradewind.cli import main, options
+from tradewind.cli import main
+from tradewind.cli_support import options
 
 root = click.option("--root", metavar="URL", help="A folder or bucket, in place of the file's.")
 

@@ -7,10 +7,11 @@ from tradewind.errors import TradewindError
 from tradewind.progress import log, log_to_console, working
 from tradewind.store import datasets, releases
 from tradewind.store.root import Root
+from tradewind.studies import STUDIES
 from tradewind.synthetic import ensembles, products
 from tradewind.synthetic.world import World
 from tradewind_flows import presets, summaries
-from tradewind_flows.launching import run_update
+from tradewind_flows.executors.local import run_update
 from tradewind_flows.project import open_project
 
 WORLD = World(scenarios=("ssp585",), air_spacing=7.5, daily_years=30, blocking_effect=1)
@@ -61,7 +62,7 @@ def write_world(folder: Path) -> Path:
 
 def _refuse_real_data(root: Root) -> None:
     root.check()
-    held = [releases.channel(root, study).latest() for study in releases.STUDIES]
+    held = [releases.channel(root, study).latest() for study in STUDIES]
     ingested = [datasets.channel(root, name).latest() for name in root.list("datasets")]
     if any(manifest and not manifest.synthetic for manifest in (*held, *ingested)):
         raise TradewindError(

@@ -1,23 +1,20 @@
 """Checking everything that an update needs, in one pass and without ingesting."""
 
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from tradewind.config import Config
+from tradewind.engine import graph
+from tradewind.engine.spec import Check, spec_of
 from tradewind.errors import TradewindError, explain
-from tradewind.jobs import graph
 from tradewind.sources import Ingest
 from tradewind.store.root import Root, concurrently
-from tradewind_flows.steps import Walk
+from tradewind_flows.scheduler.scheduler import Scheduler
 from tradewind_recipes import update
 from tradewind_recipes.cmip6.selection import find_runs
-from tradewind_recipes.recipe import missing_extra
 from tradewind_recipes.registry import recipe_for
-
-Check = Callable[[], str]
-"""Says what it found, or raises an error with the remedy."""
 
 
 def examine(config: Config, root: Root) -> list[dict[str, Any]]:
@@ -41,14 +38,12 @@ def _checks(config: Config, root: Root) -> Iterator[tuple[str, Check]]:
     yield "store", partial(_store, root)
     for name, source in config.sources.items():
         yield name, partial(_source, Ingest(name=name, source=source), root)
-    for study in config.studies:
-        if study != "pacemaker":
-            others = dict.fromkeys(set(config.studies) - {study})
-            yield f"{study} models", partial(_models, config.model_copy(update=others), root)
-    if config.enso and config.enso.network.backend == "tensorflow":
-        yield "tensorflow", _tensorflow
-    if config.enso or config.feedback:
-        yield "GPU", partial(_gpu, config.device)
+    own: dict[str, Check] = {}
+    for study, settings in config.studies.items():
+        if (spec := spec_of(study)).uses_cmip6:
+            yield f"{study} models", partial(_models, config, study, root)
+        own |= spec.checks(settings, config.device)  # by name, so that a shared one runs once
+    yield from own.items()
 
 
 def _store(root: Root) -> str:
@@ -71,8 +66,10 @@ def _source(ingest: Ingest, root: Root) -> str:
     return f"{len(found.files)} file(s) found{terms}"
 
 
-def _models(config: Config, root: Root) -> str:
-    laid_out = graph.build(config, lambda request: find_runs(config.cmip6, request, root))
+def _models(config: Config, study: str, root: Root) -> str:
+    laid_out = graph.build(
+        {study: config.studies[study]}, lambda request: find_runs(config.cmip6, request, root)
+    )
     if laid_out.broken:
         raise TradewindError(" ".join(laid_out.broken.values()))
     return f"{len(laid_out.ingests)} run(s) found; `plan` lists those left out"
@@ -80,7 +77,7 @@ def _models(config: Config, root: Root) -> str:
 
 def _plan(config: Config, root: Root, reported: set[str]) -> str:
     """The faults that only the whole graph shows, such as a record that misses a period."""
-    failures = Walk(config, root).go().failures
+    failures = Scheduler(config, root).go().failures
     unreported = (
         step
         for step in failures
@@ -89,19 +86,3 @@ def _plan(config: Config, root: Root, reported: set[str]) -> str:
     if new := {step.reason: step.name for step in unreported}:
         raise TradewindError(" ".join(f"{name}: {reason}" for reason, name in new.items()))
     return "no period lies outside a record whose dates are known"
-
-
-def _tensorflow() -> str:
-    if problems := missing_extra("keras", "tensorflow"):
-        raise TradewindError(problems[0])
-    return "installed"
-
-
-def _gpu(device: str) -> str:
-    import torch
-
-    from tradewind.learning.devices import choose_device
-
-    if choose_device(device).type == "cuda":
-        return torch.cuda.get_device_name()
-    return "the networks will train on the CPU. For a GPU, install a CUDA build of torch"

@@ -9,8 +9,8 @@ from tradewind.config import Config
 from tradewind.sources import Ingest
 from tradewind.store import datasets, releases
 from tradewind.store.root import Root, concurrently
-from tradewind_flows import journal
-from tradewind_flows.configurations import mismatch
+from tradewind_flows.scheduler import journal
+from tradewind_flows.scheduler.configurations import mismatch
 from tradewind_flows.summaries import Summary, result_lines, results
 from tradewind_recipes import lateness
 from tradewind_recipes.registry import recipe_for

@@ -7,13 +7,13 @@ from prefect.states import Completed, Failed, State
 from tradewind.errors import TradewindError, explain
 from tradewind.progress import log, working
 from tradewind.redaction import conceal
-from tradewind_flows.children import REFUSED
-from tradewind_flows.discretion import discreet_flow
-from tradewind_flows.orders import Order
+from tradewind_flows.executors.containers import REFUSED
+from tradewind_flows.executors.prefect_runs import redacting_flow
 from tradewind_flows.project import open_project
+from tradewind_flows.scheduler.tasks import TaskSpec
 
 
-@discreet_flow("tradewind-step")
+@redacting_flow("tradewind-step")
 def step(config: str, order: str = "", gpu: bool = False) -> State:
     """Carry out one order of an update.
 
@@ -32,7 +32,7 @@ def step(config: str, order: str = "", gpu: bool = False) -> State:
         settings, root = open_project(config, None)
         if not order or not (data := root.read(order)):
             raise TradewindError(f"{root} holds no order '{order}'. Run the update instead.")
-        ordered = Order.model_validate_json(data)
+        ordered = TaskSpec.model_validate_json(data)
         with working(ordered.name) as report:
             ordered.carry_out(settings, root, "cuda" if gpu else "cpu", report)
     except TradewindError as error:

@@ -8,7 +8,7 @@ from tradewind.store import releases
 from tradewind.store.root import Root, concurrently
 
 if TYPE_CHECKING:
-    from tradewind_flows.steps import Walk
+    from tradewind_flows.scheduler.scheduler import Scheduler
 
 Summary = dict[str, Any]
 
@@ -32,7 +32,7 @@ def result_lines(found: Summary) -> list[str]:
     ]
 
 
-def plan(walk: "Walk") -> Summary:
+def plan(walk: "Scheduler") -> Summary:
     todo = [step for step in walk.steps.values() if step.state == "todo"]
     held = [step for step in walk.steps.values() if step.state in ("waiting", "stale")]
     return {

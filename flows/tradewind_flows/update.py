@@ -6,14 +6,14 @@ from typing import Any
 from prefect.context import FlowRunContext
 from prefect.states import Completed
 
+from tradewind.engine.job import Start
 from tradewind.errors import TradewindError
-from tradewind.jobs.job import Start
 from tradewind.progress import log
-from tradewind_flows.children import fanned_out
-from tradewind_flows.discretion import as_task, discreet_flow
-from tradewind_flows.notices import OVERDUE, leave_artifact, notify
+from tradewind_flows.executors.containers import container_executor
+from tradewind_flows.executors.prefect_runs import as_task, redacting_flow
+from tradewind_flows.notifications import OVERDUE, leave_artifact, notify
 from tradewind_flows.project import open_project
-from tradewind_flows.steps import Walk, by_hand
+from tradewind_flows.scheduler.scheduler import Scheduler, by_hand
 
 
 class UpdateFailed(TradewindError):
@@ -22,7 +22,9 @@ class UpdateFailed(TradewindError):
     steps: list[dict[str, Any]]
 
 
-@discreet_flow("tradewind-update", on_completion=[notify], on_failure=[notify], on_crashed=[notify])
+@redacting_flow(
+    "tradewind-update", on_completion=[notify], on_failure=[notify], on_crashed=[notify]
+)
 def update(
     config: str, root: str | None = None, simulate: bool = False, steps: str | None = None
 ) -> Any:
@@ -43,8 +45,8 @@ def update(
     if steps and root:
         raise TradewindError("containers use the deployed root. Run `tradewind deploy --root`.")
     settings, store = open_project(config, root)
-    with fanned_out(steps, config, settings, store) if steps else nullcontext() as children:
-        walk = Walk(settings, store, as_task, _may_start(simulate), children).go()
+    with container_executor(steps, config, settings, store) if steps else nullcontext() as children:
+        walk = Scheduler(settings, store, as_task, _may_start(simulate), children).go()
     leave_artifact(settings, store, walk.steps.values(), walk.late)
     for note in walk.late:
         log.warning(note)

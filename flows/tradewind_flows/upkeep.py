@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 def unneeded(config: "Config", root: "Root", keep_days: float) -> list["Unneeded"]:
     """What neither a release nor an update with this configuration needs."""
     from tradewind.store import pruning
-    from tradewind_flows.steps import Walk
+    from tradewind_flows.scheduler.scheduler import Scheduler
 
-    walk = Walk(config, root).go()
+    walk = Scheduler(config, root).go()
     in_use = {job: artifact.key for job, artifact in walk.ledger.artifacts.items()}
     unfinished = {step.name for step in walk.steps.values() if step.state != "current"}
     return pruning.find(root, in_use, unfinished, keep_days)

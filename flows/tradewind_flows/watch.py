@@ -1,13 +1,13 @@
 """The daily check, which notices an update that never ran."""
 
 from tradewind.errors import TradewindError
-from tradewind_flows.discretion import discreet_flow
-from tradewind_flows.notices import notify
+from tradewind_flows.executors.prefect_runs import redacting_flow
+from tradewind_flows.notifications import notify
 from tradewind_flows.project import open_project
 from tradewind_flows.status import status
 
 
-@discreet_flow("tradewind-watch", on_failure=[notify], on_crashed=[notify])
+@redacting_flow("tradewind-watch", on_failure=[notify], on_crashed=[notify])
 def watch(config: str) -> None:
     """Fail if a source or a result is overdue.
 

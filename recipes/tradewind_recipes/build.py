@@ -10,14 +10,14 @@ import numpy as np
 import xarray as xr
 
 from tradewind.climate.calendars import name_month
-from tradewind.climate.piece import Header, Piece
+from tradewind.climate.file_variable import FileVariable, Header
 from tradewind.climate.record import Record, as_attribute, corrections
 from tradewind.climate.regridding import GRIDS, Target
 from tradewind.climate.timeline import Timeline
 from tradewind.errors import TradewindError
 from tradewind.sources import File
 from tradewind.store import datasets
-from tradewind.store.datasets import Dataset, InputFile
+from tradewind.store.datasets import DatasetManifest, InputFile
 from tradewind.store.fields import FieldWriter
 from tradewind.store.metadata import global_attributes
 from tradewind.store.root import Root
@@ -54,7 +54,7 @@ class Build:
     scratch: str
     files: dict[str, tuple[File, str | None]]
     """Each file that must be fetched and its fingerprint, by URL."""
-    previous: Dataset | None
+    previous: DatasetManifest | None
     kept: Kept | None
 
     def stage(self, url: str) -> Staged:
@@ -113,14 +113,14 @@ class Build:
             self._writer(record).finish(sample, record.timeline.time, attrs, title | credit)
         Root(self.scratch).put(_DRAFT, manifest.to_bytes())
 
-    def draft(self) -> Dataset | None:
+    def draft(self) -> DatasetManifest | None:
         """The manifest that `finish` left, in whichever process it ran. It has no number yet."""
         data = Root(self.scratch).read(_DRAFT)
-        return Dataset.parse(data, _DRAFT) if data else None
+        return DatasetManifest.parse(data, _DRAFT) if data else None
 
     def _manifest(
         self, record: Record, sample: xr.DataArray, written: list[Written], staged: list[Staged]
-    ) -> Dataset:
+    ) -> DatasetManifest:
         recipe, kept, line = self.recipe, self.kept, record.timeline
         months = datasets.hash_months(step for chunk in written for step in chunk.hashes)
         notes = {note for chunk in written for note in chunk.corrections}
@@ -130,7 +130,7 @@ class Build:
             fetched = guards.months(line)[line.file < len(record.headers) - 1]
             kept.verify(months, set(map(name_month, fetched)), Root(self.root))
         preliminary = {name_month(month) for file in staged for month in file.preliminary}
-        return Dataset(
+        return DatasetManifest(
             release="",
             zarr=self.zarr,
             synthetic="synthetic" in record.attrs,
@@ -155,7 +155,7 @@ class Build:
         )
 
     @property
-    def _comparable(self) -> Dataset | None:
+    def _comparable(self) -> DatasetManifest | None:
         """The last release, if it was read with the same settings, though perhaps by other code."""
         old = self.previous
         return old if old and old.reading == digests.reading_digest(self.recipe) else None
@@ -197,7 +197,7 @@ class Build:
         with ExitStack() as stack:
 
             @cache
-            def piece(index: int) -> Piece:
+            def piece(index: int) -> FileVariable:
                 if index == len(useful):
                     return stored[0]
                 return stack.enter_context(useful[index].open(self.recipe))[0]
@@ -220,7 +220,7 @@ def _ends_its_month(line: Timeline) -> bool:
     return str(following)[:7] != str(time[-1])[:7]
 
 
-def _revised(old: Dataset, months: dict[str, str]) -> list[str]:
+def _revised(old: DatasetManifest, months: dict[str, str]) -> list[str]:
     settled = map(name_month, old.month_numbers)
     return [name for name in settled if months.get(name, old.months[name]) != old.months[name]]
 

@@ -9,13 +9,13 @@ import tenacity
 from pydantic import JsonValue
 from requests import HTTPError
 
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, missing_extra
 from tradewind.redaction import conceal, redact
 from tradewind.sources import File
 from tradewind.store.manifests import digest
 from tradewind_recipes import retries, transfer
 from tradewind_recipes.periods import this_month
-from tradewind_recipes.recipe import Recipe, missing_extra
+from tradewind_recipes.recipe import Recipe
 
 _LONGEST_QUEUE = 12 * 3600
 

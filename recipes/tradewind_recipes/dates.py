@@ -9,7 +9,7 @@ import numpy as np
 from tradewind import limits
 from tradewind.climate.calendars import Dates
 from tradewind.climate.files import is_zarr, local_copy, reading
-from tradewind.climate.stamps import Stamps
+from tradewind.climate.time_axis import TimeAxis
 from tradewind.climate.timeline import join
 from tradewind.errors import TradewindError
 from tradewind.redaction import redact
@@ -57,7 +57,7 @@ def _is_quick_to_open(recipe: Recipe, urls: list[str]) -> bool:
     return sum(packed) <= _MOST_PACKED_BYTES
 
 
-def _stamps(recipe: Recipe, url: str) -> Stamps:
+def _stamps(recipe: Recipe, url: str) -> TimeAxis:
     label = redact(url)
     with (
         reading(label),

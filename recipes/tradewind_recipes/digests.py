@@ -6,7 +6,7 @@ from typing import Any
 from tradewind import plugins
 from tradewind.redaction import redact_credit, redact_settings
 from tradewind.sources import Source
-from tradewind.store.datasets import Dataset
+from tradewind.store.datasets import DatasetManifest
 from tradewind.store.manifests import digest
 from tradewind_recipes.recipe import Recipe
 
@@ -36,7 +36,7 @@ def code_digest(recipe: Recipe) -> str | None:
     return digest([plugins.source_digest(kind), recipe.source.options])
 
 
-def made_by(dataset: Dataset, recipe: Recipe) -> bool:
+def made_by(dataset: DatasetManifest, recipe: Recipe) -> bool:
     """Whether a dataset was ingested with the settings and the code that the recipe has now."""
     return (dataset.declaration, dataset.code) == (declaration_digest(recipe), code_digest(recipe))
 
@@ -50,7 +50,7 @@ def credits(recipe: Recipe) -> dict[str, Any]:
     }
 
 
-def differs_only_in_credits(dataset: Dataset, recipe: Recipe) -> bool:
+def differs_only_in_credits(dataset: DatasetManifest, recipe: Recipe) -> bool:
     """Whether a dataset's settings were today's, but perhaps for the licence and the citation."""
     # Each was either set to what the manifest holds, or left to the recipe.
     return any(

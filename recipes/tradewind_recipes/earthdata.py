@@ -9,11 +9,11 @@ from netrc import NetrcParseError, netrc
 from pathlib import Path
 from typing import Any, ClassVar
 
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, missing_extra
 from tradewind.sources import File
 from tradewind.urls import file_name
 from tradewind_recipes import retries, transfer
-from tradewind_recipes.recipe import Recipe, missing_extra
+from tradewind_recipes.recipe import Recipe
 
 _LOGIN = "urs.earthdata.nasa.gov"
 _REMEDY = f"Set EARTHDATA_TOKEN to a token from https://{_LOGIN}, or put a login in ~/.netrc."

@@ -6,7 +6,7 @@ import xarray as xr
 from tradewind.climate.calendars import month_numbers, name_months
 from tradewind.climate.timeline import Timeline
 from tradewind.errors import TradewindError
-from tradewind.store.datasets import Dataset
+from tradewind.store.datasets import DatasetManifest
 from tradewind_recipes.digests import made_by
 from tradewind_recipes.recipe import Recipe
 
@@ -16,7 +16,7 @@ def months(line: Timeline) -> np.ndarray:
     return month_numbers(xr.DataArray(line.file, {"time": line.time}))
 
 
-def refuse_shrinking(line: Timeline, old: Dataset | None, recipe: Recipe) -> None:
+def refuse_shrinking(line: Timeline, old: DatasetManifest | None, recipe: Recipe) -> None:
     """Under the same settings and code, a record may only grow."""
     if not old or not made_by(old, recipe):
         return

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from tradewind.store.datasets import Dataset
+from tradewind.store.datasets import DatasetManifest
 from tradewind_recipes.recipe import Recipe
 
 
-def describe(recipe: Recipe, dataset: Dataset) -> str | None:
+def describe(recipe: Recipe, dataset: DatasetManifest) -> str | None:
     """How late the record is, or None. One that has reached the end of its `years` never is."""
     source, month = recipe.source, np.datetime64(dataset.last[:7])
     allowed = source.overdue_days or (recipe.overdue_days if recipe.from_provider else None)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
 import xarray as xr
 from pydantic import ValidationError
 
+from tradewind.climate.file_variable import Selection
 from tradewind.climate.files import is_zarr, open_dataset
-from tradewind.climate.piece import Selection
 from tradewind.climate.regridding import Target
 from tradewind.errors import TradewindError
 from tradewind.settings import Settings, problems
@@ -138,10 +137,3 @@ class Recipe:
         The attribute `preliminary_months` lists, by number, months that the provider will replace.
         """
         return dataset
-
-
-def missing_extra(module: str, extra: str) -> list[str]:
-    """The problem, if a module that an extra installs is absent."""
-    if find_spec(module):
-        return []
-    return [f"it needs {module}. In Tradewind's clone, run: pip install '.[{extra}]'"]

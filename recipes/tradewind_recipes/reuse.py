@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tradewind.climate.file_variable import FileVariable
 from tradewind.climate.files import reading
-from tradewind.climate.piece import Piece
 from tradewind.store import datasets
-from tradewind.store.datasets import Dataset, InputFile
+from tradewind.store.datasets import DatasetManifest, InputFile
 from tradewind.store.root import Root
 from tradewind_recipes.digests import code_digest, reading_digest
 from tradewind_recipes.recipe import Recipe
@@ -18,13 +18,13 @@ from tradewind_recipes.recipe import Recipe
 class Kept:
     """The files whose values the release `old` holds, and which have not changed since."""
 
-    old: Dataset
+    old: DatasetManifest
     files: dict[str, InputFile]
     """By fingerprint."""
 
     @classmethod
     def find(
-        cls, old: Dataset | None, recipe: Recipe, fingerprints: Iterable[str | None]
+        cls, old: DatasetManifest | None, recipe: Recipe, fingerprints: Iterable[str | None]
     ) -> "Kept | None":
         """None unless there is a release that was read in the same way."""
         if not old or (old.reading, old.code) != (reading_digest(recipe), code_digest(recipe)):
@@ -39,12 +39,12 @@ class Kept:
         spans = sorted(file.steps for file in self.files.values() if file.steps)
         return np.array([step for span in spans for step in range(*span)], int)
 
-    def piece(self, root: Root) -> Piece:
+    def piece(self, root: Root) -> FileVariable:
         """All their steps as one piece, so that each stored chunk is read once."""
         kept = datasets.open_copy(root, self.old).isel(time=self.steps)
         label = f"the stored copy ({root}/datasets/{self.old.name}; delete it to start afresh)"
         with reading(label):
-            return Piece(kept, label, self.old.variable)
+            return FileVariable(kept, label, self.old.variable)
 
     def verify(self, months: dict[str, str], fetched: set[str], root: Root) -> None:
         """Refuse to pass on a month that has changed although no file of it was fetched."""

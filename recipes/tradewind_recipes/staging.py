@@ -13,8 +13,8 @@ import fsspec
 import xarray as xr
 from fsspec.implementations.local import LocalFileSystem
 
+from tradewind.climate.file_variable import FileVariable, Header
 from tradewind.climate.files import is_zarr, local_copy, open_dataset, reading
-from tradewind.climate.piece import Header, Piece
 from tradewind.errors import TradewindError
 from tradewind.redaction import redact
 from tradewind.sources import File
@@ -41,10 +41,10 @@ class Staged:
     preliminary: tuple[int, ...] = ()
 
     @contextmanager
-    def open(self, recipe: Recipe) -> Iterator[tuple[Piece, xr.Dataset]]:
+    def open(self, recipe: Recipe) -> Iterator[tuple[FileVariable, xr.Dataset]]:
         if self.extracted:
             with open_dataset(self.path) as dataset:
-                yield Piece(dataset, self.url), dataset
+                yield FileVariable(dataset, self.url), dataset
             return
         source = recipe.source
         with recipe.open(self.path, file_name(self.url)) as dataset:
@@ -54,9 +54,12 @@ class Staged:
                         f"its {key} is {dataset.attrs[key]}, not {expected}. Rename or remove it."
                     )
             select = {**recipe.select, **source.select}
-            yield Piece(dataset, self.url, source.variable or recipe.variable, select), dataset
+            yield (
+                FileVariable(dataset, self.url, source.variable or recipe.variable, select),
+                dataset,
+            )
 
-    def described(self, piece: Piece, dataset: xr.Dataset) -> "Staged":
+    def described(self, piece: FileVariable, dataset: xr.Dataset) -> "Staged":
         months = tuple(map(int, dataset.attrs.get("preliminary_months", ())))
         return replace(self, header=piece.header, preliminary=months)
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from tradewind.errors import TradewindError
 from tradewind.sources import File, Ingest, Pipelines
 from tradewind.store import datasets
-from tradewind.store.datasets import Dataset
+from tradewind.store.datasets import DatasetManifest
 from tradewind.store.root import Root
 from tradewind.store.study import CREDITS
 from tradewind_recipes import extracts, transfer
@@ -36,7 +36,7 @@ class Survey:
 
     recipe: Recipe
     files: dict[str, tuple[File, str | None]]
-    stored: Dataset | None
+    stored: DatasetManifest | None
 
     @property
     def reason(self) -> str | None:
@@ -105,12 +105,12 @@ def _ask(question: Callable[[File], T], file: File) -> T:
         return question(file)
 
 
-def ingest(found: Survey, root: Root, settings: Pipelines) -> Dataset:
+def ingest(found: Survey, root: Root, settings: Pipelines) -> DatasetManifest:
     """Run the recipe. If it fails, the last good dataset stays."""
     return commit(found, root, prepare(found, root, settings))
 
 
-def prepare(found: Survey, root: Root, settings: Pipelines) -> Dataset | None:
+def prepare(found: Survey, root: Root, settings: Pipelines) -> DatasetManifest | None:
     """Store the values, and give their manifest. None if the stored one says the same."""
     from tradewind_recipes import pipeline  # Beam takes seconds to import
 
@@ -130,7 +130,7 @@ def prepare(found: Survey, root: Root, settings: Pipelines) -> Dataset | None:
     return draft
 
 
-def commit(found: Survey, root: Root, draft: Dataset | None) -> Dataset:
+def commit(found: Survey, root: Root, draft: DatasetManifest | None) -> DatasetManifest:
     """Make what was prepared current. It opens no file, so it may run in any thread."""
     recipe = found.recipe
     channel = datasets.channel(root, recipe.ingest.name)

@@ -13,16 +13,16 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "open": "tradewind.store.opening:open_release",
     "convert": "tradewind.climate.reader:read",
-    "enso_amplitude": "tradewind.api.enso:enso_amplitude",
-    "enso_events": "tradewind.api.enso:enso_events",
-    "feedback_estimate": "tradewind.api.feedback:feedback_estimate",
-    "enso_project": "tradewind.api.enso_projection:enso_project",
-    "teleconnection_composite": "tradewind.api.teleconnection:teleconnection_composite",
-    "blocking": "tradewind.api.blocking:blocking",
-    "blocking_events": "tradewind.api.blocking:blocking_events",
-    "export_report": "tradewind.report.export:export_report",
-    "figures": "tradewind.report.export:figures",
-    "plot": "tradewind.report.plots:plot",
+    "enso_amplitude": "tradewind.enso.api.statistics:enso_amplitude",
+    "enso_events": "tradewind.enso.api.statistics:enso_events",
+    "feedback_estimate": "tradewind.feedback.api:feedback_estimate",
+    "enso_project": "tradewind.enso.api.projection:enso_project",
+    "teleconnection_composite": "tradewind.diagnostics.teleconnection.api:teleconnection_composite",
+    "blocking": "tradewind.diagnostics.blocking.api:blocking",
+    "blocking_events": "tradewind.diagnostics.blocking.api:blocking_events",
+    "export_report": "tradewind.export:export_report",
+    "figures": "tradewind.export:figures",
+    "plot": "tradewind.plotting.results:plot",
 }
 __all__ = ["TradewindError", "__version__"]
 

@@ -5,6 +5,7 @@ import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 from tradewind.redaction import conceal
@@ -58,3 +59,10 @@ def about(subject: str) -> Iterator[None]:
         yield
     except TradewindError as error:
         raise TradewindError(f"{subject}: {error}") from error
+
+
+def missing_extra(module: str, extra: str) -> list[str]:
+    """The problem, if a module that an extra installs is absent."""
+    if find_spec(module):
+        return []
+    return [f"it needs {module}. In Tradewind's clone, run: pip install '.[{extra}]'"]

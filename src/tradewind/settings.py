@@ -57,6 +57,8 @@ class Settings(BaseModel):
 
 
 _KEEP_QUERIES = object()
+FILE_KEYS = ("file", "files", "weights", "states")
+"""The settings that name input files, in a plug-in's section too."""
 
 
 def identity(settings: Settings) -> dict[str, Any]:

@@ -161,5 +161,5 @@ def test_commands_without_a_network_import_neither_torch_nor_prefect_nor_beam(ss
 def test_commands_with_a_network_import_neither_prefect_nor_beam(sst, tmp_path):
     rest = [sst, "--root", tmp_path, "-o", tmp_path / "out.zarr"]
     _, modules = imported(["enso", "project", *rest], ["feedback", "estimate", *rest])
-    assert modules >= {"tradewind.api.enso_projection", "tradewind.api.feedback"}
+    assert modules >= {"tradewind.enso.api.projection", "tradewind.feedback.api"}
     assert not modules & {"prefect", "apache_beam"}

@@ -17,7 +17,7 @@ from tradewind.config import load, parse
 from tradewind.enso.network.settings import EnsembleSettings
 from tradewind.store.root import Root
 from tradewind_flows.cli import main
-from tradewind_flows.steps import Walk
+from tradewind_flows.scheduler.scheduler import Scheduler
 
 STUDY = "root: root\nsources: {a: {files: a.nc}}\n"
 BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
@@ -122,7 +122,7 @@ def test_an_unforeseen_error_shows_its_line_and_debug_gives_the_traceback(monkey
     def broken(*_):
         raise KeyError("http://me:hunter" + "2@host/a")
 
-    monkeypatch.setattr("tradewind.api.enso.enso_events", broken)
+    monkeypatch.setattr("tradewind.enso.api.statistics.enso_events", broken)
     debugged = CliRunner().invoke(main, [*words, "a.nc"])
     plain = CliRunner().invoke(main, ["enso", "events", "a.nc"])
     assert plain.exit_code == debugged.exit_code == 1
@@ -137,7 +137,9 @@ def test_a_step_that_fails_in_a_library_names_our_line_too(tmp_path, monkeypatch
     (tmp_path / "a.yaml").write_text(CONFIG)
     use(monkeypatch, Fit())
     monkeypatch.setattr(Fit, "run", lambda *_: np.linalg.inv(np.zeros((2, 2))))
-    walk = Walk(load(tmp_path / "a.yaml"), Root(tmp_path / "root"), lambda _, work: work()).go()
+    walk = Scheduler(
+        load(tmp_path / "a.yaml"), Root(tmp_path / "root"), lambda _, work: work()
+    ).go()
     place = r"\(at linalg/\w+\.py, line \d+, called from cli/test_limits\.py, line \d+\)"
     assert re.search(place, walk.steps["fit"].reason)
 

@@ -109,7 +109,7 @@ def test_an_output_that_is_changed_while_the_command_works_is_kept(sst, tmp_path
         (out / "notes.txt").touch()
         return compute(*arguments)
 
-    monkeypatch.setattr("tradewind.api.enso.enso_amplitude", meanwhile)
+    monkeypatch.setattr("tradewind.enso.api.statistics.enso_amplitude", meanwhile)
     assert "notes.txt added" in run("enso", "amplitude", sst, "-o", out, ok=False)
 
 

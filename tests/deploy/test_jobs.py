@@ -12,15 +12,15 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.settings import PREFECT_API_KEY, PREFECT_API_URL, temporary_settings
 
 from tradewind.config import parse
-from tradewind.deployment import Deploy
+from tradewind.config.deployment import Deploy
+from tradewind.engine.job import Resources
 from tradewind.errors import TradewindError
-from tradewind.jobs.job import Needs
 from tradewind_flows.cli import main
 from tradewind_flows.deploy import pools
 from tradewind_flows.deploy.deployments import deployments
 
 IMAGES = {"image": "registry.example/cpu:1", "gpu_image": "registry.example/gpu:1"}
-TRAINING = Needs(gpu=True, memory_gb=16, hours=12)
+TRAINING = Resources(gpu=True, memory_gb=16, hours=12)
 
 
 def submitted(configuration, deploy, needs):
@@ -37,7 +37,7 @@ def validate(manifest):
     assert kubernetes.validate(manifest, kubernetes.latest_version(), strict=True)
 
 
-@pytest.mark.parametrize("needs", [TRAINING, Needs(memory_gb=1.5)])
+@pytest.mark.parametrize("needs", [TRAINING, Resources(memory_gb=1.5)])
 def test_kubernetes_jobs_are_valid_and_only_gpu_jobs_request_one(needs):
     from prefect_kubernetes.worker import KubernetesWorkerJobConfiguration
 
@@ -65,7 +65,7 @@ def test_kubernetes_jobs_are_valid_and_only_gpu_jobs_request_one(needs):
     assert {"name": "LEVEL", "value": "4"} in own and all(entry in all_ for entry in own)
 
 
-@pytest.mark.parametrize("needs", [TRAINING, Needs()])
+@pytest.mark.parametrize("needs", [TRAINING, Resources()])
 def test_docker_accepts_the_containers_settings(needs):
     from docker.types import HostConfig
     from prefect_docker.worker import DockerWorkerJobConfiguration
@@ -82,7 +82,7 @@ def test_docker_accepts_the_containers_settings(needs):
     ("needs", "machine"),
     [
         (TRAINING, ["a2-highgpu-1g", "NVIDIA_TESLA_A100", 1]),
-        (Needs(memory_gb=40, hours=0.5), ["n1-highmem-8"]),
+        (Resources(memory_gb=40, hours=0.5), ["n1-highmem-8"]),
     ],
 )
 def test_vertex_jobs_get_a_machine_that_fits(needs, machine, monkeypatch):
@@ -112,7 +112,7 @@ def test_vertex_jobs_get_a_machine_that_fits(needs, machine, monkeypatch):
 )
 def test_a_job_is_promised_a_gpu_only_where_one_can_be_had(settings, device, expected):
     assert Deploy(**settings).on_gpu(TRAINING, device) is expected
-    assert not Deploy(**settings).on_gpu(Needs(), device)
+    assert not Deploy(**settings).on_gpu(Resources(), device)
 
 
 def test_a_dry_run_of_the_papers_prints_valid_jobs_and_no_secret(tmp_path, monkeypatch):

@@ -7,8 +7,8 @@ import tradewind
 from tests.fields import series
 from tests.published import AMPLITUDES, EL_NINO, LA_NINA
 from tradewind import TradewindError
+from tradewind.diagnostics.enso_events import classify
 from tradewind.enso.amplitude import amplitude
-from tradewind.enso.events import classify
 
 MONTH = np.arange(60 * 12)
 

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 import tradewind
 from tests.commands import named, update
 from tradewind import TradewindError
-from tradewind.cli.enso import enso
+from tradewind.enso.cli import enso
 from tradewind.synthetic import layouts
 from tradewind.synthetic.ocean import KnownOcean, write_model_ocean, write_soda
 from tradewind.synthetic.world import World

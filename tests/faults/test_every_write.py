@@ -10,8 +10,8 @@ import xarray as xr
 
 from tests.faults.reader import polling
 from tests.store.results import pointer, publish, read_plainly
-from tradewind.jobs.execution import Ledger
-from tradewind.jobs.job import Job
+from tradewind.engine.execution import Results
+from tradewind.engine.job import Job
 from tradewind.store import artifacts, releases
 from tradewind.store.root import Root
 
@@ -55,7 +55,7 @@ class Count(Job):
 
 
 def finish(root):
-    ledger, job = Ledger(root), Count()
+    ledger, job = Results(root), Count()
     origin = ledger.origin(job)
     return ledger.finished(job, origin) or ledger.execute(job, origin, "cpu", lambda *_: None)
 

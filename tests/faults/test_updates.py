@@ -23,7 +23,7 @@ from tradewind.config import load
 from tradewind.store import artifacts, datasets, releases
 from tradewind.store.root import Root
 from tradewind_flows.cli import main
-from tradewind_flows.steps import Walk
+from tradewind_flows.scheduler.scheduler import Scheduler
 
 TESTS = Path(__file__).parents[1]
 
@@ -125,7 +125,7 @@ def test_prune_during_a_run_takes_nothing_that_the_run_needs(project, monkeypatc
 
     monkeypatch.setattr(releases, "_commit", lambda *given: pruned(lambda: commit(*given)))
     with polling(project.root, "pacemaker") as seen:
-        walk = Walk(load(project.config), project.root, lambda _, work: pruned(work)).go()
+        walk = Scheduler(load(project.config), project.root, lambda _, work: pruned(work)).go()
     assert named(walk, "done") == {"ersstv5", "pacemaker/release"}
     assert deleted
     assert seen[-1] == "000005"

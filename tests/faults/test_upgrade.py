@@ -26,7 +26,7 @@ import sys
 import tradewind
 from tradewind.config import load
 from tradewind.store.root import Root
-from tradewind_flows.steps import Walk
+from tradewind_flows.scheduler.scheduler import Walk
 
 assert "released" in tradewind.__file__
 walk = Walk(load(sys.argv[1]), Root(sys.argv[2]), lambda _, work: work(), "on request").go()

@@ -7,9 +7,9 @@ from tests.fields import months
 from tradewind.climate.calendars import month_starts
 from tradewind.climate.grids import GLOBAL
 from tradewind.cmip6 import Inventory, Run
-from tradewind.jobs import feedback
-from tradewind.jobs.execution import Ledger
-from tradewind.jobs.job import Publication
+from tradewind.engine.execution import Results
+from tradewind.engine.job import ReleaseJob
+from tradewind.feedback import jobs
 from tradewind.store import datasets, zarrs
 from tradewind.store.opening import open_release
 
@@ -45,7 +45,7 @@ class Study:
         number = channel.claim()
         path = f"releases/{number}.zarr"
         channel.root.put_all(f"{channel.folder}/{path}", zarrs.encode(field.to_dataset()))
-        manifest = datasets.Dataset(
+        manifest = datasets.DatasetManifest(
             synthetic=True, release=number, zarr=path, name=name, variable=field.name,
             frequency=field.frequency, first=str(field.time.values[0]),
             last=str(field.time.values[-1]), last_month_complete=True,
@@ -62,12 +62,12 @@ class Study:
 
     def update(self, settings, stopped=None):
         """Run what is not finished, and return the names of those jobs."""
-        ledger, done = Ledger(self.root), set()
+        ledger, done = Results(self.root), set()
 
         def add(ingest):
             return ingest.name.removesuffix(f"-{ingest.source.grid}")
 
-        for job in feedback.jobs(settings, lambda _: Inventory(self.runs), add):
+        for job in jobs.jobs(settings, lambda _: Inventory(self.runs), add):
             if job.name in (stopped or {}):
                 continue
             job = job.without(stopped or {})
@@ -77,7 +77,7 @@ class Study:
             if not (result := ledger.finished(job, origin)):
                 result = ledger.execute(job, origin, "cpu", lambda *_: None)
                 done.add(job.name.removeprefix("feedback/"))
-            if not isinstance(job, Publication):
+            if not isinstance(job, ReleaseJob):
                 ledger.artifacts[job.name] = result
         return done
 

@@ -14,8 +14,8 @@ from tradewind.cli import main
 from tradewind.climate.grids import GLOBAL
 from tradewind.climate.land import is_ocean
 from tradewind.cmip6 import Inventory
+from tradewind.feedback import jobs
 from tradewind.feedback.settings import ARCHITECTURES, FeedbackSettings
-from tradewind.jobs import feedback
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
 
@@ -281,7 +281,7 @@ def test_estimate_regresses_out_an_index_as_the_release_does(lean):
 
 def test_the_architectures_of_a_sweep_can_train_side_by_side(lean):
     settings = FeedbackSettings(**LEAN, sweep=list(ARCHITECTURES))
-    graph = feedback.jobs(settings, lambda _: Inventory(lean.runs), lambda ingest: ingest.name)
+    graph = jobs.jobs(settings, lambda _: Inventory(lean.runs), lambda ingest: ingest.name)
     sweep = [job for job in graph if "sweep" in job.name]
     assert len({job.network for job in sweep}) == 6
     for job in sweep:

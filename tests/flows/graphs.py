@@ -3,8 +3,8 @@
 import numpy as np
 import xarray as xr
 
-from tradewind.jobs.graph import Graph
-from tradewind.jobs.job import Job, Needs, Publication, Read
+from tradewind.engine.graph import Graph
+from tradewind.engine.job import Job, Read, ReleaseJob, Resources
 
 CONFIG = "sources: {sst: {files: sst.nc}}\n"
 
@@ -46,7 +46,7 @@ class Simulate(Job):
         return self.when
 
     def needs(self):
-        return Needs(gpu=True)
+        return Resources(gpu=True)
 
     def seconds(self):
         return 36_000
@@ -58,7 +58,7 @@ class Simulate(Job):
         return {"value": str(float(inputs.file("fit", "value")) + self.offset).encode()}
 
 
-class Publish(Publication):
+class Publish(ReleaseJob):
     study = "pacemaker"
 
     def after(self):
@@ -71,4 +71,4 @@ class Publish(Publication):
 
 
 def use(monkeypatch, *jobs):
-    monkeypatch.setattr("tradewind.jobs.graph.build", lambda *_, **__: Graph(jobs=list(jobs)))
+    monkeypatch.setattr("tradewind.engine.graph.build", lambda *_, **__: Graph(jobs=list(jobs)))

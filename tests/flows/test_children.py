@@ -9,12 +9,12 @@ from prefect.client.schemas import filters
 from prefect.states import Cancelled, Completed, Crashed, Failed, Running
 
 from tests.orchestration import eventually
+from tradewind.engine.job import Resources
 from tradewind.errors import TradewindError
-from tradewind.jobs.job import Needs
-from tradewind_flows.children import REFUSED, fanned_out
 from tradewind_flows.cli import main
-from tradewind_flows.orders import Order
+from tradewind_flows.executors.containers import REFUSED, container_executor
 from tradewind_flows.project import open_project, reference
+from tradewind_flows.scheduler.tasks import TaskSpec
 from tradewind_flows.step import step
 
 CONFIG = """\
@@ -32,7 +32,9 @@ class Pool:
         self.project = open_project(str(path), None)
 
     def update(self):
-        return fanned_out(f"tradewind-step/{self.name}", reference(self.name), *self.project)
+        return container_executor(
+            f"tradewind-step/{self.name}", reference(self.name), *self.project
+        )
 
     def runs(self, state):
         return self.client.read_flow_runs(
@@ -51,7 +53,7 @@ def pool(client, tmp_path):
 
 
 def submit(children, name="job", **needs):
-    return children.submit(Order(name=name, key=""), Needs(**needs), 0)
+    return children.submit(TaskSpec(name=name, key=""), Resources(**needs), 0)
 
 
 def test_jobs_overlap_but_gpus_are_limited(pool):
@@ -126,6 +128,6 @@ def test_a_gpu_job_without_a_gpu_fails_before_it_reads_anything(client, monkeypa
 
 
 def test_a_container_with_other_settings_refuses_its_order(client, tmp_path):
-    (tmp_path / "order.json").write_text(Order(name="enso/train/X", key="").model_dump_json())
+    (tmp_path / "order.json").write_text(TaskSpec(name="enso/train/X", key="").model_dump_json())
     (config := tmp_path / "tradewind.yaml").write_text("root: .")
     assert "has other settings" in step(str(config), "order.json", return_state=True).message

@@ -11,7 +11,7 @@ from tradewind.config import load
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
 from tradewind_flows.cli import main
-from tradewind_flows.steps import Walk
+from tradewind_flows.scheduler.scheduler import Scheduler
 
 SOURCES = """\
 sources:
@@ -112,6 +112,6 @@ def test_no_container_trains_while_a_slow_download_may_yet_be_too_short(world, t
         (config := world / "slow.yaml").write_text(
             SOURCES.replace("ersstv5/sst.mnmean.nc", remote) + ENSO + "ingest: {large_mb: 0.001}"
         )
-        walk = Walk(load(config), Root(tmp_path), launch, containers=SlowDownloads()).go()
+        walk = Scheduler(load(config), Root(tmp_path), launch, containers=SlowDownloads()).go()
     assert started == ["ersstv5"]
     assert walk.steps["enso/train/SYNTH-A"].reason == "needs enso/observed/ersstv5"

@@ -11,7 +11,7 @@ from tradewind.config import load
 from tradewind.store.root import Root
 from tradewind_flows import summaries
 from tradewind_flows import update as flows
-from tradewind_flows.steps import Walk
+from tradewind_flows.scheduler.scheduler import Scheduler
 
 PINNED = pytest.mark.parametrize("when", ["by hand", "on request"])
 
@@ -28,7 +28,7 @@ def published(project):
 
 
 def planned(project):
-    walk = Walk(load(project[0]), Root(project[1])).go()
+    walk = Scheduler(load(project[0]), Root(project[1])).go()
     return "\n".join(summaries.plan_lines(summaries.plan(walk)))
 
 

@@ -16,10 +16,10 @@ from tradewind.config import load
 from tradewind.redaction import conceal
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
-from tradewind_flows import journal
 from tradewind_flows import update as flows
 from tradewind_flows.cli import main
-from tradewind_flows.steps import Walk
+from tradewind_flows.scheduler import journal
+from tradewind_flows.scheduler.scheduler import Scheduler
 from tradewind_recipes.recipe import Recipe
 
 
@@ -52,7 +52,7 @@ def test_the_last_good_data_serve_until_the_source_is_back(project, monkeypatch)
 
 def test_only_an_update_with_no_work_and_nothing_amiss_settles_without_prefect(project):
     def settles():
-        return Walk(load(project[0]), Root(project[1])).settle()
+        return Scheduler(load(project[0]), Root(project[1])).settle()
 
     assert not settles()
     assert not project[1].exists()
@@ -143,7 +143,7 @@ def test_large_ingests_go_to_containers_and_the_parts_of_one_take_turns(tmp_path
             f"sources:\n  two: {{recipe: '{__name__}:TwoParts', files: '{server.url}/sst.nc'}}\n"
             "  local: {files: sst.nc}\ningest: {large_mb: 0.001}"
         )
-        walk = Walk(load(config), root, lambda _, work: work(), containers=Recording())
+        walk = Scheduler(load(config), root, lambda _, work: work(), containers=Recording())
         assert named(walk.go(), "done") == {"two/a", "two/b", "local"}
     assert events == [0, 1]  # the parts that had ended as each began
 

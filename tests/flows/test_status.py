@@ -17,8 +17,8 @@ from tests.flows.graphs import CONFIG, Fit, Publish, Simulate, use, write_sst
 from tests.orchestration import eventually
 from tests.servers import serve
 from tradewind.store.root import Root
-from tradewind_flows import journal
 from tradewind_flows.cli import main
+from tradewind_flows.scheduler import journal
 
 
 @pytest.fixture

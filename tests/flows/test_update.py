@@ -13,10 +13,10 @@ import xarray as xr
 
 from tests.commands import SCRIPT, named, tradewind, update
 from tradewind.config import load
-from tradewind.jobs.pacemaker.experiments import Simulate
+from tradewind.pacemaker.jobs.experiments import Simulate
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
-from tradewind_flows.steps import Walk
+from tradewind_flows.scheduler.scheduler import Scheduler
 
 CONFIG = """\
 root: root
@@ -38,7 +38,7 @@ def config(tmp_path):
 
 
 def plan(config):
-    return Walk(load(config), Root(config.parent / "root")).go()
+    return Scheduler(load(config), Root(config.parent / "root")).go()
 
 
 def test_pitfall_22_a_failure_fails_the_flow_and_the_next_run_does_the_rest(config):

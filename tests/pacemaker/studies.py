@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import xarray as xr
 import yaml
 
-from tradewind.jobs.execution import Ledger
-from tradewind.jobs.job import Inputs
-from tradewind.jobs.pacemaker import run_jobs
-from tradewind.jobs.pacemaker.ensembles import ensembles
+from tradewind.engine.execution import Results
+from tradewind.engine.job import Inputs
+from tradewind.pacemaker.jobs import run_jobs
+from tradewind.pacemaker.jobs.ensembles import ensembles
 from tradewind.pacemaker.settings import PacemakerSettings
 from tradewind.store import datasets
 from tradewind.store.root import Root
@@ -31,7 +31,7 @@ def ingest(folder, **sources):
 @dataclass
 class Study:
     settings: PacemakerSettings
-    ledger: Ledger
+    ledger: Results
     ran: list[str]
 
     @property
@@ -58,7 +58,7 @@ class Study:
 
 def study(root, **section):
     settings = PacemakerSettings(**{"sst": "sst", "height": "height"} | section)
-    ledger, ran = Ledger(Root(root)), []
+    ledger, ran = Results(Root(root)), []
     for job in run_jobs(settings):
         for read in job.reads():
             ledger.datasets[read.dataset] = datasets.channel(ledger.root, read.dataset).latest()

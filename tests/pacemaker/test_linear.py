@@ -12,7 +12,7 @@ from tradewind import TradewindError
 from tradewind.climate.calendars import climatology, select_years, winter_means
 from tradewind.climate.reader import read
 from tradewind.climate.regions import Box, nino34, pattern_correlation
-from tradewind.enso.events import classify
+from tradewind.diagnostics.enso_events import classify
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
 

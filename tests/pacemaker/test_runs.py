@@ -23,8 +23,8 @@ from tests.pacemaker import toy
 from tests.pacemaker.studies import ingest, study
 from tradewind import TradewindError
 from tradewind.climate.calendars import climatology
-from tradewind.jobs.pacemaker import run_jobs
 from tradewind.pacemaker.emulator import Member
+from tradewind.pacemaker.jobs import run_jobs
 from tradewind.pacemaker.recorder import Run
 from tradewind.pacemaker.runner import simulate
 from tradewind.pacemaker.settings import PacemakerSettings

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 import xarray as xr
 
-from tradewind.climate.stamps import decode
+from tradewind.climate.time_axis import decode
 
 COLUMNS = (
     *("activity_id", "institution_id", "source_id", "experiment_id", "member_id", "table_id"),

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 
 from tradewind.climate.grids import Grid
 from tradewind.climate.land import is_ocean
-from tradewind.report import maps
-from tradewind.report.maps import Map, Scale
-from tradewind.report.projections import NORTH, WORLD, Rectangular, view_of
+from tradewind.plotting import maps
+from tradewind.plotting.maps import Map, Scale
+from tradewind.plotting.projections import NORTH, WORLD, Rectangular, view_of
 
 
 def field_on(lat, lon):

@@ -9,10 +9,11 @@ from click.testing import CliRunner
 import tradewind
 from tests.report.pages import Page, latest_page
 from tradewind.cli import main
-from tradewind.report import catalogue, page
-from tradewind.report.sheet import Lacks, Sheet
+from tradewind.pacemaker.study import STUDY
+from tradewind.plotting.builder import FigureBuilder, MissingInputError
+from tradewind.report import page
 from tradewind.store import releases
-from tradewind.store.artifacts import Derived
+from tradewind.store.artifacts import JobRecord
 from tradewind.store.root import Root
 
 AWKWARD = '<b id="x">$\\frac{a$ & {{ 1 + 1 }}</b>'
@@ -37,14 +38,14 @@ def publish(root, value, datasets=(), settings=None, synthetic=False, jobs=None,
         "headline_upper": value + 1, "headline_units": "1",
     } | attrs  # fmt: skip
     result.attrs = {name: value for name, value in result.attrs.items() if value is not None}
-    origin = Derived(
+    origin = JobRecord(
         job="pacemaker/release", job_version=1, key=str(value), inputs={}, synthetic=synthetic,
         settings={"settings": settings or {}},
     )  # fmt: skip
     provenance = {"datasets": {d["name"]: d for d in datasets}, "jobs": jobs or {}}
 
     def companions(*made):
-        return {"html": page.render("pacemaker", *made)}
+        return {"html": page.render(STUDY, *made)}
 
     releases.publish(Root(root), "pacemaker", result, origin, provenance, companions)
     return latest_page(root, "pacemaker")
@@ -55,17 +56,17 @@ def figures(monkeypatch):
     """One that is drawn, one that lacks its input and one that fails."""
 
     def drawn(result):
-        sheet = Sheet(result, "a", 1)
+        sheet = FigureBuilder(result, "a", 1)
         sheet.panel("a", result.emulator)
         sheet.omit("a curve", "`more.data`")
         return sheet
 
     def lacking(_):
-        raise Lacks("daily height")
+        raise MissingInputError("daily height")
 
     monkeypatch.delenv("TRADEWIND_FIGURES")
     broken = {"One": drawn, "Two": lacking, "Three": lambda _: 1 / 0}
-    monkeypatch.setitem(catalogue.FIGURES, "pacemaker", broken)
+    monkeypatch.setattr(STUDY, "figures", lambda: broken)
 
 
 def test_the_page_leads_with_the_headline_and_ends_with_how_to_cite(tmp_path):
@@ -142,7 +143,7 @@ def test_synthetic_data_and_stand_ins_are_named_on_page_and_figure(tmp_path, fig
     source = dataset("sst", synthetic=True)
     text = publish(tmp_path, 1.0, [source], synthetic=True, stand_in="random weights").text
     assert "Do not cite" in text and "STAND-IN: random weights" in text and "Huang" not in text
-    del catalogue.FIGURES["pacemaker"]["Three"]
+    del STUDY.figures()["Three"]
     ((number, figure),) = tradewind.figures(tradewind.open(tmp_path, "pacemaker")).items()
     assert number == 1
     assert (

@@ -7,11 +7,11 @@ import numpy as np
 import xarray as xr
 
 from tradewind.store import releases
-from tradewind.store.artifacts import Derived
+from tradewind.store.artifacts import JobRecord
 
 
 def origin(key="k", synthetic=False):
-    return Derived(job="a/b", job_version=1, key=key, settings={}, inputs={}, synthetic=synthetic)
+    return JobRecord(job="a/b", job_version=1, key=key, settings={}, inputs={}, synthetic=synthetic)
 
 
 def result(value, **variables):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.store.results import publish
 from tradewind.store import artifacts, pruning, releases
-from tradewind.store.artifacts import Artifact, Checkpoint, Derived
+from tradewind.store.artifacts import Artifact, Checkpoint, JobRecord
 from tradewind.store.manifests import digest
 from tradewind.store.root import Root
 
@@ -24,7 +24,9 @@ def key(name):
 
 def finish(root, name, job=JOB, extends=()):
     """An artifact with a file of its own, one that all share, and a run."""
-    origin = Derived(job=job, job_version=1, key=key(name), settings={}, inputs={}, synthetic=True)
+    origin = JobRecord(
+        job=job, job_version=1, key=key(name), settings={}, inputs={}, synthetic=True
+    )
     folders = [f"runs/{job}/{key(each)}" for each in (*extends, name)]
     root.replace(f"{folders[-1]}/z500.zarr/z500/0.0", b"maps")
     saved = artifacts.save(root, origin, {"own": name.encode(), "shared": b"same"})

@@ -15,6 +15,7 @@ import tradewind
 from tests.buckets import bucket
 from tests.store.results import origin, page, pointer, publish, read_plainly, result
 from tradewind import TradewindError
+from tradewind.enso.study import STUDY
 from tradewind.store import releases
 from tradewind.store.root import Root
 from tradewind_flows.cli import main
@@ -139,7 +140,7 @@ def test_companions_are_stored_before_the_commit_and_their_failure_stops_it(root
 )
 def test_an_impossible_result_is_not_published(root, tmp_path, wrong, message):
     with pytest.raises(TradewindError, match=message):
-        releases.publish(root, "enso", wrong, origin(), {})
+        releases.publish(root, "enso", wrong, origin(), {}, limits=STUDY.limits)
     assert not list(tmp_path.iterdir())
 
 

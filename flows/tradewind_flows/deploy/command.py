@@ -4,7 +4,7 @@ import json
 
 import click
 
-from tradewind.cli import options
+from tradewind.cli_support import options
 from tradewind.errors import TradewindError
 from tradewind_flows import commands
 
@@ -17,11 +17,11 @@ from tradewind_flows import commands
 def deploy(config: str, root: str | None, dry_run: bool, as_json: bool) -> None:
     """Register the monthly update with Prefect Cloud or another Prefect server."""
     from tradewind_flows.deploy import overview
-    from tradewind_flows.deploy.obstacles import obstacles, unpassed_variables
+    from tradewind_flows.deploy.preflight import preflight, unpassed_variables
     from tradewind_flows.project import open_project
 
     settings, store = open_project(config, root)
-    found = overview.overview(settings) | {"obstacles": obstacles(config, settings, store)}
+    found = overview.overview(settings) | {"obstacles": preflight(config, settings, store)}
     refusal = "\n  ".join([f"{config} cannot be deployed as it is:", *found["obstacles"]])
     if dry_run:
         click.echo(json.dumps(found, indent=1) if as_json else overview.dry_run_text(found))

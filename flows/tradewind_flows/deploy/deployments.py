@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tradewind.deployment import Deploy
-from tradewind.jobs.job import Needs
+from tradewind.config.deployment import Deploy
+from tradewind.engine.job import Resources
 from tradewind_flows.deploy import pools
 from tradewind_flows.project import reference
 
-_UPDATE = Needs(memory_gb=8, hours=27 * 24)
+_UPDATE = Resources(memory_gb=8, hours=27 * 24)
 """It runs the light jobs and waits for the others. A hung one ends before the next month's."""
-_WATCH = Needs(memory_gb=2, hours=1)
+_WATCH = Resources(memory_gb=2, hours=1)
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def deployments(deploy: Deploy) -> list[Deployment]:
     due at the same time.
     """
 
-    def of(role: str, sized: Deploy, needs: Needs, **more: Any) -> Deployment:
+    def of(role: str, sized: Deploy, needs: Resources, **more: Any) -> Deployment:
         return Deployment(
             flow=f"tradewind-{role}",
             name=deploy.name,
@@ -41,7 +41,7 @@ def deployments(deploy: Deploy) -> list[Deployment]:
             **more,
         )
 
-    step = of("step", deploy, Needs())
+    step = of("step", deploy, Resources())
     steps = {"steps": f"{step.flow}/{step.name}"}
     little_disk = deploy.kubernetes.model_copy(update={"disk_gb": 1})
     small = deploy.model_copy(update={"cpus": 1, "kubernetes": little_disk})

@@ -8,8 +8,8 @@ import yaml
 from cronsim import CronSim
 
 from tradewind.config import Config
-from tradewind.deployment import Deploy
-from tradewind.jobs.job import Needs
+from tradewind.config.deployment import Deploy
+from tradewind.engine.job import Resources
 from tradewind_flows.deploy import pools
 from tradewind_flows.deploy.deployments import Deployment, deployments
 
@@ -21,7 +21,7 @@ def overview(config: Config) -> Overview:
     deploy = config.deploy
     step, *others = each = deployments(deploy)
     variables = {d.flow: d.job_variables for d in (*others, step)}
-    if gpus := deploy.on_gpu(needs := Needs(gpu=True, memory_gb=16, hours=12), config.device):
+    if gpus := deploy.on_gpu(needs := Resources(gpu=True, memory_gb=16, hours=12), config.device):
         sized = pools.job_variables(deploy, needs, config.device)
         variables[f"{step.flow}-gpu"] = step.job_variables | sized
     return {

@@ -15,7 +15,7 @@ from prefect.settings import get_current_settings
 from prefect.utilities.importtools import import_object
 
 from tradewind import __version__
-from tradewind.deployment import Deploy
+from tradewind.config.deployment import Deploy
 from tradewind.errors import TradewindError
 from tradewind.redaction import conceal, redact
 from tradewind_flows.deploy import pools

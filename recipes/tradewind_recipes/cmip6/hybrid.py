@@ -7,7 +7,7 @@ import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from tradewind.climate import stamps
+from tradewind.climate import time_axis
 from tradewind.errors import TradewindError
 
 _SURFACE_PRESSURES = (30_000, 120_000)
@@ -47,7 +47,7 @@ def height_at(
 def _labels(axis: xr.DataArray) -> np.ndarray:
     if axis.name != "time":
         return axis.values
-    dates = stamps.decode(axis)
+    dates = time_axis.decode(axis)
     return np.c_[dates.months, dates.seconds]
 
 

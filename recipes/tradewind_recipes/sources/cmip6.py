@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import xarray as xr
 
-from tradewind.climate import axes, stamps
+from tradewind.climate import axes, time_axis
 from tradewind.climate.calendars import name_months
 from tradewind.cmip6 import CITATION
 from tradewind.errors import TradewindError
@@ -31,7 +31,7 @@ def held_months(dataset: xr.Dataset, variable: str | None) -> np.ndarray:
     time = axes.find_time(dataset[axes.choose_variable(dataset, variable, ())])
     if time is None or not time.size:
         raise TradewindError("has no time steps. Give a file with dated steps.")
-    return stamps.decode(time, axes.find_time_bounds(dataset, time)).months
+    return time_axis.decode(time, axes.find_time_bounds(dataset, time)).months
 
 
 class Cut(Settings):

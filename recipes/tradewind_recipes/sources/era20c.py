@@ -6,13 +6,13 @@ from contextlib import contextmanager
 import xarray as xr
 from pydantic import Field
 
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, missing_extra
 from tradewind.settings import Settings
 from tradewind.sources import File
 from tradewind_recipes import ranges
 from tradewind_recipes.daily import daily_means
 from tradewind_recipes.periods import monthly_file
-from tradewind_recipes.recipe import Recipe, missing_extra
+from tradewind_recipes.recipe import Recipe
 
 _GRIB = (".grb", ".grib", ".grb1", ".grib1", ".grb2", ".grib2")
 _MONTHS = range(1900 * 12, 2011 * 12)

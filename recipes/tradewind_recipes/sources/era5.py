@@ -8,7 +8,7 @@ import xarray as xr
 
 from tradewind.climate import axes
 from tradewind.climate.regridding import Target
-from tradewind.climate.stamps import decode
+from tradewind.climate.time_axis import decode
 from tradewind_recipes import ranges
 from tradewind_recipes.cds import CDSRecipe
 from tradewind_recipes.daily import daily_means

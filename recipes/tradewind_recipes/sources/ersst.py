@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import xarray as xr
 
-from tradewind.climate.stamps import decode
+from tradewind.climate.time_axis import decode
 from tradewind.errors import TradewindError
 from tradewind.redaction import redact
 from tradewind.sources import File

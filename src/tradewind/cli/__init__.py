@@ -6,16 +6,13 @@ from typing import Any
 import click
 
 from tradewind import __version__
-from tradewind.cli.blocking import blocking
 from tradewind.cli.convert import convert
-from tradewind.cli.enso import enso
-from tradewind.cli.feedback import feedback
 from tradewind.cli.report import report
-from tradewind.cli.teleconnection import teleconnection
 from tradewind.errors import TradewindError, debug_log, explain
 from tradewind.redaction import conceal
+from tradewind.studies import modules_named
 
-_ON_FILES = [blocking, convert, enso, feedback, report, teleconnection]
+_ON_FILES = [convert, report, *(c for module in modules_named("cli") for c in module.COMMANDS)]
 
 
 class _Main(click.Group):

@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-from tradewind.cli import options
+from tradewind.cli_support import options
 
 
 @click.command()
@@ -28,7 +28,7 @@ def convert(
     plot: str | None,
 ) -> None:
     """Turn gridded NetCDF, gzip or Zarr FILES into one canonical Zarr store."""
-    from tradewind.cli.output import draw, replacing
+    from tradewind.cli_support.output import draw, replacing
     from tradewind.climate.grids import Grid
     from tradewind.climate.reader import open_record
     from tradewind.climate.record import as_attribute, corrections
@@ -37,7 +37,7 @@ def convert(
     from tradewind.store.fields import FieldWriter
     from tradewind.store.metadata import global_attributes
     from tradewind.store.outputs import MARK, STORE
-    from tradewind.store.whole import IN_SECONDS, open_whole
+    from tradewind.store.strict_zarr import IN_SECONDS, open_strict
     from tradewind.store.zarrs import split
 
     select = {"level": level} if level else None
@@ -67,4 +67,4 @@ def convert(
     if notes:
         log.warning("Note: %s.", attrs["corrections"])
     if plot:
-        draw(open_whole(*split(output), decode_times=IN_SECONDS), plot)
+        draw(open_strict(*split(output), decode_times=IN_SECONDS), plot)

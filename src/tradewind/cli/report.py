@@ -2,14 +2,16 @@
 
 import click
 
+from tradewind.studies import STUDIES
+
 
 @click.command()
-@click.argument("study", type=click.Choice(["enso", "pacemaker", "feedback"], case_sensitive=False))
+@click.argument("study", type=click.Choice(STUDIES, case_sensitive=False))
 @click.option("--root", required=True, metavar="URL", help="Where the release is.")
 @click.option("--as-of", metavar="DATE", help="Take the release that was current then.")
 @click.option("-o", "--output", required=True, metavar="FOLDER", help="A path or URL.")
 def report(study: str, root: str, as_of: str | None, output: str) -> None:
     """Write a release's report, and each of its figures as PNG and PDF."""
-    from tradewind.report.export import export_report
+    from tradewind.export import export_report
 
     click.echo("\n".join(export_report(root, study, output, as_of)))

@@ -7,7 +7,7 @@ import xarray as xr
 
 from tradewind.climate.calendars import day_numbers, seconds_since_1970, stretch_means
 from tradewind.climate.record import Record, corrections
-from tradewind.climate.stamps import DAY
+from tradewind.climate.time_axis import DAY
 from tradewind.errors import TradewindError
 
 _FEWEST_CELLS, _MOST_CELLS = 8_000_000, 48_000_000

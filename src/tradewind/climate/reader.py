@@ -7,8 +7,8 @@ from typing import get_args
 import numpy as np
 import xarray as xr
 
+from tradewind.climate.file_variable import FileVariable, Selection
 from tradewind.climate.files import open_dataset, reading
-from tradewind.climate.piece import Piece, Selection
 from tradewind.climate.record import Record, concatenate
 from tradewind.climate.regridding import Target
 from tradewind.errors import TradewindError
@@ -38,13 +38,13 @@ def open_record(
             if isinstance(data, xr.DataArray):
                 data = data.to_dataset(name=data.name or "field")
             with reading("the input"):
-                pieces = [Piece(data, "the input", variable, select, preferred)]
+                pieces = [FileVariable(data, "the input", variable, select, preferred)]
         else:
             pieces = []
             for url in expand(data):
                 with reading(label := redact(url)):
                     dataset = stack.enter_context(open_dataset(url))
-                    pieces.append(Piece(dataset, label, variable, select, preferred))
+                    pieces.append(FileVariable(dataset, label, variable, select, preferred))
         yield Record([piece.header for piece in pieces], pieces.__getitem__, grid, gaps=gaps)
 
 

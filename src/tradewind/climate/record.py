@@ -8,8 +8,8 @@ import xarray as xr
 
 from tradewind.climate import quantities
 from tradewind.climate.calendars import Years
+from tradewind.climate.file_variable import FileVariable, Header
 from tradewind.climate.files import reading
-from tradewind.climate.piece import Header, Piece
 from tradewind.climate.regridding import Target, regrid
 from tradewind.climate.timeline import Timeline, join, name_files
 from tradewind.errors import TradewindError
@@ -37,7 +37,7 @@ class Record:
     def __init__(
         self,
         headers: list[Header],
-        piece: Callable[[int], Piece],
+        piece: Callable[[int], FileVariable],
         target: Target | None = None,
         years: Years | None = None,
         gaps: bool = False,

@@ -7,7 +7,7 @@ import cftime
 import numpy as np
 
 from tradewind.climate.calendars import Years, month_starts, name_months, name_years
-from tradewind.climate.stamps import DAY, GREGORIAN, Stamps, gaps
+from tradewind.climate.time_axis import DAY, GREGORIAN, TimeAxis, gaps
 from tradewind.errors import TradewindError
 
 Frequency = Literal["yr", "mon", "day", "other"]
@@ -29,7 +29,7 @@ def name_files(labels: list[str]) -> str:
 
 
 def join(
-    stamps: list[Stamps], labels: list[str], years: Years | None = None, allow_gaps: bool = False
+    stamps: list[TimeAxis], labels: list[str], years: Years | None = None, allow_gaps: bool = False
 ) -> Timeline:
     """Order the steps that fall in `years`, and refuse repeats and, by default, gaps.
 
@@ -76,7 +76,7 @@ def join(
     return Timeline(time, frequency, file, step)
 
 
-def _frequency(stamps: list[Stamps]) -> Frequency:
+def _frequency(stamps: list[TimeAxis]) -> Frequency:
     stated = [s.spans for s in stamps if s.spans is not None]
     days = np.concatenate(stated) if stated else gaps(stamps)
     if not days.size:
@@ -90,7 +90,7 @@ def _frequency(stamps: list[Stamps]) -> Frequency:
     return "day" if 0.99 < usual < 1.01 else "other"
 
 
-def _could_be_annual(stamps: Stamps) -> bool:
+def _could_be_annual(stamps: TimeAxis) -> bool:
     """Annual means are stamped at the start, middle or end of their year; Marches are not."""
     month, day = stamps.months % 12 + 1, stamps.seconds // DAY + 1
     at_end = ((month == 1) & (day == 1)) | ((month == 12) & (day >= 30))
@@ -98,7 +98,7 @@ def _could_be_annual(stamps: Stamps) -> bool:
 
 
 def _instants(
-    stamps: list[Stamps], frequency: Frequency, subject: str
+    stamps: list[TimeAxis], frequency: Frequency, subject: str
 ) -> tuple[np.ndarray, np.ndarray]:
     calendar, *others = sorted({s.calendar for s in stamps})
     if others:

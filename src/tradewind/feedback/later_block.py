@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tradewind.learning.lanes import LANES, fma, load_3x3, store
+from tradewind.learning.simd import LANES, fma, load_3x3, store
 
 _kernel = numba.njit(cache=True, nogil=True)
 

@@ -5,22 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import xarray as xr
-
 from tradewind.phrases import some
-from tradewind.report.wording import number
+from tradewind.plotting.formatting import number
 from tradewind.store.releases import Release
 from tradewind.store.study import CREDITS
 
-_CAUSES = {
-    "network-or-settings": "networks or settings",
-    "revisions": "revised data",
-    "new-months": "new months",
-}
 _MOST_NAMED = 6
 
 
-def movement(result: xr.Dataset, release: Release, previous: Release) -> str:
+def movement(release: Release, previous: Release, causes: str | None) -> str:
     """How far the headline moved and, if the study measured it, which part each cause had."""
     before, now = previous.headlines()[-1], release.headlines()[-1]
     if before.value is None or now.value is None:
@@ -30,11 +23,7 @@ def movement(result: xr.Dataset, release: Release, previous: Release) -> str:
         f"From {number(before.value, '.3f')} in release {previous.release} to "
         f"{number(now.value, '.3f')}{units}: {number(now.value - before.value, '+.3f')}."
     )
-    if "feedback_change" in result:
-        parts = result.feedback_change.to_series().items()
-        named = (f"{number(part, '+.3f')} from {_CAUSES[str(cause)]}" for cause, part in parts)
-        text += f" Of that, {', '.join(named)}."
-    return text
+    return f"{text} {causes}" if causes else text
 
 
 def reasons(release: Release, previous: Release) -> list[str]:

@@ -1,5 +1,6 @@
 """A release's report: one HTML page that needs no other file and no network."""
 
+import json
 import os
 import re
 from base64 import b64encode
@@ -11,22 +12,22 @@ import xarray as xr
 from markupsafe import Markup, escape
 
 from tradewind.errors import explain
+from tradewind.plotting import formatting
+from tradewind.plotting.labels import warnings
 from tradewind.progress import log
-from tradewind.report import changes, wording
+from tradewind.report import changes
+from tradewind.report.card import Reported
 from tradewind.report.credits import credits
-from tradewind.report.enso import card as enso
-from tradewind.report.feedback import card as feedback
-from tradewind.report.labels import warnings
-from tradewind.report.pacemaker import card as pacemaker
-from tradewind.report.plates import Plate, plates
+from tradewind.report.rendering import RenderedFigure, render_figures
 from tradewind.store.metadata import SYNTHETIC
 from tradewind.store.releases import Release
 
-_CARDS = {"enso": enso.card, "pacemaker": pacemaker.card, "feedback": feedback.card}
 _DPI = 180
 
 
-def render(study: str, result: xr.Dataset, release: Release, previous: Release | None) -> bytes:
+def render(
+    study: Reported, result: xr.Dataset, release: Release, previous: Release | None
+) -> bytes:
     """The page to publish. After any fault it is a short one, for a result outweighs its report.
 
     `TRADEWIND_FIGURES=off` leaves the figures out.
@@ -34,39 +35,40 @@ def render(study: str, result: xr.Dataset, release: Release, previous: Release |
     try:
         wanted = os.environ.get("TRADEWIND_FIGURES", "").lower() != "off"
         return compose(
-            study, result, release, previous, plates(study, result, _DPI) if wanted else ()
+            study, result, release, previous, render_figures(study, result, _DPI) if wanted else ()
         )
     except Exception as error:
         note = f"The report could not be written ({explain(error)}). The result is whole."
-        log.warning("%s: %s", study, note)
+        log.warning("%s: %s", study.name, note)
         short = Markup("<!doctype html><meta charset=utf-8><title>{}</title><p>{}<p>{}")
-        return short.format(study, release.headline, note).encode()
+        return short.format(study.name, release.headline, note).encode()
 
 
 def compose(
-    study: str,
+    study: Reported,
     result: xr.Dataset,
     release: Release,
     previous: Release | None,
-    figures: Iterable[Plate],
+    figures: Iterable[RenderedFigure],
 ) -> bytes:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"prose": _prose, "number": wording.number, "base64": _base64}
+    environment.filters |= {"prose": _prose, "number": formatting.number, "base64": _base64}
     environment.filters["unlabelled"] = lambda headline: headline.removeprefix(f"[{SYNTHETIC}] ")
     page = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
-    lacks = result.attrs.get("lacks", "nothing")
+    # The first releases of format 1 hold the sentence in `lacks` alone, which is shown as it is.
+    listed, sentence = (result.attrs.get(name) for name in ("lacks_list", "lacks"))
     return page.render(
-        study=study,
+        study=study.name,
         about=result.attrs,
         release=release,
         now=release.headlines()[-1],
         warnings=warnings(result),
-        movement=previous and changes.movement(result, release, previous),
+        movement=previous and changes.movement(release, previous, study.explain_change(result)),
         reasons=previous and changes.reasons(release, previous),
-        card=_CARDS[study](result),
-        lacks=[] if lacks == "nothing" else lacks.split("; "),
+        card=study.trust_card(result),
+        lacks=json.loads(listed) if listed else list(filter(None, [sentence])),
         figures=list(figures),
         credits=credits(release),
     ).encode()
@@ -74,7 +76,7 @@ def compose(
 
 def _prose(text: str) -> Markup:
     """Escaped text, with typeset units and numbers, and with `settings` as code."""
-    text = re.sub(r"(?<=[ (])-(?=\d)", "\N{MINUS SIGN}", wording.typeset(text))
+    text = re.sub(r"(?<=[ (])-(?=\d)", "\N{MINUS SIGN}", formatting.typeset(text))
     safe = escape(re.sub(r"(?<=\.\d\d) to (?=\S?\d)", "\N{NBSP}to\N{NBSP}", text))
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(safe)))
 

@@ -14,7 +14,7 @@ from tradewind.redaction import redact_settings
 from tradewind.store.manifests import Manifest, digest
 from tradewind.store.metadata import global_attributes
 from tradewind.store.root import Root, concurrently
-from tradewind.store.whole import IN_SECONDS
+from tradewind.store.strict_zarr import IN_SECONDS
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Folders:
 Outputs = Mapping[str, xr.Dataset | bytes | Folders]
 
 
-class Derived(Manifest):
+class JobRecord(Manifest):
     """How a job's result came about."""
 
     job: str
@@ -38,7 +38,7 @@ class Derived(Manifest):
     inputs: dict[str, str]
     """A hash of the content that it read from each dataset, artifact and plug-in."""
 
-    def changed_since(self, earlier: "Derived") -> list[str]:
+    def changed_since(self, earlier: "JobRecord") -> list[str]:
         """The names of its inputs that differ from those of an earlier result."""
         return changed(self.inputs, earlier.inputs)
 
@@ -58,7 +58,7 @@ def changed(inputs: Mapping[str, str], earlier: Mapping[str, str]) -> list[str]:
     return [name for name, value in inputs.items() if not same(value, earlier.get(name, ""))]
 
 
-class Artifact(Derived):
+class Artifact(JobRecord):
     files: dict[str, str]
     """The SHA-256 of each output, which is also its place."""
     folders: list[str] = []
@@ -85,7 +85,7 @@ def newest(root: Root, job: str) -> Artifact | None:
     return max(every(root, job), key=lambda artifact: artifact.created, default=None)
 
 
-def save(root: Root, origin: Derived, outputs: Outputs) -> Artifact:
+def save(root: Root, origin: JobRecord, outputs: Outputs) -> Artifact:
     """Store the outputs, then the manifest. If another run was first, its artifact stands."""
     files, folders = {}, []
     for name, output in outputs.items():

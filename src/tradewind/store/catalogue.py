@@ -8,12 +8,12 @@ from tradewind.store.channel import standing
 from tradewind.store.root import Root, concurrently
 
 if TYPE_CHECKING:
-    from tradewind.store.study import Release, Study
+    from tradewind.store.study import Release, StudyReleases
 
 _MEDIA = {"html": "text/html", "csv": "text/csv"}
 
 
-def update(study: "Study", names: Sequence[str]) -> None:
+def update(study: "StudyReleases", names: Sequence[str]) -> None:
     """Write from the leaves up, so that no link ever dangles. `names` are all the studies."""
     study.root.derive(f"{study.folder}/collection.json", lambda: _collection(study))
     study.root.derive("results/catalog.json", lambda: _catalog(study.root, names))
@@ -36,7 +36,7 @@ def _catalog(root: Root, names: Sequence[str]) -> bytes | None:
     )
 
 
-def _collection(study: "Study") -> bytes | None:
+def _collection(study: "StudyReleases") -> bytes | None:
     """The standing releases. Their items are written first."""
     marks = study.marks()
     if not marks["json"]:

@@ -27,7 +27,7 @@ from tradewind.redaction import redact
 from tradewind.store.channel import Channel, Numbered
 from tradewind.store.manifests import digest
 from tradewind.store.root import Root
-from tradewind.store.whole import IN_SECONDS, open_whole
+from tradewind.store.strict_zarr import IN_SECONDS, open_strict
 
 
 class InputFile(BaseModel):
@@ -41,7 +41,7 @@ class InputFile(BaseModel):
     """Where its time steps lie in the dataset, if they lie together."""
 
 
-class Dataset(Numbered):
+class DatasetManifest(Numbered):
     pointer_omits: ClassVar[set[str]] = {"files", "months", "first_declaration", "code"}
 
     name: str
@@ -94,8 +94,8 @@ class Dataset(Numbered):
         return digest([self.layout, self.synthetic, months])
 
 
-def channel(root: Root, name: str) -> Channel[Dataset]:
-    return Channel(root, f"datasets/{name}", Dataset)
+def channel(root: Root, name: str) -> Channel[DatasetManifest]:
+    return Channel(root, f"datasets/{name}", DatasetManifest)
 
 
 def layout(field: xr.DataArray) -> str:
@@ -118,7 +118,7 @@ def hash_months(steps: Iterable[tuple[int, bytes]]) -> dict[str, str]:
     return {name: digest(joined)[:20] for name, joined in months.items()}
 
 
-def damaged(root: Root, dataset: Dataset) -> TradewindError:
+def damaged(root: Root, dataset: DatasetManifest) -> TradewindError:
     """Set a damaged copy aside, so that the next update ingests it again; the error says so."""
     releases = channel(root, dataset.name)
     with suppress(OSError):  # a reader may have no right to write; the update will find it too
@@ -130,10 +130,10 @@ def damaged(root: Root, dataset: Dataset) -> TradewindError:
     )
 
 
-def open_copy(root: Root, dataset: Dataset) -> xr.Dataset:
+def open_copy(root: Root, dataset: DatasetManifest) -> xr.Dataset:
     """Its store, lazily. A height that is not in metres was stored unconverted, and is unfit."""
     folder = f"{channel(root, dataset.name).folder}/{dataset.zarr}"
-    store = open_whole(root, folder, lambda: damaged(root, dataset), decode_times=IN_SECONDS)
+    store = open_strict(root, folder, lambda: damaged(root, dataset), decode_times=IN_SECONDS)
     field = store[dataset.variable]
     if quantities.identify(field) == quantities.HEIGHT and field.attrs.get("units") != "m":
         raise damaged(root, dataset)
@@ -141,7 +141,7 @@ def open_copy(root: Root, dataset: Dataset) -> xr.Dataset:
 
 
 def load(
-    root: Root, dataset: Dataset, years: Years | None = None, grid: Target | None = None
+    root: Root, dataset: DatasetManifest, years: Years | None = None, grid: Target | None = None
 ) -> xr.DataArray:
     """Read some years, a chunk at a time, and check them against their hashes."""
     field = open_copy(root, dataset)[dataset.variable]

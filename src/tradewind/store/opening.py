@@ -9,7 +9,7 @@ import xarray as xr
 from tradewind.errors import TradewindError
 from tradewind.store.manifests import FORMAT
 from tradewind.store.root import Root
-from tradewind.store.study import Study
+from tradewind.store.study import StudyReleases
 from tradewind.urls import Location
 
 
@@ -24,7 +24,7 @@ def open_release(root: Location, study: str, as_of: str | date | None = None) ->
         A date, meaning its end, or a time. UTC unless it says otherwise. A release that has been
         withdrawn since opens with a warning, and has the reason in its attribute `withdrawn`.
     """
-    releases, moment = Study(Root(root), study), _moment(as_of)
+    releases, moment = StudyReleases(Root(root), study), _moment(as_of)
     if moment is None and (zarr := _pointed_to(releases)):
         return releases.open(zarr)
     release = releases.require(moment)
@@ -36,7 +36,7 @@ def open_release(root: Location, study: str, as_of: str | date | None = None) ->
     return result
 
 
-def _pointed_to(releases: Study) -> str | None:
+def _pointed_to(releases: StudyReleases) -> str | None:
     """The store that `latest.json` names. If anything is amiss, the manifests say what."""
     try:
         pointer = json.loads(releases.root.read(f"{releases.folder}/latest.json") or b"")

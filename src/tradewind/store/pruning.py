@@ -15,7 +15,8 @@ from tradewind.store import artifacts, datasets
 from tradewind.store.artifacts import Artifact
 from tradewind.store.channel import standing
 from tradewind.store.root import Root, Stored, concurrently
-from tradewind.store.study import STUDIES, Release, Study
+from tradewind.store.study import Release, StudyReleases
+from tradewind.studies import STUDIES
 
 _DAY = 86_400
 _FOLDERS = ("results", "datasets", "artifacts", "checkpoints", "runs", "extracts", "orders")
@@ -76,7 +77,7 @@ class _Survey:
         self._children: dict[str, list[str]] = defaultdict(list)
         for unit in self._units:
             self._children[unit.rpartition("/")[0]].append(unit)
-        self._studies = [(study := Study(root, name), study.marks()) for name in STUDIES]
+        self._studies = [(study := StudyReleases(root, name), study.marks()) for name in STUDIES]
         self._releases: list[Release] = [
             release
             for study, marks in self._studies

@@ -9,37 +9,38 @@ import xarray as xr
 
 from tradewind.errors import TradewindError
 from tradewind.store import checksums, zarrs
-from tradewind.store.artifacts import Derived
+from tradewind.store.artifacts import JobRecord
 from tradewind.store.checksums import CONSOLIDATED
 from tradewind.store.metadata import SYNTHETIC, conform, global_attributes
 from tradewind.store.root import Root, md5
-from tradewind.store.study import STUDIES, Headline, Release, Study
+from tradewind.store.study import Headline, Release, StudyReleases
 from tradewind.store.validation import validate
 
-__all__ = ["STUDIES", "Headline", "Release", "channel", "publish"]
+__all__ = ["Headline", "Release", "channel", "publish"]
 
 Companions = Callable[[xr.Dataset, Release, Release | None], Mapping[str, bytes]]
 """Files to store beside a result, by suffix, from it, its manifest and the release before."""
 
 
-def channel(root: Root, study: str) -> Study:
-    return Study(root, study)
+def channel(root: Root, study: str) -> StudyReleases:
+    return StudyReleases(root, study)
 
 
 def publish(
     root: Root,
     study: str,
     result: xr.Dataset,
-    origin: Derived,
+    origin: JobRecord,
     provenance: dict[str, dict],
     companions: Companions | None = None,
+    limits: Mapping[str, tuple[float, float]] | None = None,
 ) -> Release:
     """Validate a result, write it, read it back, and only then let `latest.json` point to it.
 
     If another update has just published the same key, its release stands.
     """
     releases = channel(root, study)
-    validate(study, result, provenance.get("datasets", {}))
+    validate(study, result, provenance.get("datasets", {}), limits or {})
     marks = releases.marks()
     if hold := releases.hold(origin.key, marks):
         raise TradewindError(hold)
@@ -73,7 +74,7 @@ def publish(
 
 
 def _manifest(
-    number: str, result: xr.Dataset, origin: Derived, provenance: dict, history: list[Headline]
+    number: str, result: xr.Dataset, origin: JobRecord, provenance: dict, history: list[Headline]
 ) -> Release:
     own = Headline(
         release=number,
@@ -90,7 +91,7 @@ def _manifest(
     )
 
 
-def _commit(releases: Study, release: Release) -> Release:
+def _commit(releases: StudyReleases, release: Release) -> Release:
     """Commit, unless a withdrawal or another update came first."""
     marks = releases.marks()
     if hold := releases.hold(release.key, marks):

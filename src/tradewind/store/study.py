@@ -9,12 +9,12 @@ from pydantic import BaseModel, JsonValue
 
 from tradewind.errors import TradewindError
 from tradewind.store import catalogue
-from tradewind.store.artifacts import Artifact, Derived
+from tradewind.store.artifacts import Artifact, JobRecord
 from tradewind.store.channel import Channel, Marks, Numbered, standing
 from tradewind.store.root import Root
-from tradewind.store.whole import find_damage, open_whole
+from tradewind.store.strict_zarr import find_damage, open_strict
+from tradewind.studies import STUDIES
 
-STUDIES = ("enso", "pacemaker", "feedback")
 CREDITS = ("licence", "citation", "commercial_use")
 """The fields of a dataset that a release passes on to its readers."""
 
@@ -33,7 +33,7 @@ class Headline(BaseModel):
     """Why, if it was."""
 
 
-class Release(Derived, Numbered):
+class Release(JobRecord, Numbered):
     pointer_omits: ClassVar[set[str]] = {"settings", "inputs", "provenance", "history", "md5s"}
 
     headline: str
@@ -78,7 +78,7 @@ class Release(Derived, Numbered):
         return self.history or [Headline(**own)]
 
 
-class Study(Channel[Release]):
+class StudyReleases(Channel[Release]):
     def __init__(self, root: Root, name: str) -> None:
         if (name := name.lower()) not in STUDIES:
             raise TradewindError(f"there is no study '{name}'. Choose {', '.join(STUDIES)}.")
@@ -106,7 +106,7 @@ class Study(Channel[Release]):
 
     def open(self, zarr: str) -> xr.Dataset:
         """A release's result, lazily. A lost chunk is an error, and never missing data."""
-        return open_whole(self.root, f"{self.folder}/{zarr}")
+        return open_strict(self.root, f"{self.folder}/{zarr}")
 
     def finished(self, key: str, marks: Marks | None = None) -> Release | None:
         """The current release, if it has this key and is not damaged."""

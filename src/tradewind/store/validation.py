@@ -1,25 +1,21 @@
 """What must hold of a result before it is published."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import xarray as xr
 
 from tradewind.errors import TradewindError
 
-_POSSIBLE = {
-    "enso": {"projection": (0, 10), "observed_amplitude": (0, 10), "weight": (0, 1)},
-    "pacemaker": {"composite": (-1000, 1000), "nino34": (10, 45)},
-    "feedback": {"feedback": (-20, 20)},
-}
-"""Far beyond any climate, in K, m, degC and W m-2 K-1: they catch faults, and never surprises."""
+Limits = Mapping[str, tuple[float, float]]
+"""The lowest and highest possible value of some variables, by name."""
 _ROUNDING = 1e-6
 
 
-def validate(study: str, result: xr.Dataset, datasets: dict[str, dict]) -> None:
+def validate(study: str, result: xr.Dataset, datasets: dict[str, dict], possible: Limits) -> None:
     """Refuse impossible values, and copies of the `datasets` that may not be passed on."""
-    if faults := [*_impossible(study, result), *_inconsistent(result)]:
+    if faults := [*_impossible(result, possible), *_inconsistent(result)]:
         raise TradewindError(
             f"the {study} result was not published: {'; '.join(faults)}. "
             "Check its sources and settings."
@@ -32,11 +28,11 @@ def validate(study: str, result: xr.Dataset, datasets: dict[str, dict]) -> None:
         )
 
 
-def _impossible(study: str, result: xr.Dataset) -> Iterator[str]:
+def _impossible(result: xr.Dataset, possible: Limits) -> Iterator[str]:
     for name, variable in result.data_vars.items():
         if variable.dtype.kind != "f":
             continue
-        limits = _POSSIBLE[study].get(str(name))
+        limits = possible.get(str(name))
         if limits and variable.isnull().all():
             yield f"'{name}' holds no value"
         if re.search(r"(^|_)[pq]_value$", str(name)):

@@ -27,13 +27,13 @@ from tests.recipes.bench import Bench
 from tests.servers import serve
 from tradewind import TradewindError
 from tradewind.climate.grids import Grid
-from tradewind.jobs.pacemaker import run_jobs
 from tradewind.pacemaker.dlesym import library, states
 from tradewind.pacemaker.dlesym.coupler import Coupler
 from tradewind.pacemaker.dlesym.healpix import ToMap, map_grid
 from tradewind.pacemaker.dlesym.padding import Padding
 from tradewind.pacemaker.dlesym.settings import REVISION, DLESyMSettings
 from tradewind.pacemaker.emulator import Cells, Member, Setup
+from tradewind.pacemaker.jobs import run_jobs
 from tradewind.pacemaker.nudging import Nudging
 from tradewind.pacemaker.settings import PacemakerSettings
 from tradewind.pacemaker.target import Target

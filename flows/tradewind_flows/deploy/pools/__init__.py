@@ -4,14 +4,14 @@ from typing import Any
 
 from prefect.utilities.templating import apply_values, find_placeholders
 
-from tradewind.deployment import Deploy
-from tradewind.jobs.job import Needs
+from tradewind.config.deployment import Deploy
+from tradewind.engine.job import Resources
 from tradewind_flows.deploy.pools import docker, kubernetes, process, vertex
 
 _KINDS = {"process": process, "docker": docker, "kubernetes": kubernetes, "vertex-ai": vertex}
 
 
-def job_variables(deploy: Deploy, needs: Needs, device: str = "auto") -> dict[str, Any]:
+def job_variables(deploy: Deploy, needs: Resources, device: str = "auto") -> dict[str, Any]:
     """What gives one flow run its image, GPU, memory and time limit.
 
     Each key is always present, so that none is inherited from the deployment. The environment is

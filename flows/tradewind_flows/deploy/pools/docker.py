@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tradewind.deployment import Deploy
-from tradewind.jobs.job import Needs
+from tradewind.config.deployment import Deploy
+from tradewind.engine.job import Resources
 
 CONFIGURATION: dict[str, Any] = {
     "image": "{{ image }}",
@@ -15,7 +15,7 @@ CONFIGURATION: dict[str, Any] = {
 }
 
 
-def variables(deploy: Deploy, needs: Needs, gpu: bool) -> dict[str, Any]:
+def variables(deploy: Deploy, needs: Resources, gpu: bool) -> dict[str, Any]:
     return {
         "image": deploy.gpu_image if gpu else deploy.image,
         "memory": f"{round(needs.memory_gb * 1024)}m",

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tradewind.deployment import Deploy
-from tradewind.jobs.job import Needs
+from tradewind.config.deployment import Deploy
+from tradewind.engine.job import Resources
 from tradewind_flows.deploy.pools.limits import STOP_SECONDS, deadline_seconds
 
 _GPU = "nvidia.com/gpu"
@@ -54,7 +54,7 @@ CONFIGURATION: dict[str, Any] = {
 }
 
 
-def variables(deploy: Deploy, needs: Needs, gpu: bool) -> dict[str, Any]:
+def variables(deploy: Deploy, needs: Resources, gpu: bool) -> dict[str, Any]:
     cluster = deploy.kubernetes
     limits = {"memory": _mebibytes(needs.memory_gb)} | ({_GPU: "1"} if gpu else {})
     shared = {"cpu": str(deploy.cpus), "ephemeral-storage": _mebibytes(cluster.disk_gb)}

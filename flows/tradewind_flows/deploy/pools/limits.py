@@ -1,6 +1,6 @@
 """The time that a container is allowed beyond its job's own."""
 
-from tradewind.jobs.job import Needs
+from tradewind.engine.job import Resources
 
 START_SECONDS = 6 * 3600
 """To wait for a spot machine, boot it and pull the image."""
@@ -8,6 +8,6 @@ STOP_SECONDS = 60
 """From SIGTERM to SIGKILL. Prefect's supervisor gives the job 30 of them to save a restart."""
 
 
-def deadline_seconds(needs: Needs) -> int:
+def deadline_seconds(needs: Resources) -> int:
     """When the platform ends a job that its own time-out has failed to end."""
     return round(needs.hours * 3600) + START_SECONDS

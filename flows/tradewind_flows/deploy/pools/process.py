@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from tradewind.deployment import Deploy
-from tradewind.jobs.job import Needs
+from tradewind.config.deployment import Deploy
+from tradewind.engine.job import Resources
 
 CONFIGURATION: dict[str, Any] = {}
 
 
-def variables(deploy: Deploy, needs: Needs, gpu: bool) -> dict[str, Any]:
+def variables(deploy: Deploy, needs: Resources, gpu: bool) -> dict[str, Any]:
     return {}
 
 

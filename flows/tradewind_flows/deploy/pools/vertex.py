@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from tradewind.deployment import Deploy
+from tradewind.config.deployment import Deploy
+from tradewind.engine.job import Resources
 from tradewind.errors import TradewindError
-from tradewind.jobs.job import Needs
 from tradewind_flows.deploy.pools.limits import deadline_seconds
 
 _CORES = (4, 8, 16, 32, 64, 96)
@@ -33,7 +33,7 @@ CONFIGURATION: dict[str, Any] = {
 }
 
 
-def variables(deploy: Deploy, needs: Needs, gpu: bool) -> dict[str, Any]:
+def variables(deploy: Deploy, needs: Resources, gpu: bool) -> dict[str, Any]:
     vertex = deploy.vertex
     assert vertex
     with_gpu = {

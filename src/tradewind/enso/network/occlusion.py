@@ -10,7 +10,7 @@ from tradewind.enso.network.cpu.occlusion import first_dense_changes
 from tradewind.enso.network.cpu.workers import Spans, in_parallel
 from tradewind.enso.network.model import AmplitudeNetwork, Parts, frozen_block
 from tradewind.errors import TradewindError
-from tradewind.learning.lanes import LANES
+from tradewind.learning.simd import LANES
 
 Patch = int | tuple[int, int]
 

@@ -8,7 +8,7 @@ from tradewind.enso.network.cpu import passes
 from tradewind.enso.network.cpu.memory import cells, lane_starts, padded_cells
 from tradewind.enso.network.cpu.workers import Spans, in_parallel
 from tradewind.enso.network.fused import Operands
-from tradewind.learning.lanes import LANES
+from tradewind.learning.simd import LANES
 
 
 def _job(operands: Operands) -> passes.Job:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from tradewind.learning.lanes import LANES
+from tradewind.learning.simd import LANES
 
 _own = threading.local()
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tradewind.enso.network.cpu.stencil import activate, convolve, gather, inner, outer
-from tradewind.learning.lanes import cell, fma, load, maximum, store
+from tradewind.learning.simd import cell, fma, load, maximum, store
 
 
 @inner

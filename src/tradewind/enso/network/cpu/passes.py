@@ -10,7 +10,7 @@ import numpy as np
 
 from tradewind.enso.network.block import SLOPE
 from tradewind.enso.network.cpu.stencil import convolve, inner, outer, stage
-from tradewind.learning.lanes import (
+from tradewind.learning.simd import (
     LANES,
     across,
     at_first_maximum,

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from tradewind.enso.network.block import SLOPE
-from tradewind.learning.lanes import (
+from tradewind.learning.simd import (
     LANES,
     fma,
     load,

@@ -1,0 +1,1 @@
+"""Where steps run: as Prefect tasks in this process, or each in a container."""

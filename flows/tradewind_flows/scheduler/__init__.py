@@ -1,0 +1,1 @@
+"""Deciding which steps of the job graph must run, and running them in order."""

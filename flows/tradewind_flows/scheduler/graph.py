@@ -1,0 +1,63 @@
+"""The whole graph: the studies, and every dataset that the configuration names."""
+
+from dataclasses import dataclass, field
+
+from tradewind.cmip6 import Inventory, Request
+from tradewind.config import Config
+from tradewind.engine import graph as job_graph
+from tradewind.engine.graph import Graph
+from tradewind.errors import TradewindError
+from tradewind.redaction import conceal
+from tradewind.sources import Ingest
+from tradewind.store.root import Root
+from tradewind_recipes.cmip6 import inventories, selection
+from tradewind_recipes.registry import recipe_for
+
+
+@dataclass
+class _Search:
+    """Finds CMIP6 runs. If the archives fail, the last choice of runs stands."""
+
+    config: Config
+    root: Root
+    recall: bool
+    faults: list[str] = field(default_factory=list)
+
+    def __call__(self, request: Request) -> Inventory:
+        archives = self.config.cmip6
+        if self.recall and (last := inventories.recall(archives, request, self.root)):
+            return last
+        try:
+            found = selection.find_runs(archives, request, self.root)
+        except TradewindError as error:
+            if not (last := inventories.recall(archives, request, self.root)):
+                raise
+            self.faults.append(conceal(str(error)))
+            return last
+        inventories.remember(archives, request, self.root, found)
+        return found
+
+
+def build_graph(config: Config, root: Root, recall: bool = False) -> Graph:
+    """With `recall` no archive is asked again, and CMIP6 addresses lack their secrets."""
+    parts: dict[str, Ingest] = {}
+    broken = {}
+    for name, source in config.sources.items():
+        try:
+            parts |= {p.name: p for p in recipe_for(Ingest(name=name, source=source)).parts()}
+        except TradewindError as error:
+            broken[name] = str(error)
+    search = _Search(config, root, recall)
+    try:
+        outputs, left_out = selection.extra_ingests(config.cmip6, search)
+    except TradewindError as error:
+        outputs, left_out = [], []
+        search.faults.append(str(error))
+    parts |= {ingest.name: ingest for ingest in outputs}
+    graph = job_graph.build(config.studies, search, datasets=list(parts))
+    graph.ingests |= parts
+    graph.broken |= broken
+    graph.left_out += left_out
+    if search.faults:
+        graph.broken["cmip6"] = " ".join(dict.fromkeys(search.faults))
+    return graph

@@ -1,0 +1,1 @@
+"""The options and the output handling that all commands on files share."""

@@ -1,0 +1,138 @@
+"""One file's variable, brought into canonical order and units as it is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tradewind import limits
+from tradewind.climate import axes, quantities
+from tradewind.climate.grids import Grid, arrange
+from tradewind.climate.time_axis import TimeAxis, decode
+from tradewind.errors import TradewindError
+
+Selection = Mapping[str, float | str]
+"""A label to pick along each extra axis. Pressure is in hPa, and may always be called `level`."""
+
+
+@dataclass(frozen=True)
+class Header:
+    """All that is known of a file's variable without reading its values."""
+
+    label: str
+    name: str
+    quantity: quantities.Quantity
+    stamps: TimeAxis
+    grid: Grid | None
+    """None for a plain time series."""
+    vertical: xr.DataArray | None
+    attrs: dict[str, Any]
+    chunk: int = 1
+    """Time steps that the file stores together."""
+
+
+class FileVariable:
+    """A lazily read variable of one dataset."""
+
+    def __init__(
+        self,
+        dataset: xr.Dataset,
+        label: str,
+        variable: str | None = None,
+        select: Selection | None = None,
+        preferred: tuple[str, ...] = (),
+    ) -> None:
+        name = axes.choose_variable(dataset, variable, preferred)
+        field = dataset[name]
+        time = axes.find_time(field)
+        if time is None or not time.size:
+            raise TradewindError(f"'{name}' has no time steps. Give a file with dated steps.")
+        limits.AXIS.check(time.size, f"'{time.name}' of {time.size:,}", "Give a shorter record.")
+        stamps = decode(time, axes.find_time_bounds(dataset, time))
+        lat, lon = (axes.find_horizontal(dataset, name, a) for a in ("latitude", "longitude"))
+        grid, self._cells = (None, {}) if lat is None or lon is None else arrange(lat, lon)
+
+        known = (*time.dims, *self._cells, "expver")
+        field, vertical = _select(field, [d for d in field.dims if d not in known], select or {})
+        self._time = time.dims[0] if time.ndim else None
+        self._field = field
+        values = field.size // time.size
+        limits.STEP_VALUES.check(values, f"'{name}', with {values:,} a step,", "Select one level.")
+        self._vertical = [d for d in field.dims if d not in known]
+        quantity = quantities.identify(field)
+        attrs = {k: str(field.attrs[k]) for k in ("long_name", "standard_name") if k in field.attrs}
+        if "true" in (str(source.attrs.get("synthetic")).lower() for source in (dataset, field)):
+            attrs["synthetic"] = "true"
+        chunk = field.encoding.get("preferred_chunks", {}).get(self._time, 1)
+        self.header = Header(label, name, quantity, stamps, grid, vertical, attrs, chunk)
+
+    def is_empty(self, step: int) -> bool:
+        """Whether every value is missing at this position of the file's time axis."""
+        return bool(self._field.variable[{self._time: step} if self._time else {}].isnull().all())
+
+    def read(self, steps: np.ndarray, dates: np.ndarray) -> tuple[np.ndarray, set[str]]:
+        """The values at these positions of the file's time axis, and notes of any correction."""
+        field, time = self._field.variable, self._time or "time"
+        field = (
+            field[{time: _indexer(steps)}] if self._time else field.set_dims([time, *field.dims])
+        )
+        field = field.copy(deep=False, data=field.values).to_base_variable()
+        if "expver" in field.dims:  # ERA5: final values, and preliminary ones where there are none
+            final, *later = (field[{"expver": i}] for i in np.argsort(self._field.expver.values))
+            for version in later:
+                final = final.fillna(version)
+            field = final
+        values = field.transpose(time, *self._vertical, *self._cells).values
+        for axis, order in enumerate(self._cells.values(), -len(self._cells)):
+            if not np.array_equal(order, np.arange(values.shape[axis])):
+                values = values.take(order, axis)  # several times faster than indexing by both
+        shared = self._field.variable._in_memory
+        dtype = np.result_type(values, np.float32)
+        values = np.array(
+            values, dtype, order="C", copy=shared or not values.flags.writeable or None
+        )
+        return quantities.standardise(values, self._field, self.header.quantity, dates)
+
+
+def _indexer(positions: np.ndarray) -> slice | np.ndarray:
+    """A slice where one will do, because files and arrays are much faster at those."""
+    first = int(positions[0])
+    if np.array_equal(positions, np.arange(first, first + positions.size)):
+        return slice(first, first + positions.size)
+    return positions
+
+
+def _select(
+    field: xr.DataArray, extra: list[Any], select: Selection
+) -> tuple[xr.DataArray, xr.DataArray | None]:
+    """Apply `select` and drop axes of one element. One vertical axis may remain."""
+    vertical, unused = None, set(select)
+    single = [name for name, coordinate in field.coords.items() if not coordinate.ndim]
+    for dim in (*extra, *single):
+        levels = axes.as_vertical(field[dim]) if field[dim].dtype.kind in "fiu" else None
+        labels = np.atleast_1d((field[dim] if levels is None else levels).values)
+        names = [str(dim), *([] if levels is None else [str(levels.name)])]
+        wanted = next((select[name] for name in names if name in select), None)
+        unused -= set(names)
+        if wanted is not None:
+            found = np.flatnonzero(labels == wanted)
+            if not found.size:
+                raise TradewindError(
+                    f"has no {dim} {wanted}. Choose one of: {', '.join(map(str, labels[:20]))}."
+                )
+            field = field.isel({dim: found[0]}, missing_dims="ignore")
+        elif labels.size == 1:
+            field = field.isel({dim: 0}, missing_dims="ignore")
+        elif levels is not None and vertical is None:
+            order = np.argsort(labels)
+            field, vertical = field.isel({dim: _indexer(order)}), levels[order]
+        else:
+            raise TradewindError(
+                f"'{field.name}' has an axis '{dim}' of {labels.size} that is not time, latitude, "
+                "longitude or a level. Give the axis a coordinate with units, or select one value."
+            )
+    if unused and vertical is not None:
+        raise TradewindError(f"has no axis '{min(unused)}' to select on. It has '{vertical.name}'.")
+    return field, vertical

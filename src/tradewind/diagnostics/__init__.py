@@ -1,0 +1,1 @@
+"""Statistics that both the studies and the commands on a user's files use."""

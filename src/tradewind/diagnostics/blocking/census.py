@@ -1,0 +1,71 @@
+"""Counts of events, and the density of their size and intensity, by sector and duration."""
+
+from itertools import product
+
+import numpy as np
+import xarray as xr
+from scipy.interpolate import interpn
+from scipy.stats import gaussian_kde
+
+from tradewind.diagnostics.blocking.events import SECTORS
+from tradewind.diagnostics.blocking.frequencies import PHASES
+
+CLASSES = {"5-9": (5, 9), "10-14": (10, 14), "15+": (15, np.inf)}
+SHARES = (25, 75)
+_POINTS = 64
+_MEANS = {
+    "mean_size": "size",
+    "mean_intensity": "mean_intensity",
+    "peak_intensity": "peak_intensity",
+}
+
+
+def density_axes(events: xr.Dataset) -> dict[str, np.ndarray]:
+    """Axes of `intensity` and `size` that hold all but the most extreme of these events."""
+    if not events.event.size:
+        return dict.fromkeys(("intensity", "size"), np.linspace(0, 1, _POINTS))
+    low, high = np.quantile(events.mean_intensity, [0, 0.995])
+    return {
+        "intensity": np.linspace(0.8 * low, 1.2 * high, _POINTS),
+        "size": np.linspace(0, 1.3 * np.quantile(events["size"], 0.995), _POINTS),
+    }
+
+
+def census(events: xr.Dataset, axes: dict[str, np.ndarray]) -> xr.Dataset:
+    """Statistics by `phase`, `sector` and `class` of a table that gives each event's `phase`.
+
+    `density` is a Gaussian kernel estimate with Scott's bandwidth, missing under three events.
+    Its contour at `density_level` encloses `share` percent of the events.
+    """
+    groups = {"phase": [*PHASES], "sector": [box.name for box in SECTORS], "class": [*CLASSES]}
+    shape = tuple(map(len, groups.values()))
+    tails: dict[str, dict] = {
+        "count": {},
+        "density": axes,
+        "density_level": {"share": np.array(SHARES)},
+    }
+    result = xr.Dataset(coords={**groups, **axes, **tails["density_level"]})
+    for name, tail in (tails | dict.fromkeys(_MEANS, tails["count"])).items():
+        result[name] = (*groups, *tail), np.full((*shape, *map(len, tail.values())), np.nan)
+    mesh = np.reshape(np.meshgrid(*axes.values(), indexing="ij"), (2, -1))
+    duration = events.duration.values
+    for at, (phase, sector, (shortest, longest)) in zip(
+        np.ndindex(shape), product(PHASES.values(), groups["sector"], CLASSES.values()), strict=True
+    ):
+        chosen = np.isin(events.phase.values, phase) & (events.sector.values == sector)
+        chosen &= (duration >= shortest) & (duration <= longest)
+        result["count"].values[at] = chosen.sum()
+        for name, column in _MEANS.items() if chosen.any() else ():
+            result[name].values[at] = events[column].values[chosen].mean()
+        points = np.array([events[name].values[chosen] for name in ("mean_intensity", "size")])
+        if (
+            chosen.sum() < 3
+            or not points.std(axis=1).all()
+            or abs(np.corrcoef(points)[0, 1]) > 1 - 1e-9
+        ):
+            continue
+        density = gaussian_kde(points)(mesh).reshape(_POINTS, _POINTS)
+        at_events = interpn([*axes.values()], density, points.T, bounds_error=False, fill_value=0)
+        result.density.values[at] = density
+        result.density_level.values[at] = np.percentile(at_events, 100 - np.array(SHARES))
+    return result

@@ -1,0 +1,182 @@
+"""Following contours from day to day, holding only the events that have not ended."""
+
+import math
+import mmap
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tradewind.diagnostics.blocking.contours import Lattice, Pairs, Spans, components, ranges
+
+_BATCH = 50_000
+"""Spans that are worth settling at once."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    """The events of a record, numbered from 1 in order of onset, and the cells of each."""
+
+    lattice: Lattice
+    days: np.ndarray
+    """The day number of each step of the record."""
+    life: pd.DataFrame
+    """For each `event` and `step`: its `size`, mean `intensity`, `peak`, `lat` and `lon`."""
+    start: np.ndarray
+    length: np.ndarray
+    event: np.ndarray
+
+    def maps(self, steps: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """For these steps, `labels[event]` in each event's cells and 0 elsewhere."""
+        lattice = self.lattice
+        spans, step, cell = self._on(steps)
+        shape = (steps.size, lattice.rows, lattice.columns)
+        # Only the pages that hold a block become memory, which numpy's huge pages would prevent.
+        blank = mmap.mmap(-1, max(math.prod(shape) * labels.itemsize, 1), access=mmap.ACCESS_COPY)
+        maps = np.ndarray(shape, labels.dtype, blank)
+        length = self.length[spans]
+        cells = ranges(step * lattice.rows * lattice.columns + cell, length)
+        maps.reshape(-1)[cells] = np.repeat(labels[self.event[spans]], length)
+        return np.roll(maps, lattice.west, axis=2) if lattice.west else maps
+
+    def blocked_days(self, steps: np.ndarray) -> np.ndarray:
+        """On how many of these steps each cell is blocked."""
+        shape = self.lattice.grid.shape
+        changes = np.zeros(shape[0] * shape[1] + 1, int)
+        for some in np.array_split(steps, steps.size // 1000 + 1):
+            spans, _, cell = self._on(some)
+            changes += np.bincount(cell, minlength=changes.size)
+            changes -= np.bincount(cell + self.length[spans], minlength=changes.size)
+        return np.roll(changes.cumsum()[:-1].reshape(shape), self.lattice.west, axis=1)
+
+    def _on(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The spans of these steps, which of the steps each is on, and its first cell."""
+        lattice, origin = self.lattice, self.days[steps] * self.lattice.per_day
+        first = np.searchsorted(self.start, origin)
+        counts = np.searchsorted(self.start, origin + lattice.per_day) - first
+        spans, step = ranges(first, counts), np.repeat(np.arange(steps.size), counts)
+        position = self.start[spans] - origin[step]
+        return spans, step, position - position // lattice.per_row
+
+
+class Tracker:
+    """Takes a record's anomalies in order, in blocks of any length.
+
+    Parameters
+    ----------
+    days
+        The day number of every step to come. Each unbroken stretch is a record of its own.
+    """
+
+    def __init__(
+        self, lattice: Lattice, days: np.ndarray, threshold: float, overlap: float, persistence: int
+    ) -> None:
+        self._lattice, self._days = lattice, days
+        self._threshold, self._persistence = threshold, persistence
+        self._overlap = min(overlap, 1 - 1e-12)  # rounding must not fail a contour that is covered
+        self._inner = days[np.isin(days - 1, days) & np.isin(days + 1, days)]
+        self._open: list[Spans] = []
+        self._waiting, self._batch = 0, _BATCH
+        self._untested = days[0]
+        self._events = 0
+        self._lives: list[pd.DataFrame] = []
+        self._cells: list[tuple[np.ndarray, ...]] = []
+
+    def add(self, steps: slice, anomalies: np.ndarray) -> None:
+        days = self._days[steps]
+        self._open.append(self._lattice.spans(anomalies, days, self._threshold))
+        self._waiting += len(self._open[-1])
+        if self._waiting >= self._batch:
+            self._settle(days[-1])
+
+    def finish(self) -> Tracks:
+        self._settle(self._days[-1] + 1)
+        life = pd.concat(self._lives, ignore_index=True)
+        events = life.groupby("event")
+        # Events of one day are ranked by what neither the seam nor the order of rows can change.
+        order = np.lexsort(
+            [events[key].first().round(2) for key in ("lon", "lat")]
+            + [-events["size"].sum().round(), events["step"].first()]
+        )
+        number = (np.argsort(order) + 1).astype(np.int32)
+        life = life.assign(event=number[life.event]).sort_values(["event", "step"])
+        start, length, event = map(np.concatenate, zip(*self._cells, strict=True))
+        self._cells.clear()
+        at = np.argsort(start, kind="stable")
+        return Tracks(self._lattice, self._days, life, start[at], length[at], number[event[at]])
+
+    def _settle(self, today: int) -> None:
+        """Test the contours before `today`, and record the events that do not reach it."""
+        lattice, spans = self._lattice, Spans.join(self._open)
+        day, contour = lattice.day(spans.start), lattice.contours(spans)
+        area = (spans.stop - spans.start) * lattice.areas[lattice.row(spans.start)]
+        contour_area = np.bincount(contour, area)
+        contour_day = np.empty(contour_area.size, int)
+        contour_day[contour] = day
+        (earlier, later), shared = lattice.overlaps(spans)
+        earlier, later = contour[earlier], contour[later]
+        kept = self._steady(contour_day, contour_area, (earlier, later), shared, today)
+
+        linked = kept[earlier] & kept[later]
+        event = components((earlier[linked], later[linked]), kept.size)
+        first, last = np.full(kept.size, today), np.full(kept.size, self._days[0])
+        np.minimum.at(first, event, contour_day)
+        np.maximum.at(last, event, contour_day)
+        going = (last == today)[event]
+        ended = kept & ~going & (last - first + 1 >= self._persistence)[event]
+        done = ended[contour]
+        self._record(spans[done], event[contour[done]], day[done], area[done])
+        self._open, self._untested = [spans[going[contour]]], today
+        # An event that never ends is gone over again only when its spans have doubled.
+        self._waiting, self._batch = 0, max(_BATCH, len(self._open[0]))
+
+    def _steady(
+        self, day: np.ndarray, area: np.ndarray, links: Pairs, shared: np.ndarray, today: int
+    ) -> np.ndarray:
+        """Which contours pass the overlap test, against yesterday's survivors and all tomorrow's.
+
+        The share is ConTrack's product with the reciprocal, so that ties fall on its side.
+        """
+        earlier, later = links
+        kept, reciprocal = np.ones(day.size, bool), 1 / area
+        forward = reciprocal * np.bincount(earlier, shared, day.size)
+        steady = (forward == 0) | (forward >= self._overlap)
+        tested = self._inner[slice(*np.searchsorted(self._inner, [self._untested, today]))]
+        bounds = [tested, tested + 1]
+        edges = np.r_[np.searchsorted(day, bounds), np.searchsorted(day[later], bounds)]
+        for low, high, first, last in edges.T.tolist():
+            covered = shared[first:last] * kept[earlier[first:last]]
+            back = reciprocal[low:high] * np.bincount(later[first:last] - low, covered, high - low)
+            kept[low:high] = steady[low:high] & ((back == 0) | (back >= self._overlap))
+        return kept
+
+    def _record(self, spans: Spans, group: np.ndarray, day: np.ndarray, area: np.ndarray) -> None:
+        groups, event = np.unique(group, return_inverse=True)
+        event += self._events
+        self._events += groups.size
+        count = self._days.size
+        keys, at = np.unique(event * count + np.searchsorted(self._days, day), return_inverse=True)
+        row = self._lattice.row(spans.start)
+        weight = self._lattice.areas[row]
+        size, mass, north, x, y = (
+            np.bincount(at, values).astype(float)
+            for values in (
+                area,
+                weight * spans.total,
+                weight * spans.total * self._lattice.grid.lat[row],
+                weight * spans.moment.real,
+                weight * spans.moment.imag,
+            )
+        )
+        peak = np.zeros(keys.size, np.float32)
+        np.maximum.at(peak, at, spans.peak)
+        life = {"event": keys // count, "step": keys % count, "size": size}
+        life |= {"intensity": mass / size, "peak": peak, "lat": north / mass, "lon": bearing(x, y)}
+        self._lives.append(pd.DataFrame(life))
+        length = (spans.stop - spans.start).astype(np.int32)
+        self._cells.append((spans.start, length, event.astype(np.int32)))
+
+
+def bearing(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The longitude, from 0 to under 360, of a sum of points on the unit circle."""
+    return np.degrees(np.arctan2(y, x)).round(4) % 360

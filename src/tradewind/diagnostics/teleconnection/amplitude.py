@@ -1,0 +1,60 @@
+"""How much stronger a model's composite is than the observed one."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from tradewind.diagnostics.teleconnection.winters import Winters
+
+
+def amplitude_ratio(model: Winters, observed: Winters, areas: np.ndarray) -> tuple[float, ...]:
+    """The ratio of the composites' root mean squares, and its 5-95% interval.
+
+    Weather adds to the mean square of a composite of few winters, so a plain ratio would make a
+    perfect ensemble look weak. Here each mean square leaves out the products of a winter with
+    itself, which removes that bias. The interval is Fieller's, with errors from a jackknife over
+    winters. It has no upper end if the observed response cannot be told from none, and is missing
+    with under three events of a phase. `areas` weighs the cells; one of no area may be missing.
+    """
+    (ours, our_errors), (theirs, their_errors) = (_power(w, areas) for w in (model, observed))
+    ratio = np.sqrt(max(ours, 0) / theirs) if theirs > 0 else np.nan
+    paired = our_errors @ their_errors if model.forced and observed.forced else 0
+    t2 = stdtrit(min(our_errors.size, their_errors.size) - 2, 0.95) ** 2
+    # The squared ratios x that are not rejected have a x^2 - 2 b x + c <= 0.
+    a = theirs**2 - t2 * their_errors @ their_errors
+    b = ours * theirs - t2 * paired
+    c = ours**2 - t2 * our_errors @ our_errors
+    if np.isnan(a + b + c):
+        return ratio, np.nan, np.nan
+    root = np.sqrt(max(b**2 - a * c, 0))
+    lower = c / (b + root) if c > 0 and b + root > 0 else 0
+    upper = max(b + root, 0) / a if a > 0 and theirs > 0 else np.inf
+    return ratio, np.sqrt(lower), np.sqrt(upper)
+
+
+def describe_ratio(ratio: float, lower: float, upper: float) -> str:
+    """Words to follow "the amplitude ratio"."""
+    if np.isnan(ratio):
+        return "is unknown, as the observed composite is no larger than its noise"
+    if np.isnan(lower):
+        return f"is {ratio:.2f} (too few events for an interval)"
+    span = f"{lower:.2f} to {upper:.2f}" if np.isfinite(upper) else f"{lower:.2f} or more"
+    return f"is {ratio:.2f} (90%: {span})"
+
+
+def _power(winters: Winters, areas: np.ndarray) -> tuple[float, np.ndarray]:
+    """The composite's unbiased mean square, and each case's share of its standard error."""
+    used = areas > 0
+    scale = np.sqrt(areas[used] / areas.sum())
+    warm, cold = (winters.independent(sign).values[:, used] * scale for sign in (1, -1))
+    across = warm @ cold.T
+    power, errors = -2 * across.mean(), []
+    for cases, with_others in ((warm, across.mean(1)), (cold, across.mean(0))):
+        n, products = len(cases), cases @ cases.T
+        sums = products.sum(1) - products.diagonal()
+        power += sums.sum() / (n * (n - 1))
+        if n < 3:
+            errors.append(np.full(n, np.nan))
+            continue
+        without_each = 2 * with_others / (n - 1) - 2 * sums / ((n - 1) * (n - 2))
+        errors.append((without_each - without_each.mean()) * np.sqrt((n - 1) / n))
+    return float(power), np.concatenate(errors)

@@ -1,0 +1,1 @@
+"""The `tradewind enso` commands as Python functions."""

@@ -1,0 +1,119 @@
+"""Figure 5: the projection, its turn, and the plane that sums it up."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from tradewind.enso.report.reading import group_name, settings_of
+from tradewind.plotting import style
+from tradewind.plotting.builder import NEWER, FigureBuilder
+from tradewind.plotting.formatting import number, scenario, window
+from tradewind.plotting.maps import Scale
+from tradewind.plotting.style import BLACK, BLUE, GREEN, GREY, RED
+
+
+def projection(result: xr.Dataset) -> FigureBuilder:
+    settings, present = settings_of(result), int(result.attrs["last_observed_window"])
+    own = result.sel(scenario=settings.headline_scenario)
+    sheet = FigureBuilder(result, "aaab;ccdd", 5.8)
+    series = sheet.panel("a", f"ENSO amplitude under {scenario(settings.headline_scenario)}")
+    _series(series, own, settings.level)
+
+    ax = sheet.panel("b", "Future windows")
+    for kind, colour in (("raw", BLUE), ("constrained", RED)):
+        one = own.sel(kind=kind)
+        ax.barh(one.bin, one.distribution, 0.05, color=colour, alpha=0.2)
+        style.gaussian(
+            ax, one.distribution_mean.item(), one.distribution_spread.item(), colour, False
+        )
+    ax.set(xlabel="Density (K⁻¹)", ylim=series.get_ylim())
+    ax.legend(loc="upper right", borderaxespad=0.2)
+
+    _turn(sheet.panel("c", f"Relative to {window(present)}"), own.sel(year=slice(present, None)))
+    if "box_sst" in result:
+        _plane(sheet.panel("d", "Dependence on the mean state"), own, present, settings.horizon)
+    else:
+        sheet.vacant("d", "Dependence on the mean state", NEWER)
+    sheet.explain(
+        f"{result.attrs['caveats']} The network's spread in (b) is over patterns and years alone, "
+        "and is no uncertainty."
+    )
+    sheet.caption = (
+        f"(a) The weighted network on the models' warming patterns. The {settings.level:.0%} "
+        "predictive interval holds the warming pattern, the networks' disagreement and error, and "
+        "internal variability. The darker band is the paper's spread, over warming patterns alone. "
+        "(b) All models and windows after the observations, with Gaussian fits. (c) A dot marks "
+        "the peak of a curve that turns. (d) Shading is a plane fitted to the projections of all "
+        f"models (R² = {number(result.linear_r2)}); dots follow their mean warming."
+    )
+    return sheet
+
+
+def _series(ax: Axes, own: xr.Dataset, level: float) -> None:
+    year = own.year
+    ax.plot(year, own.projection, color=RED, label="Weighted network", zorder=3)
+    label = f"{level:.0%} predictive interval"
+    ax.fill_between(
+        year, own.projection_lower, own.projection_upper, color=RED, alpha=0.13, lw=0, label=label
+    )
+    ax.plot(year, own.raw_projection, color=BLUE, label="Climate models")
+    for mean, spread, colour, label in (
+        (own.projection, own.spread_warming_pattern_only, RED, "±1 s.d. over patterns"),
+        (own.raw_projection, own.raw_spread, BLUE, "±1 s.d. over models"),
+    ):
+        if spread.notnull().any():
+            ax.fill_between(
+                year, mean - spread, mean + spread, color=colour, alpha=0.3, lw=0, label=label
+            )
+    style.members(ax, own.observed_amplitude, "product", BLACK, "Observed")
+    ax.set(xlabel=style.WINDOW_AXIS, ylabel="ENSO amplitude (K)")
+    ax.set_ylim(bottom=max(ax.get_ylim()[0], 0))
+    style.legend(ax, 3, 0.16)
+
+
+def _turn(ax: Axes, own: xr.Dataset) -> None:
+    curves = [("Weighted network", RED, own.normalised_projection, own.turning_year)]
+    for group, colour in (("best", BLUE), ("remaining", GREEN)):
+        one = own.sel(group=group)
+        name = group_name(own, group, "model")
+        curves.append((name, colour, one.normalised_raw, one.raw_turning_year))
+    for name, colour, curve, turn in curves:
+        if turn.notnull():
+            name += f", peak {int(turn)}"
+            ax.plot(turn, curve.sel(year=int(turn)), "o", color=colour)
+        if curve.notnull().any():
+            ax.plot(curve.year, curve, color=colour, label=name)
+    ax.axhline(1, color=GREY, lw=0.5, zorder=0)
+    ax.set(xlabel=style.WINDOW_AXIS, ylabel="Relative amplitude")
+    style.legend(ax, room=0.28)
+
+
+def _plane(ax: Axes, own: xr.Dataset, present: int, horizon: int) -> None:
+    path = own[["box_sst", "projection"]].sel(year=slice(present, horizon)).dropna("year")
+    eastern = path.box_sst.sel(box="eastern")
+    gradient = eastern - path.box_sst.sel(box="central")
+    x, y = np.meshgrid(
+        *(v.mean().item() + np.ptp(v.values) * np.linspace(-1, 1) for v in (eastern, gradient))
+    )
+    plane = own.linear_intercept.item() + own.linear_eastern_slope.item() * x
+    plane += own.linear_gradient_slope.item() * y
+    scale = Scale.between("ENSO amplitude (K)", plane)
+    colours = scale.colours
+    ax.contourf(x, y, plane, scale.levels, extend="both", **colours)
+    every = slice(None, None, max(path.year.size // 25, 1))
+    ax.scatter(
+        eastern[every], gradient[every], 16, path.projection[every], ec=BLACK, lw=0.4, **colours
+    )
+    for year in {present, int(path.year[-1]), *own.turning_year.values[None]} & {*path.year.values}:
+        ax.annotate(
+            f"{year:.0f}",
+            (eastern.sel(year=year), gradient.sel(year=year)),
+            (0, 12),
+            textcoords="offset points",
+            ha="center",
+            size=6.5,
+            bbox={"fc": "white", "lw": 0, "pad": 1, "alpha": 0.85},
+            arrowprops={"arrowstyle": "-", "lw": 0.5, "shrinkA": 0},
+        )
+    ax.set(xlabel="Eastern SST (°C)", ylabel="Eastern less central SST (K)")
+    scale.bar([ax], location="right", shrink=1, aspect=25)

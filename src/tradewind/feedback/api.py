@@ -1,0 +1,116 @@
+"""`tradewind feedback` for Python users."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from tradewind import limits
+from tradewind.climate import windows
+from tradewind.climate.calendars import annual_means, monthly
+from tradewind.climate.descriptions import described
+from tradewind.climate.monthly_reader import read_months
+from tradewind.climate.quantities import AIR_NAMES
+from tradewind.climate.reader import Data, read
+from tradewind.climate.regions import Box
+from tradewind.errors import TradewindError, about
+from tradewind.feedback import anomalies, monitor, regions, uncertainty, what_if
+from tradewind.feedback.headline import summary
+from tradewind.feedback.settings import FeedbackSettings
+from tradewind.feedback.variables import DESCRIPTIONS
+from tradewind.store import artifacts, datasets, releases
+from tradewind.store.metadata import SYNTHETIC, global_attributes
+from tradewind.store.root import Root
+from tradewind.urls import Location
+
+Region = str | tuple[float, float, float, float]
+"""The name of a region, or a box's south, north, west and east."""
+
+
+def feedback_estimate(
+    temperature: Data,
+    root: Location,
+    variable: str | None = None,
+    *,
+    hold: str | Sequence[Region] = (),
+    regress_out: Data | None = None,
+) -> xr.Dataset:
+    """`feedback(year)` and `attribution(year, lat, lon)` by the networks of the latest release.
+
+    Parameters
+    ----------
+    temperature
+        A global record, daily to annual, absolute or anomalies, that covers the reference years.
+    hold
+        Regions to keep at their mean over the reference years.
+    regress_out
+        "enso" for the record's own Nino3.4, the name of a dataset in `root` such as "pdo", or an
+        index as an xarray object or a file. It is removed before any region is held.
+    """
+    held = [_region(region) for region in ([hold] if isinstance(hold, str) else hold)]
+    store = Root(root)
+    release = releases.channel(store, "feedback").require()
+    networks = release.artifact(str(release.settings["networks"]))
+    settings = FeedbackSettings.model_validate(release.settings["settings"], context=limits.STORED)
+    reference = settings.reference
+    trust = artifacts.load_dataset(store, release.artifact("feedback/trust"), "trust")
+
+    index = None if regress_out is None else _index(regress_out, store)
+    field, label = read_months(temperature, variable, AIR_NAMES, "global")
+    with about(label):
+        if regress_out is None:
+            maps, removed = anomalies.from_own_mean(annual_means(field), reference), "nothing"
+        else:
+            maps = what_if.regress_out(field, index, reference)
+            removed = "enso" if index is None else str(index.name)
+        for region in held:
+            maps = what_if.hold(maps, region)
+        each = _estimate(artifacts.load_bytes(store, networks, "weights"), maps)
+
+    result = uncertainty.interval(each.expand_dims("product"), trust)
+    result = result.merge(each[["attribution", "pattern", "feedback_by_seed", "filled_fraction"]])
+    monitor.require_complete(result.attribution, result.feedback)
+    result = result.merge(regions.by_region(result.attribution, result.feedback))
+    result["out_of_range"] = uncertainty.out_of_range(each, trust.training_range)
+    synthetic = networks.synthetic or any(
+        "synthetic" in r.attrs for r in (field, index) if r is not None
+    )
+    result.attrs = global_attributes("Global radiative feedback of one record", synthetic) | {
+        "summary": (f"[{SYNTHETIC}] " if synthetic else "") + summary(result, trust),
+        "release": release.release,
+        "reference_years": f"{reference[0]}-{reference[1]}",
+        "held": ", ".join(r if isinstance(r, str) else r.name for r in held) or "nothing",
+        "regressed_out": removed,
+    }
+    return windows.describe(described(result, DESCRIPTIONS))
+
+
+def _estimate(weights: bytes, maps: xr.Dataset) -> xr.Dataset:
+    """Torch loads only here, so that a mistake in the input is told at once."""
+    from tradewind.feedback.estimate import estimate
+    from tradewind.feedback.network import ResponseEnsemble
+
+    return estimate(ResponseEnsemble.from_bytes(weights), maps)[0]
+
+
+def _region(region: Region) -> str | Box:
+    chosen = region if isinstance(region, str) else _box(region)
+    regions.mask(chosen)
+    return chosen
+
+
+def _box(limits: Sequence[float]) -> Box:
+    if np.shape(limits) != (4,):
+        raise TradewindError("give each box in `hold` as (south, north, west, east), in a list.")
+    return Box("{:g} to {:g} N by {:g} to {:g} E".format(*limits), *limits)
+
+
+def _index(index: Data, root: Root) -> xr.DataArray | None:
+    if isinstance(index, str) and index == "enso":
+        return None
+    stored = isinstance(index, str) and index in root.list("datasets")
+    dataset = datasets.channel(root, str(index)).latest() if stored else None
+    series = datasets.load(root, dataset) if dataset else read(index)
+    if series.dims != ("time",):
+        raise TradewindError(f"'{series.name}' is no index. Give one value for each time step.")
+    return series if series.frequency == "yr" else monthly(series)

@@ -1,0 +1,170 @@
+"""Jobs that apply the trained networks to temperature products."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate import windows
+from tradewind.climate.calendars import annual_means, name_month, name_years
+from tradewind.engine.descriptions import along
+from tradewind.engine.job import Inputs, Read, Resources
+from tradewind.errors import about
+from tradewind.feedback import anomalies, monitor, spread, what_if
+from tradewind.feedback.jobs.training import Applying, load_ensemble, load_learner
+from tradewind.settings import Period
+from tradewind.store.artifacts import Outputs
+
+
+def record(name: str, reference: Period, part_years: bool = False) -> Read:
+    purpose = "the reference period (`feedback.reference`)"
+    return Read(name, None, reference, purpose, part_years, fewest=windows.LENGTH)
+
+
+class _Estimate(Applying):
+    product: str
+    reference: Period
+
+    def reads(self) -> list[Read]:
+        return [record(self.product, self.reference)]
+
+
+class Attribute(_Estimate):
+    """The feedback and its attribution over complete calendar years."""
+
+    @property
+    def name(self) -> str:
+        return f"feedback/attribute/{self.product}"
+
+    def needs(self) -> Resources:
+        return Resources()
+
+    def seconds(self) -> float:
+        return 8
+
+    def run(self, inputs: Inputs) -> Outputs:
+        from tradewind.feedback.estimate import estimate
+
+        ensemble = load_ensemble(inputs, self.networks)
+        with about(self.product):
+            annual = annual_means(inputs.field(self.product, "global"))
+            maps = anomalies.from_own_mean(annual, self.reference)
+            feedback, years = estimate(ensemble, maps, inputs.device, inputs.progress)
+        return {"feedback": feedback, "annual": years.drop_dims(["lat", "lon"]), "maps": years}
+
+
+class Provisional(_Estimate):
+    """The feedback over the thirty 12-month means that end in the latest month."""
+
+    @property
+    def name(self) -> str:
+        return f"feedback/provisional/{self.product}"
+
+    def reads(self) -> list[Read]:
+        return [record(self.product, self.reference, part_years=True)]
+
+    def run(self, inputs: Inputs) -> Outputs:
+        with about(self.product):
+            field = inputs.field(self.product, "global")
+            value = monitor.provisional(load_learner(inputs, self.networks), field, self.reference)
+        month = name_month(monitor.last_month(field))
+        return {"feedback": xr.Dataset({"provisional_feedback": value, "provisional_month": month})}
+
+
+class Without(_Estimate):
+    """The feedback without ENSO, without the PDO, and without chosen years."""
+
+    pdo: str | None
+    years: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return f"feedback/without/{self.product}"
+
+    def reads(self) -> list[Read]:
+        index = [replace(record(self.pdo, self.reference), fewest=1)] if self.pdo else []
+        return super().reads() + index
+
+    def without(self, stopped: Mapping[str, str]) -> Self:
+        return self.model_copy(update={"pdo": None}) if self.pdo in stopped else self
+
+    def run(self, inputs: Inputs) -> Outputs:
+        learner, field = load_learner(inputs, self.networks), inputs.field(self.product, "global")
+        indices: dict[str, xr.DataArray | None] = {"enso": None}
+        if self.pdo:
+            indices["pdo"] = inputs.field(self.pdo)
+        variants = {}
+        for name, index in indices.items():
+            with about(f"{self.product} without {name}"):
+                rest = what_if.regress_out(field, index, self.reference)
+                variants[name] = monitor.series(learner, rest).mean("seed")
+        if self.years:
+            maps = monitor.usable(anomalies.from_own_mean(annual_means(field), self.reference))
+            response = monitor.respond(learner, maps.maps).mean("seed")
+            slopes = what_if.without_years(response, maps.temperature, self.years)
+            label = name_years(np.sort(self.years))
+            variants[label] = slopes.sel(year=monitor.usable_windows(maps.observed))
+        result = along("removed", list(variants), variants.__getitem__)
+        return {"feedback": result.to_dataset(name="feedback_without_by_product")}
+
+
+class ProductMembers(Applying):
+    """The feedback of each member of one reconstruction. One member is in memory at a time."""
+
+    members: tuple[str, ...]
+    fill: str | None
+    reference: Period
+
+    @property
+    def name(self) -> str:
+        return "feedback/members"
+
+    def reads(self) -> list[Read]:
+        fill = [replace(record(self.fill, self.reference), fewest=1)] if self.fill else []
+        return [record(name, self.reference) for name in self.members] + fill
+
+    def needs(self) -> Resources:
+        return Resources()
+
+    def seconds(self) -> float:
+        return len(self.members)
+
+    def run(self, inputs: Inputs) -> Outputs:
+        def annual(name: str) -> xr.DataArray:
+            return annual_means(inputs.field(name, "global"))
+
+        learner, results = load_learner(inputs, self.networks), []
+        donor = anomalies.from_own_mean(annual(self.fill), self.reference) if self.fill else None
+        for done, name in enumerate(self.members, 1):
+            with about(name):
+                if donor is None:
+                    maps = anomalies.from_own_mean(annual(name), self.reference)
+                else:
+                    maps = anomalies.filled(annual(name), donor.maps, self.reference)
+                feedback = monitor.series(learner, maps).mean("seed")
+            gaps = 1 - windows.running_mean(maps.observed).sel(year=feedback.year)
+            results.append(xr.Dataset({"feedback_by_member": feedback, "gaps": gaps}))
+            inputs.progress(done, len(self.members))
+        numbers = xr.DataArray(np.arange(len(results)) + 1, dims="member")
+        result = xr.concat(results, numbers, join="outer")
+        result["member_filled_fraction"] = result.gaps.mean("member")
+        return {"feedback": result.drop_vars("gaps")}
+
+
+class ProductSpread(Applying):
+    """How much of the spread between products comes from their land."""
+
+    products: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return "feedback/spread"
+
+    def after(self) -> list[str]:
+        return [self.networks, *(f"feedback/attribute/{product}" for product in self.products)]
+
+    def run(self, inputs: Inputs) -> Outputs:
+        records = [inputs.dataset(job, "maps") for job in self.after()[1:]]
+        return {"spread": spread.from_temperature(load_learner(inputs, self.networks), records)}

@@ -1,0 +1,124 @@
+"""The parts of the release that join several jobs' results. Each notes what it lacks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import xarray as xr
+
+from tradewind.engine.descriptions import along
+from tradewind.engine.job import Inputs
+from tradewind.feedback import fluxes, regions, spread
+from tradewind.feedback.monitor import combine
+from tradewind.feedback.settings import FeedbackSettings
+from tradewind.feedback.weakening import weakening
+
+
+@dataclass
+class Sections:
+    inputs: Inputs
+    settings: FeedbackSettings
+    lacks: list[str] = field(default_factory=list)
+
+    def products(self, step: str, output: str = "feedback") -> xr.Dataset:
+        def load(product: str) -> xr.Dataset:
+            return self.inputs.dataset(f"feedback/{step}/{product}", output)
+
+        return along("product", self.settings.products, load)
+
+    def optional(self, job: str, lack: str) -> xr.Dataset:
+        if job in self.inputs.upstream:
+            return self.inputs.dataset(job, "feedback")
+        self.lacks.append(lack)
+        return xr.Dataset()
+
+    def without(self) -> xr.Dataset:
+        result = self.products("without")
+        if "pdo" not in result.removed:
+            self.lacks.append("the feedback without the PDO (`pdo`)")
+        each = result.feedback_without_by_product
+
+        def mean(removed: str) -> xr.DataArray:
+            return combine(each.sel(removed=removed, drop=True).dropna("year", how="all"))
+
+        return result.assign(feedback_without=along("removed", each.removed.values.tolist(), mean))
+
+    def periods(self, core: xr.Dataset) -> xr.Dataset:
+        wanted = sorted({*self.settings.periods, int(core.year[-1])})
+        held = [year for year in wanted if year in core.year]
+        self.lacks += [f"maps of the window ending {year}" for year in wanted if year not in held]
+        names = ("attribution", "pattern") if len(held) > 1 else ()
+        return xr.Dataset({f"{n}_change": regions.period_differences(core[n], held) for n in names})
+
+    def weakening(self, core: xr.Dataset) -> xr.Dataset:
+        s = self.settings
+        early, late = s.weakened_since, s.weakened_by or int(core.year[-1])
+        both = core.feedback_by_product.reindex(year=[early, late]).notnull().all("year")
+        if late <= early or not both.any():
+            self.lacks.append(
+                f"the test of weakening (no product has windows to {early} and after)"
+            )
+            return xr.Dataset()
+        annual = self.products("attribute", "annual").isel(product=both.values)
+        first, second = core.uncertainty.sel(source="extrapolation", year=[early, late]).values
+        return weakening(annual, early, late, s.block, s.seed, abs(second - first))
+
+    def sweep(self) -> xr.Dataset:
+        def load(name: str) -> xr.Dataset:
+            return self.inputs.dataset(f"feedback/sweep/{name}", "scores")
+
+        names = self.settings.sweep
+        return along("architecture", names, load) if names else xr.Dataset()
+
+    def simulations(self) -> xr.Dataset:
+        results = {name: self._simulation(name) for name in self.settings.simulations}
+        if not results:
+            self.lacks.append("components and perturbed ensembles (`simulations`)")
+            return xr.Dataset()
+        for name, simulation in self.settings.simulations.items():
+            if simulation.control:
+                ours, control = (results[n].simulated_feedback for n in (name, simulation.control))
+                comparison = fluxes.compare(ours, control, self.settings.seed)
+                results[name] = results[name].merge(comparison, join="left")
+        each = [result.expand_dims(simulation=[name]) for name, result in results.items()]
+        stacked = xr.merge(each, join="outer", compat="no_conflicts")
+        order = [name for name in fluxes.COMPONENTS if name in stacked.component]
+        return stacked.sel(component=order).rename(year="model_year", member="run")
+
+    def spread(self, trust: xr.Dataset) -> xr.Dataset:
+        groups = {
+            name: self.inputs.dataset(job, "spread")
+            for name, job in self._temperature_groups()
+            if job in self.inputs.upstream
+        }
+        table = along("group", list(groups), groups.__getitem__).dropna("group", subset=["spread"])
+        result = table.rename(spread="temperature_spread") if table.group.size else xr.Dataset()
+        if "amip-piForcing" not in result.get("group", ()):
+            self.lacks.append("the partition of the spread (two `fine_tuning.models`)")
+            return result
+        between, within = spread.typical(trust.amip_feedback, "amip_model"), self._one_model()
+        if np.isnan(within):
+            self.lacks.append("the split of models from internal variability (`simulations`)")
+        land = table.land_share.sel(group="amip-piForcing").item()
+        shares = spread.partition(between, within, table.spread[0].item(), land)
+        return result.assign(spread_share=shares, model_spread=between, ensemble_spread=within)
+
+    def _temperature_groups(self) -> Iterator[tuple[str, str]]:
+        """The first that has a spread stands for temperature in the partition."""
+        yield from (("products", "feedback/spread"), ("amip-piForcing", "feedback/trust"))
+        for name in self.settings.simulations:
+            yield f"simulation {name}", f"feedback/simulation/{name}"
+
+    def _one_model(self) -> float:
+        """The spread of the first model's unperturbed runs under constant forcing."""
+        plain = {
+            name: simulation.model
+            for name, simulation in self.settings.simulations.items()
+            if simulation.forcing == "constant" and not simulation.control
+        }
+        names = [name for name, model in plain.items() if model == next(iter(plain.values()))]
+        runs = [self._simulation(name).simulated_feedback.sel(component="net") for name in names]
+        return spread.typical(xr.concat(runs, "member", join="outer"), "member") if runs else np.nan
+
+    def _simulation(self, name: str) -> xr.Dataset:
+        return self.inputs.dataset(f"feedback/simulation/{name}", "feedback")

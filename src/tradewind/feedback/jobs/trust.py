@@ -1,0 +1,141 @@
+"""The job that measures how far the networks can be trusted."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import xarray as xr
+
+from tradewind.climate.grids import GLOBAL
+from tradewind.engine.descriptions import along
+from tradewind.engine.job import Inputs, Resources
+from tradewind.feedback import skill, splits, spread, uncertainty
+from tradewind.feedback.baselines import Linear
+from tradewind.feedback.jobs.samples import AMIP
+from tradewind.feedback.jobs.training import FINE_TUNED, PRE_TRAINED, OnSamples, load_ensemble
+from tradewind.feedback.monitor import Learner
+from tradewind.feedback.smoothing import without_pooling_pattern
+from tradewind.store.artifacts import Outputs
+
+if TYPE_CHECKING:
+    from tradewind.feedback.network import ResponseEnsemble
+
+Samples = dict[str, xr.Dataset]
+
+
+class Trust(OnSamples):
+    left_out: tuple[str, ...]
+    """Models with a `LeaveOut` job. Without any, ridge regression takes the networks' place."""
+
+    @property
+    def name(self) -> str:
+        return "feedback/trust"
+
+    @property
+    def _stages(self) -> dict[str, str]:
+        return {"pre-trained": PRE_TRAINED} | (
+            {"fine-tuned": FINE_TUNED} if self.amip_models else {}
+        )
+
+    def after(self) -> list[str]:
+        left_out = (f"feedback/leave-out/{model}" for model in self.left_out)
+        return [*super().after(), *self._stages.values(), *left_out]
+
+    def needs(self) -> Resources:
+        return Resources(memory_gb=16)
+
+    def seconds(self) -> float:
+        return 10 * (len(self.models) + len(self.amip_models))
+
+    def run(self, inputs: Inputs) -> Outputs:
+        historical, amip = self._samples(inputs), self._samples(inputs, amip=True)
+        sets = {"historical": historical} | ({AMIP: amip} if amip else {})
+        ensembles = {stage: load_ensemble(inputs, job) for stage, job in self._stages.items()}
+        stages: dict[str, Learner] = {
+            stage: partial(ensemble.predict, device=inputs.device)
+            for stage, ensemble in ensembles.items()
+        }
+        *_, final = stages.values()
+        *_, ensemble = ensembles.values()
+        own = along("model", self.models, lambda m: _first_member(final, historical[m]))
+        gradients = {
+            stage: _gradient(ensembles[stage], samples)
+            for stage, samples in zip(stages, sets.values(), strict=True)
+        }
+        parts = [
+            _scores(stages, sets),
+            along("stage", list(stages), gradients.__getitem__),
+            own.rename(true="model_feedback", predicted="predicted_model_feedback"),
+            self._errors(inputs, final, historical, amip),
+            *([_amip(stages, amip)] if amip else []),
+        ]
+        outputs = {
+            "trust": xr.merge(parts, join="exact").assign(best_epoch=("seed", ensemble.epochs))
+        }
+        runs = [samples.isel(member=0, drop=True) for samples in amip.values()]
+        return outputs | {"spread": spread.from_temperature(final, runs)}
+
+    def _errors(
+        self, inputs: Inputs, learner: Learner, historical: Samples, amip: Samples
+    ) -> xr.Dataset:
+        unseen = {m: inputs.dataset(f"feedback/leave-out/{m}", "errors") for m in self.left_out}
+        by_model = {m: [g[m] for g in (historical, amip) if m in g] for m in historical | amip}
+        if not unseen and len(by_model) > 1:
+            unseen = skill.ridge_errors(by_model)
+        members = skill.window_errors(learner, skill.unseen_members(historical.values()))
+        errors = uncertainty.errors_of(members, list(unseen.values()))
+        if unseen:
+            errors["unseen_model_error"] = along(
+                "unseen_model", list(unseen), lambda m: (unseen[m].error ** 2).mean() ** 0.5
+            )
+        learnt = splits.training_range((*historical.values(), *amip.values()))
+        return errors.assign(training_range=learnt)
+
+
+def _first_member(learner: Learner, samples: xr.Dataset) -> xr.Dataset:
+    return skill.true_and_predicted(learner, samples.isel(member=0, drop=True))
+
+
+def _scores(stages: dict[str, Learner], sets: dict[str, Samples]) -> xr.Dataset:
+    """Every learner on every test set. `test_r2` is that of the last stage on its own."""
+    parts = splits.learning_parts(s for samples in sets.values() for s in samples.values())
+    baselines = {"ridge": Linear.ridge(*parts), "global-mean": Linear.global_mean(*parts[:2])}
+    tests = {name: splits.part(samples.values(), splits.TEST) for name, samples in sets.items()}
+    learners: dict[str, Learner] = {**stages, **baselines}
+    predicted = {(n, t): learners[n](tests[t][0]) for n in learners for t in tests}
+
+    def score(learner: str, test: str) -> xr.Dataset:
+        scores = skill.scores(tests[test][1], predicted[learner, test].mean(axis=0))
+        return xr.Dataset({f"skill_{name}": value for name, value in scores.items()})
+
+    table = along(
+        "learner", list(learners), lambda n: along("test_set", list(tests), partial(score, n))
+    )
+    stage, test = list(stages)[-1], list(tests)[-1]
+    return table.assign(
+        test_r2=score(stage, test).skill_r2,
+        test_r2_by_seed=("seed", skill.scores(tests[test][1], predicted[stage, test])["r2"]),
+        test_samples=tests[test][1].size,
+    )
+
+
+def _gradient(ensemble: "ResponseEnsemble", samples: Samples) -> xr.Dataset:
+    from tradewind.feedback.attribution import gradient
+
+    raw = gradient(ensemble.networks, splits.part(samples.values(), splits.TRAINING)[0])
+    smooth = without_pooling_pattern(raw, len(ensemble.settings.filters))
+    maps = {"gradient": (GLOBAL.dims, smooth), "raw_gradient": (GLOBAL.dims, raw)}
+    return xr.Dataset(maps, GLOBAL.coords)
+
+
+def _amip(stages: dict[str, Learner], amip: Samples) -> xr.Dataset:
+    def models(stage: str) -> xr.Dataset:
+        return along("amip_model", list(amip), lambda m: _first_member(stages[stage], amip[m]))
+
+    both = along("stage", list(stages), models).rename(year="model_year")
+    true, mean = both.true.isel(stage=0, drop=True), both.mean("amip_model")
+    result = {
+        "amip_feedback": true,
+        "predicted_amip_feedback": both.predicted,
+        "amip_correlation": xr.corr(mean.true, mean.predicted, "model_year"),
+    }
+    return xr.Dataset(result)

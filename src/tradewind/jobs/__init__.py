@@ -1,1 +1,0 @@
-"""Typed jobs: each reads datasets and artifacts, calls the science, and yields one artifact."""

@@ -1,0 +1,69 @@
+"""Reading 500 hPa height for a job: by months, or by days a few years at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+import xarray as xr
+
+from tradewind.climate.calendars import Years, monthly
+from tradewind.climate.daily import DailyMeans
+from tradewind.climate.grids import Grid
+from tradewind.climate.quantities import metres_per_unit
+from tradewind.climate.reader import open_record
+from tradewind.diagnostics.blocking.days import Days
+from tradewind.engine.job import Inputs
+from tradewind.errors import TradewindError, about
+from tradewind.store import datasets
+
+_PART_CELLS = 8_000_000
+
+
+def months_of(inputs: Inputs, name: str) -> xr.DataArray:
+    """The declared period of a dataset."""
+    with about(name):
+        return _at_500(monthly(inputs.field(name)))
+
+
+def days_of(inputs: Inputs, name: str, years: Years) -> xr.DataArray:
+    """Some years of a dataset of daily or shorter steps."""
+    dataset, _ = inputs.periods[name]
+    with about(name):
+        height = _at_500(datasets.load(inputs.root, dataset, years))
+        if dataset.frequency == "day":
+            return height
+        with open_record(height) as record:
+            means = DailyMeans(record)
+            coords = {"time": means.time} | Grid.of(height).coords
+            return xr.DataArray(means.read(slice(None)), coords, height.dims)
+
+
+def in_parts(load: Callable[[Years], xr.DataArray], years: Years) -> Days:
+    """All the days of `years`, which `load` must give for any of them."""
+    first, last = years
+    sample = load((first, first))
+    begin, end = (f"{year:04d}-01-01" for year in (first, last + 1))
+    calendar, use_cftime = sample.time.dt.calendar, sample.time.dtype.kind != "M"
+    time = xr.date_range(begin, end, unit="s", calendar=calendar, use_cftime=use_cftime)[:-1]
+    year = np.asarray(time.year)
+
+    def read(days: slice) -> np.ndarray:
+        wanted = int(year[days.start]), int(year[days.stop - 1])
+        start, stop = np.searchsorted(year, [wanted[0], wanted[1] + 1])
+        if len(maps := load(wanted).values) != stop - start:
+            raise TradewindError("{}-{} lacks some days. Give complete years.".format(*wanted))
+        return maps[days.start - start : days.stop - start]
+
+    starts = np.arange(first, last + 1, max(_PART_CELLS // sample.size, 1))
+    edges = np.searchsorted(year, [*starts, last + 1])
+    parts = list(map(slice, edges, edges[1:]))
+    return Days(xr.DataArray(time, {"time": time}), Grid.of(sample), parts, read).held()
+
+
+def _at_500(height: xr.DataArray) -> xr.DataArray:
+    if "level" in height.dims and 500 in height.level:
+        height = height.sel(level=500, drop=True)
+    in_metres = "units" not in height.attrs or metres_per_unit(height) == 1
+    gridded = height.dims == ("time", "lat", "lon")
+    if not (in_metres and gridded and 4500 < height.values.mean() < 6200):
+        raise TradewindError("is not a complete 500 hPa height in m on a regular grid. Give one.")
+    return height

@@ -1,0 +1,131 @@
+"""Figures 6 and 7: how often winters are blocked, and the size and intensity of the blocks."""
+
+from itertools import cycle, product
+
+import xarray as xr
+from matplotlib.axes import Axes
+
+from tradewind.diagnostics.blocking.census import CLASSES
+from tradewind.diagnostics.blocking.frequencies import PHASES
+from tradewind.diagnostics.teleconnection.settings import OBSERVED
+from tradewind.pacemaker.report.reading import experiments, title_of
+from tradewind.plotting import style
+from tradewind.plotting.atlas import NOT_SIGNIFICANT, Tile, atlas, on_map, tested
+from tradewind.plotting.builder import FigureBuilder, MissingInputError
+from tradewind.plotting.formatting import number
+
+_PHASES = {"el_nino": "El Niño", "la_nina": "La Niña"}
+_FEWEST, _DASH = 8, "\N{EN DASH}"
+_REANALYSIS = "daily Z500 of the reanalysis (`pacemaker.diagnostics.daily_height`)"
+_RUNS = "an emulator that gives daily Z500 (`pacemaker.emulator`)"
+
+
+def frequency(result: xr.Dataset) -> FigureBuilder:
+    names, own = _runs(result), result.sel(blocking_basis="own")
+    compared = OBSERVED in names and len(names) > 1
+    tiles: list[Tile | None] = []
+    for name, (phase, label) in product(names, _PHASES.items()):
+        at = own.sel(blocking_phase=phase)
+        seen = None
+        if compared and name != OBSERVED:
+            seen = on_map(at.blocking_frequency.sel(blocking_run=OBSERVED))
+        at = at.sel(blocking_run=name)
+        field, title = on_map(at.blocking_frequency), f"{title_of(name)}\n{label}"
+        tiles.append(Tile(title, field, "Blocked days (%)", contours=seen, signed=False))
+        if compared:
+            bias, dots = tested(at, "blocking_bias")
+            tile = Tile(f"Less observed\n{label}", bias, "Difference (% of days)", dots)
+            tiles.append(None if name == OBSERVED else tile)
+    sheet = _with_notes(atlas(result, tiles, 4 if compared else 2), names)
+    if compared:
+        sheet.explain(
+            f"{NOT_SIGNIFICANT} Contours: observed in that phase, at the colour bar's first step "
+            "and every second one from there."
+        )
+    sheet.caption = (
+        "The share of DJF days with a block, in El Nino and in La Nina winters. Each record has "
+        "its own threshold."
+    )
+    return sheet
+
+
+def character(result: xr.Dataset) -> FigureBuilder:
+    names, sheet = (
+        _runs(result),
+        FigureBuilder(result, "abc;def;ghi;jkl", 7.4, sharex=True, sharey=True),
+    )
+    palette = cycle(style.COLOURS)
+    colours = {name: style.BLACK if name == OBSERVED else next(palette) for name in names}
+    axes = result.blocking_size / 1e6, result.blocking_intensity
+    cases = product(_PHASES, result.blocking_sector.values, result.blocking_class.values)
+    for letter, (phase, sector, days) in zip(sheet.axes, cases, strict=True):
+        ax = sheet.panel(letter, f"{_PHASES[phase]}, {sector}, {days.replace('-', _DASH)} days")
+        case = result.sel(blocking_phase=phase, blocking_sector=sector, blocking_class=days)
+        for row, (name, colour) in enumerate(colours.items()):
+            own = case.sel(blocking_run=name)
+            _distribution(ax, own, colour)
+            text = f"n = {number(own.blocking_count.round(1), 'g')}"
+            place = 0.03, 0.97 - 0.1 * row
+            ax.text(*place, text, transform=ax.transAxes, va="top", color=colour, size=6.5)
+        ax.set(
+            xlabel="Size (10⁶ km²)" * (letter in "jkl"),
+            ylabel="Mean intensity (m)" * (letter in "adgj"),
+        )
+    lines = [ax.plot([], color=c, label=_label(result, name))[0] for name, c in colours.items()]
+    ax.set(xlim=axes[0].values[[0, -1]], ylim=axes[1].values[[0, -1]])
+    (below,) = sheet.strip(1, 0.2 + 0.12 * (len(names) > 3))
+    below.set_axis_off()
+    below.legend(handles=lines, loc="center", ncols=3)
+    sheet.explain(
+        f"Thick and thin contours hold 25% and 75% of the events; fewer than {_FEWEST} are drawn "
+        "as dots. Both pool the members; n is their mean count, over the El Nino or La Nina "
+        "winters whose numbers the legend gives."
+    )
+    sheet.caption = (
+        "The joint density of the size and mean intensity of winter blocks, by ENSO phase, sector "
+        "and duration."
+    )
+    return _with_notes(sheet, names)
+
+
+def _label(result: xr.Dataset, name: str) -> str:
+    winters = result.blocking_winters.sel(blocking_run=name, blocking_phase=[*_PHASES])
+    return "{} ({:.3g}, {:.3g} winters)".format(title_of(name), *winters.values)
+
+
+def _distribution(ax: Axes, own: xr.Dataset, colour: str) -> None:
+    """Contours for one run, phase, sector and class, or its events if they are too few for that."""
+    chosen = (
+        (own.blocking_event_run == own.blocking_run)
+        & (own.blocking_event_phase == PHASES[own.blocking_phase.item()][0])
+        & (own.blocking_event_sector == own.blocking_sector)
+    )
+    shortest, longest = CLASSES[own.blocking_class.item()]
+    chosen &= (own.blocking_event_duration >= shortest) & (own.blocking_event_duration <= longest)
+    if chosen.sum() < _FEWEST or own.blocking_density_level.isnull().any():
+        size, intensity = own.blocking_event_size, own.blocking_event_mean_intensity
+        ax.plot(size[chosen] / 1e6, intensity[chosen], "o", color=colour, ms=2.5, mew=0)
+        return
+    density = own.blocking_density.transpose("blocking_intensity", "blocking_size")
+    axes = own.blocking_size / 1e6, own.blocking_intensity
+    for level, width in zip(own.blocking_density_level.values, (1.3, 0.6), strict=True):
+        ax.contour(*axes, density, [level], colors=colour, linewidths=width)
+
+
+def _runs(result: xr.Dataset) -> list[str]:
+    """The reanalysis and the pacemakers that have daily height, or else any experiment that has."""
+    pacemakers = experiments(result, "pacemaker")
+    if "blocking_run" not in result.dims:
+        raise MissingInputError(f"{_REANALYSIS}, and {_RUNS}")
+    tracked = result.blocking_run.values.tolist()
+    if set(tracked) & set(pacemakers):
+        return [name for name in (OBSERVED, *pacemakers) if name in tracked]
+    return tracked
+
+
+def _with_notes(sheet: FigureBuilder, names: list[str]) -> FigureBuilder:
+    if OBSERVED not in names:
+        sheet.omit("the observed blocks", _REANALYSIS)
+    elif len(names) == 1:
+        sheet.omit("the experiments' blocks", _RUNS)
+    return sheet

@@ -1,0 +1,122 @@
+"""Figures 1 and 5: the emulator's ocean, and what another SST climatology changes."""
+
+import xarray as xr
+from matplotlib.axes import Axes
+
+from tradewind.pacemaker.report.reading import experiments, is_emulated, less, title_of
+from tradewind.plotting import style
+from tradewind.plotting.atlas import NOT_SIGNIFICANT, Tile, atlas, on_map, tested
+from tradewind.plotting.builder import FigureBuilder, MissingInputError
+from tradewind.plotting.formatting import number
+from tradewind.plotting.maps import Scale
+
+_FREE = "the free run (`free` in `pacemaker.experiments`)"
+
+
+def mean_state(result: xr.Dataset) -> FigureBuilder:
+    free = experiments(result, "free")
+    other = next((name for name in free if not is_emulated(result, name)), None)
+    top = 2.4 if "free" in free else 0.8
+    sheet = FigureBuilder(result, "ab;cd", top + 2.9, height_ratios=(top, 2.9))
+    biases = {}
+    for letter, second in zip("ab", ("observed", other or "another model"), strict=True):
+        title = f"Mean SST, free run less {second}"
+        if (pair := less(result, "free", second)) is not None:
+            biases[letter] = _sst(result, title, on_map(pair.sst_bias), "SST difference (K)")
+        else:
+            model = "a free run of another model (`pacemaker.diagnostics.models`)"
+            sheet.vacant(letter, title, model if "free" in free else _FREE)
+    composite, dots = tested(result, "observed_sst_composite")
+    observed = _sst(result, "Observed El Niño less La Niña, DJF", composite, "SST (K)", dots)
+    for tiles in filter(None, (biases, {"d": observed})):
+        scale = Scale.of([*tiles.values()][-1].scale, *(tile.field for tile in tiles.values()))
+        for letter, tile in tiles.items():
+            tile.draw(sheet, letter, scale)
+        if "d" not in tiles:
+            scale.bar((sheet.axes[letter] for letter in tiles), shrink=0.8 / len(tiles), aspect=25)
+    sheet.axes["d"].set_anchor("N")
+    scale.into(sheet.axes["d"].inset_axes((0.1, -0.14, 0.8, 0.06)))
+    _spectra(sheet.panel("c", "Spectrum of Niño3.4"), result, free)
+    sheet.explain(_key(result))
+    sheet.caption = (
+        "(a, b) The bias of the emulator's free run. (c) Spectra per unit variance, with r the "
+        "one-month autocorrelation. Bands are one standard deviation over n members, and grey "
+        "marks periods of 2 to 7 years. (d) The SST composite of the forcing."
+    )
+    return sheet
+
+
+def _spectra(ax: Axes, result: xr.Dataset, free: list[str]) -> None:
+    result = result.sel(frequency=slice(1e-9, 2))
+    x = result["frequency"]
+    label = f"Observed, r = {number(result.observed_autocorrelation)}"
+    ax.plot(x, result.observed_normalised_spectrum, color=style.BLACK, label=label)
+    ax.plot(x, result.observed_normalised_red_noise, "k--", lw=0.7, label="Its red noise")
+    for name, colour in zip(free, style.COLOURS, strict=False):
+        own = result.sel(experiment=name)
+        mean, spread = own.experiment_normalised_spectrum, own.experiment_normalised_spectrum_spread
+        label = f"{title_of(name)}, r = {number(own.experiment_autocorrelation)}"
+        ax.plot(x, mean, color=colour, label=f"{label}, n = {int(own.experiment_members)}")
+        ax.fill_between(x, mean - spread, mean + spread, color=colour, alpha=0.2, lw=0)
+    ax.axvspan(1 / 7, 1 / 2, ymax=0.72, color="0.92", lw=0, zorder=0)
+    ax.set(xscale="log", xlabel="Period (years)", ylabel="Normalised variance (years)")
+    periods = [p for p in (50, 20, 10, 7, 4, 2, 1, 0.5) if p <= 1.001 / x.min()]
+    ax.set_xticks([1 / period for period in periods], [f"{period:g}" for period in periods])
+    ax.minorticks_off()
+    ax.set_ylim(bottom=0)
+    style.legend(ax, room=0.39)
+
+
+def climatologies(result: xr.Dataset) -> FigureBuilder:
+    experiments(result)
+    if (pair := less(result, "pacemaker", "pacemaker-other")) is None:
+        raise MissingInputError(
+            "another model's SST (`pacemaker.climatology`), and the experiments `pacemaker` and "
+            "`pacemaker-other`"
+        )
+
+    def tile(title: str, at: xr.Dataset, name: str, scale: str) -> Tile:
+        field, dots = tested(at, name)
+        return _sst(result, title, field, scale, dots)
+
+    def difference(title: str, events: str) -> Tile:
+        return tile(title, pair.sel(events=events), "sst_difference", "SST difference (K)")
+
+    height, dots = tested(pair.sel(events="composite"), "difference")
+    tiles = [
+        difference("El Niño SST anomaly, own less other", "el_nino"),
+        difference("La Niña SST anomaly, own less other", "la_nina"),
+        *(
+            tile(
+                title, result.sel(experiment=name), "experiment_sst_composite", "SST composite (K)"
+            )
+            for name, title in (
+                ("pacemaker", "SST composite, own climatology"),
+                ("pacemaker-other", "SST composite, other climatology"),
+            )
+        ),
+        difference("SST composite, own less other", "composite"),
+        Tile("Z500 composite, own less other", height, "Z500 difference (m)", dots, northern=False),
+    ]
+    sheet = atlas(result, tiles, 2)
+    sheet.explain(_key(result))
+    sheet.caption = (
+        "The same observed anomalies, added to the emulator's own SST climatology and to another "
+        "model's. All maps are DJF means over members; composites are El Nino less La Nina."
+    )
+    return sheet
+
+
+def _key(result: xr.Dataset) -> str:
+    return NOT_SIGNIFICANT + " Outline: the nudging mask, at one half." * ("nudging_mask" in result)
+
+
+def _sst(
+    result: xr.Dataset,
+    title: str,
+    field: xr.DataArray,
+    scale: str,
+    dots: xr.DataArray | None = None,
+) -> Tile:
+    mask = on_map(result.nudging_mask).fillna(0) if "nudging_mask" in result else None
+    return Tile(title, field, scale, dots, mask, northern=False)

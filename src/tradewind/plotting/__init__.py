@@ -1,0 +1,1 @@
+"""Maps, styles and the figure builder that reports and `--plot` share."""

@@ -1,0 +1,202 @@
+"""Fields on maps.
+
+`coastlines.npz` is Natural Earth's 1:110m land outline (version 4.1.0, public domain), from Mike
+Bostock's world-atlas 2.0.2: longitudes and latitudes, with NaN between the lines.
+"""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import BoundaryNorm, ListedColormap
+from matplotlib.patches import Polygon
+from matplotlib.ticker import MaxNLocator
+
+from tradewind.climate.regions import Box
+from tradewind.plotting import style
+from tradewind.plotting.formatting import typeset
+from tradewind.plotting.projections import Polar, Rectangular, View, edge
+
+
+class Scale(ScalarMappable):
+    """Colours for `levels`: diverging if they lie about zero. Values beyond them get the ends."""
+
+    def __init__(self, levels: np.ndarray, label: str) -> None:
+        signed = levels[0] == -levels[-1]
+        colours = style.DIVERGING if signed else style.SEQUENTIAL
+        steps = colours(np.linspace(0.04 * signed, 0.96 if signed else 0.9, len(levels) + 1))
+        if signed:
+            steps[len(steps) // 2 - 1 : len(steps) // 2 + 1] = 1  # white, so that zero has no sign
+        self.levels, self.label = levels, typeset(label)
+        self.extend = "max" if levels[0] == 0 else "both"
+        listed = ListedColormap(steps[:-2] if levels[0] == 0 else steps[1:-1])
+        extended = listed.with_extremes(under=steps[0], over=steps[-1])
+        super().__init__(BoundaryNorm(levels, len(levels) - 1), extended)
+
+    @classmethod
+    def of(cls, label: str, *fields: xr.DataArray, signed: bool = True) -> "Scale":
+        return cls(style.levels(*fields, signed=signed), label)
+
+    @classmethod
+    def between(cls, label: str, values: np.ndarray) -> "Scale":
+        """Sequential colours over the range of the values."""
+        return cls(
+            np.asarray(MaxNLocator(10).tick_values(np.nanmin(values), np.nanmax(values))), label
+        )
+
+    @property
+    def colours(self) -> dict[str, Any]:
+        return {"cmap": self.cmap, "norm": self.norm}
+
+    def tints(self, field: xr.DataArray) -> xr.DataArray:
+        """Where a field on diverging colours is not white."""
+        return abs(field) >= self.levels[len(self.levels) // 2 + 1]
+
+    def bar(self, axes: Iterable[Axes], **options: Any) -> None:
+        """A colour bar that takes its room from `axes`, by default below them."""
+        axes = list(axes)
+        options = {"location": "bottom", "shrink": 0.8, "aspect": 35, "pad": 0.03} | options
+        self._draw(axes[0], ax=axes, **options)
+
+    def into(self, place: Axes) -> None:
+        """A horizontal colour bar that fills `place`."""
+        place.set_in_layout(False)
+        self._draw(place, cax=place, orientation="horizontal")
+
+    def _draw(self, near: Axes, **options: Any) -> None:
+        middle = len(self.levels) // 2 if self.levels[0] < 0 else 0
+        every = 4 if sum(len(f"{level:g}") for level in self.levels) > 45 else 2
+        ticks = self.levels[middle % every :: every]
+        bar = near.figure.colorbar(self, extend=self.extend, ticks=ticks, **options)
+        bar.set_label(self.label, size=7)
+        bar.minorticks_off()
+
+
+class Map:
+    """Axes with coastlines. Fields need `lat` and `lon`, both ascending; gaps are grey."""
+
+    def __init__(self, ax: Axes, view: View) -> None:
+        self.ax, self.view = ax, view
+        x, y = view.outline()
+        self._frame = ax.add_patch(Polygon(np.c_[x, y], fc="0.85", lw=0, zorder=0))
+        ax.plot(x, y, color="0.2", lw=0.6, clip_on=False, zorder=5)
+        ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()), aspect="equal", frame_on=False)
+        self._line(*_coastlines(), color="0.2", lw=0.35)
+        self._graticule()
+
+    def shade(self, field: xr.DataArray, scale: Scale) -> "Map":
+        x, y, values = self._mesh(field)
+        if np.isfinite(values).any():
+            filled = self.ax.contourf(x, y, values, scale.levels, extend="both", **scale.colours)
+            filled.set_clip_path(self._frame)
+        return self
+
+    def cells(self, field: xr.DataArray, scale: Scale) -> "Map":
+        """Each cell in one colour, where smoothing would hide the grain."""
+        lon, lat, values = self._cut(field)
+        x, y = self.view.project(*np.meshgrid(_edges(lon), _edges(lat).clip(-90, 90)))
+        mesh = self.ax.pcolormesh(x, y, values, rasterized=True, **scale.colours)
+        mesh.set_clip_path(self._frame)
+        return self
+
+    def points(self, field: xr.DataArray, scale: Scale) -> "Map":
+        """A square for each cell of a grid that has no rows of one latitude."""
+        x, y = self.view.project(self.view.unwrap(field.lon.values), field.lat.values)
+        look: dict[str, Any] = {"rasterized": True, "lw": 0, **scale.colours}
+        dots = self.ax.scatter(x, y, 2.8e5 / field.size, field.values, marker="s", **look)
+        dots.set_clip_path(self._frame)
+        return self
+
+    def contour(self, field: xr.DataArray, levels: Iterable[float]) -> "Map":
+        x, y, values = self._mesh(field.astype(float))
+        look: dict[str, Any] = {"colors": style.OUTLINE, "linewidths": 0.6, "zorder": 4}
+        lines = self.ax.contour(x, y, values, list(levels), **look)
+        lines.set_clip_path(self._frame)
+        return self
+
+    def stipple(self, where: xr.DataArray) -> "Map":
+        """Dots, evenly spread over the sphere, where `where` holds."""
+        count = 5000 if isinstance(self.view, Polar) else 3500
+        index = np.arange(count * 360 / self.view.box.width)
+        lat = np.degrees(np.arcsin((2 * index + 1) / index.size - 1))
+        lon = self.view.unwrap(index * 180 * (3 - np.sqrt(5)))
+        lons, lats, values = self._cut(where.astype(float))
+        inside = (lat >= lats[0]) & (lat <= lats[-1]) & (lon >= lons[0]) & (lon <= lons[-1])
+        rows, columns = (
+            np.interp(points, axis, np.arange(axis.size)).round().astype(int)
+            for points, axis in ((lat, lats), (lon, lons))
+        )
+        kept = inside & (values[rows, columns] > 0.5) & (lat >= self.view.box.south)
+        dots = self.view.project(lon[kept], lat[kept])
+        look: dict[str, Any] = {"color": "0.1", "ms": 1.9, "mec": "white", "mew": 0.15, "zorder": 3}
+        self.ax.plot(*dots, ".", clip_path=self._frame, **look)
+        return self
+
+    def box(self, box: Box, colour: str = style.BLACK) -> "Map":
+        lon, lat = edge(box)
+        if box.width == 360:
+            lon, lat = np.arange(361.0), np.full(361, min(box.south, box.north, key=abs))
+        self._line(lon, lat, color=colour, lw=0.9, zorder=4)
+        return self
+
+    def _line(self, lon: np.ndarray, lat: np.ndarray, **look: Any) -> None:
+        lon = self.view.unwrap(lon)
+        seams = np.flatnonzero(np.abs(np.diff(lon)) > 180) + 1
+        lon, lat = (np.insert(axis.astype(float), seams, np.nan) for axis in (lon, lat))
+        lat[lat < self.view.box.south - 5] = np.nan
+        self.ax.plot(*self.view.project(lon, lat), clip_path=self._frame, **look)
+
+    def _graticule(self) -> None:
+        box = self.view.box
+        if isinstance(self.view, Rectangular):
+            self.ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 6, 10]))
+            self.ax.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 3, 6, 10]))
+            self.ax.xaxis.set_major_formatter(lambda x, _: _degrees((x + 180) % 360 - 180, "WE"))
+            self.ax.yaxis.set_major_formatter(lambda y, _: _degrees(y, "SN"))
+            return
+        self.ax.set_axis_off()
+        self.ax.set(xticks=[], yticks=[])
+        around, up = np.r_[np.arange(box.west, box.west + 360), np.nan], np.r_[-90:91:3, np.nan]
+        lon = np.r_[np.tile(around, 5), np.repeat(np.arange(0, 360, 60), up.size)]
+        lat = np.r_[np.repeat(np.arange(-60, 61, 30), around.size), np.tile(up, 6)]
+        self._line(lon, lat, color="0.3", lw=0.25, alpha=0.4)
+
+    def _mesh(self, field: xr.DataArray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        lon, lat, values = self._cut(field)
+        return *self.view.project(*np.meshgrid(lon, lat)), values
+
+    def _cut(self, field: xr.DataArray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The field from the view's seam eastward, closed across it and to the poles if global."""
+        field = field.assign_coords(lon=self.view.unwrap(field.lon)).sortby("lon")
+        lon, lat, values = field.lon.values, field.lat.values, field.transpose("lat", "lon").values
+        if lon[0] + 360 - lon[-1] < 1.5 * np.median(np.diff(lon)):
+            lon, values = (
+                np.r_[lon[-1] - 360, lon, lon[0] + 360],
+                np.pad(values, ((0, 0), (1, 1)), "wrap"),
+            )
+            step = np.diff(lat).max()
+            south, north = (int(0 < 90 - end <= step) for end in (-lat[0], lat[-1]))
+            lat = np.r_[[-90] * south, lat, [90] * north]
+            values = np.pad(values, ((south, north), (0, 0)), "edge")
+        shown = slice(max(np.searchsorted(lat, self.view.box.south) - 1, 0), None)
+        return lon, lat[shown], values[shown]
+
+
+@cache
+def _coastlines() -> tuple[np.ndarray, np.ndarray]:
+    with (files(__package__) / "coastlines.npz").open("rb") as file, np.load(file) as lines:
+        return lines["lon"], lines["lat"]
+
+
+def _degrees(value: float, sides: str) -> str:
+    return f"{abs(value):g}°" + ("" if abs(value) in (0, 180) else sides[int(value > 0)])
+
+
+def _edges(centres: np.ndarray) -> np.ndarray:
+    padded = np.pad(centres.astype(float), 1, "reflect", reflect_type="odd")
+    return (padded[1:] + padded[:-1]) / 2

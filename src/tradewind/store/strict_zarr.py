@@ -1,0 +1,141 @@
+"""Opening a published Zarr store in few round trips, with a lost or damaged chunk as an error."""
+
+import asyncio
+import json
+import math
+from collections.abc import Callable, Iterator
+from itertools import product
+from operator import truediv
+from typing import Any, NoReturn
+
+import xarray as xr
+from numcodecs import get_codec
+from zarr.abc.buffer import Buffer
+from zarr.core.buffer import default_buffer_prototype
+from zarr.storage import MemoryStore, WrapperStore
+
+from tradewind.errors import TradewindError
+from tradewind.store import checksums
+from tradewind.store.checksums import CONSOLIDATED
+from tradewind.store.root import Root, md5
+
+IN_SECONDS = xr.coders.CFDatetimeCoder(time_unit="s")
+"""Decodes times so that any year fits."""
+_SMALL = 20_000
+"""Values. Up to this, fetching an array costs less than a round trip of its own later."""
+
+
+def open_strict(
+    root: Root, folder: str, lost: Callable[[], Exception] | None = None, **options: Any
+) -> xr.Dataset:
+    """What `xr.open_zarr` gives. Small arrays are fetched at once, the others when used.
+
+    `lost` gives the error for an absent or damaged object, if the store is no release.
+    """
+    chunks = _Chunks(root, folder, lost)
+    held = {name: json.dumps(chunks.metadata[name]).encode() for name in (".zgroup", ".zattrs")}
+    small = [
+        name.removesuffix(".zarray") + ".".join("0" * max(len(array["shape"]), 1))
+        for name, array in chunks.metadata.items()
+        if name.endswith(".zarray") and 0 < math.prod(array["shape"]) <= _SMALL
+    ]
+    read = zip(small, root.read_all(f"{folder}/{name}" for name in small), strict=True)
+    held |= {name: data for name, data in read if data and chunks.is_sound(name, data)}
+    held[CONSOLIDATED] = chunks.consolidated
+    store = _Whole(MemoryStore({k: _buffer(v) for k, v in held.items()}, read_only=True))
+    store.chunks = chunks
+    return xr.open_zarr(store, chunks=None, zarr_format=2, consolidated=True, **options)
+
+
+def find_damage(root: Root, folder: str) -> str | None:
+    """Say which object of a store is lost or changed, or return None if none is."""
+    try:
+        chunks = _Chunks(root, folder, None)
+    except TradewindError:
+        return f"{CONSOLIDATED} is lost or changed"
+    if chunks.md5s is not None:
+        faults = checksums.differences(root, folder, chunks.md5s)
+    else:  # a store without checksums is read in full
+        names = [*chunks.metadata, *chunks.names()]
+        read = zip(names, root.read_all(f"{folder}/{name}" for name in names), strict=True)
+        faults = {
+            name: "lost" if data is None else "changed"
+            for name, data in read
+            if data is None or not chunks.decodes(name, data)
+        }
+    return next((f"{name} is {fault}" for name, fault in faults.items() if fault != "added"), None)
+
+
+class _Chunks:
+    """Reads the chunks of one store, and checks each."""
+
+    def __init__(self, root: Root, folder: str, lost: Callable[[], Exception] | None) -> None:
+        self._root, self._folder, self._lost = root, folder, lost
+        self.consolidated = self._read(CONSOLIDATED)
+        try:
+            self.md5s = checksums.recorded(self.consolidated)
+        except ValueError:
+            self._fail(f"{CONSOLIDATED} is not as it was written")
+        self.metadata = json.loads(self.consolidated)["metadata"]
+
+    def fetch(self, name: str) -> bytes:
+        if not self.is_sound(name, data := self._read(name)):
+            self._fail(f"{name} is not as it was written")
+        return data
+
+    def is_sound(self, name: str, data: bytes) -> bool:
+        if self.md5s is not None:
+            return self.md5s.get(name) == md5(data)
+        # Without checksums, Blosc's header still gives the length that a chunk should have.
+        stated = int.from_bytes(data[12:16], "little")
+        return self._codec(name).get("id") != "blosc" or 0 < stated == len(data)
+
+    def names(self) -> Iterator[str]:
+        """Every chunk that the metadata call for."""
+        for path, array in self.metadata.items():
+            if path.endswith(".zarray"):
+                counts = map(math.ceil, map(truediv, array["shape"], array["chunks"]))
+                for index in product(*map(range, counts)):
+                    yield path.removesuffix(".zarray") + (".".join(map(str, index)) or "0")
+
+    def decodes(self, name: str, data: bytes) -> bool:
+        try:
+            if name in self.metadata:
+                return json.loads(data) is not None
+            return (
+                self.is_sound(name, data) and get_codec(self._codec(name)).decode(data) is not None
+            )
+        except (ValueError, RuntimeError):
+            return False
+
+    def _codec(self, name: str) -> dict[str, Any]:
+        return self.metadata[f"{name.rpartition('/')[0]}/.zarray"]["compressor"] or {}
+
+    def _read(self, name: str) -> bytes:
+        if (data := self._root.read(f"{self._folder}/{name}")) is None:
+            self._fail(f"it has lost {name}")
+        return data
+
+    def _fail(self, cause: str) -> NoReturn:
+        if self._lost:
+            raise self._lost()
+        raise TradewindError(
+            f"{self._root}/{self._folder} is damaged: {cause}. "
+            "Restore it from a backup, or run the update, which publishes the current result again."
+        )
+
+
+class _Whole(WrapperStore):
+    """Falls back on the root. Empty chunks are written too, so an absent one is lost."""
+
+    chunks: _Chunks
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Buffer | None:
+        held = await super().get(key, prototype, byte_range)
+        if held is not None or not key[-1].isdigit():
+            return held
+        return _buffer(await asyncio.to_thread(self.chunks.fetch, key))
+
+
+def _buffer(data: bytes) -> Buffer:
+    return default_buffer_prototype().buffer.from_bytes(data)
