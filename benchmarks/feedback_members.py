@@ -51,9 +51,9 @@ def main(count: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         root = Root(f"{folder}/root")
         stored = dict.fromkeys(names, _member(root, f"{folder}/member.nc"))
-        ledger = Results(root, stored, {"networks": _networks(root)})
+        results = Results(root, stored, {"networks": _networks(root)})
         start = time.process_time()
-        ledger.execute(job, ledger.origin(job), "cpu", lambda *_: None)
+        results.execute(job, results.origin(job), "cpu", lambda *_: None)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{count} members, 5 seeds: {time.process_time() - start:.0f} core-s, peak {peak:.2f} GB")
 

@@ -32,14 +32,14 @@ def run() -> list[Row]:
         (path := folder / "tradewind.yaml").write_text(_CONFIG)
 
         def update(root: str, expected: str = "current") -> int:
-            walk = scheduler.Scheduler(load(path), Root(root), lambda _, work: work()).go()
-            if {step.state for step in walk.steps.values()} != {expected}:
-                raise AssertionError(f"not every step is {expected}: {walk.failures}")
-            return len(walk.steps)
+            done = scheduler.Scheduler(load(path), Root(root), lambda _, work: work()).run()
+            if {step.state for step in done.steps.values()} != {expected}:
+                raise AssertionError(f"not every step is {expected}: {done.failures}")
+            return len(done.steps)
 
         def in_turn() -> None:
             with (
-                patch.object(scheduler, "_LOOKS_AT_ONCE", 1),
+                patch.object(scheduler, "_CHECKS_AT_ONCE", 1),
                 patch.object(selection, "_MODELS_AT_ONCE", 1),
             ):
                 update(url)

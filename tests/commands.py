@@ -23,9 +23,9 @@ def tradewind(*arguments, ok=True, cwd=None, **environment):
 
 
 def update(config, root, may_start="by hand"):
-    """The flow's walk, without the seconds that Prefect takes to start."""
-    return Scheduler(load(config), Root(root), lambda _, work: work(), may_start).go()
+    """The flow's scheduler, without the seconds that Prefect takes to start."""
+    return Scheduler(load(config), Root(root), lambda _, work: work(), may_start).run()
 
 
-def named(walk, state):
-    return {step.name for step in walk.steps.values() if step.state == state}
+def named(scheduler, state):
+    return {step.name for step in scheduler.steps.values() if step.state == state}

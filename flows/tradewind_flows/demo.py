@@ -1,4 +1,4 @@
-"""Everything, offline, on a synthetic world."""
+"""`tradewind demo`: all three studies, offline, on a synthetic world."""
 
 import tempfile
 from pathlib import Path
@@ -10,15 +10,22 @@ from tradewind.store.root import Root
 from tradewind.studies import STUDIES
 from tradewind.synthetic import ensembles, products
 from tradewind.synthetic.world import World
-from tradewind_flows import presets, summaries
-from tradewind_flows.executors.local import run_update
+from tradewind_flows import presets
+from tradewind_flows.launch import run_update
 from tradewind_flows.project import open_project
+from tradewind_flows.summaries import latest_releases, release_lines
 
 WORLD = World(scenarios=("ssp585",), air_spacing=7.5, daily_years=30, blocking_effect=1)
 
 
 def run_demo(root: str) -> list[str]:
-    """Write the world's files, run the update on them, and return what to tell the user."""
+    """Write the world's files, run the update on them, and return what to tell the user.
+
+    Parameters
+    ----------
+    root
+        The folder or bucket for the results. One that holds real data is refused.
+    """
     store = Root(root)
     _refuse_real_data(store)
     log_to_console()
@@ -27,8 +34,9 @@ def run_demo(root: str) -> list[str]:
         with working("synthetic world"):
             config = write_world(Path(folder))
         run_update(str(config), root)
-        found = summaries.results(*open_project(str(config), root))
-    stores = {study: f"{store}/results/{study}/{found[study]['zarr']}" for study in found}
+        latest = latest_releases(*open_project(str(config), root))
+    found = {study: release for study, release in latest.items() if release}
+    stores = {study: f"{store}/results/{study}/{found[study].zarr}" for study in found}
     reads = {
         "enso": 'projection.sel(scenario="ssp585", year=2100).item()',
         "pacemaker": 'composite.sel(lat=45, lon=200, method="nearest").item()',
@@ -36,7 +44,7 @@ def run_demo(root: str) -> list[str]:
     }
     return [
         "",
-        *summaries.result_lines(found),
+        *release_lines(found),
         "",
         "Open the reports in a browser:",
         "",
@@ -50,7 +58,13 @@ def run_demo(root: str) -> list[str]:
 
 
 def write_world(folder: Path) -> Path:
-    """Write the demo's files, and return the path of their configuration."""
+    """Write the demo's files, and return the path of their configuration.
+
+    Parameters
+    ----------
+    folder
+        An existing, empty folder.
+    """
     WORLD.write(folder)
     products.write_products(WORLD, folder)
     ensembles.write_oceans(WORLD, folder, (2005, 2014))

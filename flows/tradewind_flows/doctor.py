@@ -3,7 +3,8 @@
 import uuid
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+
+from pydantic import BaseModel, RootModel
 
 from tradewind.config import Config
 from tradewind.engine import graph
@@ -17,33 +18,59 @@ from tradewind_recipes.cmip6.selection import find_runs
 from tradewind_recipes.registry import recipe_for
 
 
-def examine(config: Config, root: Root) -> list[dict[str, Any]]:
-    """For each check: its name, whether it is `ok`, and what was found or must be done."""
-    checks = concurrently(lambda named: _attempt(*named), _checks(config, root))
-    failed = {check["check"].split()[0] for check in checks if not check["ok"]}
-    if "store" in failed:
-        return checks
-    # After the others, since it opens NetCDF files, which one thread may do at a time.
-    return [*checks, _attempt("plan", partial(_plan, config, root, failed))]
+class CheckResult(BaseModel):
+    """One entry of `doctor --json`."""
+
+    check: str
+    ok: bool
+    detail: str
+    """What was found, or the remedy."""
 
 
-def _attempt(name: str, check: Check) -> dict[str, Any]:
+class Diagnosis(RootModel[list[CheckResult]]):
+    """The results of all the checks."""
+
+    def lines(self) -> list[str]:
+        """Return the results as text for people."""
+        width = max(len(result.check) for result in self.root)
+        return [f"{'ok' if r.ok else 'FAIL':4} {r.check:{width}}  {r.detail}" for r in self.root]
+
+
+def diagnose(config: Config, root: Root) -> Diagnosis:
+    """Check the store, each source, each study's needs and the plan.
+
+    Parameters
+    ----------
+    config, root
+        The configuration and its store.
+    """
+    checks = list(_checks(config, root))
+    results = concurrently(lambda entry: _run(*entry[1:]), checks)
+    failed = {step for (step, *_), result in zip(checks, results, strict=True) if not result.ok}
+    if results[0].ok:  # the store, which the plan reads
+        # After the others, since it opens NetCDF files, which only one thread may do at a time.
+        results.append(_run("plan", partial(_plan, config, root, failed)))
+    return Diagnosis(results)
+
+
+def _run(name: str, check: Check) -> CheckResult:
     try:
-        return {"check": name, "ok": True, "detail": check()}
+        return CheckResult(check=name, ok=True, detail=check())
     except Exception as error:
-        return {"check": name, "ok": False, "detail": explain(error)}
+        return CheckResult(check=name, ok=False, detail=explain(error))
 
 
-def _checks(config: Config, root: Root) -> Iterator[tuple[str, Check]]:
-    yield "store", partial(_store, root)
+def _checks(config: Config, root: Root) -> Iterator[tuple[str, str, Check]]:
+    """Each check with the source or study that it covers, if any, and with its name."""
+    yield "", "store", partial(_store, root)
     for name, source in config.sources.items():
-        yield name, partial(_source, Ingest(name=name, source=source), root)
+        yield name, name, partial(_source, Ingest(name=name, source=source), root)
     own: dict[str, Check] = {}
     for study, settings in config.studies.items():
         if (spec := spec_of(study)).uses_cmip6:
-            yield f"{study} models", partial(_models, config, study, root)
+            yield study, f"{study} models", partial(_models, config, study, root)
         own |= spec.checks(settings, config.device)  # by name, so that a shared one runs once
-    yield from own.items()
+    yield from (("", name, check) for name, check in own.items())
 
 
 def _store(root: Root) -> str:
@@ -61,26 +88,23 @@ def _source(ingest: Ingest, root: Root) -> str:
     recipe = recipe_for(ingest)
     if problems := recipe.problems():
         raise TradewindError(" ".join(problems))
-    found = update.survey(recipe.parts()[0], root)
+    survey = update.survey(recipe.parts()[0], root)
     terms = "" if recipe.commercial_use else f"; not for commercial use ({recipe.licence})"
-    return f"{len(found.files)} file(s) found{terms}"
+    return f"{len(survey.files)} file(s) found{terms}"
 
 
 def _models(config: Config, study: str, root: Root) -> str:
-    laid_out = graph.build(
-        {study: config.studies[study]}, lambda request: find_runs(config.cmip6, request, root)
-    )
-    if laid_out.broken:
-        raise TradewindError(" ".join(laid_out.broken.values()))
-    return f"{len(laid_out.ingests)} run(s) found; `plan` lists those left out"
+    built = graph.build({study: config.studies[study]}, lambda r: find_runs(config.cmip6, r, root))
+    if built.broken:
+        raise TradewindError(built.broken[study])
+    return f"{len(built.ingests)} run(s) found; `plan` lists those left out"
 
 
 def _plan(config: Config, root: Root, reported: set[str]) -> str:
-    """The faults that only the whole graph shows, such as a record that misses a period."""
-    failures = Scheduler(config, root).go().failures
+    """Find the errors that only the full graph shows, such as a record that misses a period."""
     unreported = (
         step
-        for step in failures
+        for step in Scheduler(config, root).run().failures
         if (step.name.partition("/")[0] if step.kind == "ingest" else step.name) not in reported
     )
     if new := {step.reason: step.name for step in unreported}:

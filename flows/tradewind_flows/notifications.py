@@ -1,4 +1,4 @@
-"""Telling people how an update went: a page beside its flow run, and a message if it went badly."""
+"""Reporting how an update went: a page beside its flow run, and a message if it went badly."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from tradewind.redaction import conceal
 from tradewind.store import releases
 from tradewind.store.root import Root
 from tradewind_flows.project import open_project
-from tradewind_flows.scheduler.steps import Step
+from tradewind_flows.scheduler.steps import FINISHED, Step
 
 OVERDUE = "Overdue"
 """The name of the state of an update that did all it could, with a source that is late."""
@@ -26,8 +26,20 @@ _CONSOLES = {
 }
 
 
-def leave_artifact(config: Config, root: Root, steps: Iterable[Step], late: list[str]) -> None:
-    """The headlines with links to their releases, and all that is amiss."""
+def create_summary_artifact(
+    config: Config, root: Root, steps: Iterable[Step], late: list[str]
+) -> None:
+    """Create a Prefect artifact with the headlines, links to the releases, and any problems.
+
+    Parameters
+    ----------
+    config, root
+        The configuration and its store.
+    steps
+        The outcome of each step.
+    late
+        A sentence on each late source.
+    """
     lines = []
     for study in config.studies:
         if not (latest := releases.channel(root, study).latest()):
@@ -36,17 +48,25 @@ def leave_artifact(config: Config, root: Root, steps: Iterable[Step], late: list
         paths = {"zarr": latest.zarr, "manifest": f"releases/{latest.release}.json"}
         paths |= latest.companions
         links = (_link(kind, f"{root}/results/{study}/{path}") for kind, path in paths.items())
-        lines += [f"## {study}, release {latest.release}", _text(latest.headline), "\n".join(links)]
-    amiss = [
-        f"{s.name}: {s.state}: {s.reason}" for s in steps if s.state not in ("current", "done")
-    ]
-    if amiss or late:
-        lines += ["## Not in order", "\n".join(f"- {_text(note)}" for note in (*amiss, *late))]
+        lines += [
+            f"## {study}, release {latest.release}",
+            _escape(latest.headline),
+            "\n".join(links),
+        ]
+    problems = [f"{s.name}: {s.state}: {s.reason}" for s in steps if s.state not in FINISHED]
+    if problems or late:
+        lines += ["## Problems", "\n".join(f"- {_escape(note)}" for note in (*problems, *late))]
     create_markdown_artifact("\n\n".join(lines), key=config.deploy.deployment("headlines"))
 
 
 def notify(flow: Any, run: FlowRun, state: State) -> None:
-    """A flow's hook: pass a state that is not clean to the block that `deploy.notify` names."""
+    """Send a failed or overdue state to the block that `deploy.notify` names.
+
+    Parameters
+    ----------
+    flow, run, state
+        What Prefect passes to a state hook.
+    """
     if state.is_completed() and state.name != OVERDUE:
         return
     try:
@@ -59,8 +79,8 @@ def notify(flow: Any, run: FlowRun, state: State) -> None:
         log.error("no notification was sent: %s", explain(error))
 
 
-def _text(text: str) -> str:
-    """Text that Markdown shows as it is."""
+def _escape(text: str) -> str:
+    """Escape text, so that Markdown shows it as it is."""
     return re.sub(r"([\\`*_<>\[\]#|!&])", r"\\\1", " ".join(text.split()))
 
 
@@ -68,5 +88,5 @@ def _link(label: str, url: str) -> str:
     """A browser opens an object through its cloud's console, with the reader's own login."""
     bucket, _, path = url[5:].partition("/")
     if (console := _CONSOLES.get(url[:5])) and label != "zarr":
-        return f"- [{label}](<{console.format(bucket=bucket, path=path)}>): {_text(url)}"
-    return f"- {label}: {_text(url)}"
+        return f"- [{label}](<{console.format(bucket=bucket, path=path)}>): {_escape(url)}"
+    return f"- {label}: {_escape(url)}"

@@ -10,7 +10,15 @@ _SHARED = "secret://"
 
 
 def open_project(path: str, root: str | None) -> tuple[Config, Root]:
-    """`path` is a YAML file, or what `share` returned."""
+    """Load a configuration, and open its store.
+
+    Parameters
+    ----------
+    path
+        A YAML file, or the reference that `share` returned.
+    root
+        A folder or bucket in place of the configuration's.
+    """
     config, shared_root = _fetch(path) if path.startswith(_SHARED) else (load(path), None)
     if not (url := root or shared_root or config.root):
         raise TradewindError(f"{path} sets no `root`. Add one, or give --root.")
@@ -18,6 +26,13 @@ def open_project(path: str, root: str | None) -> tuple[Config, Root]:
 
 
 def reference(name: str) -> str:
+    """Return the reference under which a deployed configuration is kept in Prefect.
+
+    Parameters
+    ----------
+    name
+        The `deploy.name` setting.
+    """
     return f"{_SHARED}tradewind-{name}"
 
 
@@ -25,6 +40,15 @@ def share(path: str, root: str | None, name: str) -> str:
     """Keep the file in a Prefect Secret block, and return the reference that opens it.
 
     It is kept as written, so each `${NAME}` comes from the environment of whoever opens it.
+
+    Parameters
+    ----------
+    path
+        The YAML file.
+    root
+        What `--root` gave, if anything.
+    name
+        The `deploy.name` setting.
     """
     from prefect.blocks.system import Secret
 

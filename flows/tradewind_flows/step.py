@@ -15,14 +15,14 @@ from tradewind_flows.scheduler.tasks import TaskSpec
 
 @redacting_flow("tradewind-step")
 def step(config: str, order: str = "", gpu: bool = False) -> State:
-    """Carry out one order of an update.
+    """Run one task of an update.
 
     Parameters
     ----------
     config
         The reference to the deployed configuration.
     order
-        Its path under the root.
+        The path of the task's file, in `orders/` under the root.
     gpu
         Whether the container was promised a GPU.
     """
@@ -31,10 +31,10 @@ def step(config: str, order: str = "", gpu: bool = False) -> State:
             _require_gpu()
         settings, root = open_project(config, None)
         if not order or not (data := root.read(order)):
-            raise TradewindError(f"{root} holds no order '{order}'. Run the update instead.")
-        ordered = TaskSpec.model_validate_json(data)
-        with working(ordered.name) as report:
-            ordered.carry_out(settings, root, "cuda" if gpu else "cpu", report)
+            raise TradewindError(f"{root} holds no task '{order}'. Run the update instead.")
+        task = TaskSpec.model_validate_json(data)
+        with working(task.name) as report:
+            task.run(settings, root, "cuda" if gpu else "cpu", report)
     except TradewindError as error:
         return Failed(name=REFUSED, message=conceal(str(error)))
     except Exception as error:

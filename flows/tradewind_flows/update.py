@@ -9,17 +9,12 @@ from prefect.states import Completed
 from tradewind.engine.job import Start
 from tradewind.errors import TradewindError
 from tradewind.progress import log
-from tradewind_flows.executors.containers import container_executor
-from tradewind_flows.executors.prefect_runs import as_task, redacting_flow
-from tradewind_flows.notifications import OVERDUE, leave_artifact, notify
+from tradewind_flows.executors.containers import ContainerExecutor
+from tradewind_flows.executors.prefect_runs import PrefectTasks, redacting_flow
+from tradewind_flows.notifications import OVERDUE, create_summary_artifact, notify
 from tradewind_flows.project import open_project
-from tradewind_flows.scheduler.scheduler import Scheduler, by_hand
-
-
-class UpdateFailed(TradewindError):
-    """Some steps failed. `steps` holds all of them, as the flow would have returned them."""
-
-    steps: list[dict[str, Any]]
+from tradewind_flows.scheduler.scheduler import Scheduler, manual_start
+from tradewind_flows.summaries import UpdateFailed
 
 
 @redacting_flow(
@@ -45,23 +40,26 @@ def update(
     if steps and root:
         raise TradewindError("containers use the deployed root. Run `tradewind deploy --root`.")
     settings, store = open_project(config, root)
-    with container_executor(steps, config, settings, store) if steps else nullcontext() as children:
-        walk = Scheduler(settings, store, as_task, _may_start(simulate), children).go()
-    leave_artifact(settings, store, walk.steps.values(), walk.late)
-    for note in walk.late:
+    tasks = PrefectTasks()
+    containers = ContainerExecutor(steps, config, settings, store, tasks) if steps else None
+    with containers or nullcontext():
+        scheduler = Scheduler(settings, store, tasks, _may_start(simulate), containers).run()
+    outcome = [step.model_dump() for step in scheduler.steps.values()]
+    create_summary_artifact(settings, store, scheduler.steps.values(), scheduler.late)
+    for note in scheduler.late:
         log.warning(note)
-    if walk.failures:
-        causes = [*(f"{step.name}: {step.reason}" for step in walk.failures), *walk.late]
-        error = UpdateFailed("\n  ".join(["the update failed. Mend this and run again:", *causes]))
-        error.steps = walk.outcome
+    if scheduler.failures:
+        causes = [*(f"{step.name}: {step.reason}" for step in scheduler.failures), *scheduler.late]
+        error = UpdateFailed("\n  ".join(["the update failed. Fix this and run again:", *causes]))
+        error.steps = outcome
         raise error
-    if walk.late:
-        return Completed(name=OVERDUE, message="\n".join(walk.late), data=walk.outcome)
-    return walk.outcome
+    if scheduler.late:
+        return Completed(name=OVERDUE, message="\n".join(scheduler.late), data=outcome)
+    return outcome
 
 
 def _may_start(simulate: bool) -> Start:
     context = FlowRunContext.get()
     if context and context.flow_run and context.flow_run.auto_scheduled:
         return "always"
-    return by_hand(simulate)
+    return manual_start(simulate)

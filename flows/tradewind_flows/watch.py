@@ -16,6 +16,6 @@ def watch(config: str) -> None:
     config
         The path of the YAML file, or the reference to a deployed one.
     """
-    if overdue := status(*open_project(config, None))["overdue"]:
+    if overdue := status(*open_project(config, None)).overdue:
         lines = (f"{name}: {why}" for name, why in overdue.items())
         raise TradewindError("\n  ".join(["overdue:", *lines]))

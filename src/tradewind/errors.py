@@ -24,6 +24,11 @@ def explain(error: BaseException) -> str:
     """Return one line on any error, without credentials, and log its traceback for `--debug`.
 
     An unforeseen error keeps the name of its type, and gains the file and line where it arose.
+
+    Parameters
+    ----------
+    error
+        A `TradewindError`, whose message is kept, or any other.
     """
     if debug_log.isEnabledFor(logging.DEBUG):
         debug_log.debug("%s", conceal("".join(traceback.format_exception(error))).rstrip())
@@ -37,7 +42,13 @@ def explain(error: BaseException) -> str:
 
 
 def place_in_user_code(error: BaseException) -> str | None:
-    """The last line of a plug-in that an error passed through, unless it is installed."""
+    """Return the last line of a plug-in that an error passed through, unless it is installed.
+
+    Parameters
+    ----------
+    error
+        One that has been raised.
+    """
     frames = traceback.extract_tb(error.__traceback__)
     own = [f for f in frames if not _is_ours(f) and not f.filename.startswith(_LIBRARIES)]
     return next((_place(frame) for frame in reversed(own) if frame.filename.endswith(".py")), None)
@@ -54,7 +65,13 @@ def _place(frame: traceback.FrameSummary) -> str:
 
 @contextmanager
 def about(subject: str) -> Iterator[None]:
-    """Name the file or dataset that an error is about."""
+    """Prefix the message of any `TradewindError` in the block with what it is about.
+
+    Parameters
+    ----------
+    subject
+        The name of a file, a dataset or a setting.
+    """
     try:
         yield
     except TradewindError as error:
@@ -62,7 +79,15 @@ def about(subject: str) -> Iterator[None]:
 
 
 def missing_extra(module: str, extra: str) -> list[str]:
-    """The problem, if a module that an extra installs is absent."""
+    """Return a list with one sentence if an optional module is not installed, or else none.
+
+    Parameters
+    ----------
+    module
+        The name to import.
+    extra
+        The extra of Tradewind that installs it.
+    """
     if find_spec(module):
         return []
     return [f"it needs {module}. In Tradewind's clone, run: pip install '.[{extra}]'"]

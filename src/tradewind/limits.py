@@ -21,7 +21,15 @@ class Limit:
     most: int
 
     def check(self, amount: int, subject: str, remedy: str) -> None:
-        """Raise `TradewindError` if `amount` is over the limit. `subject` says what was found."""
+        """Raise `TradewindError` if an amount is over the limit.
+
+        Parameters
+        ----------
+        amount
+            What was found.
+        subject, remedy
+            The start and the end of the message.
+        """
         if amount > self.most:
             raise TradewindError(
                 f"{subject} is over the limit on {self.name}, {self.most:,}. {remedy}"

@@ -16,7 +16,13 @@ _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "p
 
 
 def is_plugin(kind: type) -> bool:
-    """Whether a class comes from outside Tradewind, whose own classes have a `version` instead."""
+    """Whether a class comes from outside Tradewind, whose own classes have a `version` instead.
+
+    Parameters
+    ----------
+    kind
+        A recipe's class, or that of an emulator's settings.
+    """
     return kind.__module__.partition(".")[0] not in _OURS
 
 
@@ -27,6 +33,11 @@ def source_digest(kind: type) -> str:
     That is its module, those of its own base classes, and all that they import from their package
     or, if they are not installed, from their folder. Other libraries do not count. Neither does
     where the files lie, so that a container arrives at the same hash.
+
+    Parameters
+    ----------
+    kind
+        A recipe's class, or that of an emulator's settings.
     """
     lineage = kind.__mro__
     last_own = max(place for place, base in enumerate(lineage) if not is_plugin(base))

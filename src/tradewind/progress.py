@@ -34,6 +34,7 @@ class _Handler(logging.Handler):
 
 
 def log_to_console() -> None:
+    """Send the log to standard error, above any progress bar. This is idempotent."""
     handler = _Handler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
     log.handlers = [*(h for h in log.handlers if not isinstance(h, _Handler)), handler]
@@ -43,7 +44,13 @@ def log_to_console() -> None:
 
 @contextmanager
 def working(name: str) -> Iterator[Report]:
-    """Show that a piece of work is under way, and take reports of its progress."""
+    """Show that some work is under way, and yield the function that takes its progress.
+
+    Parameters
+    ----------
+    name
+        The label of the bar or of the log lines.
+    """
     if _console.is_terminal:
         label = TextColumn("{task.description}", markup=False)
         count = TextColumn("{task.fields[count]}")

@@ -46,7 +46,7 @@ def redact(location: str | PathLike[str]) -> str:
     Parameters
     ----------
     location
-        One whole address, which may hold spaces. For a sentence, use `conceal`.
+        One complete address, which may hold spaces. For a sentence, use `conceal`.
     """
     return re.sub(r"(://[^?]*)\?.*", r"\1", strip_credentials(str(location)), flags=re.S)
 
@@ -57,6 +57,11 @@ def strip_credentials(url: str) -> str:
     The result is the same after a signature is renewed, and differs if the query selects other
     data. A parameter with an unusual name may still be a secret, so hash the result before you
     store it.
+
+    Parameters
+    ----------
+    url
+        A path or URL.
     """
     if "://" not in url:
         return url
@@ -66,23 +71,41 @@ def strip_credentials(url: str) -> str:
     address, *parameters = re.split(r"([?&#])", url)
     pairs = zip(parameters[::2], parameters[1::2], strict=True)
     kept = "".join(mark + text for mark, text in pairs if not signing.match(text))
-    lost_its_mark = "?" in url and kept.startswith("&") and "?" not in kept
-    return address + ("?" + kept[1:] if lost_its_mark else kept)
+    lost_question_mark = "?" in url and kept.startswith("&") and "?" not in kept
+    return address + ("?" + kept[1:] if lost_question_mark else kept)
 
 
 def without_password(url: str) -> str:
-    """Return a URL with its user and query, to be hashed: a short password could be guessed."""
+    """Return a URL with its user and query, to be hashed: a short password could be guessed.
+
+    Parameters
+    ----------
+    url
+        A path or URL.
+    """
     return _LOGIN_IN_URL.sub(lambda login: re.sub(":.*", "@", login[0], flags=re.S), url)
 
 
 def conceal(message: str) -> str:
-    """Remove the login and query of every address in a text, even one without its scheme."""
+    """Remove the login and query of every address in a text, even one without its scheme.
+
+    Parameters
+    ----------
+    message
+        An error, a log line or a traceback.
+    """
     anonymous = _BARE_LOGIN.sub("", _LOGIN_IN_TEXT.sub("", message))
     return _QUERY_IN_TEXT.sub(lambda found: found[1] or "", anonymous)
 
 
 def redact_credit(text: str) -> str:
-    """Remove credentials from a licence or citation, whose links may need their queries."""
+    """Remove credentials from a licence or citation, whose links may need their queries.
+
+    Parameters
+    ----------
+    text
+        The licence or citation.
+    """
     return re.sub(r"\S+", lambda word: strip_credentials(word[0]), text)
 
 
@@ -121,7 +144,13 @@ def redact_settings(node: Any, name: str = "", *, keep_queries: bool = False) ->
 
 
 def is_credential(name: str, value: str) -> bool:
-    """Whether an environment variable is named as a credential, or holds one in any form."""
+    """Whether an environment variable is named as a credential, or holds one in any form.
+
+    Parameters
+    ----------
+    name, value
+        The variable.
+    """
     return bool(
         _SECRET_VARIABLE.search(name) or _SECRET_ASSIGNMENT.search(value) or conceal(value) != value
     )

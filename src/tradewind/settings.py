@@ -22,6 +22,9 @@ from pydantic import (
 from tradewind import limits
 from tradewind.redaction import redact_settings
 
+FILE_KEYS = ("file", "files", "weights", "states")
+"""The settings that name input files, in a plug-in's section too."""
+
 
 class Settings(BaseModel):
     """Frozen, validated when built, and intolerant of unknown keys.
@@ -57,14 +60,17 @@ class Settings(BaseModel):
 
 
 _KEEP_QUERIES = object()
-FILE_KEYS = ("file", "files", "weights", "states")
-"""The settings that name input files, in a plug-in's section too."""
 
 
 def identity(settings: Settings) -> dict[str, Any]:
     """Return settings as JSON-like data to hash, and never to store.
 
     Unlike their JSON form, it keeps the part of each URL's query that may select data.
+
+    Parameters
+    ----------
+    settings
+        Any section.
     """
     return settings.model_dump(mode="json", context=_KEEP_QUERIES)
 
@@ -78,7 +84,13 @@ def _became_number(given: Any, value: Any) -> bool:
 
 
 def problems(error: ValidationError) -> str:
-    """Each setting at fault, and why. It never repeats a value, which may be a secret."""
+    """Name each setting at fault, and why. It never repeats a value, which may be a secret.
+
+    Parameters
+    ----------
+    error
+        What pydantic raised.
+    """
     found = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
     return found.replace("Value error, ", "")
 

@@ -17,13 +17,29 @@ Location = str | PathLike[str]
 
 
 def filesystem(url: Location, **options: object) -> tuple[AbstractFileSystem, str]:
-    """Return the file system of a path or URL, and the path within it."""
+    """Return the file system of a path or URL, and the path within it.
+
+    Parameters
+    ----------
+    url
+        A path or URL.
+    **options
+        fsspec's storage options.
+    """
     refuse_bucket_login(url)
     return url_to_fs(str(url), **options)
 
 
 def refuse_bucket_login(url: Location) -> None:
-    """A cloud's client would take the login for the bucket's name, and repeat it in an error."""
+    """Raise `TradewindError` if a bucket's URL holds a login.
+
+    A cloud's client would take the login for the bucket's name, and repeat it in an error.
+
+    Parameters
+    ----------
+    url
+        A path or URL.
+    """
     if re.match(r"(s3a?|gc?s)://[^/]*[:@]", str(url)):
         raise TradewindError(
             f"{redact(url)}: a bucket's URL cannot hold a login. Set it in the environment."
@@ -31,14 +47,25 @@ def refuse_bucket_login(url: Location) -> None:
 
 
 def file_name(url: str) -> str:
-    """The last part of the path."""
+    """Return the last part of a path, without any query.
+
+    Parameters
+    ----------
+    url
+        A path or URL.
+    """
     return redact(url).rstrip("/").rpartition("/")[2]
 
 
 def expand(patterns: Location | Iterable[Location]) -> list[str]:
-    """The distinct files that paths, URLs and `*` patterns name. Each must match something.
+    """Return the distinct files that paths, URLs and `*` patterns name.
 
     The name of a file or folder that exists is never read as a pattern.
+
+    Parameters
+    ----------
+    patterns
+        One or several. Each must match something.
     """
     urls: dict[str, None] = {}
     for pattern in map(str, [patterns] if isinstance(patterns, str | PathLike) else patterns):
@@ -80,6 +107,14 @@ def _matches(fs: AbstractFileSystem, path: str) -> list[str]:
 
 
 def write_file(url: Location, data: bytes) -> None:
-    """Write one file. Unlike `fsspec.open`, this does not treat a `*` in its name as a pattern."""
+    """Write one file. Unlike `fsspec.open`, this does not treat a `*` in its name as a pattern.
+
+    Parameters
+    ----------
+    url
+        A path or URL.
+    data
+        The content. It replaces an existing file.
+    """
     fs, path = filesystem(url, **({} if "://" in str(url) else {"auto_mkdir": True}))
     fs.pipe_file(path, data)

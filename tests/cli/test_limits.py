@@ -137,11 +137,11 @@ def test_a_step_that_fails_in_a_library_names_our_line_too(tmp_path, monkeypatch
     (tmp_path / "a.yaml").write_text(CONFIG)
     use(monkeypatch, Fit())
     monkeypatch.setattr(Fit, "run", lambda *_: np.linalg.inv(np.zeros((2, 2))))
-    walk = Scheduler(
+    scheduler = Scheduler(
         load(tmp_path / "a.yaml"), Root(tmp_path / "root"), lambda _, work: work()
-    ).go()
+    ).run()
     place = r"\(at linalg/\w+\.py, line \d+, called from cli/test_limits\.py, line \d+\)"
-    assert re.search(place, walk.steps["fit"].reason)
+    assert re.search(place, scheduler.steps["fit"].reason)
 
 
 def test_a_long_list_of_files_is_within_the_limits():

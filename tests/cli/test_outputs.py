@@ -148,9 +148,9 @@ def test_a_folder_whose_name_looks_like_a_pattern_holds_its_files(sst, tmp_path,
         "sources: {own: {files: x*.nc}, absent: {files: absent.nc}}\n"
         "cmip6: {files: cmip6, datasets: [{models: SYNTH-A, variables: tas}]}"
     )
-    walk = update(config, folder / "root")
-    assert named(walk, "failed") == {"absent"}
-    assert len(named(walk, "done")) == 2
+    scheduler = update(config, folder / "root")
+    assert named(scheduler, "failed") == {"absent"}
+    assert len(named(scheduler, "done")) == 2
     monkeypatch.chdir(folder)
     assert expand("x[0-9].nc") == [str(folder / "x1.nc")]
 

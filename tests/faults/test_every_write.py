@@ -55,9 +55,9 @@ class Count(Job):
 
 
 def finish(root):
-    ledger, job = Results(root), Count()
-    origin = ledger.origin(job)
-    return ledger.finished(job, origin) or ledger.execute(job, origin, "cpu", lambda *_: None)
+    results, job = Results(root), Count()
+    origin = results.origin(job)
+    return results.finished(job, origin) or results.execute(job, origin, "cpu", lambda *_: None)
 
 
 @pytest.mark.parametrize("late", [False, True])

@@ -43,9 +43,9 @@ class Project:
         sst.to_netcdf(self.folder / "sst.nc")
 
     def update(self):
-        walk = update(self.config, str(self.root))
-        assert not walk.failures
-        return named(walk, "done")
+        scheduler = update(self.config, str(self.root))
+        assert not scheduler.failures
+        return named(scheduler, "done")
 
     def prune(self, *options):
         arguments = ["prune", str(self.config), "--keep-days", "0", "--json", *options]
@@ -125,8 +125,10 @@ def test_prune_during_a_run_takes_nothing_that_the_run_needs(project, monkeypatc
 
     monkeypatch.setattr(releases, "_commit", lambda *given: pruned(lambda: commit(*given)))
     with polling(project.root, "pacemaker") as seen:
-        walk = Scheduler(load(project.config), project.root, lambda _, work: pruned(work)).go()
-    assert named(walk, "done") == {"ersstv5", "pacemaker/release"}
+        scheduler = Scheduler(
+            load(project.config), project.root, lambda _, work: pruned(work)
+        ).run()
+    assert named(scheduler, "done") == {"ersstv5", "pacemaker/release"}
     assert deleted
     assert seen[-1] == "000005"
     project.check()

@@ -26,11 +26,11 @@ import sys
 import tradewind
 from tradewind.config import load
 from tradewind.store.root import Root
-from tradewind_flows.scheduler.scheduler import Walk
+from tradewind_flows.steps import Walk
 
 assert "released" in tradewind.__file__
-walk = Walk(load(sys.argv[1]), Root(sys.argv[2]), lambda _, work: work(), "on request").go()
-assert not walk.failures, walk.failures
+scheduler = Walk(load(sys.argv[1]), Root(sys.argv[2]), lambda _, work: work(), "on request").go()
+assert not scheduler.failures, scheduler.failures
 """
 STUDIES = """\
 sources:
@@ -113,11 +113,11 @@ def test_its_secrets_spread_no_further_and_a_plug_ins_runs_are_kept(
         root = released(config)
         before = set(root.rglob("*"))
         assert "hunter2" in tradewind.open(root, "pacemaker").settings
-        walk = update(config, root)
+        scheduler = update(config, root)
     plugins.forget()
     # The released code kept no hash of a plug-in, so nothing shows that it is the same today.
-    assert named(walk, "stale") == {"pacemaker/run/free/1-1", "pacemaker/run/pacemaker/1-1"}
-    assert named(walk, "done") == {"ncep", "pacemaker/mask", "pacemaker/release"}
+    assert named(scheduler, "stale") == {"pacemaker/run/free/1-1", "pacemaker/run/pacemaker/1-1"}
+    assert named(scheduler, "done") == {"ncep", "pacemaker/mask", "pacemaker/release"}
     written = [path for path in set(root.rglob("*")) - before if path.is_file()]
     assert not [path for path in written if b"hunter2" in path.read_bytes()]
     assert "hunter2" not in str(tradewind.open(root, "pacemaker").attrs)

@@ -1,4 +1,4 @@
-"""A study of three tiny jobs on one small file, for tests of the walk itself."""
+"""A study of three tiny jobs on one small file, for tests of the scheduler itself."""
 
 import numpy as np
 import xarray as xr

@@ -61,9 +61,9 @@ def test_plan_doctor_and_run_name_the_setting_and_start_nothing_costly(
     assert message in said("plan", config, tmp_path)
     assert message in said("doctor", config, tmp_path)
     assert not (tmp_path / "datasets").exists()
-    walk = update(config, tmp_path)
-    assert any(message in step.reason for step in walk.failures)
-    assert not [name for name in named(walk, "done") if "train" in name or "/run/" in name]
+    scheduler = update(config, tmp_path)
+    assert any(message in step.reason for step in scheduler.failures)
+    assert not [name for name in named(scheduler, "done") if "train" in name or "/run/" in name]
 
 
 def test_ersst_from_1900_cannot_serve_the_default_reference_period(world, data, tmp_path):
@@ -89,20 +89,20 @@ def test_no_container_trains_while_a_slow_download_may_yet_be_too_short(world, t
     started = []
 
     class SlowDownloads:
-        def submit(self, order, needs, seconds):
-            started.append(order.name)
+        def submit(self, task, resources, step):
+            started.append(task.name)
             future = Future()
 
             def work():
-                order.carry_out(load(config), Root(tmp_path), "cpu", lambda *_: None)
+                task.run(load(config), Root(tmp_path), "cpu", lambda *_: None)
                 future.set_result(None)
 
             slow.append(work)
             return future
 
-    def launch(name, work):
+    def launch(step, work):
         result = work()
-        if name == "enso/character/SYNTH-A":  # the last light job that needs no observations
+        if step.name == "enso/character/SYNTH-A":  # the last light job that needs no observations
             slow.pop()()
         return result
 
@@ -112,6 +112,8 @@ def test_no_container_trains_while_a_slow_download_may_yet_be_too_short(world, t
         (config := world / "slow.yaml").write_text(
             SOURCES.replace("ersstv5/sst.mnmean.nc", remote) + ENSO + "ingest: {large_mb: 0.001}"
         )
-        walk = Scheduler(load(config), Root(tmp_path), launch, containers=SlowDownloads()).go()
+        scheduler = Scheduler(
+            load(config), Root(tmp_path), launch, containers=SlowDownloads()
+        ).run()
     assert started == ["ersstv5"]
-    assert walk.steps["enso/train/SYNTH-A"].reason == "needs enso/observed/ersstv5"
+    assert scheduler.steps["enso/train/SYNTH-A"].reason == "needs enso/observed/ersstv5"

@@ -108,7 +108,7 @@ def test_the_tutorial_does_what_it_says(demo, tmp_path):
     config, root = tmp_path / "study.yaml", tmp_path / "study"
     assert not named(update(config, root), "done")
     config.write_text(config.read_text().replace("members: 2", "members: 3"))
-    planned = Scheduler(load(config), Root(root)).go()
+    planned = Scheduler(load(config), Root(root)).run()
     assert {"sst", "z500", "pacemaker/fit"} <= named(planned, "current")
     assert "pacemaker/release" in named(planned, "todo")
 

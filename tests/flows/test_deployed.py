@@ -1,6 +1,7 @@
 """The deployed update, month after month: a real Prefect server, a process worker and S3.
 
-The tests are one story, told in order. Secrets are planted throughout, and sought at the end.
+Each update is a fixture that builds on the one before and records what it left, so the tests can
+run in any order. Secrets are planted throughout.
 """
 
 import gzip
@@ -15,6 +16,7 @@ import fsspec
 import pytest
 import xarray as xr
 from click.testing import CliRunner
+from prefect import get_client
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
 from prefect.client.schemas import filters
 from prefect.settings import PREFECT_API_URL, temporary_settings
@@ -63,17 +65,17 @@ def world(last_month, **changes):
 def publish(served, last_month):
     _, gistemp, _ = world(last_month).write_observations(served)
     (served / "second.nc.gz").write_bytes(gistemp.read_bytes())
-    settle(served)
+    backdate(served)
 
 
 def revise(path, month):
     field = xr.load_dataset(io.BytesIO(gzip.decompress(path.read_bytes())), engine="scipy")
     field.tempanomaly.loc[month] += 0.25
     path.write_bytes(gzip.compress(field.to_netcdf(engine="scipy")))
-    settle(path.parent)
+    backdate(path.parent)
 
 
-def settle(served):
+def backdate(served):
     """A date that is only seconds old does not count as a file's fingerprint."""
     for path in served.rglob("*.nc*"):
         if (changed := path.stat().st_mtime) > 1.5e9:
@@ -135,63 +137,56 @@ def status(story):
     return done.exit_code, done.output
 
 
-def test_the_first_update_gives_each_heavy_job_a_flow_run(story, client):
-    state = ending(client, run := start(client, scheduled=False))
-    assert state.name == "Completed", state.message
-    assert children(client, run).keys() >= {
-        *("feedback/train", "feedback/attribute/gistemp", "feedback/attribute/second")
-    }
-    for child in children(client, run).values():
-        assert child.state.is_completed()
-        assert child.parameters.keys() == {"config", "order", "gpu"}
-    (artifact,) = client.read_artifacts(
-        flow_run_filter=filters.FlowRunFilter(id={"any_": [run.id]})
+@pytest.fixture(scope="module")
+def client(prefect_server):
+    with (
+        temporary_settings({PREFECT_API_URL: prefect_server.url}),
+        get_client(sync_client=True) as client,
+    ):
+        yield client
+
+
+def run_update(story, client, scheduled):
+    """Run an update to its end, and record what a later one would change."""
+    state = ending(client, run := start(client, scheduled))
+    return SimpleNamespace(
+        run=run,
+        state=state,
+        children=children(client, run),
+        status=status(story),
+        release=tradewind.open(story.root, "feedback"),
+        revised=datasets.channel(Root(story.root), "second").latest().revised,
+        told=list(story.provider.told),
     )
-    assert f"{tradewind.open(story.root, 'feedback').feedback[-1]:.2f} W m-2 K-1" in artifact.data
-    assert "results/feedback/releases/000001.html" in artifact.data
-    assert status(story)[0] == 0
-    assert not story.provider.told
 
 
-def test_pitfall_23_one_scheduled_run_takes_a_revision_and_every_new_month(story, client):
+@pytest.fixture(scope="module")
+def first(story, client):
+    return run_update(story, client, scheduled=False)
+
+
+@pytest.fixture(scope="module")
+def revised(story, client, first):
     publish(story.served, "2024-11")
     revise(story.served / "second.nc.gz", "2024-03")
-    state = ending(client, run := start(client, scheduled=True))
-    assert state.name == "Completed", state.message
-    assert client.read_flow_run(run.id).auto_scheduled
-    assert len(client.read_deployment(run.deployment_id).schedules) == 1
-    assert not children(client, run)  # no year is complete that was not before
-    assert datasets.channel(Root(story.root), "second").latest().revised == ["2024-03"]
-    code, printed = status(story)
-    assert code == 0
-    assert printed.count("to 2024-11") == 2
-    assert "    000001  " in printed
-    assert tradewind.open(story.root, "feedback").id == "feedback-000002"
+    return run_update(story, client, scheduled=True)
 
 
-def test_pitfall_22_a_broken_provider_fails_the_run_and_blocks_nothing(story, client):
+@pytest.fixture(scope="module")
+def broken(story, client, revised):
     world("2024-12").write_observations(story.served)
     (story.served / "second.nc.gz").write_bytes(LARGE_ERROR_PAGE)
-    settle(story.served)
-    state = ending(client, run := start(client, scheduled=True))
-    assert state.is_failed()
-    assert f"second: {story.provider.url}/second.nc.gz" in state.message
-    ended = {name: child.state.name for name, child in children(client, run).items()}
-    assert ended == {"second": "Refused", "feedback/attribute/gistemp": "Completed"}
-    release = tradewind.open(story.root, "feedback")
-    assert release.id == "feedback-000003"
-    assert "[LATE DATA: second ends in 2024-11]" in release.headline
-    assert "second could not be updated. Its last good data end in 2024-11" in release.caveats
-    assert "second.nc.gz" in eventually(lambda: story.provider.told)[0]["text"]
-
-    code, printed = status(story)
-    assert code == 1
-    assert printed.count("OVERDUE") == printed.count("OVERDUE second") == 1
-    assert watch(reference("story"), return_state=True).is_failed()
-    assert "tradewind-watch" in story.provider.told[1]["text"]
+    backdate(story.served)
+    recorded = run_update(story, client, scheduled=True)
+    eventually(lambda: story.provider.told)
+    recorded.watch = watch(reference("story"), return_state=True)
+    recorded.told = list(story.provider.told)
+    return recorded
 
 
-def test_cancelling_the_update_cancels_its_children(story, client):
+@pytest.fixture(scope="module")
+def cancelled(story, client, broken):
+    """The last states of an update and of its child, when it is cancelled during a download."""
     asked, released = threading.Event(), threading.Event()
 
     def hang(request):
@@ -204,14 +199,88 @@ def test_cancelling_the_update_cancels_its_children(story, client):
         run = start(client, scheduled=False)
         eventually(asked.is_set)
         client.set_flow_run_state(run.id, Cancelling())
-        assert ending(client, run).is_cancelled()
-        assert ending(client, children(client, run)["second"]).is_cancelled()
+        return ending(client, run), ending(client, children(client, run)["second"])
     finally:
         released.set()
 
 
+def test_the_first_update_gives_each_heavy_job_a_flow_run(first, client):
+    assert first.state.name == "Completed", first.state.message
+    assert first.children.keys() >= {
+        *("feedback/train", "feedback/attribute/gistemp", "feedback/attribute/second")
+    }
+    for child in first.children.values():
+        assert child.state.is_completed()
+        assert child.parameters.keys() == {"config", "order", "gpu"}
+    (artifact,) = client.read_artifacts(
+        flow_run_filter=filters.FlowRunFilter(id={"any_": [first.run.id]})
+    )
+    assert f"{first.release.feedback[-1]:.2f} W m-2 K-1" in artifact.data
+    assert "results/feedback/releases/000001.html" in artifact.data
+    assert first.status[0] == 0
+    assert not first.told
+
+
+def edges(client, run):
+    """The names of each step's parents, in the graph that Prefect's UI draws."""
+    nodes = dict(client.request("GET", f"/flow_runs/{run.id}/graph-v2").json()["nodes"])
+    # Prefect adds a suffix to a task's name.
+    names = {
+        id: n["label"].rpartition("-")[0] for id, n in nodes.items() if n["kind"] == "task-run"
+    }
+    return {name: {names[p["id"]] for p in nodes[id]["parents"]} for id, name in names.items()}
+
+
+def test_prefect_shows_each_step_with_its_dependencies(first, client):
+    eventually(lambda: edges(client, first.run).get("feedback/release"))
+    found = edges(client, first.run)
+    assert found["gistemp"] == set()
+    assert found["feedback/train"] == {"feedback/samples/SYNTH-A"}  # both ran in containers
+    assert found["feedback/attribute/second"] == {"feedback/train", "second"}
+    assert found["feedback/provisional/second"] == {"feedback/train", "second"}  # it ran locally
+    assert found["feedback/release"] >= {"feedback/trust", "feedback/provisional/second"}
+
+
+def test_one_scheduled_run_takes_a_revision_and_every_new_month(revised, client):
+    assert revised.state.name == "Completed", revised.state.message
+    assert client.read_flow_run(revised.run.id).auto_scheduled
+    assert len(client.read_deployment(revised.run.deployment_id).schedules) == 1
+    assert not revised.children  # no year is complete that was not before
+    assert revised.revised == ["2024-03"]
+    code, printed = revised.status
+    assert code == 0
+    assert printed.count("to 2024-11") == 2
+    assert "    000001  " in printed
+    assert revised.release.id == "feedback-000002"
+
+
+def test_a_broken_provider_fails_the_run_and_blocks_nothing(story, broken, client):
+    assert broken.state.is_failed()
+    assert f"second: {story.provider.url}/second.nc.gz" in broken.state.message
+    ended = {name: child.state.name for name, child in broken.children.items()}
+    assert ended == {"second": "Refused", "feedback/attribute/gistemp": "Completed"}
+    release = broken.release
+    assert release.id == "feedback-000003"
+    assert "[LATE DATA: second ends in 2024-11]" in release.headline
+    assert "second could not be updated. Its last good data end in 2024-11" in release.caveats
+    assert "second.nc.gz" in broken.told[0]["text"]
+    assert eventually(lambda: "second" in edges(client, broken.run).get("feedback/release", ()))
+
+    code, printed = broken.status
+    assert code == 1
+    assert printed.count("OVERDUE") == printed.count("OVERDUE second") == 1
+    assert broken.watch.is_failed()
+    assert "tradewind-watch" in broken.told[1]["text"]
+
+
+def test_cancelling_the_update_cancels_its_children(cancelled):
+    update, child = cancelled
+    assert update.is_cancelled()
+    assert child.is_cancelled()
+
+
 def test_no_secret_is_in_a_log_a_parameter_a_manifest_or_a_report(
-    story, client, prefect_server, capfd
+    story, cancelled, client, prefect_server, capfd
 ):
     with pytest.raises(tradewind.TradewindError) as refused:
         update(str(story.config), f"s3://user:{SECRET}@bucket/root?token={SECRET}")

@@ -9,8 +9,8 @@ from tests.commands import named, update
 from tests.flows.graphs import CONFIG, Fit, Publish, Simulate, use, write_sst
 from tradewind.config import load
 from tradewind.store.root import Root
-from tradewind_flows import summaries
 from tradewind_flows import update as flows
+from tradewind_flows.plan import Plan
 from tradewind_flows.scheduler.scheduler import Scheduler
 
 PINNED = pytest.mark.parametrize("when", ["by hand", "on request"])
@@ -28,16 +28,16 @@ def published(project):
 
 
 def planned(project):
-    walk = Scheduler(load(project[0]), Root(project[1])).go()
-    return "\n".join(summaries.plan_lines(summaries.plan(walk)))
+    scheduler = Scheduler(load(project[0]), Root(project[1])).run()
+    return "\n".join(Plan.of(scheduler).lines())
 
 
 @pytest.mark.parametrize(("when", "too_little"), [("by hand", "always"), ("on request", "by hand")])
 def test_a_job_waits_until_it_may_start(project, monkeypatch, when, too_little):
     use(monkeypatch, Fit(), Simulate(when=when), Publish())
-    walk = update(*project, too_little)
-    assert named(walk, "waiting") == {"simulate", "pacemaker/release"}
-    assert not walk.failures
+    scheduler = update(*project, too_little)
+    assert named(scheduler, "waiting") == {"simulate", "pacemaker/release"}
+    assert not scheduler.failures
     assert named(update(*project, when), "done") == {"simulate", "pacemaker/release"}
 
 
@@ -77,9 +77,9 @@ def test_a_result_of_other_settings_is_not_published_again(project, monkeypatch,
     if changed == "the source's":
         write_sst(project[0].with_name("other.nc"), 30)
         project[0].write_text(CONFIG.replace("sst.nc", "other.nc"))
-    walk = update(*project, "always")
-    assert named(walk, "waiting") == {"simulate", "pacemaker/release"}
-    assert not walk.failures
+    scheduler = update(*project, "always")
+    assert named(scheduler, "waiting") == {"simulate", "pacemaker/release"}
+    assert not scheduler.failures
     assert published(project).id == first
     update(*project, when)
     assert published(project).headline == "30"

@@ -80,9 +80,9 @@ def test_a_preset_runs_from_providers_to_releases(preset, tmp_path, monkeypatch)
         plan = json.loads(tradewind("plan", config, "--json").stdout)
         assert plan["download_bytes"] > 1e6
         assert plan["seconds"] > 0
-        walk = update(config, root)
-    assert not walk.failures
-    assert named(walk, "done") == {step["name"] for step in plan["steps"]}
+        scheduler = update(config, root)
+    assert not scheduler.failures
+    assert named(scheduler, "done") == {step["name"] for step in plan["steps"]}
     for study in ("enso", "pacemaker", "feedback"):
         result = library.open(root, study)
         assert result.synthetic == "true"

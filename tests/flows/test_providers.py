@@ -50,21 +50,21 @@ def test_the_last_good_data_serve_until_the_source_is_back(project, monkeypatch)
     assert not overdue(project)
 
 
-def test_only_an_update_with_no_work_and_nothing_amiss_settles_without_prefect(project):
-    def settles():
-        return Scheduler(load(project[0]), Root(project[1])).settle()
+def test_only_an_update_with_no_work_and_no_problem_finishes_without_prefect(project):
+    def finishes():
+        return Scheduler(load(project[0]), Root(project[1])).finish_if_current()
 
-    assert not settles()
+    assert not finishes()
     assert not project[1].exists()
     update(*project)
     (pointer := project[1] / "results/pacemaker/latest.json").unlink()
-    assert settles()
+    assert finishes()
     assert pointer.exists()
     project[0].write_text(CONFIG.replace("sst.nc", "sst.nc, overdue_days: 60"))
-    assert not settles()
+    assert not finishes()
     project[0].write_text(CONFIG)
     project[0].with_name("sst.nc").unlink()
-    assert not settles()
+    assert not finishes()
 
 
 def test_data_of_other_settings_are_not_last_good_data(project):
@@ -85,9 +85,9 @@ def test_data_of_other_settings_are_not_last_good_data(project):
 )
 def test_a_growing_product_that_stops_growing_is_late(project, settings, late):
     project[0].write_text(f"sources: {{sst: {{recipe: ersstv5, {settings}}}}}")
-    walk = update(*project)
-    assert not walk.failures
-    assert bool(walk.late) == bool(overdue(project)) == late
+    scheduler = update(*project)
+    assert not scheduler.failures
+    assert bool(scheduler.late) == bool(overdue(project)) == late
     assert ("ends in 2001-12" in tradewind.open(project[1], "pacemaker").headline) == late
 
 
@@ -117,9 +117,9 @@ def test_a_study_goes_on_with_its_last_models_when_their_archive_is_away(tmp_pat
     )
     before = named(update(config, tmp_path / "root"), "done")
     shutil.rmtree(tmp_path / "cmip6")
-    walk = update(config, tmp_path / "root")
-    assert "no such file" in walk.steps["cmip6"].reason
-    assert walk.ledger.datasets.keys() == before != set()
+    scheduler = update(config, tmp_path / "root")
+    assert "no such file" in scheduler.steps["cmip6"].reason
+    assert scheduler.results.datasets.keys() == before != set()
 
 
 class TwoParts(Recipe):
@@ -132,9 +132,9 @@ def test_large_ingests_go_to_containers_and_the_parts_of_one_take_turns(tmp_path
     config, root, events = tmp_path / "tradewind.yaml", Root(tmp_path / "root"), []
 
     class Recording:
-        def submit(self, order, needs, seconds):
-            events.append(len(walk.steps.keys() & {"two/a", "two/b"}))
-            order.carry_out(load(config), root, "cpu", print)
+        def submit(self, task, resources, step):
+            events.append(len(scheduler.steps.keys() & {"two/a", "two/b"}))
+            task.run(load(config), root, "cpu", print)
             (future := Future()).set_result(None)
             return future
 
@@ -143,8 +143,8 @@ def test_large_ingests_go_to_containers_and_the_parts_of_one_take_turns(tmp_path
             f"sources:\n  two: {{recipe: '{__name__}:TwoParts', files: '{server.url}/sst.nc'}}\n"
             "  local: {files: sst.nc}\ningest: {large_mb: 0.001}"
         )
-        walk = Scheduler(load(config), root, lambda _, work: work(), containers=Recording())
-        assert named(walk.go(), "done") == {"two/a", "two/b", "local"}
+        scheduler = Scheduler(load(config), root, lambda _, work: work(), containers=Recording())
+        assert named(scheduler.run(), "done") == {"two/a", "two/b", "local"}
     assert events == [0, 1]  # the parts that had ended as each began
 
 

@@ -204,6 +204,6 @@ def test_a_run_whose_query_is_not_stored_is_not_fetched_without_it(tmp_path):
         (name,) = named(update(config, tmp_path / "root"), "done")
         other.unlink()
         server.requests.clear()
-        walk = update(config, tmp_path / "root")
-    assert "last good data stay in use" in walk.steps[name].reason
+        scheduler = update(config, tmp_path / "root")
+    assert "last good data stay in use" in scheduler.steps[name].reason
     assert not server.requests

@@ -21,9 +21,9 @@ RUN = "pacemaker/run/goga/1-1"
 
 
 def run(config, may_start="by hand"):
-    walk = update(config, config.parent / "root", may_start)
-    assert not walk.failures
-    return walk
+    scheduler = update(config, config.parent / "root", may_start)
+    assert not scheduler.failures
+    return scheduler
 
 
 def published(config):
@@ -60,9 +60,9 @@ def test_data_that_an_earlier_version_of_a_recipe_read_are_not_last_good_data(co
     edit(config, "sst.nc", "sst.nc, recipe: 'our_recipe:Scale'")
     run(config, "on request")
     edit(config.with_name("our_recipe.py"), "dataset.sst * 1.125", "dataset.typo")
-    walk = update(config, config.parent / "root")
-    assert "our_recipe.py, line" in walk.steps["sst"].reason
-    assert walk.steps["fit"].state == "blocked"
+    scheduler = update(config, config.parent / "root")
+    assert "our_recipe.py, line" in scheduler.steps["sst"].reason
+    assert scheduler.steps["fit"].state == "blocked"
 
 
 def test_a_query_may_select_other_data_and_a_renewed_signature_reruns_nothing(config):
@@ -93,9 +93,9 @@ def test_an_edit_of_an_emulator_or_of_what_it_imports_makes_its_runs_stale(plugg
     assert not named(run(plugged, "on request"), "done")
 
     edit(plugged.with_name("our_physics.py"), "20", "40")
-    walk = run(plugged)
-    assert named(walk, "stale") == {RUN}
-    assert "the code of our_model changed" in walk.steps[RUN].reason
+    scheduler = run(plugged)
+    assert named(scheduler, "stale") == {RUN}
+    assert "the code of our_model changed" in scheduler.steps[RUN].reason
     assert "[STALE" in published(plugged).headline
     run(plugged, "on request")
     assert "STALE" not in published(plugged).headline
@@ -162,9 +162,9 @@ def test_a_corrected_licence_or_citation_reaches_a_release_and_costs_no_simulati
         ("Smith", "Smyth, licence: CC0", "Smyth (CC0)"),
     ]:
         edit(config, old, new)
-        walk = run(config)
-        assert named(walk, "done") == {"sst", "pacemaker/release"}
-        assert named(walk, "stale") == {"simulate"}
+        scheduler = run(config)
+        assert named(scheduler, "done") == {"sst", "pacemaker/release"}
+        assert named(scheduler, "stale") == {"simulate"}
         assert stated in published(config).acknowledgement
     assert not named(run(config), "done")
 

@@ -38,10 +38,10 @@ def config(tmp_path):
 
 
 def plan(config):
-    return Scheduler(load(config), Root(config.parent / "root")).go()
+    return Scheduler(load(config), Root(config.parent / "root")).run()
 
 
-def test_pitfall_22_a_failure_fails_the_flow_and_the_next_run_does_the_rest(config):
+def test_a_failure_fails_the_flow_and_the_next_run_does_the_rest(config):
     height = config.parent / "ncep/hgt.mon.mean.nc"
     good = height.read_bytes()
     height.write_text("<html>Service unavailable</html>")

@@ -116,9 +116,11 @@ class TestFolder(Sample, EnsoChecks, FeedbackChecks):
         def rerun(path=None, change=None):
             if path:
                 change(xr.load_dataset(copy / path)).to_netcdf(copy / path)
-            walk = update(SAMPLE, root)
-            assert not walk.failures
-            return {name for name in named(walk, "done") if walk.steps[name].kind != "ingest"}
+            scheduler = update(SAMPLE, root)
+            assert not scheduler.failures
+            return {
+                name for name in named(scheduler, "done") if scheduler.steps[name].kind != "ingest"
+            }
 
         def add_month(dataset):
             time = (dataset.time.values[-1:].astype("datetime64[M]") + 1).astype("datetime64[ns]")

@@ -15,6 +15,8 @@ _WATCH = Resources(memory_gb=2, hours=1)
 
 @dataclass(frozen=True)
 class Deployment:
+    """One Prefect deployment, as `deploy` registers it."""
+
     flow: str
     name: str
     entrypoint: str
@@ -25,19 +27,27 @@ class Deployment:
 
 
 def deployments(deploy: Deploy) -> list[Deployment]:
-    """In the order to register them: an update must find the deployment of its steps.
+    """Return the step, update and watch deployments, in the order to register them.
 
-    The update has one schedule for all sources, as Prefect may start only one of two runs that are
-    due at the same time.
+    The step comes first, because an update must find it. The update has one schedule for all
+    sources, as Prefect may start only one of two runs that are due at the same time.
+
+    Parameters
+    ----------
+    deploy
+        The `deploy` section.
     """
 
-    def of(role: str, sized: Deploy, needs: Resources, **more: Any) -> Deployment:
+    def of(role: str, sized: Deploy, resources: Resources, **more: Any) -> Deployment:
         return Deployment(
             flow=f"tradewind-{role}",
             name=deploy.name,
             entrypoint=f"tradewind_flows.{role}.{role}",
             parameters={"config": reference(deploy.name), **more.pop("parameters", {})},
-            job_variables={**pools.job_variables(sized, needs), "env": pools.environment(sized)},
+            job_variables={
+                **pools.job_variables(sized, resources),
+                "env": pools.environment(sized),
+            },
             **more,
         )
 

@@ -17,7 +17,15 @@ Overview = dict[str, Any]
 
 
 def overview(config: Config) -> Overview:
-    """The pool, the deployments and their rendered jobs. A step's size is only an example."""
+    """Describe the pool, the deployments and their rendered jobs.
+
+    The size of a step's job is only an example.
+
+    Parameters
+    ----------
+    config
+        The configuration.
+    """
     deploy = config.deploy
     step, *others = each = deployments(deploy)
     variables = {d.flow: d.job_variables for d in (*others, step)}
@@ -47,7 +55,13 @@ def _describe(deployment: Deployment, deploy: Deploy) -> Overview:
 
 
 def dry_run_text(found: Overview) -> str:
-    """A YAML stream of the jobs, with all else in comments, so that validators can read it."""
+    """Return the jobs as a YAML stream, with all else in comments so that validators can read it.
+
+    Parameters
+    ----------
+    found
+        What `overview` returned.
+    """
     jobs = [
         f"---\n# {name}\n{yaml.safe_dump(job, sort_keys=False)}"
         for name, job in found["jobs"].items()
@@ -57,6 +71,13 @@ def dry_run_text(found: Overview) -> str:
 
 
 def registered_text(found: Overview) -> str:
+    """Return what `deploy` prints after registering.
+
+    Parameters
+    ----------
+    found
+        What `overview` returned, with `server` and `worker_variables` added.
+    """
     pool = found["pool"]
     return "\n".join(
         [

@@ -1,4 +1,4 @@
-"""What works on the machine that deploys, but would fail or differ in a container."""
+"""Checks before deploying: what works on this machine, but would fail in a container."""
 
 import os
 import re
@@ -15,7 +15,17 @@ _VARIABLE = re.compile(r"\$\{(\w+)")
 
 
 def preflight(path: str, config: Config, root: Root) -> list[str]:
-    """Each with its remedy. A process pool has none: its jobs run on the worker's machine."""
+    """Return a sentence on each problem, with its remedy.
+
+    A process pool has none, because its jobs run on the worker's own machine.
+
+    Parameters
+    ----------
+    path
+        The YAML file.
+    config, root
+        The configuration and its store.
+    """
     deploy = config.deploy
     if deploy.type == "process":
         return []
@@ -56,7 +66,17 @@ def _reachable(place: str, deploy: Deploy) -> bool:
 
 
 def unpassed_variables(path: str, deploy: Deploy) -> list[str]:
-    """Those that the file takes from this environment alone. Each run reads the file anew."""
+    """Return the variables that the file takes from this environment, and that no run is given.
+
+    Each run reads the file again, in its own environment.
+
+    Parameters
+    ----------
+    path
+        The YAML file.
+    deploy
+        The `deploy` section.
+    """
     used = set(_VARIABLE.findall(_COMMENT.sub("", Path(path).read_text("utf-8-sig"))))
     passed = {*deploy.env, *deploy.secrets, *deploy.provided}
     return sorted(name for name in used - passed if os.environ.get(name))

@@ -1,4 +1,4 @@
-"""Writing the pool and the deployments to a server. Doing it again changes nothing."""
+"""Writing the work pool and the deployments to a Prefect server. This is idempotent."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,7 +32,19 @@ _QUEUED = ConcurrencyOptions(
 
 
 def register(path: str, root: str | None, deploy: Deploy) -> str:
-    """Return the server's address. All that can be checked is checked before the first write."""
+    """Register a configuration, and return the server's address.
+
+    All that can be checked is checked before the first write.
+
+    Parameters
+    ----------
+    path
+        The YAML file.
+    root
+        What `--root` gave, if anything.
+    deploy
+        The `deploy` section.
+    """
     with _server() as client:
         _require_blocks(client, deploy)
         _provide_pool(client, deploy)

@@ -1,4 +1,4 @@
-"""Flows and tasks that show Prefect no secret: not in a parameter, an error or a traceback."""
+"""Prefect flows and tasks that show Prefect no secret: not in a parameter, error or traceback."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -6,13 +6,15 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from prefect import Flow, task
+from prefect import Flow, allow_failure, task
 from prefect.cache_policies import NO_CACHE
 from prefect.logging.handlers import APILogHandler
+from prefect.states import State
 
 from tradewind.errors import TradewindError, explain
 from tradewind.progress import log
 from tradewind.redaction import redact_settings
+from tradewind_flows.scheduler.steps import Step
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -20,34 +22,56 @@ R = TypeVar("R")
 
 class _Flow(Flow[P, R]):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        shown = super().serialize_parameters(parameters)
-        return redact_settings(shown)
+        return redact_settings(super().serialize_parameters(parameters))
 
 
 def redacting_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P, R]]:
+    """Return a decorator like `prefect.flow`, which redacts the flow's parameters and errors.
+
+    Parameters
+    ----------
+    name
+        The flow's name in Prefect.
+    **options
+        Passed to `prefect.Flow`, such as its hooks.
+    """
+
     def decorate(function: Callable[P, R]) -> Flow[P, R]:
         @wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
             with _sending_logs():
-                return _concealing(lambda: function(*args, **kwargs))
+                return _redacting_errors(lambda: function(*args, **kwargs))
 
         return _Flow(run, name=name, persist_result=False, **options)
 
     return decorate
 
 
-def as_task(name: str, work: Callable[[], R]) -> R:
-    """The store is the only cache: Prefect keeps no result and sees no argument."""
+class PrefectTasks:
+    """Runs each step as a Prefect task, with edges from the tasks of the steps that it reads.
 
-    @task(name=name, cache_policy=NO_CACHE, persist_result=False)
-    def step() -> R:
-        return _concealing(work)
+    The store is the only cache: Prefect keeps no result and sees no argument.
+    """
 
-    return step()
+    def __init__(self) -> None:
+        self._states: dict[str, State] = {}
+
+    def __call__(self, step: Step, work: Callable[[], Any]) -> Any:
+        """Call `work` inside a task that is named after `step`, and return its result."""
+
+        @task(name=step.name, cache_policy=NO_CACHE, persist_result=False)
+        def run() -> Any:
+            return _redacting_errors(work)
+
+        # These tasks have ended, so `wait_for` only draws the edges. A failed one must not stop
+        # this task: the scheduler has decided that it runs, on last good data or without an input.
+        upstream = [allow_failure(self._states[n]) for n in step.depends_on if n in self._states]
+        state = self._states[step.name] = run(wait_for=upstream, return_state=True)
+        return state.result()
 
 
-def _concealing(work: Callable[[], R]) -> R:
-    """An error keeps where it arose. It loses its causes, which may name secret addresses."""
+def _redacting_errors(work: Callable[[], R]) -> R:
+    """An error keeps its traceback. It loses its causes, which may name secret addresses."""
     try:
         return work()
     except Exception as error:
@@ -58,7 +82,7 @@ def _concealing(work: Callable[[], R]) -> R:
 
 @contextmanager
 def _sending_logs() -> Iterator[None]:
-    """Show our log in the flow run's, for as long as it lasts."""
+    """Copy our log to the flow run's log, for as long as the run lasts."""
     sending = any(isinstance(handler, APILogHandler) for handler in log.handlers)
     handler = logging.NullHandler() if sending else APILogHandler()
     log.addHandler(handler)

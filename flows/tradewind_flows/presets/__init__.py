@@ -7,6 +7,15 @@ from tradewind.errors import TradewindError
 
 
 def write(preset: str, path: str | Path) -> None:
+    """Copy a preset to a new file.
+
+    Parameters
+    ----------
+    preset
+        "starter", "papers" or "demo".
+    path
+        Where to write it. An existing file is never replaced.
+    """
     try:
         with Path(path).open("xb") as file:
             file.write((files(__name__) / f"{preset}.yaml").read_bytes())

@@ -26,7 +26,15 @@ class Confirmation(BaseModel):
 
 
 def confirm(config: Config, root: Root, study: str, release: Release) -> Confirmation:
-    """Return the record that `release` is this configuration's result."""
+    """Return the record that a release is this configuration's result.
+
+    Parameters
+    ----------
+    config, root
+        The configuration and its store.
+    study, release
+        The study and the release that the update found or made.
+    """
     sections: dict[str, Any] = {}
     if settings := getattr(config, study):
         sections[study] = identity(settings)
@@ -46,7 +54,17 @@ def confirm(config: Config, root: Root, study: str, release: Release) -> Confirm
 def mismatch(
     config: Config, root: Root, study: str, release: Release, last: Confirmation | None
 ) -> str | None:
-    """Say why a release is not this configuration's result, or return None if it is."""
+    """Say why a release is not this configuration's result, or return None if it is.
+
+    Parameters
+    ----------
+    config, root
+        The configuration and its store.
+    study, release
+        The study and its current release.
+    last
+        What the last update recorded for this study, if anything.
+    """
     if last and last.release == release.release:
         ours = confirm(config, root, study, release).settings
         differing = [

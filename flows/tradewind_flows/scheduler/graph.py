@@ -1,4 +1,4 @@
-"""The whole graph: the studies, and every dataset that the configuration names."""
+"""Building the full graph: the studies, and every dataset that the configuration names."""
 
 from dataclasses import dataclass, field
 
@@ -16,12 +16,12 @@ from tradewind_recipes.registry import recipe_for
 
 @dataclass
 class _Search:
-    """Finds CMIP6 runs. If the archives fail, the last choice of runs stands."""
+    """Finds CMIP6 runs. If the archives fail, it falls back on the last choice of runs."""
 
     config: Config
     root: Root
     recall: bool
-    faults: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
 
     def __call__(self, request: Request) -> Inventory:
         archives = self.config.cmip6
@@ -32,14 +32,23 @@ class _Search:
         except TradewindError as error:
             if not (last := inventories.recall(archives, request, self.root)):
                 raise
-            self.faults.append(conceal(str(error)))
+            self.errors.append(conceal(str(error)))
             return last
         inventories.remember(archives, request, self.root, found)
         return found
 
 
 def build_graph(config: Config, root: Root, recall: bool = False) -> Graph:
-    """With `recall` no archive is asked again, and CMIP6 addresses lack their secrets."""
+    """Return every ingest and job. An error in one source or study leaves the others intact.
+
+    Parameters
+    ----------
+    config, root
+        The configuration and its store.
+    recall
+        Use the stored choice of CMIP6 runs, and do not search the archives. Their addresses then
+        lack any login.
+    """
     parts: dict[str, Ingest] = {}
     broken = {}
     for name, source in config.sources.items():
@@ -52,12 +61,12 @@ def build_graph(config: Config, root: Root, recall: bool = False) -> Graph:
         outputs, left_out = selection.extra_ingests(config.cmip6, search)
     except TradewindError as error:
         outputs, left_out = [], []
-        search.faults.append(str(error))
+        search.errors.append(str(error))
     parts |= {ingest.name: ingest for ingest in outputs}
     graph = job_graph.build(config.studies, search, datasets=list(parts))
     graph.ingests |= parts
     graph.broken |= broken
     graph.left_out += left_out
-    if search.faults:
-        graph.broken["cmip6"] = " ".join(dict.fromkeys(search.faults))
+    if search.errors:
+        graph.broken["cmip6"] = " ".join(dict.fromkeys(search.errors))
     return graph

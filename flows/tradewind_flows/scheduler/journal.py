@@ -16,7 +16,7 @@ from tradewind.errors import explain
 from tradewind.store.manifests import digest
 from tradewind.store.root import Root
 from tradewind_flows.scheduler.configurations import Confirmation
-from tradewind_flows.scheduler.steps import State, Step
+from tradewind_flows.scheduler.steps import FINISHED, STOPPED, State, Step
 
 _PATH, _RUNNING = "updates/latest.json", "updates/running.json"
 _HEARTBEAT = timedelta(minutes=1)
@@ -25,8 +25,10 @@ SILENCE = timedelta(minutes=10)
 
 
 class Journal(BaseModel):
+    """How the steps of past updates ended. It is stored as `updates/latest.json`."""
+
     checked: dict[str, date] = {}
-    """When each ingest and release last ended without a fault."""
+    """When each ingest and release last ended without an error."""
     unfinished: dict[str, tuple[State, str]] = {}
     """The state and reason of each step that the last update left neither current nor done."""
     others: dict[str, tuple[State, str]] = {}
@@ -35,7 +37,14 @@ class Journal(BaseModel):
     """For each study, the configuration whose result its release was last found to be."""
 
     def unfinished_for(self, config: Config) -> dict[str, tuple[State, str]]:
-        """What the last update left undone, and what earlier ones did of this configuration."""
+        """Return the state and reason of each unfinished step that concerns a configuration.
+
+        Parameters
+        ----------
+        config
+            The configuration. Its steps from earlier updates count too, if the last update did not
+            have them.
+        """
         return {n: end for n, end in self.others.items() if _within(n, config)} | self.unfinished
 
 
@@ -58,13 +67,13 @@ class Running(BaseModel):
     process: int = Field(default_factory=os.getpid)
     error: str | None = None
 
-    def fault(self) -> str | None:
-        """Why it will never end, or None if it is still at work."""
-        subject = f"the update that began on {self.started:%Y-%m-%d at %H:%M} UTC"
+    def failure(self) -> str | None:
+        """Say why the update will never end, or return None if it is still running."""
+        update = f"the update that began on {self.started:%Y-%m-%d at %H:%M} UTC"
         if self.error:
-            return f"{subject} stopped: {self.error}"
+            return f"{update} stopped: {self.error}"
         if _now() - self.heartbeat > SILENCE or self._has_exited():
-            return f"{subject} did not finish. It was killed, or could not write. Run it again"
+            return f"{update} did not finish. It was killed, or could not write. Run it again"
         return None
 
     def _has_exited(self) -> bool:
@@ -78,11 +87,18 @@ class Running(BaseModel):
 
 
 def today() -> date:
+    """Return today's date in UTC."""
     return _now().date()
 
 
 def read(root: Root) -> Journal | None:
-    """None if there is none, or if it is damaged: the next update writes it again."""
+    """Return the journal, or None if it is absent or damaged. The next update rewrites it.
+
+    Parameters
+    ----------
+    root
+        The store.
+    """
     try:
         return Journal.model_validate_json(root.read(_PATH) or b"")
     except ValidationError:
@@ -90,7 +106,13 @@ def read(root: Root) -> Journal | None:
 
 
 def running(root: Root) -> Running | None:
-    """The update that began last, unless it has recorded its end."""
+    """Return the update that began last, unless it has recorded its end.
+
+    Parameters
+    ----------
+    root
+        The store.
+    """
     if (data := root.read(_RUNNING)) is None:
         return None
     try:
@@ -100,12 +122,20 @@ def running(root: Root) -> Running | None:
 
 
 def begin(root: Root, update: Running | None = None) -> Running:
-    """Note that an update has begun. Until it calls `record`, its death counts as a failure."""
+    """Record that an update has begun. Until it calls `record`, its death counts as a failure.
+
+    Parameters
+    ----------
+    root
+        The store.
+    update
+        The record to write. By default a new one, for this process.
+    """
     update = update or Running()
     try:
         root.replace(_RUNNING, update.model_dump_json(indent=1).encode())
     except OSError:
-        # A full disk takes no note of the failure, but still lets the record of success go.
+        # On a full disk the failure cannot be written, but the last success can be deleted.
         for path in (_PATH, _RUNNING):
             with suppress(OSError):
                 root.remove(path)
@@ -115,17 +145,23 @@ def begin(root: Root, update: Running | None = None) -> Running:
 
 @contextmanager
 def heartbeat(root: Root) -> Iterator[None]:
-    """Begin an update, and show other machines that it is alive for as long as the block lasts."""
+    """Begin an update, and show other machines that it is alive for as long as the block lasts.
+
+    Parameters
+    ----------
+    root
+        The store.
+    """
     update, ended = begin(root), threading.Event()
 
     def beat() -> None:
         while not ended.wait(_HEARTBEAT.total_seconds()):
-            with suppress(Exception):  # the update's own writes will report a lasting fault
+            with suppress(Exception):  # the update's own writes will report a lasting error
                 alive = update.model_copy(update={"heartbeat": _now()})
                 root.replace(_RUNNING, alive.model_dump_json(indent=1).encode())
 
     (thread := threading.Thread(target=beat, daemon=True)).start()
-    with noting_errors(root, update):
+    with _recording_errors(root, update):
         try:
             yield
         finally:
@@ -134,7 +170,7 @@ def heartbeat(root: Root) -> Iterator[None]:
 
 
 @contextmanager
-def noting_errors(root: Root, update: Running | None = None) -> Iterator[None]:
+def _recording_errors(root: Root, update: Running | None = None) -> Iterator[None]:
     """Leave a note for `status` if the block raises, since the process may live on."""
     try:
         yield
@@ -148,7 +184,17 @@ def noting_errors(root: Root, update: Running | None = None) -> Iterator[None]:
 def record(
     root: Root, config: Config, steps: Iterable[Step], confirmed: Mapping[str, Confirmation]
 ) -> None:
-    """Store how each step of an update ended, and then that the update has ended."""
+    """Store how each step of an update ended, and then that the update has ended.
+
+    Parameters
+    ----------
+    root, config
+        The store and the configuration.
+    steps
+        The outcome of each step.
+    confirmed
+        For each study, the release that is this configuration's result.
+    """
     stored = read(root)
     last = stored or Journal()
     now = Journal(checked=dict(last.checked), confirmed=last.confirmed | dict(confirmed))
@@ -156,11 +202,11 @@ def record(
     now.others = {name: end for name, end in earlier.items() if not _within(name, config)}
     for step in steps:
         now.others.pop(step.name, None)
-        if step.state not in ("current", "done"):
+        if step.state not in FINISHED:
             now.unfinished[step.name] = step.state, step.reason
-        if step.kind != "job" and step.state not in ("failed", "blocked"):
+        if step.kind != "job" and step.state not in STOPPED:
             now.checked[step.name] = today()
-    with noting_errors(root):
+    with _recording_errors(root):
         if now != stored:
             root.replace(_PATH, now.model_dump_json(indent=1).encode())
         root.remove(_RUNNING)

@@ -1,4 +1,7 @@
-"""What an update tells a container through the store, so that only an address passes Prefect."""
+"""The task that an update hands to a container.
+
+It travels through the store, so that Prefect sees only its path.
+"""
 
 from typing import Self
 
@@ -18,63 +21,85 @@ from tradewind_recipes import update
 from tradewind_recipes.digests import code_digest, declaration_digest
 from tradewind_recipes.recipe import Recipe
 
-_DIFFERENT = (
+_KEY_MISMATCH = (
     "its container has other settings or another Tradewind than the update. "
     "Build both images from one version, deploy, and run again."
 )
 
 
 def ingest_key(recipe: Recipe) -> str:
-    """The key of an ingest's order: a hash of its settings and of a plug-in's code."""
+    """Return the key of an ingest's task: a hash of its settings and of a plug-in's code.
+
+    Parameters
+    ----------
+    recipe
+        The recipe of the dataset.
+    """
     return digest([declaration_digest(recipe), code_digest(recipe)])
 
 
 class TaskSpec(BaseModel):
-    """One ingest or job, and exactly which inputs it reads. It holds no address and no secret."""
+    """One ingest or job, with exactly the inputs that it reads. It holds no secret."""
 
     name: str
     key: str
-    """The container must arrive at the same one from its own configuration."""
+    """The container must compute the same key from its own configuration."""
     recall: bool = True
-    """Whether the CMIP6 runs as last chosen will do, without asking the archives again."""
+    """Whether the stored choice of CMIP6 runs will do, without searching the archives again."""
     stopped: dict[str, str] = {}
+    """The optional inputs that failed, each with the reason."""
     datasets: dict[str, DatasetManifest] = {}
     artifacts: dict[str, Artifact] = {}
     stale: dict[str, str] = {}
     late: dict[str, str] = {}
 
     @classmethod
-    def of(cls, ledger: Results, job: Job, origin: JobRecord, stopped: dict[str, str]) -> Self:
-        """Only a release, for its provenance, needs more than its own inputs."""
-        names = ledger.behind(origin.inputs) if isinstance(job, ReleaseJob) else origin.inputs
-        part = ledger.of(names)
-        return cls(
-            name=origin.job,
-            key=origin.key,
-            stopped=stopped,
-            datasets=part.datasets,
-            artifacts=part.artifacts,
-            stale=part.stale,
-            late=part.late,
-        )
+    def of(cls, results: Results, job: Job, origin: JobRecord, stopped: dict[str, str]) -> Self:
+        """Describe a job's task.
 
-    def carry_out(self, config: Config, root: Root, device: str, report: Report) -> None:
-        """Do the work, unless an earlier attempt has."""
+        Parameters
+        ----------
+        results
+            All that the update has so far.
+        job, origin
+            The job and its key.
+        stopped
+            The optional inputs that failed, each with the reason.
+        """
+        # Only a release needs more than its direct inputs, for its provenance.
+        names = results.upstream_of(origin.inputs) if isinstance(job, ReleaseJob) else origin.inputs
+        inputs = {
+            name: part for name, part in vars(results.subset(names)).items() if name != "root"
+        }
+        return cls(name=origin.job, key=origin.key, stopped=stopped, **inputs)
+
+    def run(self, config: Config, root: Root, device: str, report: Report) -> None:
+        """Do the work. This is idempotent: it does nothing if an earlier attempt has finished.
+
+        Parameters
+        ----------
+        config, root
+            The deployed configuration and its store.
+        device
+            "cpu" or "cuda".
+        report
+            Takes the progress.
+        """
         graph = build_graph(config, root, self.recall)
         if ingest := graph.ingests.get(self.name):
-            found = update.survey(ingest, root)
-            if ingest_key(found.recipe) != self.key:
-                raise TradewindError(_DIFFERENT)
-            if found.reason:
-                update.ingest(found, root, config.ingest)
+            survey = update.survey(ingest, root)
+            if ingest_key(survey.recipe) != self.key:
+                raise TradewindError(_KEY_MISMATCH)
+            if survey.reason:
+                update.ingest(survey, root, config.ingest)
             return
-        ledger = Results(root, self.datasets, self.artifacts, self.stale, self.late)
+        results = Results(root, self.datasets, self.artifacts, self.stale, self.late)
         try:
-            job = {job.name: job for job in graph.jobs}[self.name].without(self.stopped)
-            origin = ledger.origin(job)
+            job = {str(job.name): job for job in graph.jobs}[self.name].without(self.stopped)
+            origin = results.origin(job)
         except KeyError:
-            raise TradewindError(" ".join(graph.broken.values()) or _DIFFERENT) from None
+            raise TradewindError(" ".join(graph.broken.values()) or _KEY_MISMATCH) from None
         if origin.key != self.key:
-            raise TradewindError(_DIFFERENT)
-        if not ledger.finished(job, origin):
-            ledger.execute(job, origin, device, report)
+            raise TradewindError(_KEY_MISMATCH)
+        if not results.finished(job, origin):
+            results.execute(job, origin, device, report, config.kernels)

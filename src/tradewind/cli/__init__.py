@@ -17,7 +17,7 @@ _ON_FILES = [convert, report, *(c for module in modules_named("cli") for c in mo
 
 class _Main(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """In two groups, each command with its whole first sentence."""
+        """In two groups, each command with its full first sentence."""
         suite = [command for command in self.commands.values() if command not in _ON_FILES]
         for title, commands in (("On files and releases", _ON_FILES), ("The suite", suite)):
             if rows := sorted((str(c.name), c.get_short_help_str(200)) for c in commands):

@@ -1,4 +1,4 @@
-"""The one YAML file."""
+"""The configuration: one YAML file, validated by the settings of each of its sections."""
 
 import os
 import re
@@ -27,6 +27,7 @@ _SHAPES = {
 _LOCATION_KEYS = (*FILE_KEYS, "root", "scratch", "url", "stores")
 
 
+# Each study adds an optional section, which a type checker cannot know.
 if TYPE_CHECKING:
     _StudySections = Settings
 else:
@@ -41,6 +42,8 @@ class Config(_StudySections):
     """The folder or bucket for everything. `--root` overrides it."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the networks train."""
+    kernels: bool = True
+    """False runs the networks in plain torch, without the compiled kernels."""
     sources: dict[Name, Source] = {}
     cmip6: Archives = Archives()
     ingest: Pipelines = Pipelines()
@@ -62,15 +65,28 @@ class Config(_StudySections):
 
 
 def load(path: str | Path) -> Config:
-    """Read and validate a file."""
+    """Read and validate a configuration. Raises `TradewindError` with each setting at fault.
+
+    Parameters
+    ----------
+    path
+        The YAML file.
+    """
     return parse(yaml_files.read_text(path), path)
 
 
 def parse(text: str, path: str | Path) -> Config:
-    """Validate the text of the file at `path`, which need not exist here.
+    """Validate the text of a configuration.
 
-    `${NAME}` and `${NAME:-default}` are replaced from the environment. A relative path counts from
+    `${NAME}` and `${NAME:-default}` are replaced from the environment. A relative path starts from
     the file's folder, unless it comes from the environment.
+
+    Parameters
+    ----------
+    text
+        The YAML.
+    path
+        Where the file was, for messages and relative paths. It need not exist here.
     """
     tree = yaml_files.parse(_TITLE.sub("", text), path)
     try:
@@ -85,7 +101,7 @@ def parse(text: str, path: str | Path) -> Config:
     except ValidationError as error:
         causes = [e for e in error.errors() if e["type"] != "too_short" or not e["input"]]
         problems = "".join(f"\n  {_describe(problem)}" for problem in causes or error.errors())
-        raise TradewindError(f"{path} needs mending:{problems}") from None
+        raise TradewindError(f"{path} has errors:{problems}") from None
     except TradewindError as error:
         raise TradewindError(f"{path}: {error}") from None
 

@@ -74,7 +74,7 @@ Text = Annotated[str, BeforeValidator(_text)]
 
 
 class Kubernetes(Settings):
-    """The defaults fit the clusters in `infra/`."""
+    """The `deploy.kubernetes` section. The defaults fit the clusters in `infra/`."""
 
     namespace: Slug = "tradewind"
     service_account: Slug = "tradewind"
@@ -87,6 +87,8 @@ class Kubernetes(Settings):
 
 
 class Vertex(Settings):
+    """The `deploy.vertex` section: jobs on Vertex AI."""
+
     region: Slug
     service_account: str
     """The e-mail address of the account that the jobs run as."""
@@ -95,17 +97,21 @@ class Vertex(Settings):
 
 
 class Docker(Settings):
+    """The `deploy.docker` section: jobs on the worker's Docker engine."""
+
     network: str | None = None
     """The network that the jobs join, to reach a server or a store in another container."""
     volumes: Annotated[tuple[Volume, ...], Listed] = ()
 
 
-class _Needs(Protocol):
+class _Resources(Protocol):
     @property
     def gpu(self) -> bool: ...
 
 
 class Deploy(Settings):
+    """The `deploy` section."""
+
     type: Literal["process", "docker", "kubernetes", "vertex-ai"] = "process"
     """The kind of work pool."""
     name: Slug = "tradewind"
@@ -152,9 +158,24 @@ class Deploy(Settings):
         return self
 
     def deployment(self, role: str) -> str:
+        """Return a name in Prefect that belongs to this configuration.
+
+        Parameters
+        ----------
+        role
+            What is named, such as "headlines".
+        """
         return f"{self.name}-{role}"
 
-    def on_gpu(self, needs: _Needs, device: str) -> bool:
-        """Whether a job is given a GPU. One that is must not fall back to the CPU."""
+    def on_gpu(self, resources: _Resources, device: str) -> bool:
+        """Whether a job is given a GPU. One that is must not fall back to the CPU.
+
+        Parameters
+        ----------
+        resources
+            What the job asks for.
+        device
+            The `device` setting.
+        """
         available = device == "cuda" or (self.type != "process" and self.gpu_image is not None)
-        return needs.gpu and device != "cpu" and available
+        return resources.gpu and device != "cpu" and available

@@ -18,7 +18,13 @@ _CHARACTERS_IN_A_VALUE = 200
 
 
 def read_text(path: str | Path) -> str:
-    """Return the text of a configuration file, without reading past the limit on its size."""
+    """Return the text of a configuration file, without reading past the limit on its size.
+
+    Parameters
+    ----------
+    path
+        The YAML file.
+    """
     try:
         with Path(path).open("rb") as file:
             data = file.read(limits.YAML_BYTES.most + 1)
@@ -33,7 +39,15 @@ def read_text(path: str | Path) -> str:
 
 
 def parse(text: str, path: str | Path) -> Any:
-    """Return the document as dictionaries, lists and plain values. `path` is for messages."""
+    """Return a document as dictionaries, lists and plain values.
+
+    Parameters
+    ----------
+    text
+        The YAML.
+    path
+        The file's name, for messages.
+    """
     yaml = YAML(typ="safe", pure=True)
     yaml.Composer, yaml.Resolver = _BoundedComposer, _Yaml12Resolver
     try:

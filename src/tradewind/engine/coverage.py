@@ -35,11 +35,23 @@ class Coverage:
         self._failing: dict[str, str | None] = {}
 
     def datasets(self, job: Job) -> set[str]:
-        """The datasets whose dates decide whether the job's study can be published."""
+        """Return the datasets whose dates decide whether a job's study can be published.
+
+        Parameters
+        ----------
+        job
+            Any job of the graph.
+        """
         return self._datasets.get(self._release_of.get(job.name, ""), set())
 
     def check(self, job: Job) -> None:
-        """Raise `TradewindError`, naming the setting, if a dataset lacks years that a job needs."""
+        """Raise `TradewindError`, naming the setting, if a dataset lacks years that a job needs.
+
+        Parameters
+        ----------
+        job
+            Any job of the graph.
+        """
         for read in job.reads():
             if dates := self._dates(read.dataset):
                 read.period(dates)
@@ -48,6 +60,11 @@ class Coverage:
         """Name a job that must fail, and without which this job's study has no release.
 
         Call it only when all of `datasets(job)` have been checked or ingested.
+
+        Parameters
+        ----------
+        job
+            Any job of the graph.
         """
         if (release := self._release_of.get(job.name)) is None:
             return None

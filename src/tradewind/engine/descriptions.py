@@ -22,20 +22,46 @@ _LABELS = {
 
 
 def along(dim: str, labels: Sequence[str], part: Callable[[str], T]) -> T:
-    """Stack one part for each label. Years that a part lacks are missing."""
+    """Stack one part for each label on a new dimension. Years that a part lacks are NaN.
+
+    Parameters
+    ----------
+    dim, labels
+        The new dimension and its coordinate.
+    part
+        Gives the part for a label.
+    """
     index = xr.DataArray(list(labels), dims=dim)
     return xr.concat([part(label) for label in labels], index, join="outer")
 
 
 def describe(result: xr.Dataset, variables: Descriptions, settings: Settings) -> xr.Dataset:
-    """Describe each variable and the shared axes. The settings become the one global attribute."""
+    """Give each variable and shared axis its `long_name` and `units`.
+
+    Parameters
+    ----------
+    result
+        The release. Its global attributes are replaced.
+    variables
+        The description and units of each variable.
+    settings
+        Stored as JSON in the attribute `settings`.
+    """
     result = described(result, variables, _LABELS)
     result.attrs = {"settings": settings.model_dump_json()}
     return result
 
 
 def headline_numbers(point: xr.Dataset, name: str) -> dict[str, float | str]:
-    """The attributes that give a release's history one value of `name`, with its interval."""
+    """Return the attributes that put one value and its interval in a release's history.
+
+    Parameters
+    ----------
+    point
+        The result at the year or case of the headline.
+    name
+        The variable. Its interval is in `NAME_lower` and `NAME_upper`.
+    """
     ends = {f"headline_{end}": float(point[f"{name}_{end}"]) for end in ("lower", "upper")}
     return {"headline_value": float(point[name]), **ends, "headline_units": point[name].units}
 

@@ -13,14 +13,23 @@ from tradewind.sources import Ingest
 
 @dataclass
 class Graph:
+    """The ingests and jobs of one configuration."""
+
     ingests: dict[str, Ingest] = field(default_factory=dict)
     jobs: list[Job] = field(default_factory=list)
     """Each comes after those that it reads."""
     broken: dict[str, str] = field(default_factory=dict)
-    """Why a study or source could not be laid out. The others run without it."""
+    """Why a study or source could not be built. The others run without it."""
     left_out: list[str] = field(default_factory=list)
 
     def add(self, ingest: Ingest) -> str:
+        """Add an ingest, and return the name of its dataset.
+
+        Parameters
+        ----------
+        ingest
+            It replaces one of the same name, so studies can share a run.
+        """
         self.ingests[ingest.name] = ingest
         return ingest.name
 

@@ -40,7 +40,13 @@ class Read:
     """The fewest complete years that the job can work with."""
 
     def period(self, dates: Dates) -> Years | None:
-        """The years that the job is given. Raises `TradewindError` if they do not suffice."""
+        """Return the years that the job is given, or raise `TradewindError` if they do not suffice.
+
+        Parameters
+        ----------
+        dates
+            The months that the dataset holds.
+        """
         if self.needs:
             with about(dates.name):
                 require_years(dates.months, self.needs, self.purpose, dates.annual)
@@ -78,7 +84,11 @@ until it is requested again.
 
 
 class Job(Settings):
-    """Its key is its version, its fields, and the content of all that it declares it reads."""
+    """One step of a study: it reads datasets and artifacts, and its outputs become an artifact.
+
+    Its fields are its settings. Its key is a hash of its name, version and fields, and of the
+    content of all that it declares as input. A field with `exclude=True` stays out of the key.
+    """
 
     version: ClassVar[int] = 1
     """Raise it when the same inputs and settings would give another result."""
@@ -102,44 +112,65 @@ class Job(Settings):
         return self.ref(**vars(self))
 
     def reads(self) -> list[Read]:
+        """Return the datasets that it reads, each with its period."""
         return []
 
     def after(self) -> list[JobRef]:
-        """The jobs whose artifacts it reads."""
+        """Return the jobs whose artifacts it reads."""
         return []
 
     def external(self) -> dict[str, str]:
-        """Hashes of what it reads from outside the store, such as a plug-in's code.
+        """Return hashes of what it reads from outside the store, such as the code of a plug-in.
 
         They count as data and not as settings: a change makes a pinned result stale.
         """
         return {}
 
     def without(self, stopped: Mapping[str, str]) -> Self:
-        """The job without those optional inputs that are among the `stopped`, given with why."""
+        """Return the job without those of its optional inputs that have failed.
+
+        Parameters
+        ----------
+        stopped
+            The reason for each input that failed or is blocked, by name.
+        """
         return self
 
     def needs(self) -> Resources | None:
-        """None for a job that is too light for a container of its own."""
+        """Return what its container needs, or None if it is too light for a container."""
         return None
 
     def start(self) -> Start:
+        """Return which updates may start it."""
         return "always"
 
     def stored_bytes(self) -> int:
-        """Roughly what it adds to the store, for `plan`. Zero if that is little."""
+        """Estimate what it adds to the store, for `plan`. Zero if that is little."""
         return 0
 
     def seconds(self) -> float:
-        """A rough running time on two cores, for `plan`."""
+        """Estimate its running time on two cores, for `plan`."""
         return 2
 
     def remainder(self, inputs: "Inputs") -> Self:
-        """The part of it that earlier results leave to do, whose size `plan` shows."""
+        """Return the part of it that earlier results leave to do, whose cost `plan` shows.
+
+        Parameters
+        ----------
+        inputs
+            What `run` would be given.
+        """
         return self
 
     @abstractmethod
-    def run(self, inputs: "Inputs") -> Outputs: ...
+    def run(self, inputs: "Inputs") -> Outputs:
+        """Compute the outputs, by name. The same key must always give the same outputs.
+
+        Parameters
+        ----------
+        inputs
+            The declared datasets and artifacts.
+        """
 
 
 class ReleaseJob(Job):
@@ -149,15 +180,19 @@ class ReleaseJob(Job):
 
     @property
     def name(self) -> JobRef:
+        """Its name in `plan`. A study has one release job."""
         return JobRef(f"{self.study}/release")
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Only what the job declared, so that nothing outside its key can reach its result."""
+    """What a job is given when it runs. Its methods load only what the job declared."""
 
     root: Root
+    """The store. What a job reads through it is NOT in its key, so use the methods instead.
+    docs/architecture.md lists the jobs that need it."""
     periods: dict[str, tuple[DatasetManifest, Years | None]]
+    """The manifest and the declared years of each dataset."""
     upstream: dict[JobRef, Artifact]
     checkpoint: Checkpoint
     progress: Report
@@ -200,7 +235,23 @@ class Inputs:
         return datasets.load(self.root, dataset, years or declared, grid)
 
     def dataset(self, job: JobRef, output: str) -> xr.Dataset:
+        """Load another job's output that is an xarray Dataset.
+
+        Parameters
+        ----------
+        job
+            A job in this one's `after()`.
+        output
+            The output's name.
+        """
         return artifacts.load_dataset(self.root, self.upstream[job], output)
 
     def file(self, job: JobRef, output: str) -> bytes:
+        """Load another job's output that is bytes.
+
+        Parameters
+        ----------
+        job, output
+            As for `dataset`.
+        """
         return artifacts.load_bytes(self.root, self.upstream[job], output)

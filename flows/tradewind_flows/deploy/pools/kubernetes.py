@@ -54,9 +54,20 @@ CONFIGURATION: dict[str, Any] = {
 }
 
 
-def variables(deploy: Deploy, needs: Resources, gpu: bool) -> dict[str, Any]:
+def variables(deploy: Deploy, resources: Resources, gpu: bool) -> dict[str, Any]:
+    """Return the Job's image, account, resources, nodes and deadline.
+
+    Parameters
+    ----------
+    deploy
+        The `deploy` section.
+    resources
+        What the job needs.
+    gpu
+        Whether it gets a GPU.
+    """
     cluster = deploy.kubernetes
-    limits = {"memory": _mebibytes(needs.memory_gb)} | ({_GPU: "1"} if gpu else {})
+    limits = {"memory": _mebibytes(resources.memory_gb)} | ({_GPU: "1"} if gpu else {})
     shared = {"cpu": str(deploy.cpus), "ephemeral-storage": _mebibytes(cluster.disk_gb)}
     return {
         "image": deploy.gpu_image if gpu else deploy.image,
@@ -66,12 +77,20 @@ def variables(deploy: Deploy, needs: Resources, gpu: bool) -> dict[str, Any]:
         "resources": {"requests": limits | shared, "limits": limits},
         "node_selector": cluster.gpu_nodes if gpu else {},
         "tolerations": [{"key": _GPU, "operator": "Exists", "effect": "NoSchedule"}] if gpu else [],
-        "deadline_seconds": deadline_seconds(needs),
+        "deadline_seconds": deadline_seconds(resources),
     }
 
 
 def job(name: str, configuration: dict[str, Any]) -> dict[str, Any]:
-    """The manifest as the cluster keeps it."""
+    """Return the Job manifest, as the cluster keeps it.
+
+    Parameters
+    ----------
+    name
+        The job's name.
+    configuration
+        `CONFIGURATION` with its placeholders filled in.
+    """
     manifest = configuration["job_manifest"]
     manifest["metadata"]["name"] = name
     pod = manifest["spec"]["template"]["spec"]

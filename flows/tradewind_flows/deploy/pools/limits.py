@@ -8,6 +8,12 @@ STOP_SECONDS = 60
 """From SIGTERM to SIGKILL. Prefect's supervisor gives the job 30 of them to save a restart."""
 
 
-def deadline_seconds(needs: Resources) -> int:
-    """When the platform ends a job that its own time-out has failed to end."""
-    return round(needs.hours * 3600) + START_SECONDS
+def deadline_seconds(resources: Resources) -> int:
+    """Return when the platform ends a job that its own time-out has failed to end.
+
+    Parameters
+    ----------
+    resources
+        What the job needs.
+    """
+    return round(resources.hours * 3600) + START_SECONDS

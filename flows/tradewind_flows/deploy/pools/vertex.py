@@ -33,7 +33,18 @@ CONFIGURATION: dict[str, Any] = {
 }
 
 
-def variables(deploy: Deploy, needs: Resources, gpu: bool) -> dict[str, Any]:
+def variables(deploy: Deploy, resources: Resources, gpu: bool) -> dict[str, Any]:
+    """Return the custom job's image, region, account, time limit and machine.
+
+    Parameters
+    ----------
+    deploy
+        The `deploy` section.
+    resources
+        What the job needs.
+    gpu
+        Whether it gets a GPU.
+    """
     vertex = deploy.vertex
     assert vertex
     with_gpu = {
@@ -45,12 +56,23 @@ def variables(deploy: Deploy, needs: Resources, gpu: bool) -> dict[str, Any]:
         "image": deploy.gpu_image if gpu else deploy.image,
         "region": vertex.region,
         "service_account": vertex.service_account,
-        "hours": math.ceil(deadline_seconds(needs) / 3600),
-        "machine": with_gpu if gpu else {"machine_type": _machine(deploy.cpus, needs.memory_gb)},
+        "hours": math.ceil(deadline_seconds(resources) / 3600),
+        "machine": with_gpu
+        if gpu
+        else {"machine_type": _machine(deploy.cpus, resources.memory_gb)},
     }
 
 
 def job(name: str, configuration: dict[str, Any]) -> dict[str, Any]:
+    """Return the custom job, with the environment in its container.
+
+    Parameters
+    ----------
+    name
+        The job's name.
+    configuration
+        `CONFIGURATION` with its placeholders filled in.
+    """
     container = configuration["job_spec"]["worker_pool_specs"][0]["container_spec"]
     container["env"] = [{"name": k, "value": v} for k, v in configuration.pop("env").items()]
     return configuration

@@ -4,16 +4,12 @@ import json
 
 import click
 
-from tradewind.cli_support import options
 from tradewind.errors import TradewindError
-from tradewind_flows import commands
+from tradewind_flows.cli.options import suite_command
 
 
-@click.command()
-@click.argument("config")
-@commands.root
+@suite_command
 @click.option("--dry-run", is_flag=True, help="Print the jobs and schedules. Needs no server.")
-@options.as_json
 def deploy(config: str, root: str | None, dry_run: bool, as_json: bool) -> None:
     """Register the monthly update with Prefect Cloud or another Prefect server."""
     from tradewind_flows.deploy import overview

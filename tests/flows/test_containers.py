@@ -12,8 +12,9 @@ from tests.orchestration import eventually
 from tradewind.engine.job import Resources
 from tradewind.errors import TradewindError
 from tradewind_flows.cli import main
-from tradewind_flows.executors.containers import REFUSED, container_executor
+from tradewind_flows.executors.containers import REFUSED, ContainerExecutor
 from tradewind_flows.project import open_project, reference
+from tradewind_flows.scheduler.steps import Step
 from tradewind_flows.scheduler.tasks import TaskSpec
 from tradewind_flows.step import step
 
@@ -32,8 +33,11 @@ class Pool:
         self.project = open_project(str(path), None)
 
     def update(self):
-        return container_executor(
-            f"tradewind-step/{self.name}", reference(self.name), *self.project
+        return ContainerExecutor(
+            f"tradewind-step/{self.name}",
+            reference(self.name),
+            *self.project,
+            lambda _, work: work(),
         )
 
     def runs(self, state):
@@ -52,8 +56,10 @@ def pool(client, tmp_path):
     return Pool(client, tmp_path)
 
 
-def submit(children, name="job", **needs):
-    return children.submit(TaskSpec(name=name, key=""), Resources(**needs), 0)
+def submit(children, name="job", **resources):
+    return children.submit(
+        TaskSpec(name=name, key=""), Resources(**resources), Step(name=name, kind="job")
+    )
 
 
 def test_jobs_overlap_but_gpus_are_limited(pool):
@@ -80,8 +86,8 @@ def test_a_crash_is_retried_and_a_refusal_is_not(pool):
         future.result()
 
         future = submit(children)
-        pool.move("SCHEDULED", Failed(name=REFUSED, message="mend this"))
-        with pytest.raises(TradewindError, match=r"^mend this$"):
+        pool.move("SCHEDULED", Failed(name=REFUSED, message="fix this"))
+        with pytest.raises(TradewindError, match=r"^fix this$"):
             future.result()
 
 
@@ -127,7 +133,7 @@ def test_a_gpu_job_without_a_gpu_fails_before_it_reads_anything(client, monkeypa
     assert "finds none" in state.message
 
 
-def test_a_container_with_other_settings_refuses_its_order(client, tmp_path):
-    (tmp_path / "order.json").write_text(TaskSpec(name="enso/train/X", key="").model_dump_json())
+def test_a_container_with_other_settings_refuses_its_task(client, tmp_path):
+    (tmp_path / "task.json").write_text(TaskSpec(name="enso/train/X", key="").model_dump_json())
     (config := tmp_path / "tradewind.yaml").write_text("root: .")
-    assert "has other settings" in step(str(config), "order.json", return_state=True).message
+    assert "has other settings" in step(str(config), "task.json", return_state=True).message

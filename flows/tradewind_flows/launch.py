@@ -10,7 +10,7 @@ from tradewind.redaction import redact
 from tradewind_flows.executors.embedded_server import embedded_server
 from tradewind_flows.project import open_project
 from tradewind_flows.scheduler import journal
-from tradewind_flows.scheduler.scheduler import Scheduler, by_hand
+from tradewind_flows.scheduler.scheduler import Scheduler, manual_start
 
 _DEFAULTS = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -25,16 +25,25 @@ _DEFAULTS = {
 
 
 def run_update(config: str, root: str | None, simulate: bool = False) -> list[dict[str, Any]]:
-    """The steps. The embedded server takes seconds to start, so it is not started for nothing."""
+    """Run the update flow, and return its steps.
+
+    The embedded server takes seconds to start, so it is not started when there is no work.
+
+    Parameters
+    ----------
+    config, root, simulate
+        As for the flow `update`.
+    """
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
+    # Only now, as Prefect reads the environment when it is imported.
     from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
     settings, store = open_project(config, root)
     if not (api := get_current_settings().api.url):
-        walk = Scheduler(settings, store, may_start=by_hand(simulate))
-        if walk.settle():
-            return walk.outcome
+        scheduler = Scheduler(settings, store, may_start=manual_start(simulate))
+        if scheduler.finish_if_current():
+            return [step.model_dump() for step in scheduler.steps.values()]
     with ExitStack() as stack:
         with journal.heartbeat(store), working("starting Prefect"):
             if not api:

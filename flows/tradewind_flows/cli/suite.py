@@ -1,17 +1,9 @@
-"""The console script: the library's commands, and those of the suite."""
-
-import json
+"""The commands that run the suite and report on it."""
 
 import click
 
 from tradewind.cli import main
-from tradewind_flows import upkeep
-from tradewind_flows.commands import echo, suite_command
-from tradewind_flows.deploy.command import deploy
-
-__all__ = ["main", "upkeep"]
-
-main.add_command(deploy)
+from tradewind_flows.cli.options import echo, suite_command
 
 _simulate = click.option(
     "--simulate", is_flag=True, help="Include the simulations that wait or are stale."
@@ -22,13 +14,13 @@ _simulate = click.option(
 @_simulate
 def plan(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
     """Say what `run` would do, and why. Exits 1 if an input is missing."""
-    from tradewind_flows import summaries
+    from tradewind_flows.plan import Plan
     from tradewind_flows.project import open_project
-    from tradewind_flows.scheduler.scheduler import Scheduler, by_hand
+    from tradewind_flows.scheduler.scheduler import Scheduler, manual_start
 
-    walk = Scheduler(*open_project(config, root), None, by_hand(simulate)).go()
-    echo(summaries.plan(walk), summaries.plan_lines, as_json)
-    if walk.failures:
+    scheduler = Scheduler(*open_project(config, root), may_start=manual_start(simulate)).run()
+    echo(Plan.of(scheduler), as_json)
+    if scheduler.failures:
         raise SystemExit(1)
 
 
@@ -36,43 +28,40 @@ def plan(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
 @_simulate
 def run(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
     """Ingest what changed, run the jobs that depend on it, and publish."""
-    from tradewind_flows import summaries
-    from tradewind_flows.executors.local import run_update
+    from tradewind_flows.launch import run_update
     from tradewind_flows.project import open_project
+    from tradewind_flows.summaries import RunSummary, UpdateFailed, latest_releases
 
     settings, store = open_project(config, root)
     store.check()
     try:
         steps = run_update(config, root, simulate)
-    except Exception as error:
-        if as_json and hasattr(error, "steps"):
-            click.echo(json.dumps(summaries.run(error.steps, settings, store), indent=1))
+    except UpdateFailed as error:
+        if as_json:
+            echo(RunSummary(steps=error.steps, results=latest_releases(settings, store)), as_json)
         raise
-    echo(summaries.run(steps, settings, store), summaries.run_lines, as_json)
+    echo(RunSummary(steps=steps, results=latest_releases(settings, store)), as_json)
 
 
 @suite_command
 def status(config: str, root: str | None, as_json: bool) -> None:
     """Show each headline's history and each source's age. Exits 1 if any is overdue."""
-    from tradewind_flows import status as health
     from tradewind_flows.project import open_project
+    from tradewind_flows.status import status
 
-    summary = health.status(*open_project(config, root))
-    echo(summary, health.status_lines, as_json)
-    if summary["overdue"]:
+    echo(result := status(*open_project(config, root)), as_json)
+    if result.overdue:
         raise SystemExit(1)
 
 
 @suite_command
 def doctor(config: str, root: str | None, as_json: bool) -> None:
-    """Check the store, logins, sources, extras and GPU. Exits 1 if any is amiss."""
-    from tradewind_flows import summaries
-    from tradewind_flows.doctor import examine
+    """Check the store, logins, sources, extras and GPU. Exits 1 if a check fails."""
+    from tradewind_flows.doctor import diagnose
     from tradewind_flows.project import open_project
 
-    checks = examine(*open_project(config, root))
-    echo(checks, summaries.doctor_lines, as_json)
-    if not all(check["ok"] for check in checks):
+    echo(result := diagnose(*open_project(config, root)), as_json)
+    if not all(check.ok for check in result.root):
         raise SystemExit(1)
 
 

@@ -1,0 +1,9 @@
+"""The console script: the library's commands on files, and those that operate the suite.
+
+Each command imports what it needs when it runs, so that `--help` is instant.
+"""
+
+from tradewind.cli import main
+from tradewind_flows.cli import deploy, maintenance, suite
+
+__all__ = ["deploy", "main", "maintenance", "suite"]  # importing a module adds its commands

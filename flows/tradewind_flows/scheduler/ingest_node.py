@@ -1,0 +1,97 @@
+"""Keeping one dataset current, or falling back on its last good data."""
+
+from contextlib import suppress
+
+from tradewind.engine.job import Resources
+from tradewind.phrases import some
+from tradewind.progress import Report
+from tradewind.redaction import redact
+from tradewind.sources import Ingest
+from tradewind.store import datasets
+from tradewind.store.datasets import DatasetManifest
+from tradewind_flows.scheduler.node import Node, RunContext
+from tradewind_flows.scheduler.steps import Step
+from tradewind_flows.scheduler.tasks import TaskSpec, ingest_key
+from tradewind_recipes import dates, lateness, update
+from tradewind_recipes.digests import made_by
+from tradewind_recipes.registry import recipe_for
+
+
+class IngestNode(Node):
+    """The node of one dataset.
+
+    Parameters
+    ----------
+    context
+        The state of this scheduler run.
+    ingest
+        The dataset and its source.
+    """
+
+    def __init__(self, context: RunContext, ingest: Ingest) -> None:
+        super().__init__(context, Step(name=ingest.name, kind="ingest"))
+        self._ingest, self._channel = ingest, datasets.channel(self.root, ingest.name)
+
+    @property
+    def queue(self) -> str:
+        """The parts of one source share a queue, as they share downloads. CMIP6 runs do not."""
+        return self.step.name if self._ingest.located else self.step.name.partition("/")[0]
+
+    def check(self) -> Step:
+        survey = self._survey = update.survey(self._ingest, self.root)
+        dry_run = self.context.dry_run
+        if survey.stored and not survey.reason:
+            self._use(survey.stored)
+            # An update that was killed after its commit may have left `latest.json` behind.
+            if not dry_run and not self._channel.points_to(survey.stored):
+                self._channel.repair()
+            return self._step("current")
+        is_read = dry_run and self.step.name in self.context.coverage.read
+        if is_read and (expected := dates.expected(survey)):
+            self.context.expected[self.step.name] = expected
+        size = survey.download_bytes if dry_run else 0  # it costs a request for each file
+        is_new = survey.stored is None
+        return self._step("todo", str(survey.reason), seconds=2, download_bytes=size, is_new=is_new)
+
+    def resources(self) -> Resources | None:
+        large = self._survey.is_large(self.root, self.context.config.ingest.large_mb * 1e6)
+        return Resources(memory_gb=8, hours=24) if large else None
+
+    def run(self, report: Report) -> DatasetManifest | None:
+        return update.prepare(self._survey, self.root, self.context.config.ingest)
+
+    def commit(self, result: DatasetManifest | None) -> DatasetManifest:
+        return update.commit(self._survey, self.root, result)
+
+    def task(self) -> TaskSpec:
+        # The stored choice of CMIP6 runs has lost any login, so then the container searches again.
+        urls = (url for file in self._ingest.located for url in (file.url, *file.mirrors))
+        public = all(redact(url) == url for url in urls)
+        return TaskSpec(name=self.step.name, key=ingest_key(self._survey.recipe), recall=public)
+
+    def collect(self) -> DatasetManifest | None:
+        # Data that were ingested under other settings, or by other code, do not count.
+        dataset = self._channel.latest()
+        return dataset if dataset and made_by(dataset, recipe_for(self._ingest)) else None
+
+    def finish(self, result: DatasetManifest) -> Step:
+        self._use(result)
+        if result != self._survey.stored and (revised := result.revised):
+            return self._step("done", f"revised {some(revised, 6)}")
+        return self._step("done", self.step.reason)
+
+    def fail(self, reason: str) -> Step:
+        with suppress(Exception):  # the first error is the one to report
+            if dataset := self.collect():
+                age = f"end in {dataset.last[:7]} and were ingested on {dataset.created:%Y-%m-%d}"
+                self.results.datasets[dataset.name] = dataset
+                self.results.late[dataset.name] = (
+                    f"{dataset.name} could not be updated. Its last good data {age}."
+                )
+                reason += f" Its last good data stay in use. They {age}."
+        return super().fail(reason)
+
+    def _use(self, dataset: DatasetManifest) -> None:
+        self.results.datasets[dataset.name] = dataset
+        if late := lateness.describe(self._survey.recipe, dataset):
+            self.results.late[dataset.name] = f"{dataset.name} is late: {late}."
