@@ -1,4 +1,7 @@
-"""SHAP values, each cell's share of the radiative response, and the networks' gradient."""
+"""Attribute the networks' radiative response to grid cells, by SHAP values and by gradients.
+
+All of this is plain torch, and uses none of the Numba kernels.
+"""
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -14,41 +17,47 @@ from torch.nn import functional
 from tradewind.errors import TradewindError
 
 _TOLERANCE = 1e-3
-"""W m-2 by which a year's values may miss their sum."""
+"""The most, in W m-2, by which the sum of a year's SHAP values may differ from its response."""
 
 
-class _Block:
-    """A convolution and its 2x2 max pooling, with DeepExplainer's rule for the two.
+class _PooledConvolution:
+    """A convolution and its 2x2 max pooling, with DeepExplainer's rule for the pair.
 
-    A pooled change goes to the largest cell of the map or of the background, whichever is larger.
-    shap would find that with a dozen passes over the unpooled activations of both, for every map.
+    DeepExplainer runs a map and the background through the network as a batch of two. It then
+    backpropagates *multipliers*, finite-difference slopes between the two, in place of gradients.
+    For max pooling, it assigns a window's change to the largest cell of the map or of the
+    background, whichever is larger. shap's own rule takes a dozen passes over the unpooled
+    activations of both, for every map. This class gives the same result, and computes the
+    background only once.
     """
 
     def __init__(self, convolution: nn.Conv2d, background: Tensor) -> None:
         self._convolution = convolution
-        self._cells, self.background, self._places = self._pool(background)
+        self._cells, self.background, self._argmax = self._pool(background)
 
     def _pool(self, maps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         values = self._convolution(maps)
-        pooled, places = functional.max_pool2d(values, 2, return_indices=True)
-        return _rows(values), pooled, _rows(places)
+        pooled, argmax = functional.max_pool2d(values, 2, return_indices=True)
+        return _rows(values), pooled, _rows(argmax)
 
     def forward(self, pair: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        """The output for a map and the background, and what carries multipliers back through it."""
-        cells, pooled, places = self._pool(pair[:1])
-        rise = _rows(pooled - self.background)
-        place = self._places + (places - self._places) * (rise > 0)
-        step = (cells - self._cells).gather(0, place)
-        ratio = (rise / step).masked_fill_(step.abs() < 1e-7, 0)
+        """Return the output for a map and the background, and its backpropagation function."""
+        cells, pooled, argmax = self._pool(pair[:1])
+        pooled_change = _rows(pooled - self.background)
+        # The map's largest cell where pooling rose above the background, else the background's.
+        winner = self._argmax + (argmax - self._argmax) * (pooled_change > 0)
+        cell_change = (cells - self._cells).gather(0, winner)
+        # Where the cell hardly changed the quotient would be noise, so the multiplier is zero.
+        ratio = (pooled_change / cell_change).masked_fill_(cell_change.abs() < 1e-7, 0)
 
-        def backward(slope: Tensor) -> Tensor:
+        def backward(multipliers: Tensor) -> Tensor:
             # DeepExplainer reads the multipliers from the background's half alone.
-            spread = cells.zero_().scatter_(0, place, _rows(slope[1:]) * ratio)
+            unpooled = cells.zero_().scatter_(0, winner, _rows(multipliers[1:]) * ratio)
             kernel, grid = self._convolution.weight, pair.shape[2:]
             if kernel.shape[1] == 1:  # a transposed convolution to one channel is slow
-                half = functional.fold(kernel.flatten(1).T @ spread.T, grid, 3, padding=1)[None]
+                half = functional.fold(kernel.flatten(1).T @ unpooled.T, grid, 3, padding=1)[None]
             else:
-                maps = spread.view(1, *grid, -1).permute(0, 3, 1, 2)
+                maps = unpooled.view(1, *grid, -1).permute(0, 3, 1, 2)
                 half = functional.conv_transpose2d(maps, kernel, padding=1)
             return half.expand_as(pair)
 
@@ -56,23 +65,25 @@ class _Block:
 
 
 def _rows(one_map: Tensor) -> Tensor:
-    """A view (cell, channel)."""
+    """Return a batch of one map as a view (cell, channel)."""
     return one_map[0].flatten(1).T
 
 
-class _Through(torch.autograd.Function):
+class _PoolingRule(torch.autograd.Function):
+    """Makes autograd use the backpropagation of a `_PooledConvolution`."""
+
     @staticmethod
-    def forward(context: Any, pair: Tensor, block: _Block) -> Tensor:
-        output, context.carry = block.forward(pair)
+    def forward(context: Any, pair: Tensor, block: _PooledConvolution) -> Tensor:
+        output, context.propagate = block.forward(pair)
         return output
 
     @staticmethod
-    def backward(context: Any, *slopes: Tensor) -> tuple[Tensor, None]:
-        return context.carry(slopes[0]), None
+    def backward(context: Any, *multipliers: Tensor) -> tuple[Tensor, None]:
+        return context.propagate(multipliers[0]), None
 
 
 def _channels_last(network: nn.Sequential) -> nn.Sequential:
-    """A copy of each layer, in the memory order in which a CPU pools fastest."""
+    """Return a frozen copy of each layer, in the memory order in which a CPU pools fastest."""
     layers = nn.Sequential(*map(deepcopy, network))
     for layer in layers:
         if isinstance(layer, nn.Conv2d):
@@ -80,25 +91,30 @@ def _channels_last(network: nn.Sequential) -> nn.Sequential:
     return layers.requires_grad_(False)
 
 
-class _Explained(nn.Module):
-    """A network as DeepExplainer wants it: no layer is used twice, which would corrupt its sums."""
+class _ExplainableNetwork(nn.Module):
+    """A network prepared for DeepExplainer, with the faster rule for its pooled convolutions.
+
+    Every layer is a separate copy. DeepExplainer stores activations on the layer, so a layer that
+    is used twice would corrupt the SHAP values.
+    """
 
     def __init__(self, network: nn.Sequential, background: Tensor) -> None:
         super().__init__()
         self.layers = _channels_last(network)
         self._blocks = {
-            place: _Block(layer, self.layers[:place](background))
-            for place, (layer, following) in enumerate(pairwise(self.layers))
+            index: _PooledConvolution(layer, self.layers[:index](background))
+            for index, (layer, following) in enumerate(pairwise(self.layers))
             if isinstance(layer, nn.Conv2d) and isinstance(following, nn.MaxPool2d)
         }
 
     def forward(self, values: Tensor) -> Tensor:
+        # Without gradients this is an ordinary prediction, for a batch of any size.
         if not values.requires_grad:
             return self.layers(values)
-        for place, layer in enumerate(self.layers):
-            if place in self._blocks:
-                values = _Through.apply(values, self._blocks[place])
-            elif place - 1 not in self._blocks:
+        for index, layer in enumerate(self.layers):
+            if index in self._blocks:
+                values = _PoolingRule.apply(values, self._blocks[index])
+            elif index - 1 not in self._blocks:
                 values = layer(values)
         return values
 
@@ -108,16 +124,36 @@ def shap_values(
     maps: xr.DataArray,
     progress: Callable[[int, int], None] | None = None,
 ) -> xr.DataArray:
-    """The mean over `networks` of DeepExplainer's values for `maps` (year, lat, lon).
+    """Return each cell's contribution to the radiative response R, by shap's DeepExplainer.
 
-    The background is one map of zeros, so a year's values sum to R less R of no anomaly.
+    The background is one map of zeros, so a year's values sum to R(map) - R(0).
+
+    Parameters
+    ----------
+    networks
+        Modules from (n, 1, lat, lon) to (n, 1), such as `ResponseEnsemble.networks`.
+    maps
+        Temperature anomalies, as (year, lat, lon), in K.
+    progress
+        Called after each network, with the number done and the total.
+
+    Returns
+    -------
+    xarray.DataArray
+        The mean over the networks, in W m-2, with the coordinates and attributes of `maps`.
+
+    Raises
+    ------
+    TradewindError
+        If a year's values differ from that sum by more than 0.001 W m-2.
     """
+    # shap is slow to import, and nothing else needs it.
     import shap
 
     inputs = torch.from_numpy(np.array(maps.values, np.float32))[:, None]
     background = torch.zeros_like(inputs[:1])
     total = np.zeros(maps.shape)
-    for done, network in enumerate((_Explained(n, background) for n in networks), 1):
+    for done, network in enumerate((_ExplainableNetwork(n, background) for n in networks), 1):
         with torch.no_grad():
             expected = torch.cat([network(b) for b in inputs.split(8)]) - network(background)
         explainer = shap.DeepExplainer(network, background)
@@ -126,7 +162,7 @@ def shap_values(
         error = np.abs(values.sum(axis=(1, 2)) - expected.numpy()[:, 0]).max()
         if not error <= _TOLERANCE:
             raise TradewindError(
-                f"the SHAP values miss the network's response by {error:.2g} W m-2. "
+                f"The SHAP values' sum differs from the network's response by {error:.2g} W m-2. "
                 "Install the versions of shap and torch in constraints.txt."
             )
         total += values
@@ -136,7 +172,20 @@ def shap_values(
 
 
 def gradient(networks: Sequence[nn.Sequential], maps: np.ndarray) -> np.ndarray:
-    """The mean over networks and maps of the response's derivative by each cell, in W m-2 K-1."""
+    """Return the derivative of the response with respect to each cell's temperature.
+
+    Parameters
+    ----------
+    networks
+        Modules from (n, 1, lat, lon) to (n, 1), such as `ResponseEnsemble.networks`.
+    maps
+        The temperature anomalies at which to differentiate: float32 (sample, lat, lon), in K.
+
+    Returns
+    -------
+    numpy.ndarray
+        The mean (lat, lon) over the networks and the maps, in W m-2 K-1.
+    """
     total = np.zeros(maps.shape[1:])
     for network in networks:
         network = _channels_last(network)

@@ -9,11 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tradewind.errors import TradewindError
-from tradewind.feedback.first_block import first_block
-from tradewind.feedback.later_block import later_block
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.learning.checkpoint import Checkpoint
 from tradewind.learning.devices import choose_device, concurrently
+from tradewind.learning.kernels import kernels_enabled
 from tradewind.learning.layout import Layout, Shape, convolutional_layout
 from tradewind.learning.loop import Progress, train
 from tradewind.learning.samples import Samples
@@ -24,8 +23,15 @@ from tradewind.learning.trained import TrainedEnsemble
 class ResponseNetwork:
     """Blocks of 3x3 convolution, 2x2 max pooling and activation, then dense layers.
 
-    The authors activate before pooling. Both activations rise monotonically, so this order is the
-    same function for a quarter of the exponentials.
+    Van Loon et al. activate before pooling. ELU and ReLU are both monotonic, so pooling first gives
+    the same function with a quarter of the activations to compute.
+
+    Parameters
+    ----------
+    settings
+        Supplies the widths of the layers and the activation.
+    grid
+        The (lat, lon) size of an input map.
     """
 
     statistics = Layout({})
@@ -36,11 +42,12 @@ class ResponseNetwork:
         self.grid = grid
         self.weights = convolutional_layout(grid, settings.filters, settings.dense)
         self._settings = settings
+        # The trunk has three layers for each block, and ends with the flattening.
         layers, flattened = self._layers(), 3 * len(settings.filters) + 1
         self._trunk, self._head = layers[:flattened], layers[flattened:]
 
     def _layers(self) -> nn.Sequential:
-        """The layers without storage for their weights."""
+        """Return the layers on torch's `meta` device, where their weights take no memory."""
         activation = {"elu": nn.ELU, "relu": nn.ReLU}[self._settings.activation]
         layers = nn.Sequential()
         for block in range(len(self._settings.filters)):
@@ -54,22 +61,29 @@ class ResponseNetwork:
         for layer in range(len(self._settings.dense) + 1):
             inputs, outputs = self.weights.shapes[f"dense{layer}.kernel"]
             layers.add_module(f"dense{layer}", nn.Linear(inputs, outputs, device="meta"))
+            # Neither the last hidden layer nor the output has an activation.
             if layer < len(self._settings.dense) - 1:
                 layers.add_module(f"dense_activation{layer}", activation())
         return layers
 
     def _parameters(self, row: Tensor) -> dict[str, Tensor]:
-        """One learner's weights under torch's names and in its shapes."""
+        """Return one learner's weights under torch's names and in torch's shapes."""
         parameters = {}
-        faster = torch.contiguous_format if row.is_cuda else torch.channels_last
+        memory_format = torch.contiguous_format if row.is_cuda else torch.channels_last
         for name, part in self.weights.split(row).items():
             if part.ndim == 4:
-                part = part.permute(3, 2, 0, 1).clone(memory_format=faster)
+                part = part.permute(3, 2, 0, 1).clone(memory_format=memory_format)
             parameters[name.replace("kernel", "weight")] = part.T if part.ndim == 2 else part
         return parameters
 
     def module(self, row: Tensor) -> nn.Sequential:
-        """One learner as an ordinary module with its own copy of the weights."""
+        """Return one learner as a plain torch module from (n, 1, lat, lon) to (n, 1).
+
+        Parameters
+        ----------
+        row
+            The learner's weights, which are copied.
+        """
         layers = self._layers()
         copies = {
             name: part.clone(memory_format=torch.contiguous_format)
@@ -87,16 +101,22 @@ class ResponseNetwork:
         return torch.stack(concurrently(work, maps.device))[..., 0]
 
     def _learner(self, row: Tensor, maps: Tensor, batch: Tensor) -> Tensor:
+        """Return one learner's output (batch, 1). A GPU always runs plain torch."""
         parameters = self._parameters(row)
-        if maps.is_cuda:
+        if maps.is_cuda or not kernels_enabled():
             features = [_call(self._trunk, parameters, maps[batch, None])]
         else:
             # The activations of eight maps fit in cache; those of a whole batch do not.
-            features = [self._features(parameters, maps[piece, None]) for piece in batch.split(8)]
+            features = [self._features(parameters, maps[chunk, None]) for chunk in batch.split(8)]
         return _call(self._head, parameters, torch.cat(features))
 
     def _features(self, parameters: dict[str, Tensor], values: Tensor) -> Tensor:
-        """The trunk by the CPU's kernels. In place, ELU's gradient needs no second exponential."""
+        """Compute what `_trunk` does, with the CPU kernels."""
+        # Imported here, so that plain torch never loads Numba.
+        from tradewind.feedback.first_block import first_block
+        from tradewind.feedback.later_block import later_block
+
+        # In place, ELU's gradient comes from its output and needs no second exponential.
         activate = {"elu": functional.elu_, "relu": functional.relu_}[self._settings.activation]
         values = first_block(values, parameters["conv0.weight"], parameters["conv0.bias"])
         for block in range(1, len(self._settings.filters)):
@@ -106,12 +126,13 @@ class ResponseNetwork:
 
 
 def _call(layers: nn.Module, parameters: dict[str, Tensor], inputs: Tensor) -> Tensor:
+    """Apply layers with the given weights in place of their own."""
     own = {name: parameters[name] for name, _ in layers.named_parameters()}
     return torch.func.functional_call(layers, own, inputs)
 
 
 class ResponseEnsemble(TrainedEnsemble[NetworkSettings]):
-    """Networks that differ by their seed."""
+    """Networks that differ only by their random seed. Create one with `fit` or `from_bytes`."""
 
     kind = "radiative-response/1"
     settings_type = NetworkSettings
@@ -123,7 +144,10 @@ class ResponseEnsemble(TrainedEnsemble[NetworkSettings]):
 
     @cached_property
     def networks(self) -> list[nn.Sequential]:
-        """Each seed as a CPU module from (n, 1, lat, lon) to (n, 1), fit for shap.DeepExplainer."""
+        """Each seed as a plain torch module on the CPU, from (n, 1, lat, lon) to (n, 1).
+
+        The modules use none of our kernels, and `shap.DeepExplainer` accepts them.
+        """
         return [self.network.module(row) for row in self.weights]
 
     @classmethod
@@ -140,11 +164,35 @@ class ResponseEnsemble(TrainedEnsemble[NetworkSettings]):
         progress: Progress | None = None,
         start: "ResponseEnsemble | None" = None,
     ) -> Self:
-        """Train on maps (sample, lat, lon) and responses (sample,), stopping on the `_val` pair.
+        """Train an ensemble, and keep each seed's weights of lowest validation error.
 
-        With `start`, fine-tune all its layers with a fresh optimiser; `start` is left unchanged.
+        Parameters
+        ----------
+        x
+            The training maps of temperature anomaly, as (sample, lat, lon), in K.
+        y
+            Their global radiative responses, as (sample,), in W m-2.
+        x_val, y_val
+            The validation maps and responses, which decide when each seed stops.
+        settings
+            The architecture and the training settings.
+        device
+            `cpu`, `cuda`, or `auto`, which selects a GPU if there is one.
+        checkpoint
+            Where to save the training at intervals, and to resume it from.
+        progress
+            Called with the number of epochs done and the maximum number.
+        start
+            An ensemble to fine-tune: all layers are trained, with a fresh optimiser, and `start`
+            itself is left unchanged. By default the weights start at random.
+
+        Raises
+        ------
+        TradewindError
+            If the samples are unusable, the device is unavailable, a seed diverges, or `settings`
+            describe another architecture than that of `start`.
         """
-        where = choose_device(device)
+        torch_device = choose_device(device)
         training = Samples.checked(x, y, start.grid if start else None, "training")
         validation = Samples.checked(x_val, y_val, training.grid, "validation")
         network = ResponseNetwork(settings, training.grid)
@@ -161,7 +209,7 @@ class ResponseEnsemble(TrainedEnsemble[NetworkSettings]):
             training,
             validation,
             settings,
-            device=where,
+            device=torch_device,
             checkpoint=checkpoint,
             progress=progress,
         )

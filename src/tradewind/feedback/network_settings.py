@@ -10,7 +10,10 @@ from tradewind.settings import Widths
 
 
 class NetworkSettings(TrainingSettings):
-    """The defaults give the 534,433 parameters of Van Loon et al. on a 64 x 128 grid."""
+    """The architecture and training of the radiative response networks.
+
+    The defaults give the 534,433 parameters of Van Loon et al. on a 64 x 128 grid.
+    """
 
     seeds: Annotated[PositiveInt, limits.SEEDS.validator] = 5
     """The number of independently trained networks."""

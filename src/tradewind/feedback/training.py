@@ -1,4 +1,4 @@
-"""Pre-training the networks on coupled runs, and fine-tuning them on amip-piForcing."""
+"""Pre-train the networks on coupled runs, and fine-tune them on amip-piForcing."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,12 +13,24 @@ from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.learning.layout import Shape
 
 _READOUT_SCALE = 0.01
+"""The initial weights of the first dense layer, as a fraction of Keras's default."""
 
 
 def pre_train(
     samples: Iterable[xr.Dataset], settings: NetworkSettings, **options: Any
 ) -> ResponseEnsemble:
-    """Train new networks on the models. `options` are those of `ResponseEnsemble.fit`."""
+    """Train new networks, starting from the weights of `untrained`.
+
+    Parameters
+    ----------
+    samples
+        Datasets of `maps` (year, lat, lon), `response` (year) and `role` (year), which says whether
+        a year is for training or validation.
+    settings
+        The architecture and the training settings.
+    **options
+        `device`, `checkpoint` and `progress`, as for `ResponseEnsemble.fit`.
+    """
     parts = splits.learning_parts(samples)
     start = untrained(settings, parts[0].shape[1:])
     return ResponseEnsemble.fit(*parts, settings, start=start, **options)
@@ -27,19 +39,36 @@ def pre_train(
 def fine_tune(
     start: ResponseEnsemble, samples: Iterable[xr.Dataset], **options: Any
 ) -> ResponseEnsemble:
-    """Go on training all layers on other samples alone, with the same settings."""
+    """Continue training all layers on new samples only, with the same settings.
+
+    Parameters
+    ----------
+    start
+        The pre-trained networks, which are left unchanged.
+    samples
+        Datasets in the form that `pre_train` takes.
+    **options
+        `device`, `checkpoint` and `progress`, as for `ResponseEnsemble.fit`.
+    """
     parts = splits.learning_parts(samples)
     return ResponseEnsemble.fit(*parts, start.settings, start=start, **options)
 
 
 def untrained(settings: NetworkSettings, grid: Shape) -> ResponseEnsemble:
-    """Networks whose first dense layer starts near zero.
+    """Return randomly initialised networks whose first dense layer starts near zero.
 
-    It has far more weights than the samples can pin down, and at the usual size their random start
-    would stay in the gradient and attribution maps.
+    That layer has far more weights than the samples can constrain. At their usual size, the random
+    initial values would remain visible in the gradient and attribution maps.
+
+    Parameters
+    ----------
+    settings
+        Supplies the architecture, the number of networks and the seed.
+    grid
+        The (lat, lon) size of an input map.
     """
     layout = ResponseNetwork(settings, grid).weights
     weights = layout.initial(settings.seeds, settings.seed)
     layout.split(weights)["dense0.kernel"].mul_(_READOUT_SCALE)
-    nothing = torch.empty(settings.seeds, 0)
-    return ResponseEnsemble(settings, grid, weights, nothing, np.zeros(settings.seeds, int))
+    empty = torch.empty(settings.seeds, 0)
+    return ResponseEnsemble(settings, grid, weights, empty, np.zeros(settings.seeds, int))

@@ -1,1 +1,5 @@
-"""What both networks share: the training loop, early stopping, checkpoints and devices."""
+"""Machine-learning code that the studies share: the training loop, checkpoints and devices.
+
+A *learner* is one independently trained network of an ensemble. Each learner's weights are one row
+of a matrix, so that a single operation can update all of them.
+"""

@@ -1,4 +1,4 @@
-"""Saving a training now and then, and resuming it."""
+"""Save a training at intervals, and resume it after an interruption."""
 
 import hashlib
 import logging
@@ -17,17 +17,37 @@ _log = logging.getLogger(__name__)
 
 
 class Checkpoint(Protocol):
-    """A place that holds the latest bytes of one training."""
+    """Storage for the most recent saved state of one training."""
 
     def load(self) -> bytes | None:
-        """What was last saved, if anything."""
+        """Return the bytes that were last saved, or None if there are none."""
 
     def save(self, data: bytes) -> None:
-        """Replace what was saved before."""
+        """Replace the previously saved bytes.
+
+        Parameters
+        ----------
+        data
+            The serialised training state.
+        """
 
 
-class Keeper:
-    """Ties a checkpoint to one training: its settings, samples and starting weights."""
+class Checkpointer:
+    """Saves and restores one training, and ignores a checkpoint that another training wrote.
+
+    A training is identified by its settings, its samples and its initial weights.
+
+    Parameters
+    ----------
+    checkpoint
+        Where to save. With None, nothing is saved or restored.
+    start
+        The state before the first step, on the CPU.
+    settings
+        The settings of the training.
+    *samples
+        The training and validation samples, on the CPU.
+    """
 
     def __init__(
         self,
@@ -39,6 +59,7 @@ class Keeper:
         self._checkpoint = checkpoint
         self._start = start
         self._saved_at = time.monotonic()
+        # Hashing the samples takes time, so it is skipped if there is no checkpoint.
         self._description = checkpoint is not None and {
             "settings": settings.model_dump(mode="json"),
             "samples": [part.digest() for part in samples],
@@ -46,7 +67,7 @@ class Keeper:
         }
 
     def resume(self) -> TrainingState:
-        """The saved state, or the start if nothing sound was saved by this same training."""
+        """Return the state that this same training saved, or else the initial state."""
         data = None if self._checkpoint is None else self._checkpoint.load()
         if data is None:
             return self._start
@@ -55,18 +76,24 @@ class Keeper:
         except TradewindError:
             tensors, description = {}, {}
         if description != self._description or tensors.keys() != vars(self._start).keys():
-            _log.warning("The checkpoint is damaged or from another training: starting afresh.")
+            _log.warning("The checkpoint is damaged or from another training, so it is ignored.")
             return self._start
         return TrainingState(**{name: tensor.clone() for name, tensor in tensors.items()})
 
     @property
     def due(self) -> bool:
-        """Whether it is time to save again."""
+        """Whether there is a checkpoint and `SECONDS_BETWEEN_SAVES` have passed since a save."""
         waited = time.monotonic() - self._saved_at
         return self._checkpoint is not None and waited >= SECONDS_BETWEEN_SAVES
 
     def save(self, state: TrainingState) -> None:
-        """Save, and start the wait for the next time."""
+        """Write the checkpoint, and restart the interval until the next one is due.
+
+        Parameters
+        ----------
+        state
+            The state of all learners at the end of an epoch.
+        """
         if self._checkpoint is not None and self._description:
             self._checkpoint.save(pack(vars(state), self._description))
         self._saved_at = time.monotonic()

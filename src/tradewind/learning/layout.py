@@ -1,4 +1,4 @@
-"""Named arrays laid end to end, so that a learner is one row of a matrix."""
+"""Pack a network's named arrays into one flat vector, so that a learner is a row of a matrix."""
 
 import math
 from collections.abc import Mapping
@@ -15,17 +15,30 @@ Shape = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Layout:
-    """Shapes are Keras's: a `kernel` is (3, 3, inputs, outputs) or (inputs, outputs)."""
+    """The names, order and shapes of the arrays in one learner's row.
+
+    Parameters
+    ----------
+    shapes
+        The shape of each array, in Keras's convention: a `kernel` is (3, 3, inputs, outputs) for a
+        convolution and (inputs, outputs) for a dense layer.
+    """
 
     shapes: Mapping[str, Shape]
 
     @property
     def size(self) -> int:
-        """Numbers per learner."""
+        """The number of values in one learner's row."""
         return sum(map(math.prod, self.shapes.values()))
 
     def split(self, rows: Tensor) -> dict[str, Tensor]:
-        """Views of (..., size), each (..., *shape)."""
+        """Return a view (..., *shape) of each named array. Writing to a view changes `rows`.
+
+        Parameters
+        ----------
+        rows
+            One row (size,), or several (..., size).
+        """
         if not self.shapes:
             return {}
         parts = rows.split([math.prod(shape) for shape in self.shapes.values()], dim=-1)
@@ -35,12 +48,21 @@ class Layout:
         }
 
     def initial(self, learners: int, seed: int) -> Tensor:
-        """Keras's defaults: Glorot-uniform kernels, scales and variances of one, the rest zero.
+        """Return initial rows (learner, size), by Keras's default initialisers.
 
-        A learner's row depends on the seed and its own number, not on how many others there are.
+        Kernels are Glorot-uniform, normalisation scales and variances are one, and all else is
+        zero.
+
+        Parameters
+        ----------
+        learners
+            The number of rows.
+        seed
+            A learner's row depends on this and on its own number, but not on `learners`.
         """
         rows = torch.zeros(learners, self.size)
         for learner, row in enumerate(rows):
+            # `sample_order` seeds with (seed, learner, epoch) from epoch 1, so 0 is free.
             random = np.random.default_rng([seed, learner, 0])
             for name, part in self.split(row).items():
                 if name.endswith("kernel"):
@@ -55,7 +77,24 @@ class Layout:
 def convolutional_layout(
     grid: Shape, filters: Shape, dense: Shape, per_filter: tuple[str, ...] = ("bias",)
 ) -> Layout:
-    """Blocks `conv0`... that each halve the grid, then layers `dense0`... ending in one output."""
+    """Return the layout of convolution blocks (`conv0` onward) and dense layers (`dense0` onward).
+
+    Parameters
+    ----------
+    grid
+        The (lat, lon) size of the one-channel input. Each block halves it, rounding down.
+    filters
+        The number of output channels of each 3x3 convolution.
+    dense
+        The width of each hidden dense layer. A last layer with one output is added.
+    per_filter
+        The names of the vectors that each block has besides its kernel, with one value per channel.
+
+    Raises
+    ------
+    TradewindError
+        If the grid is too small to be halved once for each block.
+    """
     height, width = (size >> len(filters) for size in grid)
     if not height or not width:
         raise TradewindError(

@@ -1,4 +1,8 @@
-"""Checked samples. The kernels trust their input, so everything passes through here first."""
+"""Validation of a network's inputs.
+
+The kernels check neither bounds nor types, so every array passes through here before it reaches
+one.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -12,58 +16,105 @@ from tradewind.errors import TradewindError
 from tradewind.learning.layout import Shape
 
 
-def _finite(values: np.ndarray, subject: str) -> Tensor:
+def _finite(values: np.ndarray, label: str) -> Tensor:
+    # Masked values become NaN. torch needs a writable array, and the kernels a contiguous one.
     values = np.require(np.ma.filled(values, np.nan), np.float32, ["C", "W", "E"])
     if not np.isfinite(values).all():
-        raise TradewindError(f"The {subject} hold missing or infinite values. Fill or drop them.")
+        raise TradewindError(f"The {label} have missing or infinite values. Fill or drop them.")
     return torch.from_numpy(values)
 
 
-def checked_maps(x: np.ndarray, grid: Shape | None, subject: str = "input") -> Tensor:
-    """Finite, contiguous float32 maps (sample, lat, lon), on `grid` if one is given."""
+def checked_maps(x: np.ndarray, grid: Shape | None, label: str = "input") -> Tensor:
+    """Return maps as a finite, contiguous float32 tensor, which may share memory with `x`.
+
+    Parameters
+    ----------
+    x
+        At least one map, as (sample, lat, lon).
+    grid
+        The required (lat, lon) size, or None to accept any.
+    label
+        What error messages call the maps, such as "training".
+
+    Raises
+    ------
+    TradewindError
+        If the shape is wrong, or a value is masked, NaN or infinite.
+    """
     if x.ndim != 3 or not x.size:
         raise TradewindError(
-            f"The {subject} maps have shape {x.shape}. Give at least one, as (sample, lat, lon)."
+            f"The {label} maps have shape {x.shape}. Pass at least one, as (sample, lat, lon)."
         )
     if grid is not None and x.shape[1:] != grid:
         raise TradewindError(
-            f"The {subject} maps are on a grid of {x.shape[1:]}, the network on {grid}. "
-            "Regrid them to the network's."
+            f"The {label} maps are on a grid of {x.shape[1:]}, but the network expects {grid}. "
+            "Regrid them to the network's grid."
         )
-    return _finite(x, f"{subject} maps")
+    return _finite(x, f"{label} maps")
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Maps (sample, lat, lon) and the number that each should give."""
+    """Input maps and the value that the network should predict for each.
+
+    Parameters
+    ----------
+    maps
+        (sample, lat, lon), in float32.
+    targets
+        (sample,), in float32.
+    """
 
     maps: Tensor
     targets: Tensor
 
     @classmethod
-    def checked(cls, x: np.ndarray, y: np.ndarray, grid: Shape | None, subject: str) -> Self:
-        """Raises TradewindError, naming the subject, for a wrong shape or a missing value."""
-        maps = checked_maps(x, grid, subject)
+    def checked(cls, x: np.ndarray, y: np.ndarray, grid: Shape | None, label: str) -> Self:
+        """Validate two arrays, and return them as samples on the CPU.
+
+        Parameters
+        ----------
+        x
+            The maps, as (sample, lat, lon).
+        y
+            The targets, as (sample,).
+        grid
+            The required (lat, lon) size, or None to accept any.
+        label
+            What error messages call the samples, such as "training".
+
+        Raises
+        ------
+        TradewindError
+            If a shape is wrong, or a value is masked, NaN or infinite.
+        """
+        maps = checked_maps(x, grid, label)
         if y.shape != (len(maps),):
             raise TradewindError(
-                f"The {subject} targets have shape {y.shape}. Give one for each of {len(x)} maps."
+                f"The {label} targets have shape {y.shape}. Pass one for each of the {len(x)} maps."
             )
-        return cls(maps, _finite(y, f"{subject} targets"))
+        return cls(maps, _finite(y, f"{label} targets"))
 
     def __len__(self) -> int:
         return len(self.targets)
 
     @property
     def grid(self) -> Shape:
-        """(lat, lon) sizes."""
+        """The (lat, lon) size of a map."""
         return tuple(self.maps.shape[1:])
 
     def to(self, device: torch.device) -> "Samples":
-        """The same samples, resident on a device."""
+        """Return the same samples on a device.
+
+        Parameters
+        ----------
+        device
+            Where to copy them. Samples that are already there are not copied.
+        """
         return Samples(self.maps.to(device), self.targets.to(device))
 
     def digest(self) -> str:
-        """A hash of the values."""
+        """Return the SHA-256 of the maps and targets, which must be on the CPU."""
         digest = hashlib.sha256(self.maps.numpy().data)
         digest.update(self.targets.numpy().data)
         return digest.hexdigest()

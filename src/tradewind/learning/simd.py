@@ -1,8 +1,24 @@
-"""Explicit vectors for numba, which by itself cannot keep a tile of sums in registers.
+"""Explicit SIMD vectors for the Numba kernels.
 
-A value is a small square of cells (1x1, 2x2 or 3x3), each a vector of 16 floats. Arithmetic is cell
-by cell and repeats scalars and single cells. Arrays are C-contiguous with a last axis of 16, which
-indices leave out. Nothing is bounds-checked. LLVM splits the vectors to suit any processor.
+A convolution is fast only if its running sums stay in vector registers, and Numba does not achieve
+that from plain loops. This module adds a vector type and operations on it, as Numba intrinsics:
+functions that emit LLVM instructions while a kernel is compiled. They can be called only from
+compiled code.
+
+- A *cell* is one grid cell of 16 samples (or 16 channels): a vector of 16 float32 *lanes*.
+- A value is a square of 1x1, 2x2 or 3x3 cells, stored row by row. Arithmetic is elementwise, and
+  broadcasts scalars and single cells.
+- Arrays are C-contiguous float32 with a last axis of 16, which indices leave out.
+
+In NumPy's terms:
+
+    load(a, (c, i, j))         a[c, i, j, :]
+    load_2x2(a, (c, i, j))     a[c, i : i + 2, j : j + 2, :]
+    total(v), maximum(v)       v.sum(axis=(0, 1)), v.max(axis=(0, 1))
+    sum_lanes(v)               v.sum()
+
+Nothing is bounds-checked. The code is portable, because LLVM splits the vectors to fit the
+processor's registers.
 """
 
 import math
@@ -16,7 +32,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-LANES = 16
+from tradewind.learning.kernels import LANES
 
 # Type checkers would count the typing context among an intrinsic's arguments.
 intrinsic: Any = extending.intrinsic
@@ -26,6 +42,8 @@ _INDEX = ir.IntType(32)
 
 
 class _Cells(types.Type):
+    """The Numba type of a square of `count` cells."""
+
     def __init__(self, count: int) -> None:
         self.count = count
         super().__init__(f"Cells({count})")
@@ -33,15 +51,19 @@ class _Cells(types.Type):
 
 @register_model(_Cells)
 class _CellsModel(models.PrimitiveModel):
+    """Represents cells as an LLVM array of vectors: a value, which needs no memory of its own."""
+
     def __init__(self, manager: Any, cells: _Cells) -> None:
         super().__init__(manager, cells, ir.ArrayType(_VECTOR, cells.count))
 
 
 def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    """Emit a vector of the given lanes. Numbers from 16 upward select from `second`."""
     return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, LANES)(lanes))
 
 
 def _vectors(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
+    """Return the vectors of an operand. A scalar is broadcast to every lane of one vector."""
     if isinstance(kind, _Cells):
         return cgutils.unpack_tuple(builder, value, kind.count)
     scalar = context.cast(builder, value, kind, types.float32)
@@ -50,7 +72,10 @@ def _vectors(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
 
 
 def _operation(emit: Callable[..., list[Any]], count: int | None = None) -> Any:
-    """An intrinsic from `emit(builder, *lists of vectors)`, which gives `count` cells."""
+    """Make an intrinsic from `emit(builder, *operands)`, where each is a list of vectors.
+
+    The result has `count` cells, or by default as many as the largest operand.
+    """
 
     @intrinsic
     def operation(_: Any, *operands: Any) -> Any:
@@ -64,17 +89,20 @@ def _operation(emit: Callable[..., list[Any]], count: int | None = None) -> Any:
                 builder, emit(builder, *(v * (size // len(v)) for v in lists))
             )
 
+        # An intrinsic returns its signature and the function that generates its code.
         return _Cells(count or size)(kinds), generate
 
     return operation
 
 
 def _cellwise(emit: Callable[..., Any]) -> Any:
+    """Make an intrinsic that applies `emit(builder, *vectors)` to each cell in turn."""
     return _operation(lambda b, *lists: [emit(b, *cell) for cell in zip(*lists, strict=True)])
 
 
 def _fma(builder: Any, *operands: Any) -> Any:
     kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+    # `fmuladd` is one fused instruction if the processor has it, and otherwise two.
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
     return builder.call(function, operands)
 
@@ -85,6 +113,8 @@ def _larger(builder: Any, first: Any, second: Any) -> Any:
 
 def _at_first_maximum(builder: Any, cells: list[Any], values: list[Any]) -> list[Any]:
     top = reduce(lambda first, second: _larger(builder, first, second), cells)
+    # `left` is cleared in a lane once it has been placed, so a tie goes to the first cell, as in
+    # the gradient of torch's `max_pool2d`.
     left, placed = values[0], []
     for cell in cells:
         here = builder.fcmp_ordered("==", cell, top)
@@ -94,24 +124,26 @@ def _at_first_maximum(builder: Any, cells: list[Any], values: list[Any]) -> list
 
 
 cell = _cellwise(lambda b, value: value)
-"""A scalar in every lane."""
+"""Broadcast a scalar to every lane of one cell."""
 window = _operation(lambda b, value: value * 4, count=4)
-"""A scalar in every lane of 2x2 cells."""
+"""Broadcast a scalar to every lane of 2x2 cells: a pooling window."""
 fma = _cellwise(_fma)
-"""`a * b + c`."""
+"""Multiply and add: `a * b + c`."""
 where_positive = _cellwise(
     lambda b, test, yes, no: b.select(b.fcmp_ordered(">", test, _VECTOR(None)), yes, no)
 )
-"""The second argument where the first is above zero, and the third elsewhere."""
+"""Select as `np.where(a > 0, b, c)` does."""
 total = _operation(lambda b, cells: [reduce(b.fadd, cells)], count=1)
-"""The sum of the cells."""
+"""Sum the cells of a square, lane by lane."""
 maximum = _operation(lambda b, cells: [reduce(lambda x, y: _larger(b, x, y), cells)], count=1)
-"""The largest of the cells."""
+"""Take the largest of the cells of a square, lane by lane: max pooling."""
 at_first_maximum = _operation(_at_first_maximum)
-"""The second argument in the first cell that is largest, and zero in the others."""
+"""Put the second argument in the first largest cell and zero elsewhere: max pooling's gradient."""
 
 
 def _overload(symbol: Any, operation: Any) -> None:
+    """Give a Python operator its meaning in compiled code when its left operand is cells."""
+
     @overload(symbol)
     def choose(first, second):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
         if isinstance(first, _Cells):
@@ -125,11 +157,18 @@ _overload(operator.mul, _cellwise(lambda b, x, y: b.fmul(x, y)))
 
 
 @intrinsic
-def across(_: Any, value: Any) -> Any:
-    """The sum of one cell's lanes."""
+def sum_lanes(_: Any, value: Any) -> Any:
+    """Return the sum of a cell's lanes, as a float32.
+
+    Parameters
+    ----------
+    value
+        A single cell. Reduce a larger square with `total` first.
+    """
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         vector = builder.extract_value(arguments[0], 0)
+        # Adding lanes 8, 4, 2 and 1 apart leaves the total in every lane.
         for step in (8, 4, 2, 1):
             partners = [lane ^ step for lane in range(LANES)]
             vector = builder.fadd(vector, _shuffle(builder, vector, vector, partners))
@@ -139,10 +178,11 @@ def across(_: Any, value: Any) -> Any:
 
 
 def _pointers(context: Any, builder: Any, signature: Any, arguments: Any, side: int) -> list[Any]:
-    """To the square of cells whose corner is `array[index]`, the first two arguments."""
+    """Emit pointers to a square of cells. Its corner is `array[index]`, the first two arguments."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     *shape, _ = cgutils.unpack_tuple(builder, array.shape)
     index = cgutils.unpack_tuple(builder, arguments[1])
+    # The corner's row-major offset, counted in cells.
     corner = shape[0].type(0)
     for size, position, kind in zip(shape, index, signature.args[1], strict=True):
         position = context.cast(builder, position, kind, types.intp)
@@ -163,6 +203,7 @@ def _loader(side: int) -> Any:
             pointers = _pointers(context, builder, signature, arguments, side)
             return cgutils.pack_array(builder, [builder.load(p, align=4) for p in pointers])
 
+        # Returning None makes Numba reject any other kind of array at compilation.
         return (_Cells(side * side)(array, index), generate) if _holds_cells(array) else None
 
     return loader
@@ -173,7 +214,17 @@ load, load_2x2, load_3x3 = _loader(1), _loader(2), _loader(3)
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """Write a square of cells with its corner at `array[index]`."""
+    """Write a square of cells to an array.
+
+    Parameters
+    ----------
+    array
+        C-contiguous float32, with a last axis of 16.
+    index
+        The position of the square's top left cell, without the last axis.
+    value
+        The 1x1, 2x2 or 3x3 cells to write.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointers = _pointers(context, builder, signature, arguments, math.isqrt(value.count))
@@ -185,7 +236,23 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 @intrinsic
 def store_transposed(_: Any, array: Any, index: Any, flat: Any, starts: Any, offset: Any) -> Any:
-    """Fill 16 cells along a row: lane `n` takes 16 floats from `flat[starts[n] + offset]` on."""
+    """Copy 16 consecutive values of each of 16 samples into 16 cells along a row.
+
+    This turns sample-major maps into the kernels' layout with vector loads and stores only.
+
+    Parameters
+    ----------
+    array
+        The destination: C-contiguous float32, with a last axis of 16.
+    index
+        The position of the first cell to fill, without the last axis.
+    flat
+        The float32 values of all samples, in one dimension.
+    starts
+        For each lane, the position in `flat` where its sample begins.
+    offset
+        Lane `n` of the `k`th cell receives `flat[starts[n] + offset + k]`.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         values = context.make_array(flat)(context, builder, arguments[2]).data

@@ -1,4 +1,4 @@
-"""What every trained ensemble can do: predict, and go to and from bytes."""
+"""The base class of trained ensembles: prediction and serialisation."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, Generic, Self, TypeVar
@@ -21,10 +21,22 @@ S = TypeVar("S", bound=TrainingSettings)
 
 
 class TrainedEnsemble(ABC, Generic[S]):
-    """Each learner's best weights, as one row of `weights` and `statistics`, on the CPU."""
+    """The best weights of every learner, held on the CPU.
+
+    Parameters
+    ----------
+    settings
+        The settings that the ensemble was trained with.
+    grid
+        The (lat, lon) size of an input map.
+    weights, statistics
+        One row per learner, in the layouts of `network`.
+    epochs
+        The epoch, counted from 1, that gave each learner its weights.
+    """
 
     kind: ClassVar[str]
-    """Names the network, and the version of its layout, in stored bytes."""
+    """Identifies the network, and the version of its layout, in stored bytes."""
     settings_type: type[S]
 
     def __init__(
@@ -35,7 +47,6 @@ class TrainedEnsemble(ABC, Generic[S]):
         self.weights = weights
         self.statistics = statistics
         self.epochs = epochs
-        """The epoch, counted from 1, that gave each learner its weights."""
 
     @property
     @abstractmethod
@@ -50,22 +61,45 @@ class TrainedEnsemble(ABC, Generic[S]):
 
     @classmethod
     def best_of(cls, state: TrainingState, settings: S, grid: Shape) -> Self:
-        """The result of a finished training."""
+        """Return the ensemble of each learner's best weights.
+
+        Parameters
+        ----------
+        state
+            The state at the end of a training, on the CPU.
+        settings
+            The settings of that training.
+        grid
+            The (lat, lon) size of its maps.
+        """
         epochs = state.best_epoch.numpy()
         return cls(settings, grid, state.best_weights, state.best_statistics, epochs)
 
     def predict(self, x: np.ndarray, *, device: str = "cpu") -> np.ndarray:
-        """Every learner's output (learner, sample) for maps (sample, lat, lon)."""
-        where = choose_device(device)
+        """Return every learner's output, as (learner, sample).
+
+        Parameters
+        ----------
+        x
+            Maps (sample, lat, lon) on the ensemble's grid, with no missing values.
+        device
+            `cpu`, `cuda` or `auto`.
+
+        Raises
+        ------
+        TradewindError
+            If the maps are unusable, or an output is not finite.
+        """
+        torch_device = choose_device(device)
         tensors = (self.weights, self.statistics, checked_maps(x, self.grid))
-        with using(where):
-            outputs = evaluate(self.network, *(tensor.to(where) for tensor in tensors)).cpu()
+        with using(torch_device):
+            outputs = evaluate(self.network, *(tensor.to(torch_device) for tensor in tensors)).cpu()
         if not outputs.isfinite().all():
             raise TradewindError("The network's output is not finite. Check the maps' units.")
         return outputs.numpy()
 
     def to_bytes(self) -> bytes:
-        """A safetensors file of `parts` and `epochs`, with the settings and grid as metadata."""
+        """Return a safetensors file of `parts` and `epochs`, with settings and grid as metadata."""
         return pack(
             self.parts | {"epochs": torch.from_numpy(self.epochs)},
             {
@@ -77,7 +111,18 @@ class TrainedEnsemble(ABC, Generic[S]):
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        """The inverse of `to_bytes`."""
+        """Load a stored ensemble.
+
+        Parameters
+        ----------
+        data
+            The bytes that `to_bytes` returned.
+
+        Raises
+        ------
+        TradewindError
+            If the bytes are damaged, or hold another kind of network.
+        """
         tensors, description = unpack(data)
         if description.get("kind") != cls.kind:
             raise TradewindError(
@@ -86,10 +131,12 @@ class TrainedEnsemble(ABC, Generic[S]):
             )
         epochs = tensors["epochs"].numpy().copy()
         settings = cls.settings_type.model_validate(description["settings"], context=limits.STORED)
-        nothing = torch.empty(len(epochs), 0)
-        self = cls(settings, tuple(description["grid"]), nothing, nothing, epochs)
+        # The layouts come from `network`, which needs an instance, so the rows are filled in
+        # afterwards.
+        empty = torch.empty(len(epochs), 0)
+        self = cls(settings, tuple(description["grid"]), empty, empty, epochs)
         self.weights, self.statistics = (
-            torch.cat([nothing, *(tensors[name].flatten(1) for name in layout.shapes)], dim=1)
+            torch.cat([empty, *(tensors[name].flatten(1) for name in layout.shapes)], dim=1)
             for layout in (self.network.weights, self.network.statistics)
         )
         return self

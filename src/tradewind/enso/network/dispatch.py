@@ -1,4 +1,4 @@
-"""Which kernels serve which device."""
+"""Choose the implementation of the network's block: Numba, Triton or plain torch."""
 
 import logging
 from functools import cache
@@ -7,13 +7,27 @@ import torch
 
 from tradewind.enso.network.block import Block, plain_block
 from tradewind.enso.network.fused import FusedBlock, Operands
+from tradewind.learning.kernels import kernels_enabled
 
 _log = logging.getLogger(__name__)
 
 
-@cache
 def block_for(device: torch.device) -> Block:
-    """The fastest block that runs on a device. Each kind of kernel is imported only if used."""
+    """Return the fastest block that runs on a device, or `plain_block` if kernels are off.
+
+    Parameters
+    ----------
+    device
+        The device of the maps. On a GPU where Triton does not work, the result is `plain_block`,
+        and a warning is logged once.
+    """
+    # The switch is read outside the cache, because it can change from one call to the next.
+    return _fastest_block(device) if kernels_enabled() else plain_block
+
+
+@cache
+def _fastest_block(device: torch.device) -> Block:
+    """Import and return a device's kernels. Numba and Triton are loaded only if they are used."""
     if device.type == "cpu":
         from tradewind.enso.network.cpu.kernels import CpuKernels
 
@@ -21,6 +35,7 @@ def block_for(device: torch.device) -> Block:
     try:
         from tradewind.enso.network.gpu.kernels import GpuKernels
 
+        # Compile and launch the smallest kernel, to find out now whether Triton works.
         maps = torch.zeros(1, 2, 2, device=device)
         GpuKernels().stage(Operands(maps, maps[0].long(), None, None, maps))
     except Exception as error:  # Triton fails in many ways when it, or a C compiler, is missing.

@@ -1,4 +1,4 @@
-"""One climate model's ensemble of learners."""
+"""Train and apply one climate model's ensemble of networks."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,7 +20,10 @@ from tradewind.learning.trained import TrainedEnsemble
 
 
 class Ensemble(TrainedEnsemble[EnsembleSettings]):
-    """Maps a mean state (lat, lon), zero over land, to one amplitude per learner."""
+    """Networks that each predict ENSO amplitude from a mean state (lat, lon), zero over land.
+
+    Create one with `fit` or `from_bytes`.
+    """
 
     kind = "enso-amplitude/1"
     settings_type = EnsembleSettings
@@ -43,8 +46,31 @@ class Ensemble(TrainedEnsemble[EnsembleSettings]):
         checkpoint: Checkpoint | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Train on maps (sample, lat, lon) and amplitudes (sample,); stop on the `_val` pair."""
-        where = choose_device(device)
+        """Train a new ensemble, and keep each learner's weights of lowest validation error.
+
+        Parameters
+        ----------
+        x
+            The training maps, as (sample, lat, lon), with no missing values.
+        y
+            Their amplitudes, as (sample,).
+        x_val, y_val
+            The validation maps and amplitudes, which decide when each learner stops.
+        settings
+            The architecture, the training settings and the backend.
+        device
+            `cpu`, `cuda`, or `auto`, which selects a GPU if there is one.
+        checkpoint
+            Where to save the training at intervals, and to resume it from.
+        progress
+            Called with the number of epochs done and the maximum number.
+
+        Raises
+        ------
+        TradewindError
+            If the samples are unusable, the device is unavailable, or a learner diverges.
+        """
+        torch_device = choose_device(device)
         training = Samples.checked(x, y, None, "training")
         validation = Samples.checked(x_val, y_val, training.grid, "validation")
         network = AmplitudeNetwork(settings, training.grid)
@@ -58,7 +84,7 @@ class Ensemble(TrainedEnsemble[EnsembleSettings]):
 
             run = partial(train_in_keras, device=device)
         else:
-            run = partial(train, device=where)
+            run = partial(train, device=torch_device)
         with kernel_session():
             state = run(
                 network,
@@ -72,25 +98,61 @@ class Ensemble(TrainedEnsemble[EnsembleSettings]):
         return cls.best_of(state, settings, training.grid)
 
     def predict(self, x: np.ndarray, *, device: str = "cpu") -> np.ndarray:
-        """Every learner's amplitude (learner, sample) for maps (sample, lat, lon)."""
+        """Return every learner's amplitude, as (learner, sample), in the units of the targets.
+
+        Parameters
+        ----------
+        x
+            Maps (sample, lat, lon) on the ensemble's grid, with no missing values.
+        device
+            `cpu`, `cuda` or `auto`.
+        """
         with kernel_session():
             return super().predict(x, device=device)
 
     def occlusion_changes(self, x: np.ndarray, patch: Patch = 1) -> np.ndarray:
-        """How the ensemble mean changes (sample, lat, lon) when the patch about a cell is zeroed.
+        """Return how the ensemble mean changes when the patch around each cell is set to zero.
 
-        A patch is a number of cells, or one for latitude and one for longitude. It is cut at the
-        grid's edges, and an even one reaches one cell further toward index 0.
+        Parameters
+        ----------
+        x
+            Maps (sample, lat, lon) on the ensemble's grid, with no missing values.
+        patch
+            The patch's size in cells: one number, or a (lat, lon) pair. A patch is clipped at the
+            grid's edges, and an even size reaches one cell further toward index 0.
+
+        Returns
+        -------
+        numpy.ndarray
+            The occluded prediction minus the intact one, as (sample, lat, lon), in the units of the
+            targets. It is computed on the CPU.
         """
+        maps = checked_maps(x, self.grid)
         with kernel_session():
-            return occlusion_changes(self.network, self.parts, checked_maps(x, self.grid), patch)
+            return occlusion_changes(self.network, self.weights, self.statistics, maps, patch)
 
     def occlusion(self, x: np.ndarray, patch: Patch = 1) -> np.ndarray:
-        """The root mean square (lat, lon) of `occlusion_changes` over samples, unnormalised."""
+        """Return the root mean square (lat, lon) of `occlusion_changes` over the samples.
+
+        Unlike the maps of Zhu et al. (2025), it is not divided by its maximum.
+
+        Parameters
+        ----------
+        x
+            Maps (sample, lat, lon) on the ensemble's grid, with no missing values.
+        patch
+            The patch's size in cells: one number, or a (lat, lon) pair.
+        """
         return np.sqrt(np.square(self.occlusion_changes(x, patch), dtype=np.float64).mean(axis=0))
 
     def export_keras(self, path: str | Path) -> None:
-        """Write a `.keras` model from (n, lat, lon, 1) to (n, learner). Needs TensorFlow."""
+        """Write a Keras model from (n, lat, lon, 1) to (n, learner). This needs TensorFlow.
+
+        Parameters
+        ----------
+        path
+            The file to write. Its name must end in `.keras`.
+        """
         from tradewind.enso.network.in_keras import export
 
         export(self.network, self.weights, self.statistics, Path(path))

@@ -10,16 +10,22 @@ from tradewind.settings import Widths
 
 
 class EnsembleSettings(TrainingSettings):
-    """The defaults give the 2,617 trainable parameters of Zhu et al. (2025) on a 50 x 165 grid."""
+    """The architecture and training of one climate model's ensemble.
+
+    The defaults give the 2,617 trainable parameters of Zhu et al. (2025) on a 50 x 165 grid.
+    """
 
     learners: Annotated[PositiveInt, limits.LEARNERS.validator] = 50
-    """Independently trained networks whose mean is the ensemble's answer."""
+    """The number of independently trained networks. The ensemble predicts their mean."""
     filters: Widths = Field((2, 4, 4, 8), min_length=1)
     """Channels of each block of convolution, batch normalisation, LeakyReLU and pooling."""
     dense: Widths = (8, 8, 4)
     """Widths of the hidden dense layers, each followed by LeakyReLU."""
     momentum: float = Field(0.99, gt=0, lt=1)
-    """Of the running normalisation statistics. Early stopping waits until they have settled:
-    688 steps at 0.99, 66 at 0.9. Lower it for a training of few steps."""
+    """The momentum of the running normalisation statistics.
+
+    Early stopping waits until they have settled, which takes 688 steps at 0.99 and 66 at 0.9. Lower
+    it for a training of few steps.
+    """
     backend: Literal["torch", "tensorflow"] = "torch"
     """`torch` trains all learners together; `tensorflow` one after another, in Keras."""
