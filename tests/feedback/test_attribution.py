@@ -49,7 +49,7 @@ def test_values_are_those_of_plain_shap_on_the_authors_layer_order(kind):
     np.testing.assert_allclose(ours, plain, atol=1e-6)
 
 
-def test_pitfall_24_a_shared_activation_gives_the_same_maps_and_they_add_up():
+def test_a_shared_activation_gives_the_same_maps_and_they_sum_to_the_response():
     shared, separate = pooled_first(*[nn.ELU()] * 3), pooled_first(nn.ELU(), nn.ELU(), nn.ELU())
     values = attribution.shap_values([shared], MAPS)
     np.testing.assert_array_equal(values, attribution.shap_values([separate], MAPS))
@@ -58,7 +58,7 @@ def test_pitfall_24_a_shared_activation_gives_the_same_maps_and_they_add_up():
     np.testing.assert_allclose(values.sum(["lat", "lon"]), change, atol=1e-6)
 
 
-def test_regions_are_ocean_cells_and_sum_plainly():
+def test_regions_are_ocean_cells_and_their_sums_are_unweighted():
     sums = regions.regional_sums(xr.DataArray(SHARE, GLOBAL.coords, GLOBAL.dims))
     assert sums.sel(region="land") == pytest.approx(0.29, abs=0.01)
     assert sums.sel(region="nino3") == pytest.approx(60 / 360 * np.sin(np.radians(5.625)), rel=0.05)

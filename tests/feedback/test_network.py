@@ -29,7 +29,7 @@ def test_the_default_network_has_the_papers_size():
     assert ResponseNetwork(NetworkSettings(), (64, 128)).weights.size == 534_433
 
 
-def test_each_seed_learns_and_repeats(trained):
+def test_each_seed_learns_and_training_is_reproducible(trained):
     predicted = trained.predict(X[150:])
     assert np.square(predicted - Y[150:]).mean(axis=1).max() < 0.05 * Y.var()
     assert np.abs(predicted[0] - predicted[1]).max() > 1e-3
@@ -60,7 +60,7 @@ def test_fine_tuning_starts_from_the_weights_and_moves_every_layer(trained):
         _fit(settings=SETTINGS.model_copy(update={"activation": "relu"}), start=trained)
 
 
-def test_bytes_restore_the_ensemble_and_name_their_kind(trained):
+def test_an_ensemble_round_trips_through_bytes_that_name_its_kind(trained):
     restored = ResponseEnsemble.from_bytes(trained.to_bytes())
     np.testing.assert_array_equal(restored.predict(X), trained.predict(X))
     with pytest.raises(TradewindError, match="radiative-response"):

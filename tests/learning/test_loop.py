@@ -1,4 +1,4 @@
-"""The loop on a linear model, whose training is easy to repeat by hand."""
+"""Test the training loop on a linear model, whose training is easy to repeat in NumPy."""
 
 import numpy as np
 import pytest
@@ -52,8 +52,8 @@ def _train(network=None, settings=SETTINGS, y=Y, **options):
     return train(network, start, *pairs, settings, device=torch.device("cpu"), **options)
 
 
-def _alone(learner, judged_from):
-    """Best weights, best epoch and epochs trained, in numpy."""
+def _alone(learner, first_epoch):
+    """Train one learner in NumPy, and return its best weights, best epoch and last epoch."""
     x, w = X.reshape(-1, 6), Linear.weights.initial(6, 0)[learner].double().numpy()
     m, v, step, best = 0, 0, 0, (np.inf, None, 0)
     for epoch in range(1, 31):
@@ -62,18 +62,18 @@ def _alone(learner, judged_from):
             m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
             w = w - 0.1 * np.sqrt(1 - 0.999**step) / (1 - 0.9**step) * m / (np.sqrt(v) + 1e-7)
         loss = np.square(x[29:] @ w - Y[29:]).mean()
-        if epoch >= judged_from and loss < best[0]:
+        if epoch >= first_epoch and loss < best[0]:
             best = loss, w, epoch
-        if epoch >= judged_from and epoch - best[2] == 3:
+        if epoch >= first_epoch and epoch - best[2] == 3:
             break
     return *best[1:], epoch
 
 
-@pytest.mark.parametrize(("settling_steps", "judged_from"), [(0, 1), (41, 11)])
-def test_each_learner_trains_and_stops_as_it_would_alone(settling_steps, judged_from):
+@pytest.mark.parametrize(("settling_steps", "first_epoch"), [(0, 1), (41, 11)])
+def test_each_learner_trains_and_stops_as_it_would_alone(settling_steps, first_epoch):
     network = Linear(settling_steps)
     state = _train(network)
-    weights, best, trained = zip(*(_alone(n, judged_from) for n in range(6)), strict=True)
+    weights, best, trained = zip(*(_alone(n, first_epoch) for n in range(6)), strict=True)
     assert len(set(trained)) > 2
     np.testing.assert_allclose(state.best_weights, weights, atol=1e-5)
     assert state.best_epoch.tolist() == list(best)
@@ -102,7 +102,9 @@ def test_saves_are_spaced_in_time(monkeypatch):
 
 
 @pytest.mark.parametrize("fault", ["samples", "settings", "truncated"])
-def test_a_foreign_or_damaged_checkpoint_is_not_resumed(fault, monkeypatch, caplog):
+def test_a_checkpoint_that_is_damaged_or_from_another_training_is_not_resumed(
+    fault, monkeypatch, caplog
+):
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
     store = Store()
     other = {
@@ -113,7 +115,7 @@ def test_a_foreign_or_damaged_checkpoint_is_not_resumed(fault, monkeypatch, capl
     if fault == "truncated":
         store.data = store.data[:-10]
     assert torch.equal(_train(checkpoint=store).best_weights, _train().best_weights)
-    assert "starting afresh" in caplog.text
+    assert "so it is ignored" in caplog.text
 
 
 def test_divergence_is_an_error():

@@ -16,7 +16,7 @@ def device(request):
 
 @pytest.fixture(scope="session")
 def samples():
-    """Makes maps with a corner of land, where pooled maxima tie, and their amplitudes."""
+    """Return a factory of amplitudes and maps with a corner of land, where pooled maxima tie."""
 
     def make(count, grid, seed=0):
         random = np.random.default_rng(seed)
@@ -29,8 +29,8 @@ def samples():
 
 
 @pytest.fixture(scope="session")
-def awkward():
-    """Makes an ensemble with nothing at its default, and half its normalisation scales negative."""
+def perturbed():
+    """Return a factory of ensembles with random weights and half their scales negative."""
 
     def make(grid, **settings):
         settings = EnsembleSettings(**{"learners": 2} | settings)

@@ -39,7 +39,7 @@ def test_settings_import_neither_torch_nor_numba():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-def test_few_small_samples_are_learnt_despite_lagging_statistics(samples, device):
+def test_a_small_dataset_is_learnt_although_the_running_statistics_lag(samples, device):
     (x, y), (x_val, y_val) = samples(300, GRID), samples(100, GRID, seed=1)
     ensemble = Ensemble.fit(
         x / 20, y, x_val / 20, y_val, EnsembleSettings(learners=3, max_epochs=100), device=device
@@ -48,7 +48,7 @@ def test_few_small_samples_are_learnt_despite_lagging_statistics(samples, device
     assert errors.max() < 0.2 * y_val.var()
 
 
-def test_a_learner_does_not_depend_on_its_company(pairs, trained):
+def test_a_learner_does_not_depend_on_the_number_of_learners(pairs, trained):
     assert len(set(trained.epochs)) > 2
     fewer = Ensemble.fit(*pairs, QUICK.model_copy(update={"learners": 2}), device="cpu")
     np.testing.assert_array_equal(fewer.epochs, trained.epochs[:2])
@@ -77,7 +77,7 @@ def test_trainings_can_share_a_process(pairs, device):
 
 def test_a_killed_training_resumes_to_the_same_bytes(pairs, device, monkeypatch):
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
-    whole = Ensemble.fit(*pairs, QUICK, device=device)
+    uninterrupted = Ensemble.fit(*pairs, QUICK, device=device)
     saved, seen = [None], []
 
     class Store:
@@ -99,7 +99,7 @@ def test_a_killed_training_resumes_to_the_same_bytes(pairs, device, monkeypatch)
             )
     assert seen == list(range(1, len(seen) + 1))
     assert len(seen) > 6
-    assert resumed.to_bytes() == whole.to_bytes()
+    assert resumed.to_bytes() == uninterrupted.to_bytes()
 
 
 def test_a_gpu_trains_like_the_cpu(pairs, device):
@@ -113,7 +113,7 @@ def test_a_gpu_trains_like_the_cpu(pairs, device):
     )
 
 
-def test_bytes_restore_the_ensemble(pairs, trained):
+def test_an_ensemble_round_trips_through_bytes(pairs, trained):
     restored = Ensemble.from_bytes(trained.to_bytes())
     assert (restored.settings, restored.grid) == (QUICK, GRID)
     np.testing.assert_array_equal(restored.epochs, trained.epochs)
@@ -130,7 +130,7 @@ def test_any_array_layout_predicts_the_same(pairs, trained):
     np.testing.assert_allclose(trained.predict(x[7:8]), trained.predict(x)[:, 7:8], atol=1e-6)
 
 
-def test_unusable_maps_are_refused(pairs, trained):
+def test_unusable_maps_are_rejected(pairs, trained):
     x, y = pairs[:2]
     for maps, message in [
         (x[:, 1:], "grid"),

@@ -1,4 +1,4 @@
-"""Keras as the oracle, as a backend and as an export format."""
+"""Keras as the reference implementation, as a backend and as an export format."""
 
 import numpy as np
 import pytest
@@ -42,8 +42,8 @@ def _compare(layout, found, expected, tolerance):
 
 
 @pytest.mark.parametrize(("grid", "widths"), CASES)
-def test_outputs_gradients_and_statistics_equal_keras(float64, awkward, samples, grid, widths):
-    ensemble, (x, y) = awkward(grid, **widths), samples(21, grid)
+def test_outputs_gradients_and_statistics_equal_keras(float64, perturbed, samples, grid, widths):
+    ensemble, (x, y) = perturbed(grid, **widths), samples(21, grid)
     network, statistics = ensemble.network, ensemble.statistics.clone()
     weights = ensemble.weights.clone().requires_grad_()
     outputs = network(weights, statistics, torch.tensor(x), torch.arange(21)[None], training=True)
@@ -63,8 +63,8 @@ def test_outputs_gradients_and_statistics_equal_keras(float64, awkward, samples,
 
 
 @pytest.mark.parametrize(("grid", "widths"), CASES)
-def test_six_adam_steps_with_short_batches_equal_keras(float64, awkward, samples, grid, widths):
-    ensemble, (x, y) = awkward(grid, max_epochs=2, **widths), samples(69, grid)
+def test_six_adam_steps_with_short_batches_equal_keras(float64, perturbed, samples, grid, widths):
+    ensemble, (x, y) = perturbed(grid, max_epochs=2, **widths), samples(69, grid)
     network, pairs = ensemble.network, Samples.checked(x, y, grid, "training")
     start = TrainingState.start(ensemble.weights, ensemble.statistics)
     state = train(network, start, pairs, pairs, ensemble.settings, device=torch.device("cpu"))
@@ -81,9 +81,9 @@ def test_six_adam_steps_with_short_batches_equal_keras(float64, awkward, samples
 
 @pytest.mark.parametrize("learners", [1, 3])
 def test_an_exported_ensemble_predicts_the_same_in_stock_keras(
-    awkward, samples, tmp_path, learners
+    perturbed, samples, tmp_path, learners
 ):
-    ensemble, x = awkward((16, 35), learners=learners), samples(5, (16, 35))[0]
+    ensemble, x = perturbed((16, 35), learners=learners), samples(5, (16, 35))[0]
     ensemble.export_keras(tmp_path / "ensemble.keras")
     model = keras.saving.load_model(tmp_path / "ensemble.keras")
     np.testing.assert_allclose(model(x[..., None]).numpy().T, ensemble.predict(x), atol=5e-6)
@@ -107,18 +107,21 @@ def test_the_tensorflow_backend_learns_and_resumes(samples, monkeypatch):
         def load(self):
             return saved[0] if saved else None
 
-    whole = Ensemble.fit(*data, SMALL, device="cpu", checkpoint=AfterFirstLearner())
-    assert np.square(whole.predict(data[2]).mean(axis=0) - data[3]).mean() < 0.3 * data[3].var()
-    assert whole.epochs.min() >= 3
+    uninterrupted = Ensemble.fit(*data, SMALL, device="cpu", checkpoint=AfterFirstLearner())
+    assert (
+        np.square(uninterrupted.predict(data[2]).mean(axis=0) - data[3]).mean()
+        < 0.3 * data[3].var()
+    )
+    assert uninterrupted.epochs.min() >= 3
     resumed = Ensemble.fit(*data, SMALL, device="cpu", checkpoint=AfterFirstLearner())
     assert len(saved) == 3
-    np.testing.assert_allclose(resumed.predict(data[2]), whole.predict(data[2]), atol=1e-5)
+    np.testing.assert_allclose(resumed.predict(data[2]), uninterrupted.predict(data[2]), atol=1e-5)
 
 
 def test_both_backends_take_the_same_steps_and_stop_at_the_same_epoch(float64, samples):
     (x, y), (x_val, y_val) = samples(80, (6, 8)), samples(40, (6, 8), seed=1)
     settings = SMALL.model_copy(update={"learners": 1, "learning_rate": 3e-3})
-    # The validation targets are reversed, so that learning soon stops paying.
+    # The validation targets are reversed, so that the validation error soon rises.
     theirs, ours = (
         Ensemble.fit(x, y, x_val, 1.5 - y_val, settings.model_copy(update={"backend": backend}))
         for backend in ("tensorflow", "torch")

@@ -1,4 +1,4 @@
-"""The tuned kernels against plain torch in float64."""
+"""Compare the Numba and Triton kernels with plain torch in float64."""
 
 import importlib.util
 import os
@@ -45,10 +45,10 @@ def _check(ensemble, block, device, x, batch):
         ((2, 16), (2,), (3,), 16),
     ],
 )
-def test_kernels_equal_plain_torch(awkward, samples, device, grid, filters, dense, batch):
+def test_kernels_equal_plain_torch(perturbed, samples, device, grid, filters, dense, batch):
     block = block_for(torch.device(device))
     assert isinstance(block, FusedBlock)
-    ensemble = awkward(grid, learners=3, filters=filters, dense=dense)
+    ensemble = perturbed(grid, learners=3, filters=filters, dense=dense)
     _check(ensemble, block, device, samples(40, grid)[0], batch)
 
 
@@ -66,7 +66,7 @@ def test_a_tie_sends_its_gradient_to_the_first_cell_only(device):
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("triton"), reason="needs Triton")
-def test_gpu_kernels_equal_plain_torch_in_tritons_interpreter(request, awkward, samples):
+def test_gpu_kernels_equal_plain_torch_in_tritons_interpreter(request, perturbed, samples):
     if not os.environ.get("TRITON_INTERPRET"):  # Triton reads this once, when imported.
         command = [sys.executable, "-m", "pytest", "-q", f"{__file__}::{request.node.name}"]
         done = subprocess.run(command, env=os.environ | {"TRITON_INTERPRET": "1"}, check=False)
@@ -74,5 +74,5 @@ def test_gpu_kernels_equal_plain_torch_in_tritons_interpreter(request, awkward, 
         return
     from tradewind.enso.network.gpu.kernels import GpuKernels
 
-    ensemble = awkward((5, 7), filters=(2, 3), dense=(3,))
+    ensemble = perturbed((5, 7), filters=(2, 3), dense=(3,))
     _check(ensemble, FusedBlock(GpuKernels()), "cpu", samples(40, (5, 7))[0], 35)

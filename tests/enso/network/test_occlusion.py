@@ -8,7 +8,7 @@ from tradewind.errors import TradewindError
 
 
 def _brute_force(ensemble, x, cell, patch):
-    """The change of the ensemble mean, from whole passes of plain torch in float64."""
+    """The change of the ensemble mean, from full passes of plain torch in float64."""
     network = AmplitudeNetwork(ensemble.settings, ensemble.grid, plain_block)
     spans = [slice(max(c - p // 2, 0), c - p // 2 + p) for c, p in zip(cell, patch, strict=True)]
     maps = torch.from_numpy(np.concatenate([x, x])).double()
@@ -22,9 +22,9 @@ def _brute_force(ensemble, x, cell, patch):
 
 
 @pytest.mark.parametrize("patch", [(1, 1), (3, 3), (2, 5), (40, 60)])
-def test_every_cell_equals_brute_force(awkward, samples, patch):
+def test_every_cell_equals_brute_force(perturbed, samples, patch):
     grid = (11, 19)
-    ensemble, x = awkward(grid, learners=3, filters=(3, 4), dense=(5, 2)), samples(18, grid)[0]
+    ensemble, x = perturbed(grid, learners=3, filters=(3, 4), dense=(5, 2)), samples(18, grid)[0]
     expected = np.stack([_brute_force(ensemble, x, cell, patch) for cell in np.ndindex(grid)], 1)
     expected = expected.reshape(x.shape)
     assert np.abs(expected).max() > 1e-2
@@ -33,9 +33,9 @@ def test_every_cell_equals_brute_force(awkward, samples, patch):
     np.testing.assert_allclose(ensemble.occlusion(x, patch), rms, atol=1e-6, rtol=1e-5)
 
 
-def test_the_papers_network_equals_brute_force_at_edges_and_inside(awkward, samples):
+def test_the_papers_network_equals_brute_force_at_edges_and_inside(perturbed, samples):
     grid = (50, 165)
-    ensemble, x = awkward(grid), samples(2, grid)[0]
+    ensemble, x = perturbed(grid), samples(2, grid)[0]
     changes = ensemble.occlusion_changes(x)
     cells = [(i, j) for i in (0, 15, 16, 31, 47, 48, 49) for j in (0, 82, 95, 96, 159, 161, 164)]
     expected = np.array([_brute_force(ensemble, x, cell, (1, 1)) for cell in cells])
@@ -44,12 +44,12 @@ def test_the_papers_network_equals_brute_force_at_edges_and_inside(awkward, samp
     assert not changes[:, :25, :82].any()
 
 
-def test_maps_of_zeros_have_no_sensitivity(awkward):
-    ensemble = awkward((8, 8), filters=(2, 2))
+def test_maps_of_zeros_have_no_sensitivity(perturbed):
+    ensemble = perturbed((8, 8), filters=(2, 2))
     assert not ensemble.occlusion(np.zeros((3, 8, 8), np.float32)).any()
 
 
 @pytest.mark.parametrize("patch", [0, (1, -1), 1.5, (1, 2, 3)])
-def test_a_senseless_patch_is_refused(awkward, samples, patch):
+def test_an_invalid_patch_size_is_rejected(perturbed, samples, patch):
     with pytest.raises(TradewindError, match="patch"):
-        awkward((8, 8), filters=(2, 2)).occlusion(samples(2, (8, 8))[0], patch)
+        perturbed((8, 8), filters=(2, 2)).occlusion(samples(2, (8, 8))[0], patch)
