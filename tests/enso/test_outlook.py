@@ -4,7 +4,6 @@ import xarray as xr
 
 from tradewind.climate.grids import PACIFIC
 from tradewind.enso import outlook, samples, sensitivity
-from tradewind.enso.approximation import approximate
 from tradewind.enso.constraint import rank
 from tradewind.enso.settings import OcclusionSettings
 
@@ -22,11 +21,11 @@ def test_the_papers_plane_gives_its_critical_ratio():
     central, eastern = (by_model(mean + random.random((3, YEAR.size))) for mean in (29, 26))
     sst = xr.concat([central, eastern], xr.DataArray(["central", "eastern"], dims="box"))
     plane = 4.78 + 0.61 * (eastern - central) - 0.08 * eastern
-    exact = approximate(plane, sst)
+    exact = outlook.approximate(plane, sst)
     assert exact.linear_intercept == pytest.approx(4.78)
     assert exact.critical_warming_ratio == pytest.approx(1.15, abs=0.005)
     assert exact.critical_warming_ratio_error == pytest.approx(0, abs=1e-9)
-    noisy = approximate(plane + random.normal(0, 0.05, plane.shape), sst)
+    noisy = outlook.approximate(plane + random.normal(0, 0.05, plane.shape), sst)
     assert noisy.linear_rmse == pytest.approx(0.05, rel=0.1)
     assert noisy.critical_warming_ratio_error > 0.001
 

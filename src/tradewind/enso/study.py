@@ -26,10 +26,9 @@ class EnsoStudy(StudySpec[EnsoSettings]):
         return {"enso.observations": settings.observations}
 
     def jobs(self, settings: EnsoSettings, available: Available) -> "list[Job]":
-        from tradewind.enso.jobs import jobs, request, with_oceans
+        from tradewind.enso.jobs.graph import build_jobs
 
-        found = available.find_runs(request(settings))
-        return list(with_oceans(jobs(settings, found, available.add_ingest), available.datasets))
+        return build_jobs(settings, available)
 
     def trust_card(self, result: "xr.Dataset") -> "TrustCard":
         from tradewind.enso.report.card import card

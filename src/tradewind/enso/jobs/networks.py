@@ -1,5 +1,6 @@
 """Jobs that train an ensemble and apply it to the models."""
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,10 +8,12 @@ import xarray as xr
 from pydantic import Field
 
 from tradewind.engine.descriptions import along
-from tradewind.engine.job import Inputs, Job, Resources
+from tradewind.engine.job import Inputs, Job, JobRef, Resources
 from tradewind.enso import boxes, samples
-from tradewind.enso.baselines import apply_baselines
+from tradewind.enso.baselines import apply_baselines, fit_baselines
 from tradewind.enso.emulation import estimate, learner_curve, validation_skill
+from tradewind.enso.jobs.samples import ModelSamples, ObservedSamples
+from tradewind.enso.model_as_truth import model_as_truth
 from tradewind.enso.network.settings import EnsembleSettings
 from tradewind.enso.sensitivity import occlude
 from tradewind.enso.settings import OcclusionSettings
@@ -23,6 +26,7 @@ POOLED = "all-models-pooled"
 
 
 class Train(Job):
+    name_format = "enso/train/{label}"
     label: str
     """The model, or `POOLED`."""
     validation: dict[str, str]
@@ -34,15 +38,9 @@ class Train(Job):
     runs: int = Field(exclude=True)
     """How many it learns from, for the estimate of time."""
 
-    @property
-    def name(self) -> str:
-        return f"enso/train/{self.label}"
-
-    def after(self) -> list[str]:
-        return [
-            *(f"enso/samples/{model}" for model in self.validation),
-            *(f"enso/observed/{product}" for product in self.stop_on),
-        ]
+    def after(self) -> list[JobRef]:
+        observed = [ObservedSamples.ref(product=product) for product in self.stop_on]
+        return [ModelSamples.ref(model=model) for model in self.validation] + observed
 
     def needs(self) -> Resources:
         on_gpu = self.network.backend == "torch"  # the images hold TensorFlow for the CPU
@@ -56,12 +54,12 @@ class Train(Job):
         from tradewind.enso.network.ensemble import Ensemble
 
         parts = [
-            samples.split(inputs.dataset(f"enso/samples/{model}", "samples"), member)
+            samples.split(inputs.dataset(ModelSamples.ref(model=model), "samples"), member)
             for model, member in self.validation.items()
         ]
         training, held = (xr.concat(part, "sample") for part in zip(*parts, strict=True))
         every = {"sample": slice(None, None, self.stride)}
-        observed = [inputs.dataset(f"enso/observed/{name}", "samples") for name in self.stop_on]
+        observed = [inputs.dataset(ObservedSamples.ref(product=p), "samples") for p in self.stop_on]
         training = training.isel(every)
         stopping = xr.concat(observed, "year") if observed else held.isel(every)
         ensemble = Ensemble.fit(
@@ -76,41 +74,50 @@ class Train(Job):
         )
         outputs = ensemble.predict(held.mean_state.values, device=inputs.device)
         mean = held.amplitude.copy(data=outputs.mean(axis=0, dtype=float))
-        skill = validation_skill(mean, held.amplitude).assign(
-            boxes.training_range(training.mean_state)
-        )
-        skill = skill.assign(
+        skill = validation_skill(mean, held.amplitude)
+        skill = skill.assign(boxes.training_range(training.mean_state)).assign(
             rmse_by_learners=learner_curve(outputs, held.amplitude.values),
             training_samples=np.int32(training.sample.size),
         )
         return {"weights": ensemble.to_bytes(), "skill": skill}
 
 
+class Baselines(Job):
+    name_format = "enso/baselines/{model}"
+    model: str
+    validation: str
+
+    def after(self) -> list[JobRef]:
+        return [ModelSamples.ref(model=self.model)]
+
+    def run(self, inputs: Inputs) -> Outputs:
+        stacked = inputs.dataset(ModelSamples.ref(model=self.model), "samples")
+        training, held = samples.split(stacked, self.validation)
+        baselines = fit_baselines(training, held)
+        skill = validation_skill(apply_baselines(baselines, held.mean_state), held.amplitude)
+        return {"baselines": baselines, "skill": skill}
+
+
 class Emulate(Job):
     """One model's ensemble and baselines on every model's mean states."""
 
+    name_format = "enso/emulate/{network}"
     network: str
     models: tuple[str, ...]
 
-    @property
-    def name(self) -> str:
-        return f"enso/emulate/{self.network}"
-
-    def after(self) -> list[str]:
-        return [
-            *(f"enso/{step}/{self.network}" for step in ("train", "baselines")),
-            *(f"enso/samples/{model}" for model in self.models),
-        ]
+    def after(self) -> list[JobRef]:
+        fitted = [Train.ref(label=self.network), Baselines.ref(model=self.network)]
+        return fitted + [ModelSamples.ref(model=model) for model in self.models]
 
     def needs(self) -> Resources:
         return Resources(memory_gb=8)
 
     def run(self, inputs: Inputs) -> Outputs:
         ensemble = load_ensemble(inputs, self.network)
-        baselines = inputs.dataset(f"enso/baselines/{self.network}", "baselines")
+        baselines = inputs.dataset(Baselines.ref(model=self.network), "baselines")
 
         def emulate(model: str) -> xr.Dataset:
-            states = inputs.dataset(f"enso/samples/{model}", "trajectories").mean_state
+            states = inputs.dataset(ModelSamples.ref(model=model), "trajectories").mean_state
             emulated = estimate(ensemble, states, inputs.device)
             return xr.Dataset({"emulated": emulated, "linear": apply_baselines(baselines, states)})
 
@@ -120,16 +127,13 @@ class Emulate(Job):
 class Occlude(Job):
     """One model's ensemble on that model's own mean states, through history and a scenario."""
 
+    name_format = "enso/occlusion/{model}"
     model: str
     scenario: str
     settings: OcclusionSettings
 
-    @property
-    def name(self) -> str:
-        return f"enso/occlusion/{self.model}"
-
-    def after(self) -> list[str]:
-        return [f"enso/train/{self.model}", f"enso/samples/{self.model}"]
+    def after(self) -> list[JobRef]:
+        return [Train.ref(label=self.model), ModelSamples.ref(model=self.model)]
 
     def needs(self) -> Resources:
         return Resources(memory_gb=8)
@@ -138,18 +142,66 @@ class Occlude(Job):
         return self.settings.windows / 2
 
     def run(self, inputs: Inputs) -> Outputs:
-        paths = inputs.dataset(f"enso/samples/{self.model}", "trajectories")
+        paths = inputs.dataset(ModelSamples.ref(model=self.model), "trajectories")
         states = paths.mean_state.sel(scenario=self.scenario)
         changes = occlude(load_ensemble(inputs, self.model), states, self.settings)
         return {"occlusion": changes.to_dataset()}
 
 
+class ModelAsTruth(Job):
+    name_format = "enso/model-as-truth"
+    version = 2
+    models: tuple[str, ...]
+    institutions: tuple[str, ...]
+    horizon: int
+    level: float
+
+    def after(self) -> list[JobRef]:
+        return [job for model in self.models for job in model_jobs(model)]
+
+    def run(self, inputs: Inputs) -> Outputs:
+        models = self.models
+        summary, runs, skill = model_results(inputs, models)
+        linear = gather(inputs, "skill", "network", {m: Baselines.ref(model=m) for m in models})
+
+        def score(emulated: xr.DataArray, scores: xr.Dataset) -> xr.Dataset:
+            return model_as_truth(
+                emulated, summary.raw, scores, self.institutions, self.horizon, self.level
+            )
+
+        def score_baseline(name: str) -> xr.Dataset:
+            chosen = {"baseline": name}
+            return score(runs.linear.sel(chosen, drop=True), linear.sel(chosen, drop=True))
+
+        baselines = along("baseline", linear.baseline.values.tolist(), score_baseline)
+        return {
+            "networks": score(runs.emulated, skill),
+            "baselines": baselines.merge(linear, join="exact"),
+        }
+
+
 def load_ensemble(inputs: Inputs, label: str) -> "Ensemble":
     from tradewind.enso.network.ensemble import Ensemble
 
-    return Ensemble.from_bytes(inputs.file(f"enso/train/{label}", "weights"))
+    return Ensemble.from_bytes(inputs.file(Train.ref(label=label), "weights"))
 
 
-def gather(inputs: Inputs, step: str, output: str, dim: str, labels: tuple[str, ...]) -> xr.Dataset:
-    """One output of a step that runs for each model or product, along `dim`."""
-    return along(dim, labels, lambda label: inputs.dataset(f"enso/{step}/{label}", output))
+def model_jobs(model: str) -> list[JobRef]:
+    return [
+        ModelSamples.ref(model=model),
+        Train.ref(label=model),
+        Baselines.ref(model=model),
+        Emulate.ref(network=model),
+    ]
+
+
+def model_results(inputs: Inputs, models: Sequence[str]) -> tuple[xr.Dataset, ...]:
+    return (
+        gather(inputs, "summary", "model", {m: ModelSamples.ref(model=m) for m in models}),
+        gather(inputs, "amplitude", "network", {m: Emulate.ref(network=m) for m in models}),
+        gather(inputs, "skill", "network", {m: Train.ref(label=m) for m in models}),
+    )
+
+
+def gather(inputs: Inputs, output: str, dim: str, jobs: Mapping[str, JobRef]) -> xr.Dataset:
+    return along(dim, list(jobs), lambda label: inputs.dataset(jobs[label], output))

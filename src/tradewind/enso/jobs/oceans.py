@@ -3,8 +3,13 @@
 import re
 from collections.abc import Collection, Mapping
 
+import xarray as xr
+from pydantic import Field
+
 from tradewind.cmip6 import member_order
+from tradewind.engine.descriptions import along
 from tradewind.engine.job import Inputs, Job, Read, Resources
+from tradewind.enso import fidelity
 from tradewind.enso.bjerknes import bjerknes_terms, coupling
 from tradewind.enso.settings import EnsoSettings
 from tradewind.enso.upper_ocean import upper_ocean
@@ -26,20 +31,17 @@ _FOR_INDEX = (*_FOR_COUPLING, "u", "v", "heating")
 
 
 class Ocean(Job):
+    name_format = "enso/ocean/{label}"
     label: str
     fields: dict[str, str]
     """The dataset for each role."""
     years: Period
     isotherm: float
-
-    @property
-    def name(self) -> str:
-        return f"enso/ocean/{self.label}"
+    future: bool = Field(exclude=True)
+    """Whether `years` comes from `enso.ocean.future`. Only messages use it, so it is not keyed."""
 
     def reads(self) -> list[Read]:
-        purpose = (
-            "`enso.ocean.future`" if self.label.endswith(future_of("")) else "`enso.ocean.years`"
-        )
+        purpose = "`enso.ocean.future`" if self.future else "`enso.ocean.years`"
         return [Read(name, self.years, self.years, purpose) for name in self.fields.values()]
 
     def needs(self) -> Resources:
@@ -64,29 +66,58 @@ def ocean_jobs(settings: EnsoSettings, datasets: Collection[str]) -> tuple[list[
     """A job for each ocean that has its fields among `datasets`, and a note on each other."""
     ocean, jobs, notes = settings.ocean, [], []
 
-    def add(
-        label: str, offers: list[dict[str, str]], roles: tuple[str, ...], years: Period
-    ) -> None:
-        chosen = [_by_role(offer) for offer in offers] or [{}]
-        fields = max(chosen, key=lambda found: len(found.keys() & set(roles)))
+    def add(label: str, members: list[dict[str, str]], future: bool = False) -> None:
+        roles, years = (_FOR_COUPLING, ocean.future) if future else (_FOR_INDEX, ocean.years)
+        candidates = [_by_role(member) for member in members] or [{}]
+        fields = max(candidates, key=lambda found: len(found.keys() & set(roles)))
         if absent := [role for role in roles if role not in fields]:
-            lacking = ", ".join(
-                _NAMES[role][-1 if label == ocean.reanalysis else 0] for role in absent
-            )
-            notes.append(f"{label}: no {lacking} for {years[0]}-{years[1]} is ingested.")
+            naming = -1 if label == ocean.reanalysis else 0  # SODA's name, or CMIP6's
+            missing = ", ".join(_NAMES[role][naming] for role in absent)
+            notes.append(f"{label}: no {missing} for {years[0]}-{years[1]} is ingested.")
         else:
-            used = fields if roles == _FOR_INDEX else {role: fields[role] for role in roles}
-            jobs.append(Ocean(label=label, fields=used, years=years, isotherm=ocean.isotherm))
+            used = {role: fields[role] for role in roles} if future else fields
+            jobs.append(
+                Ocean(label=label, fields=used, years=years, isotherm=ocean.isotherm, future=future)
+            )
 
     prefix = f"{ocean.reanalysis}/"
     parts = {name.removeprefix(prefix): name for name in datasets if name.startswith(prefix)}
-    add(ocean.reanalysis, [parts], _FOR_INDEX, ocean.years)
+    add(ocean.reanalysis, [parts])
     for model in settings.models:
-        add(model, _members(datasets, model, "historical", ocean.years), _FOR_INDEX, ocean.years)
+        add(model, _members(datasets, model, "historical", ocean.years))
         if jobs and jobs[-1].label == model:
-            future = _members(datasets, model, settings.headline_scenario, ocean.future)
-            add(future_of(model), future, _FOR_COUPLING, ocean.future)
+            members = _members(datasets, model, settings.headline_scenario, ocean.future)
+            add(future_of(model), members, future=True)
     return jobs, notes
+
+
+def bjerknes_results(
+    inputs: Inputs, settings: EnsoSettings, oceans: tuple[str, ...], skill: xr.DataArray
+) -> xr.Dataset:
+    """As much as the `oceans` allow. A model that has none is missing."""
+    found = {label: inputs.dataset(Ocean.ref(label=label), "ocean") for label in oceans}
+    result = xr.Dataset()
+    if reanalysis := found.get(settings.ocean.reanalysis):
+        result["reanalysis_bjerknes_terms"] = reanalysis.terms
+        result["reanalysis_bjerknes_index"] = reanalysis.terms.sum(skipna=False)
+    if not (models := [model for model in settings.models if model in found]):
+        return result
+    now = along("model", models, found.__getitem__).reindex(model=list(settings.models))
+    result = result.assign(
+        bjerknes_terms=now.terms,
+        bjerknes_index=now.terms.sum("term", skipna=False),
+        upwelling_from_divergence=now.diagnosed,
+        coupling=now.coupling,
+    )
+    if reanalysis:
+        result = result.assign(fidelity.bjerknes_bias(now.terms, reanalysis.terms, skill))
+    if continued := [model for model in models if future_of(model) in found]:
+        change = along("model", continued, lambda model: found[future_of(model)]) - now
+        result = result.assign(fidelity.coupling_and_warming(change.coupling, change.temperature))
+        result = result.assign(
+            coupling_change=change.coupling, mixed_layer_warming=change.temperature
+        )
+    return result
 
 
 def future_of(model: str) -> str:

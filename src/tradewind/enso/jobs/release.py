@@ -8,16 +8,18 @@ import xarray as xr
 from tradewind.climate import windows
 from tradewind.climate.grids import PACIFIC
 from tradewind.engine.descriptions import along, describe, headline_numbers
-from tradewind.engine.job import Inputs, ReleaseJob, Resources
-from tradewind.enso import boxes, model_as_truth, outlook, sensitivity, trust
-from tradewind.enso.approximation import approximate
+from tradewind.engine.job import Inputs, JobRef, ReleaseJob, Resources
+from tradewind.enso import boxes, fidelity, model_as_truth, outlook, sensitivity
 from tradewind.enso.baselines import apply_baselines
-from tradewind.enso.constraint import across_models, constrain, rank, weigh
+from tradewind.enso.constraint import across_models, combine, constrain, rank, weigh
 from tradewind.enso.emulation import estimate
 from tradewind.enso.headline import caveats, headline
-from tradewind.enso.jobs import physics
-from tradewind.enso.jobs.networks import POOLED, gather, load_ensemble
+from tradewind.enso.jobs import networks
+from tradewind.enso.jobs.networks import POOLED, Baselines, ModelAsTruth, Occlude, Train, gather
+from tradewind.enso.jobs.oceans import Ocean, bjerknes_results
+from tradewind.enso.jobs.samples import ModelCharacter, ObservedSamples
 from tradewind.enso.settings import EnsoSettings
+from tradewind.enso.significance import has_skill, significance
 from tradewind.enso.uncertainty import calibrate, predict
 from tradewind.enso.variables import DESCRIPTIONS
 from tradewind.store.artifacts import Outputs
@@ -36,19 +38,16 @@ class EnsoRelease(ReleaseJob):
     def pooled(self) -> bool:
         return self.settings.pooled and len(self.settings.models) > 1
 
-    def after(self) -> list[str]:
-        steps = ["samples", "train", "baselines", "emulate", "character"]
-        steps += ["occlusion"] * bool(self.settings.occlusion.windows)
-        return [
-            *(f"enso/observed/{product}" for product in self.settings.observations),
-            *(f"enso/{step}/{model}" for model in self.settings.models for step in steps),
-            *[f"enso/train/{POOLED}"] * self.pooled,
-            "enso/model-as-truth",
-            *(f"enso/ocean/{label}" for label in self.oceans),
-        ]
+    def after(self) -> list[JobRef]:
+        jobs = [ObservedSamples.ref(product=product) for product in self.settings.observations]
+        for model in self.settings.models:
+            jobs += [*networks.model_jobs(model), ModelCharacter.ref(model=model)]
+            jobs += [Occlude.ref(model=model)] if self.settings.occlusion.windows else []
+        jobs += [Train.ref(label=POOLED)] if self.pooled else []
+        return [*jobs, ModelAsTruth.ref(), *(Ocean.ref(label=label) for label in self.oceans)]
 
     def without(self, stopped: Mapping[str, str]) -> Self:
-        lost = {o: stopped[name] for o in self.oceans if (name := f"enso/ocean/{o}") in stopped}
+        lost = {o: stopped[job] for o in self.oceans if (job := Ocean.ref(label=o)) in stopped}
         notes = (f"{label} could not be computed ({reason})." for label, reason in lost.items())
         kept = tuple(label for label in self.oceans if label not in lost)
         return self.model_copy(update={"oceans": kept, "ocean_notes": (*self.ocean_notes, *notes)})
@@ -58,73 +57,95 @@ class EnsoRelease(ReleaseJob):
 
     def run(self, inputs: Inputs) -> Outputs:
         settings, models = self.settings, self.settings.models
-        observed = gather(inputs, "observed", "samples", "product", settings.observations)
-        character = gather(inputs, "observed", "character", "product", settings.observations)
-        runs = gather(inputs, "emulate", "amplitude", "network", models)
-        paths = gather(inputs, "samples", "summary", "model", models)
-        skill = gather(inputs, "train", "skill", "network", models)
+        products = {p: ObservedSamples.ref(product=p) for p in settings.observations}
+        observed = gather(inputs, "samples", "product", products)
+        character = gather(inputs, "character", "product", products)
+        summary, runs, skill = networks.model_results(inputs, models)
         estimated = along("network", models, lambda m: self._estimate(inputs, m, observed))
         present = int(observed.amplitude.dropna("year").year[-1])
         future = {"year": slice(present + 1, settings.horizon)}
 
-        networks = weigh(observed.amplitude, estimated)
-        networks = calibrate(networks, skill, runs.emulated.sel(future), paths.raw.sel(future))
-        groups = rank(networks)
-        projected = constrain(networks, runs.emulated, paths.raw)
-        truths = inputs.dataset("enso/model-as-truth", "networks")
-        by_model = networks.observed_correlation.mean("product").rename(network="model")
-        sst = paths.features.rename(feature="box") + character.sst.mean("product")
+        weighted = weigh(observed.amplitude, estimated)
+        weighted = calibrate(weighted, skill, runs.emulated.sel(future), summary.raw.sel(future))
+        groups = rank(weighted)
+        projected = constrain(weighted, runs.emulated, summary.raw)
+        truths = inputs.dataset(ModelAsTruth.ref(), "networks")
+        by_model = weighted.observed_correlation.mean("product").rename(network="model")
+        sst = summary.features.rename(feature="box") + character.sst.mean("product")
+        headline_future = {"scenario": settings.headline_scenario, **future}
+        tested = significance(
+            observed.amplitude, estimated, settings.surrogates, settings.network.seed
+        )
+        passed = has_skill(tested, settings.significance) and settings.stop_on == "validation"
         parts = [
-            networks.assign(
+            weighted.assign(
                 estimated_by_network=estimated,
                 best=groups.sel(group="best", drop=True).astype("int8"),
                 observed_outside_training_range=boxes.outside_training(
-                    boxes.features(observed.mean_state), networks
+                    boxes.features(observed.mean_state), weighted
                 ),
             ),
             projected.assign(box_sst=across_models(sst.sel(box=character.box))[0]),
-            predict(networks, runs.emulated, settings.level).assign(
-                outside_training_range=boxes.outside_training(paths.features, networks),
+            predict(weighted, runs.emulated, settings.level).assign(
+                outside_training_range=boxes.outside_training(summary.features, weighted),
             ),
             outlook.change(projected.projection, present, settings.horizon),
             outlook.distributions(projected, present, settings.horizon),
             outlook.reversal(projected, groups, present),
-            approximate(
-                *(
-                    series.sel(scenario=settings.headline_scenario, drop=True).sel(future)
-                    for series in (projected.projection_by_model, sst)
-                )
+            outlook.approximate(
+                projected.projection_by_model.sel(headline_future, drop=True),
+                sst.sel(headline_future, drop=True),
             ),
             truths,
             model_as_truth.summarise(truths),
-            trust.observed_skill(observed.amplitude, estimated, settings),
+            tested.assign(skill_demonstrated=int(passed)),
             self._baselines(inputs, observed, runs.linear),
-            physics.character(inputs, models, character, by_model),
-            physics.bjerknes(inputs, settings, self.oceans, by_model),
+            self._character(inputs, character, by_model),
+            bjerknes_results(inputs, settings, self.oceans, by_model),
         ]
         if self.pooled:
             parts.append(self._pooled(inputs, observed))
         if settings.occlusion.windows:
-            changes = gather(inputs, "occlusion", "occlusion", "network", models).occlusion
+            jobs = {model: Occlude.ref(model=model) for model in models}
+            changes = gather(inputs, "occlusion", "network", jobs).occlusion
             parts.append(sensitivity.summarise(changes, groups))
         result = xr.merge(parts, join="outer", compat="equals", combine_attrs="drop")
         return {"result": self._describe(result, present)}
 
     def _estimate(self, inputs: Inputs, label: str, observed: xr.Dataset) -> xr.DataArray:
-        return estimate(load_ensemble(inputs, label), observed.mean_state, inputs.device)
+        return estimate(networks.load_ensemble(inputs, label), observed.mean_state, inputs.device)
 
     def _baselines(self, inputs: Inputs, observed: xr.Dataset, linear: xr.DataArray) -> xr.Dataset:
-        fitted = gather(inputs, "baselines", "baselines", "network", self.settings.models)
+        jobs = {model: Baselines.ref(model=model) for model in self.settings.models}
+        fitted = gather(inputs, "baselines", "network", jobs)
         estimated = apply_baselines(fitted, observed.mean_state)
-        scores = inputs.dataset("enso/model-as-truth", "baselines")
-        return trust.against_baselines(observed.amplitude, estimated, linear, scores)
+        scores = inputs.dataset(ModelAsTruth.ref(), "baselines")
+        each = []
+        for name in estimated.baseline.values:
+            weighted = weigh(observed.amplitude, estimated.sel(baseline=name, drop=True))
+            correlations = weighted[["observed_correlation", "constrained_correlation"]]
+            by_model = combine(weighted, linear.sel(baseline=name, drop=True))
+            each.append(correlations.assign(projection=across_models(by_model)[0]))
+        kept = ["validation_correlation", "validation_rmse"]
+        kept += ["truth_future_correlation", "truth_future_rmse"]
+        result = xr.concat(each, estimated.baseline).merge(scores[kept], join="exact")
+        result["left_out_rmse"] = model_as_truth.summarise(scores).left_out_rmse
+        return result.rename({name: f"baseline_{name}" for name in result.data_vars})
+
+    def _character(self, inputs: Inputs, observed: xr.Dataset, skill: xr.DataArray) -> xr.Dataset:
+        jobs = {model: ModelCharacter.ref(model=model) for model in self.settings.models}
+        modelled = gather(inputs, "character", "model", jobs)
+        bias = fidelity.nonlinearity_bias(modelled.nonlinearity, observed.nonlinearity, skill)
+        return modelled.assign(bias).assign(
+            observed_nonlinearity=observed.nonlinearity,
+            observed_principal_components=observed.principal_components,
+            observed_sst_trend=observed.sst_trend,
+        )
 
     def _pooled(self, inputs: Inputs, observed: xr.Dataset) -> xr.Dataset:
-        skill = inputs.dataset(f"enso/train/{POOLED}", "skill")
-        estimated, shared = (
-            self._estimate(inputs, POOLED, observed),
-            observed.amplitude.dropna("year"),
-        )
+        skill = inputs.dataset(Train.ref(label=POOLED), "skill")
+        estimated = self._estimate(inputs, POOLED, observed)
+        shared = observed.amplitude.dropna("year")
         return xr.Dataset(
             {
                 "pooled_observed_correlation": xr.corr(estimated, shared, "year"),

@@ -32,14 +32,11 @@ def _character(sst: xr.DataArray, settings: CharacterSettings) -> xr.Dataset:
 
 
 class ObservedSamples(Job):
+    name_format = "enso/observed/{product}"
     version = 2
     product: str
     reference: Period
     character: CharacterSettings
-
-    @property
-    def name(self) -> str:
-        return f"enso/observed/{self.product}"
 
     def reads(self) -> list[Read]:
         return [
@@ -59,14 +56,11 @@ class ObservedSamples(Job):
 class ModelCharacter(Job):
     """The nonlinearity and SST trends of one historical run."""
 
+    name_format = "enso/character/{model}"
     version = 2
     model: str
     historical: str
     settings: CharacterSettings
-
-    @property
-    def name(self) -> str:
-        return f"enso/character/{self.model}"
 
     def reads(self) -> list[Read]:
         years = self.settings.years
@@ -79,15 +73,12 @@ class ModelCharacter(Job):
 
 
 class ModelSamples(Job):
+    name_format = "enso/samples/{model}"
     model: str
     runs: dict[str, dict[str, str]]
     """For each member, the dataset of each experiment."""
     control: str | None
     reference: Period
-
-    @property
-    def name(self) -> str:
-        return f"enso/samples/{self.model}"
 
     def reads(self) -> list[Read]:
         return [

@@ -5,7 +5,7 @@ import xarray as xr
 
 from tradewind.enso.report.reading import by_weight, settings_of
 from tradewind.plotting import style
-from tradewind.plotting.builder import NEWER, FigureBuilder
+from tradewind.plotting.builder import FigureBuilder
 from tradewind.plotting.formatting import number, span
 from tradewind.plotting.style import BLACK, BLUE, RED
 
@@ -27,10 +27,7 @@ def fidelity(result: xr.Dataset) -> FigureBuilder:
         sheet.vacant("b", titles[1], " and ".join(absent))
     else:
         _against_skill(sheet, "b", titles[1], result, "bjerknes", "RMS error of the terms (year⁻¹)")
-    if "principal_components" in result:
-        _components(sheet, result)
-    else:
-        sheet.vacant("c", "Nonlinearity", NEWER)
+    _components(sheet, result)
     across = "Distance of \N{GREEK SMALL LETTER ALPHA} from the observed"
     _against_skill(sheet, "d", "Skill against nonlinearity bias", result, "nonlinearity", across)
     if result.model.size > 2:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from tradewind.enso.report.reading import group_name, settings_of
 from tradewind.plotting import style
-from tradewind.plotting.builder import NEWER, FigureBuilder
+from tradewind.plotting.builder import FigureBuilder
 from tradewind.plotting.formatting import number, scenario, window
 from tradewind.plotting.maps import Scale
 from tradewind.plotting.style import BLACK, BLUE, GREEN, GREY, RED
@@ -30,10 +30,7 @@ def projection(result: xr.Dataset) -> FigureBuilder:
     ax.legend(loc="upper right", borderaxespad=0.2)
 
     _turn(sheet.panel("c", f"Relative to {window(present)}"), own.sel(year=slice(present, None)))
-    if "box_sst" in result:
-        _plane(sheet.panel("d", "Dependence on the mean state"), own, present, settings.horizon)
-    else:
-        sheet.vacant("d", "Dependence on the mean state", NEWER)
+    _plane(sheet.panel("d", "Dependence on the mean state"), own, present, settings.horizon)
     sheet.explain(
         f"{result.attrs['caveats']} The network's spread in (b) is over patterns and years alone, "
         "and is no uncertainty."

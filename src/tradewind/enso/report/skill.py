@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from tradewind.enso.model_as_truth import LAST_HISTORICAL_YEAR
 from tradewind.enso.report.reading import by_weight, settings_of
 from tradewind.plotting import style
-from tradewind.plotting.builder import NEWER, FigureBuilder, MissingInputError
+from tradewind.plotting.builder import FigureBuilder, MissingInputError
 from tradewind.plotting.formatting import number, scenario
 from tradewind.plotting.style import BLACK, BLUE, GREY, RED
 
@@ -42,11 +42,8 @@ def on_observations(result: xr.Dataset) -> FigureBuilder:
         return (series - series.mean("year")) / series.std("year")
 
     style.members(ax, standard(shared), "product", BLACK, "Observed")
-    if "estimated_by_network" in result:
-        label = f"{names[0]} network, r = {number(observed[0])}"
-        style.members(ax, standard(own.estimated_by_network[{"network": 0}]), "product", RED, label)
-    else:
-        sheet.omit("the best network's estimate", NEWER)
+    label = f"{names[0]} network, r = {number(observed[0])}"
+    style.members(ax, standard(own.estimated_by_network[{"network": 0}]), "product", RED, label)
     label = f"Weighted network, r = {number(result.constrained_correlation.mean())}"
     weighted = standard(result.estimated_amplitude).mean("product")
     ax.plot(shared.year, weighted, "--", color=BLUE, label=label)
@@ -73,13 +70,8 @@ def model_as_truth(result: xr.Dataset) -> FigureBuilder:
     if not names:
         raise MissingInputError("climate models of two institutions or more (`enso.models`)")
     sheet = FigureBuilder(result, "ab;cc", 5.2, width_ratios=(3, 1))
-    titles = f"{names[0]} as the truth", "Future error"
-    if "truth_estimate" in result:
-        axes = (sheet.panel(letter, title) for letter, title in zip("ab", titles, strict=True))
-        _one_truth(scores.sel(model=names[0]), *axes)
-    else:
-        for letter, title in zip("ab", titles, strict=True):
-            sheet.vacant(letter, title, NEWER)
+    series = sheet.panel("a", f"{names[0]} as the truth")
+    _one_truth(scores.sel(model=names[0]), series, sheet.panel("b", "Future error"))
 
     ax, places = sheet.panel("c", "Each model as the truth"), np.arange(len(names))
     left_out, kept = (result.sel(model=names, variant=v) for v in ("left_out", "paper"))

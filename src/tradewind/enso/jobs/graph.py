@@ -1,0 +1,122 @@
+"""The ENSO study's part of the graph."""
+
+from tradewind.cmip6 import Inventory, Request, Run
+from tradewind.engine.job import Job
+from tradewind.engine.spec import Available
+from tradewind.enso.jobs.networks import POOLED, Baselines, Emulate, ModelAsTruth, Occlude, Train
+from tradewind.enso.jobs.oceans import ocean_jobs
+from tradewind.enso.jobs.release import EnsoRelease
+from tradewind.enso.jobs.samples import ModelCharacter, ModelSamples, ObservedSamples
+from tradewind.enso.settings import EnsoSettings
+from tradewind.errors import TradewindError
+
+
+def build_jobs(settings: EnsoSettings, available: Available) -> list[Job]:
+    models, found = settings.models, available.find_runs(_request(settings))
+    samples = [_samples(model, settings, found, available) for model in models]
+    oceans, notes = ocean_jobs(settings, available.datasets)
+    labels = tuple(ocean.label for ocean in oceans)
+    release = EnsoRelease(settings=settings, oceans=labels, ocean_notes=tuple(notes))
+    validation = {job.model: list(job.runs)[1] for job in samples}
+    occluded = models if settings.occlusion.windows else ()
+
+    def train(label: str, sources: list[ModelSamples], stride: int = 1) -> Train:
+        return Train(
+            label=label,
+            validation={job.model: validation[job.model] for job in sources},
+            network=settings.network,
+            stride=stride,
+            stop_on=settings.observations if settings.stop_on == "observations" else (),
+            runs=sum(len(runs) for job in sources for runs in job.runs.values()),
+        )
+
+    return [
+        *(
+            ObservedSamples(product=p, reference=settings.reference, character=settings.character)
+            for p in settings.observations
+        ),
+        *samples,
+        *(
+            ModelCharacter(
+                model=job.model,
+                historical=next(iter(job.runs.values()))["historical"],
+                settings=settings.character,
+            )
+            for job in samples
+        ),
+        *(train(job.model, [job]) for job in samples),
+        *[train(POOLED, samples, settings.pooled_stride)] * release.pooled,
+        *(Baselines(model=model, validation=validation[model]) for model in models),
+        *(Emulate(network=model, models=models) for model in models),
+        *(
+            Occlude(model=model, scenario=settings.headline_scenario, settings=settings.occlusion)
+            for model in occluded
+        ),
+        ModelAsTruth(
+            models=models,
+            institutions=settings.institutions,
+            horizon=settings.horizon,
+            level=settings.level,
+        ),
+        *oceans,
+        release,
+    ]
+
+
+def _request(settings: EnsoSettings) -> Request:
+    experiments: dict[str, tuple[int, int] | None] = {"historical": settings.reference}
+    for scenario in settings.scenarios:
+        last = settings.horizon if scenario == settings.headline_scenario else 2100
+        experiments[scenario] = (2015, last)
+    if settings.control:
+        experiments["piControl"] = None
+    return Request(settings.models, experiments, (settings.variable,), settings.members)
+
+
+def _samples(
+    model: str, settings: EnsoSettings, found: Inventory, available: Available
+) -> ModelSamples:
+    variable, headline = settings.variable, settings.headline_scenario
+
+    def dataset(experiment: str, member: str) -> str:
+        return available.add_ingest(
+            found.ingest(Run(model, experiment, member, variable), "pacific")
+        )
+
+    members_of: dict[str, list[str]] = {
+        name: found.members(model, name, variable) for name in settings.scenarios
+    }
+    members = found.members(model, "historical", variable)
+    members = sorted(members, key=lambda m: m not in members_of[headline])[: settings.members]
+    if len(members) < 2:
+        reasons = (note for note in found.left_out if note.startswith(f"{model}/historical/"))
+        raise TradewindError(
+            f"{model} has {len(members)} historical member(s) with {variable}, and needs two: one "
+            "to train and one to validate. Add its files under `cmip6`, or drop the model."
+            + "".join(f" {note}." for note in reasons)
+        )
+    if members[0] not in members_of[headline]:
+        raise TradewindError(
+            f"{model} has no {headline} run of {variable} that continues a historical member. "
+            "Add its files under `cmip6`, or drop the model."
+        )
+    runs = {
+        member: {
+            experiment: dataset(experiment, member)
+            for experiment in ("historical", *sorted(settings.scenarios))
+            if experiment == "historical" or member in members_of[experiment]
+        }
+        for member in members
+    }
+    control = found.members(model, "piControl", variable) if settings.control else []
+    found.left_out += [
+        f"{model} {experiment}: no member that is used has it"
+        for experiment in (*settings.scenarios, *["piControl"] * (settings.control and not control))
+        if not any(experiment in datasets for datasets in runs.values())
+    ]
+    return ModelSamples(
+        model=model,
+        runs=runs,
+        control=dataset("piControl", control[0]) if control else None,
+        reference=settings.reference,
+    )
