@@ -1,1 +1,1 @@
-"""The constrained projection of ENSO amplitude."""
+"""The observation-constrained projection of ENSO amplitude, after Zhu et al. (2025)."""

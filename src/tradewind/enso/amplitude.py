@@ -9,18 +9,39 @@ from tradewind.climate.calendars import month_numbers
 
 
 def amplitude(nino34: xr.DataArray) -> xr.DataArray:
-    """The standard deviation in K over each 30 complete calendar years of a monthly index.
+    """Compute the standard deviation of a monthly index in each 30-year window.
 
     Each window's own monthly climatology and linear trend are removed, so a window depends on no
-    month outside it.
+    month outside it. Only complete calendar years count.
+
+    Parameters
+    ----------
+    nino34
+        Monthly Nino3.4 SST (time), in degC or K.
+
+    Returns
+    -------
+    The amplitude (year) in K. `year` is the last year of the window.
+
+    Raises
+    ------
+    TradewindError
+        If the record has fewer than 30 complete years, or skips a year.
+
+    Notes
+    -----
+    The variance divides by the 360 months of the window. For a steady ENSO, the amplitude still
+    varies between windows by chance; `uncertainty.sampling_variance` estimates by how much.
     """
     year = month_numbers(nino34) // 12
     years, months = np.unique(year, return_counts=True)
     labels = windows.last_years(years[months == 12])
     table = nino34.values[np.isin(year, years[months == 12])].astype(float).reshape(-1, 12)
+    # The shape is (window, calendar month, year), so the mean over years is the climatology.
     anomaly = sliding_window_view(table, windows.LENGTH, axis=0)
     anomaly = anomaly - anomaly.mean(axis=-1, keepdims=True)
     time = np.arange(windows.LENGTH) - (windows.LENGTH - 1) / 2
+    # One slope per window: the mean of the twelve calendar months' least-squares slopes.
     trend = (anomaly @ time).mean(axis=1) / (time @ time)
     values = (anomaly - trend[:, None, None] * time).std(axis=(1, 2))
     attrs = {"long_name": "standard deviation of detrended Nino3.4 anomalies", "units": "K"}

@@ -1,4 +1,4 @@
-"""The central and far-eastern equatorial Pacific, and a few numbers that sum up a mean state."""
+"""The central and far-eastern equatorial Pacific boxes, and summary features of a mean state."""
 
 import numpy as np
 import xarray as xr
@@ -11,7 +11,17 @@ BOXES = (Box("central", -5, 5, 160, 220), Box("eastern", -5, 5, 240, 265))
 
 
 def box_weights(maps: xr.DataArray) -> xr.DataArray:
-    """Each cell's share (box, lat, lon) of each box's area."""
+    """Compute each cell's share of the area of each box.
+
+    Parameters
+    ----------
+    maps
+        Any array with the coordinates `lat` and `lon`. Only its grid is used.
+
+    Returns
+    -------
+    Weights (box, lat, lon) that sum to 1 over each box.
+    """
     grid = Grid.of(maps)
     areas = np.stack([grid.areas * box.contains(grid) for box in BOXES])
     coords = {"box": [box.name for box in BOXES], "lat": maps.lat, "lon": maps.lon}
@@ -19,18 +29,49 @@ def box_weights(maps: xr.DataArray) -> xr.DataArray:
 
 
 def box_means(maps: xr.DataArray) -> xr.DataArray:
-    """The mean over each `box`. It is missing where a map is."""
+    """Average maps over the central and the eastern box, weighting by area.
+
+    Parameters
+    ----------
+    maps
+        Maps (..., lat, lon). Missing cells are skipped.
+
+    Returns
+    -------
+    The means (..., box), which are missing where a box has no data.
+    """
     return maps.weighted(box_weights(maps)).mean(("lat", "lon"))
 
 
 def trends(sst: xr.DataArray) -> xr.DataArray:
-    """The least-squares trend of each box's annual means, in K a century."""
+    """Fit a least-squares trend to the annual mean SST of each box.
+
+    Parameters
+    ----------
+    sst
+        Monthly SST (time, lat, lon), in degC.
+
+    Returns
+    -------
+    The trend (box) in K per century.
+    """
     annual = box_means(annual_means(sst))
     return 100 * xr.cov(annual, annual.year, "year", ddof=0) / annual.year.var()
 
 
 def features(states: xr.DataArray) -> xr.DataArray:
-    """Five numbers in K along `feature`, by which a mean state is compared with the training's."""
+    """Summarise each mean state by five numbers, to compare it with the training samples.
+
+    Parameters
+    ----------
+    states
+        Mean states (..., lat, lon), in K.
+
+    Returns
+    -------
+    Values (feature, ...) in K: the `central` and `eastern` box means, their `gradient` (eastern
+    minus central), and the unweighted `mean` and standard deviation (`contrast`) of all cells.
+    """
     central, eastern = (part.drop_vars("box") for part in box_means(states).transpose("box", ...))
     found = {
         "central": central,
@@ -43,13 +84,36 @@ def features(states: xr.DataArray) -> xr.DataArray:
 
 
 def training_range(states: xr.DataArray) -> xr.Dataset:
-    """The extremes of each feature over `sample`."""
+    """Find the range of each of the `features` over the training samples.
+
+    Parameters
+    ----------
+    states
+        Mean states (sample, lat, lon), in K.
+
+    Returns
+    -------
+    `training_low` and `training_high` (feature), in K.
+    """
     seen = features(states)
     return xr.Dataset({"training_low": seen.min("sample"), "training_high": seen.max("sample")})
 
 
 def outside_training(found: xr.DataArray, networks: xr.Dataset) -> xr.DataArray:
-    """1 where networks with most of the weight never saw such features, else 0 or missing."""
+    """Flag the mean states on which the weighted network has to extrapolate.
+
+    Parameters
+    ----------
+    found
+        The `features` (feature, ...) of the mean states.
+    networks
+        Each network's `weight`, and its `training_range`.
+
+    Returns
+    -------
+    1 where networks with more than half of the weight have some feature outside their training
+    range, otherwise 0. It is missing where there is no mean state.
+    """
     slack = 1e-3  # K, for rounding
     beyond = (found < networks.training_low - slack) | (found > networks.training_high + slack)
     share = (beyond.any("feature") * networks.weight).sum("network")

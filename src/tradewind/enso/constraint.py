@@ -7,30 +7,55 @@ from tradewind.errors import TradewindError
 
 
 def weights(correlation: xr.DataArray) -> xr.DataArray:
-    """The paper's Bayesian weights along `network`, in proportion to exp(r - 1)."""
+    """Compute the networks' Bayesian weights, in proportion to exp(r - 1).
+
+    This is equation 6 of Zhu et al. (2025). As r lies between -1 and 1, no network can get more
+    than e^2 (about 7.4) times the weight of another.
+
+    Parameters
+    ----------
+    correlation
+        Each network's correlation r with the observed amplitude (network, ...).
+
+    Returns
+    -------
+    Weights of the same shape, which sum to 1 along `network`.
+
+    Raises
+    ------
+    TradewindError
+        If a correlation is missing, because a network's output is constant.
+    """
     if correlation.isnull().any():
         raise TradewindError(
             "a network's output does not vary over the observed windows, so it has no weight. "
-            "Train it for longer."
+            "Train it for longer: raise `enso.network.max_epochs`."
         )
     likelihood = xr.apply_ufunc(np.exp, correlation - 1)
     return likelihood / likelihood.sum("network")
 
 
 def weigh(observed: xr.DataArray, estimated: xr.DataArray) -> xr.Dataset:
-    """Skill, weights and anchors, from the windows that all products hold.
+    """Score, weight and anchor the networks, on the windows that all products hold.
 
     Parameters
     ----------
     observed
-        Amplitude (product, year).
+        The observed amplitude (product, year), in K.
     estimated
-        Each network on the observed mean states (network, product, year).
+        Each network's amplitude for the observed mean states (network, product, year), in K.
+
+    Returns
+    -------
+    `weight` and `network_offset` (network); the weighted network's `estimated_amplitude` and
+    `anchor_offset`; `effective_models`; `observed_amplitude`; and the correlations with it of each
+    network, of the weighted network and of the equally weighted one.
 
     Notes
     -----
-    One offset for each product gives a network that product's mean amplitude. Projections use the
-    mean of these offsets.
+    Anchoring adds one offset for each product, which gives a network that product's mean amplitude.
+    Projections use the mean of these offsets. The weighted network's correlation is in sample,
+    since the same observations set the weights; `significance` allows for that.
     """
     shared = observed.dropna("year")
     correlation = xr.corr(estimated, shared, "year")
@@ -53,7 +78,17 @@ def weigh(observed: xr.DataArray, estimated: xr.DataArray) -> xr.Dataset:
 
 
 def combine(networks: xr.Dataset, emulated: xr.DataArray, equal: bool = False) -> xr.DataArray:
-    """The mean of the anchored networks' outputs, with the weights of `weigh` or `equal` ones."""
+    """Average the anchored outputs of the networks into the weighted network's amplitude.
+
+    Parameters
+    ----------
+    networks
+        The result of `weigh`.
+    emulated
+        Each network's amplitude (network, ...) before anchoring, in K.
+    equal
+        Whether to weight all networks equally, instead of by the observations.
+    """
     anchored = emulated + networks.network_offset
     if equal:
         return anchored.mean("network", skipna=False)
@@ -61,16 +96,22 @@ def combine(networks: xr.Dataset, emulated: xr.DataArray, equal: bool = False) -
 
 
 def constrain(networks: xr.Dataset, emulated: xr.DataArray, raw: xr.DataArray) -> xr.Dataset:
-    """The weighted network's amplitude for each model's warming pattern, beside the model's own.
+    """Project amplitude with the weighted network on each model's warming pattern.
 
     Parameters
     ----------
     networks
         The result of `weigh`.
     emulated
-        Each network on each model's mean states (network, scenario, model, year).
+        Each network's amplitude for each model's mean states (network, scenario, model, year), in
+        K.
     raw
-        The models' own amplitude (scenario, model, year).
+        The models' own amplitude (scenario, model, year), in K.
+
+    Returns
+    -------
+    The constrained and the raw amplitude in K: for each model, and as the mean and standard
+    deviation across models. `projection_equal_weights` is the mean with equal weights.
     """
     by_model = combine(networks, emulated)
     projection, spread = across_models(by_model)
@@ -89,9 +130,19 @@ def constrain(networks: xr.Dataset, emulated: xr.DataArray, raw: xr.DataArray) -
 
 
 def across_models(series: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
-    """Mean and standard deviation, in the years that all of a scenario's models reach.
+    """Compute the mean and the sample standard deviation across models.
 
-    A mean over whichever models remain would jump where one of them ends.
+    Both are missing in the years that only some of a scenario's models reach, because a mean over
+    the remaining models would jump where one of them ends.
+
+    Parameters
+    ----------
+    series
+        Values (model, year, ...). A model without any value in a scenario is ignored there.
+
+    Returns
+    -------
+    The mean and the standard deviation (year, ...). The latter needs two models.
     """
     count = series.count("model")
     count = count.where((count == series.notnull().any("year").sum("model")) & (count > 0))
@@ -101,9 +152,20 @@ def across_models(series: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
 
 
 def rank(networks: xr.Dataset) -> xr.DataArray:
-    """Membership (group, network) of the `best` half by weight, rounded up, and the `remaining`."""
-    place = np.argsort(np.argsort(-networks.weight.values, kind="stable"))
-    best = place < (place.size + 1) // 2
+    """Divide the networks into the `best` half by weight, rounded up, and the `remaining` ones.
+
+    Parameters
+    ----------
+    networks
+        The result of `weigh`.
+
+    Returns
+    -------
+    Boolean membership (group, network).
+    """
+    # The sort is stable, so that equal weights are ranked in the order of the models.
+    position = np.argsort(np.argsort(-networks.weight.values, kind="stable"))
+    best = position < (position.size + 1) // 2
     return xr.DataArray(
         [best, ~best], {"group": ["best", "remaining"], "network": networks.network.values}
     )

@@ -1,4 +1,4 @@
-"""Applying an ensemble to mean states, and how well it does on the validation member."""
+"""Applying an ensemble to mean states, and scoring it on the validation member."""
 
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,21 @@ if TYPE_CHECKING:
 
 
 def estimate(ensemble: "Ensemble", states: xr.DataArray, device: str = "cpu") -> xr.DataArray:
-    """The learners' mean for each map, and missing where there is no map."""
+    """Estimate ENSO amplitude from mean states, as the mean of an ensemble's learners.
+
+    Parameters
+    ----------
+    ensemble
+        The trained networks.
+    states
+        Mean states (..., lat, lon), in K. Each map must be either complete or entirely missing.
+    device
+        Where the networks run, as in the `device` setting.
+
+    Returns
+    -------
+    The amplitude (...) in K, which is missing where the map is.
+    """
     states = states.transpose(..., "lat", "lon")
     result = states.isel(lat=0, lon=0, drop=True).astype(float)
     present = result.notnull().values
@@ -21,26 +35,62 @@ def estimate(ensemble: "Ensemble", states: xr.DataArray, device: str = "cpu") ->
 
 
 def validation_skill(estimated: xr.DataArray, actual: xr.DataArray) -> xr.Dataset:
-    """Correlation and error over `sample`, and the part of the error that is not sampling noise."""
+    """Score estimates of amplitude on validation samples.
+
+    Parameters
+    ----------
+    estimated
+        The estimated amplitude (sample, ...), in K.
+    actual
+        The true amplitude (sample) in K, with the coordinates and the order of `samples.stack`.
+
+    Returns
+    -------
+    `validation_correlation`, and `validation_rmse` and `emulator_error` in K.
+
+    Notes
+    -----
+    Even a perfect emulator cannot predict the sampling noise of a window's amplitude, so
+
+        emulator_error = sqrt(max(mean square error - sampling variance, 0))
+    """
     error = estimated - actual
     year, run = actual.year.values, actual.experiment.values
+    # Runs are stacked end to end, so keep only the pairs of windows that lie in one run.
     first = np.flatnonzero((year[LAG:] - year[:-LAG] == LAG) & (run[LAG:] == run[:-LAG]))
     steps = error.variable.isel(sample=first + LAG) - error.variable.isel(sample=first)
     square = (error**2).mean("sample")
+    noise = sampling_variance(xr.DataArray(steps), "sample")
     return xr.Dataset(
         {
             "validation_correlation": xr.corr(estimated, actual, "sample"),
             "validation_rmse": square**0.5,
-            "emulator_error": (square - sampling_variance(xr.DataArray(steps), "sample")).clip(0)
-            ** 0.5,
+            "emulator_error": (square - noise).clip(0) ** 0.5,
         }
     )
 
 
 def learner_curve(outputs: np.ndarray, actual: np.ndarray) -> xr.DataArray:
-    """The error of the mean of 1, 2, ... of the learners in `outputs` (learner, sample).
+    """Compute the error of the ensemble mean as a function of the number of learners.
 
-    It is the root of the mean square over every possible choice of that many learners.
+    Parameters
+    ----------
+    outputs
+        Each learner's amplitude (learner, sample), in K.
+    actual
+        The true amplitude (sample), in K.
+
+    Returns
+    -------
+    The root-mean-square error (learners) in K, for 1 to all N learners.
+
+    Notes
+    -----
+    The mean square is over every possible choice of k learners. It has the closed form
+
+        MSE(k) = MSE(N) + s^2 (1/k - 1/N)
+
+    where s^2 is the sample variance between learners, averaged over samples.
     """
     total = len(outputs)
     count = np.arange(1, total + 1)

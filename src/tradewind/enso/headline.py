@@ -1,4 +1,4 @@
-"""The sentences that a release leads with."""
+"""The headline of a release, and the caveats that go with it."""
 
 import xarray as xr
 
@@ -8,21 +8,36 @@ from tradewind.errors import TradewindError
 
 
 def headline(result: xr.Dataset, present: int, settings: EnsoSettings) -> str:
-    """The interval at the horizon, and every reason to distrust it."""
+    """State the projection and its interval at the horizon, followed by every caveat.
+
+    Parameters
+    ----------
+    result
+        The variables of the release.
+    present
+        The last year of the last observed window, from which the change is measured.
+    settings
+        The study's settings, which give the scenario, the horizon and the interval's level.
+
+    Raises
+    ------
+    TradewindError
+        If some model's run does not hold both windows.
+    """
     scenario, horizon = settings.headline_scenario, settings.horizon
     if result.change.sel(scenario=scenario).isnull():
         raise TradewindError(
             f"not every model's {scenario} run holds the windows that end in {present} and "
             f"{horizon}. Lower `enso.horizon`."
         )
-    own = result.sel(scenario=scenario, year=horizon)
+    final = result.sel(scenario=scenario, year=horizon)
     sentences = [
-        f"ENSO amplitude under {scenario} in {_window(horizon)}: {own.projection:.2f} K "
-        f"({settings.level:.0%} predictive interval {own.projection_lower:.2f} to "
-        f"{own.projection_upper:.2f} K), {own.relative_change:+.0%} from {_window(present)}.",
+        f"ENSO amplitude under {scenario} in {_window(horizon)}: {final.projection:.2f} K "
+        f"({settings.level:.0%} predictive interval {final.projection_lower:.2f} to "
+        f"{final.projection_upper:.2f} K), {final.relative_change:+.0%} from {_window(present)}.",
         caveats(result, settings),
     ]
-    if outside := int(own.outside_training_range.sum()):
+    if outside := int(final.outside_training_range.sum()):
         sentences.append(
             f"{outside} of {result.model.size} warming patterns lie outside the training range."
         )
@@ -30,7 +45,15 @@ def headline(result: xr.Dataset, present: int, settings: EnsoSettings) -> str:
 
 
 def caveats(result: xr.Dataset, settings: EnsoSettings) -> str:
-    """What holds for any use of the release's networks."""
+    """State whether the networks have skill, and the other limits of any use of them.
+
+    Parameters
+    ----------
+    result
+        The variables of the release.
+    settings
+        The settings that the release was made with.
+    """
     sentences = [_verdict(result, settings)]
     if result.model.size == 1:
         sentences.append("With one model, the interval omits all disagreement between models.")
@@ -40,7 +63,7 @@ def caveats(result: xr.Dataset, settings: EnsoSettings) -> str:
 
 
 def _verdict(result: xr.Dataset, settings: EnsoSettings) -> str:
-    """Whether the observations support the networks."""
+    """Say whether the observations support the networks."""
     correlation = f"r = {result.constrained_correlation.mean():.2f}"
     if settings.stop_on == "observations":
         return (

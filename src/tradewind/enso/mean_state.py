@@ -1,4 +1,4 @@
-"""The networks' input: the 30-year mean SST of the tropical Pacific, less a reference mean."""
+"""The networks' input: the 30-year mean SST of the tropical Pacific, minus a reference mean."""
 
 from functools import cache
 
@@ -13,28 +13,77 @@ from tradewind.climate.land import is_atlantic, is_ocean
 from tradewind.errors import TradewindError
 
 COVERAGE = 0.9
-"""The share of the basin that a record must hold. Coasts differ between sources."""
+"""The share of the basin that a record must hold. It is below 1 because coastlines differ."""
 
 
 @cache
 def basin() -> np.ndarray:
-    """The one mask of all sources: the Pacific grid's ocean cells west of the Americas."""
+    """Return the mask (lat, lon) of the Pacific grid's ocean cells west of the Americas.
+
+    All sources share this mask, so that a network sees the same coastline in each.
+    """
     return is_ocean(PACIFIC) & ~is_atlantic(*PACIFIC.points)
 
 
 def reference_mean(sst: xr.DataArray, reference: Years) -> xr.DataArray:
-    """The mean over the reference period, which the monthly record must hold whole."""
+    """Average SST over the reference period.
+
+    Parameters
+    ----------
+    sst
+        Monthly SST (time, lat, lon).
+    reference
+        The first and last year of the period.
+
+    Returns
+    -------
+    One map (lat, lon) in the units of `sst`. A cell with a gap in the period is missing.
+
+    Raises
+    ------
+    TradewindError
+        If the record lacks a month of the period.
+    """
     require_years(month_numbers(sst), reference, "the reference period")
     return annual_means(sst).sel(year=slice(*reference)).astype(float).mean("year", skipna=False)
 
 
 def mean_state(sst: xr.DataArray, reference: xr.DataArray) -> xr.DataArray:
-    """Each window's mean less `reference`, in K on the Pacific grid, and 0 outside the basin."""
+    """Compute the mean SST of each 30-year window, minus the reference mean.
+
+    Parameters
+    ----------
+    sst
+        Monthly SST (time, lat, lon) on the Pacific grid, in degC.
+    reference
+        The result of `reference_mean`.
+
+    Returns
+    -------
+    Maps (year, lat, lon) in K, as `on_basin` gives them. `year` is the window's last.
+    """
     return on_basin(windows.running_mean(annual_means(sst)) - reference)
 
 
 def on_basin(state: xr.DataArray) -> xr.DataArray:
-    """Maps as the networks take them. A cell that they lack takes its nearest neighbour's value."""
+    """Prepare maps for the networks: fill the gaps in the basin, and set other cells to zero.
+
+    A cell that is missing in any map takes its nearest neighbour's value in all of them.
+
+    Parameters
+    ----------
+    state
+        Maps (..., lat, lon) of warming on the Pacific grid, in K.
+
+    Returns
+    -------
+    The maps as float32, named `mean_state`, with no missing value.
+
+    Raises
+    ------
+    TradewindError
+        If the maps cover less than `COVERAGE` of the basin.
+    """
     state = state.transpose(..., "lat", "lon")
     known = basin() & state.notnull().all(state.dims[:-2]).values
     if (share := known.sum() / basin().sum()) < COVERAGE:
@@ -42,6 +91,7 @@ def on_basin(state: xr.DataArray) -> xr.DataArray:
             f"the record covers only {share:.0%} of the tropical Pacific. "
             "Give SST for 24.5S-24.5N, 120.5E-75.5W."
         )
+    # The index of the nearest cell with data, which for such a cell is its own.
     rows, columns = distance_transform_edt(~known, return_distances=False, return_indices=True)
     values = np.where(basin(), state.values[..., rows, columns], 0).astype(np.float32)
     return state.copy(data=values).rename("mean_state").drop_attrs(deep=False)

@@ -9,13 +9,30 @@ from tradewind.enso.constraint import across_models, combine
 from tradewind.errors import TradewindError
 
 LAG = 5
-"""Years between the windows compared: longer than ENSO's memory, shorter than the climate's."""
+"""Years between two compared windows: longer than ENSO's memory, but too short for a trend."""
 
 
 def sampling_variance(steps: xr.DataArray, dim: str) -> xr.DataArray:
-    """The variance that chance gives a window's amplitude, from its changes over `LAG` years.
+    """Estimate the variance that chance alone gives a 30-year window's amplitude.
 
-    Such a change exchanges `LAG` of a window's years for others, and slow errors cancel in it.
+    Parameters
+    ----------
+    steps
+        Changes in amplitude, or in its error, between windows `LAG` years apart, in K.
+    dim
+        The dimension to average over.
+
+    Returns
+    -------
+    The variance in K^2.
+
+    Notes
+    -----
+    Such a change exchanges `LAG` of a window's years for others, and slow errors cancel in it:
+
+        variance = mean(steps^2) * 30 / (2 * LAG)
+
+    This takes blocks of `LAG` years to be independent of one another.
     """
     return (steps**2).mean(dim) * windows.LENGTH / (2 * LAG)
 
@@ -23,14 +40,28 @@ def sampling_variance(steps: xr.DataArray, dim: str) -> xr.DataArray:
 def calibrate(
     networks: xr.Dataset, skill: xr.Dataset, emulated: xr.DataArray, raw: xr.DataArray
 ) -> xr.Dataset:
-    """Add to the result of `weigh` all that `predict` needs.
+    """Measure the parameters of the predictive interval, which `predict` needs.
 
     Parameters
     ----------
+    networks
+        The result of `weigh`.
     skill
         Each network's `validation_skill`.
     emulated, raw
         As for `constrain`, in the future windows up to the horizon.
+
+    Returns
+    -------
+    `networks` and `skill` together, with three more variables. `plausibility` (network) is the
+    weight when every non-overlapping observed window counts. `relative_variability` is the sampling
+    noise as a fraction of amplitude. `disagreement_scale` is the factor on the variance between
+    networks, and is missing for one network.
+
+    Raises
+    ------
+    TradewindError
+        If the products share fewer than `2 * LAG` windows.
     """
     observed = networks.observed_amplitude.dropna("year")
     if observed.year.size < 2 * LAG:
@@ -38,95 +69,116 @@ def calibrate(
             f"the observations share {observed.year.size} windows, and {2 * LAG} are needed to "
             "measure their variability. Give longer records."
         )
-    steps, followed = (x - x.shift(year=LAG) for x in (observed, networks.estimated_amplitude))
+    steps, estimated_steps = (
+        x - x.shift(year=LAG) for x in (observed, networks.estimated_amplitude)
+    )
     # Averaging damps the networks' response, so what they explain is removed at its best scale.
-    unexplained = 1 - xr.corr(steps, followed, "year").clip(0) ** 2
+    unexplained = 1 - xr.corr(steps, estimated_steps, "year").clip(0) ** 2
     variance = (sampling_variance(steps, "year") * unexplained).mean("product")
-    separate = (observed.year.size + windows.LENGTH - 1) / windows.LENGTH
-    # The paper's likelihood is that of one window. The record holds `separate` of them.
-    likelihood = (networks.weight / networks.weight.max()) ** separate
+    independent = (observed.year.size + windows.LENGTH - 1) / windows.LENGTH
+    # The paper's likelihood is for one window, but the record holds several that do not overlap.
+    likelihood = (networks.weight / networks.weight.max()) ** independent
     networks = networks.assign(skill).assign(
         plausibility=likelihood / likelihood.sum(),
-        # The anchor is the mean of the same noise over the record.
-        relative_variability=(variance * (1 + 1 / separate)) ** 0.5 / observed.mean(),
+        # The anchor is a mean of the same noise over the record, which adds 1 / independent.
+        relative_variability=(variance * (1 + 1 / independent)) ** 0.5 / observed.mean(),
     )
     return networks.assign(disagreement_scale=_disagreement_scale(networks, emulated, raw))
 
 
 def _disagreement_scale(networks: xr.Dataset, emulated: xr.DataArray, raw: xr.DataArray) -> float:
-    """How much of the variance between networks the models' own amplitudes bear out.
+    """Estimate how much of the variance between networks is real, from the models' amplitudes.
 
-    Networks differ because their models do, and because each errs on unfamiliar patterns; the
-    second kind averages out. So each model is predicted by the other networks, and the error that
-    validation does not explain is compared with the networks' variance on the same patterns.
+    Networks differ because their models do, and because each makes errors on unfamiliar patterns.
+    The second kind averages out. So each model is predicted by the other networks, and the error
+    that validation does not explain is compared with the networks' variance on the same patterns.
     """
-    chance, offset = networks.plausibility, networks.network_offset
-    if chance.size == 1:
+    plausibility, offset = networks.plausibility, networks.network_offset
+    if plausibility.size == 1:
         return np.nan
-    own = {"network": "model"}
-    others = chance * (chance.network != raw.model)
+    as_model = {"network": "model"}
+    # Each model is predicted without its own network.
+    others = plausibility * (plausibility.network != raw.model)
     predicted = xr.dot(emulated + offset, others / others.sum("network"), dim="network")
-    error = (raw + offset.rename(own) - predicted) ** 2 - networks.validation_rmse.rename(own) ** 2
-    scatter = _moments(chance, emulated + offset)[1]
-    found, claimed = (part.weighted(chance.rename(own)).mean() for part in (error, scatter))
-    return max(float(found / claimed.clip(1e-12)), float((chance**2).sum()))
+    error = (raw + offset.rename(as_model) - predicted) ** 2
+    error = error - networks.validation_rmse.rename(as_model) ** 2
+    scatter = _moments(plausibility, emulated + offset)[1]
+    found, claimed = (x.weighted(plausibility.rename(as_model)).mean() for x in (error, scatter))
+    # The floor is the variance of the weighted mean of the networks, if they were independent.
+    return max(float(found / claimed.clip(1e-12)), float((plausibility**2).sum()))
 
 
-def _moments(chance: xr.DataArray, each: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
-    mean = xr.dot(each, chance, dim="network")
-    return mean, xr.dot((each - mean) ** 2, chance, dim="network")
+def _moments(plausibility: xr.DataArray, each: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+    """Return the mean and the variance across networks, weighted by plausibility."""
+    mean = xr.dot(each, plausibility, dim="network")
+    return mean, xr.dot((each - mean) ** 2, plausibility, dim="network")
 
 
 def predict(networks: xr.Dataset, emulated: xr.DataArray, level: float) -> xr.Dataset:
-    """The interval, its standard deviation, and that of each `source`; their squares add up.
+    """Compute the predictive interval of the amplitude, and the spread from each source.
 
     Parameters
     ----------
     networks
         The result of `calibrate`.
     emulated
-        Each network's output. With a dimension `model`, the real warming pattern is taken to be
-        one more draw from those models'. Without it, the pattern is given.
+        Each network's amplitude (network, ...), in K. With a dimension `model`, which needs `year`
+        too, the real warming pattern is taken to be one more draw from those models' patterns.
+        Without it, the pattern is taken as given.
+    level
+        The probability that the interval holds the amplitude, such as 0.9.
+
+    Returns
+    -------
+    `projection`, `projection_lower`, `projection_upper`, `predictive_spread` and
+    `spread_by_source`, all in K. The squares of the sources add up to that of the spread.
 
     Notes
     -----
-    The centre has the paper's weights. The spread about it is that of a real world that behaves
-    as the plausible models do, so weight left on refuted networks counts as disagreement.
+    The interval is projection +/- t * predictive_spread, cut off at zero. Student's t has
+    Welch-Satterthwaite degrees of freedom.
 
-    A source that one model cannot measure is missing, and the interval omits it.
+    The centre uses the paper's weights. The spread about it is that of a real world that behaves as
+    the plausible models do, so weight left on refuted networks counts as disagreement.
+
+    A source that cannot be measured with one model is missing, and the interval omits it. No source
+    covers an error that all the models share.
     """
-    chance = networks.plausibility
+    plausibility = networks.plausibility
     centre = combine(networks, emulated)
-    plausible, scatter = _moments(chance, emulated + networks.network_offset)
+    plausible, scatter = _moments(plausibility, emulated + networks.network_offset)
     pattern, models = 0 * centre, xr.DataArray(1)
     if "model" in emulated.dims:
         models = centre.count("model").clip(1)
         centre, scatter = across_models(centre)[0], across_models(scatter)[0]
         plausible, spread = across_models(plausible)
+        # The variance of one more draw includes the error of the mean of the models.
         pattern = spread**2 * (1 + 1 / models)
     scatter = networks.disagreement_scale * scatter
-    apart = scatter + (plausible - centre) ** 2
-    square = centre**2 + pattern.fillna(0) + apart.fillna(0)
-    emulator = (chance * networks.emulator_error**2).sum() + networks.anchor_offset.var()
+    disagreement = scatter + (plausible - centre) ** 2
+    # Sampling noise is proportional to the amplitude, which is itself uncertain.
+    mean_square = centre**2 + pattern.fillna(0) + disagreement.fillna(0)
+    # The products disagree on the mean amplitude, which makes the anchor uncertain.
+    emulator = (plausibility * networks.emulator_error**2).sum() + networks.anchor_offset.var()
     parts = xr.Dataset(
         {
             "warming_pattern": pattern,
-            "network_disagreement": apart,
+            "network_disagreement": disagreement,
             "emulator_error": emulator + 0 * centre,
-            "internal_variability": networks.relative_variability**2 * square,
+            "internal_variability": networks.relative_variability**2 * mean_square,
         }
     ).to_dataarray("source")
     variance = parts.sum("source", min_count=1)
-    # Welch and Satterthwaite: the parts that are measured across a few models are uncertain too.
-    doubt = pattern.fillna(0) ** 2 / (models - 1).clip(1)
-    doubt = doubt + scatter.fillna(0) ** 2 * (chance**2).sum()
-    freedom = 1 / (doubt / variance**2).clip(1e-6)
-    half = xr.apply_ufunc(stats.t.ppf, (1 + level) / 2, freedom) * variance**0.5
+    # Welch-Satterthwaite degrees of freedom: a variance measured on a few models is uncertain too.
+    variance_error = pattern.fillna(0) ** 2 / (models - 1).clip(1)
+    variance_error = variance_error + scatter.fillna(0) ** 2 * (plausibility**2).sum()
+    freedom = 1 / (variance_error / variance**2).clip(1e-6)
+    half_width = xr.apply_ufunc(stats.t.ppf, (1 + level) / 2, freedom) * variance**0.5
     return xr.Dataset(
         {
             "projection": centre,
-            "projection_lower": (centre - half).clip(0),
-            "projection_upper": centre + half,
+            "projection_lower": (centre - half_width).clip(0),
+            "projection_upper": centre + half_width,
             "predictive_spread": variance**0.5,
             "spread_by_source": parts**0.5,
         }

@@ -1,4 +1,4 @@
-"""Ocean fields on any grid and levels, reduced to the maps that the Bjerknes index reads."""
+"""Reducing ocean fields on any grid and levels to the maps that the Bjerknes index needs."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from tradewind.climate.regridding import regrid
 from tradewind.errors import TradewindError
 
 MIXED_LAYER, SUBSURFACE = 50.0, 75.0
-"""Depths in metres."""
+"""The depth of the mixed layer, and of the water that upwells into it, in metres."""
 METRES_PER_DEGREE = 6.371e6 * np.pi / 180
 GRID = Grid(np.arange(14) - 6.5, np.arange(160) + 120.5)
 
@@ -26,17 +26,32 @@ _UNITS = {
     "stress": dict.fromkeys(("pa", "nm-2", "n/m2"), 1.0),
     "heating": {"wm-2": 1.0},
 }
+"""For each role, the factor to SI of each accepted unit, without spaces or exponent signs."""
 
 
 def upper_ocean(fields: Iterable[tuple[str, xr.DataArray]], isotherm: float = 20) -> xr.Dataset:
-    """Monthly maps on one regular grid, in SI units, from canonical fields taken one at a time.
+    """Reduce ocean fields to monthly maps on one regular grid, in SI units.
 
     Parameters
     ----------
     fields
-        Each with its role: `temperature`, eastward `u`, northward `v` and upward `w` by depth;
-        eastward wind `stress`, and net `heating` of the ocean. Without `w`, it follows from the
-        divergence of `u` and `v`.
+        Monthly fields from the reader, each with its role: `temperature`, eastward `u`, northward
+        `v` and upward `w` by depth; eastward wind `stress`; and net `heating` of the ocean. They
+        are taken one at a time, so a generator keeps memory low. Without `w`, it is derived from
+        the divergence of `u` and `v`.
+    isotherm
+        The temperature in degC whose depth is taken as that of the thermocline.
+
+    Returns
+    -------
+    Maps (time, lat, lon) on `GRID`, one for each role. `temperature` (degC), `u` and `v` are means
+    over the mixed layer, and `w` is at its base. Temperature also gives `subsurface` (degC at 75 m)
+    and `thermocline` (depth in m).
+
+    Raises
+    ------
+    TradewindError
+        If a field's units are unknown, or its levels do not span the depths that are needed.
     """
     maps = {}
     for role, field in fields:
@@ -49,9 +64,10 @@ def upper_ocean(fields: Iterable[tuple[str, xr.DataArray]], isotherm: float = 20
             maps[name] = regrid(reduced.drop_attrs(deep=False), GRID) * _UNITS[role][units]
     ocean = xr.Dataset(dict(zip(maps, xr.align(*maps.values(), join="exact"), strict=True)))
     if "w" not in ocean and "u" in ocean and "v" in ocean:
+        # By continuity, upwelling at the base of the mixed layer balances the divergence in it.
         cosine = np.cos(np.radians(ocean.lat))
-        spreading = ocean.u.differentiate("lon") + (ocean.v * cosine).differentiate("lat")
-        ocean["w"] = MIXED_LAYER * spreading / (METRES_PER_DEGREE * cosine)
+        divergence = ocean.u.differentiate("lon") + (ocean.v * cosine).differentiate("lat")
+        ocean["w"] = MIXED_LAYER * divergence / (METRES_PER_DEGREE * cosine)
     return ocean
 
 
@@ -76,16 +92,21 @@ def _reduce(role: str, field: xr.DataArray, isotherm: float) -> dict[str, xr.Dat
 
 
 def _mean_at(field: xr.DataArray, depths: np.ndarray) -> xr.DataArray:
-    """The mean at these depths of a profile that is linear between levels and even above them."""
+    """Average over `depths` a profile that is linear between levels and constant above them."""
     levels = field.depth.values
+    # Interpolation is linear in the values, so the mean is a fixed weighted sum of the levels.
     shares = np.array([np.interp(depths, levels, unit).mean() for unit in np.eye(levels.size)])
+    # Levels without weight are dropped, or the sea floor below them would make the sum missing.
     used = np.flatnonzero(shares)
     weights = xr.DataArray(shares[used].astype(np.float32), dims="depth")
     return xr.dot(field.isel(depth=used), weights, dim="depth").rename("layer")
 
 
 def _depth_of(field: xr.DataArray, isotherm: float) -> xr.DataArray:
-    """The first crossing from above: the top level if it is colder, missing if there is none."""
+    """Find the depth at which a profile first crosses the isotherm, from above.
+
+    It is the top level's depth if that level is already colder, and missing if no level is.
+    """
     values, levels = field.transpose("depth", ...).values, field.depth.values
     colder = values < isotherm
     below = colder.argmax(axis=0)
