@@ -1,4 +1,4 @@
-"""`tradewind enso`."""
+"""The `tradewind enso` commands. Each imports its work late, which keeps `--help` fast."""
 
 import json
 
@@ -9,7 +9,7 @@ from tradewind.cli_support import options
 
 @click.group()
 def enso() -> None:
-    """ENSO statistics of your own SST files."""
+    """Compute ENSO statistics and projections from your own SST files."""
 
 
 @enso.command()
@@ -18,7 +18,7 @@ def enso() -> None:
 @options.output
 @options.plot
 def amplitude(files: tuple[str, ...], variable: str | None, output: str, plot: str | None) -> None:
-    """Write amplitude(year): the 30-year standard deviation of Nino3.4, by last year."""
+    """Write the 30-year standard deviation of Nino3.4, by the last year of each window."""
     from tradewind.cli_support.output import draw, replacing, write
     from tradewind.enso.api.statistics import enso_amplitude
 
@@ -36,7 +36,7 @@ def amplitude(files: tuple[str, ...], variable: str | None, output: str, plot: s
     type=int,
     nargs=2,
     metavar="FIRST LAST",
-    help="Years of the first and last December. By default every complete winter.",
+    help="Years of the first and last December. By default, every complete winter is used.",
 )
 @options.as_json
 @options.plot
@@ -69,7 +69,9 @@ def events(
 @enso.command()
 @options.files
 @options.variable
-@click.option("--root", required=True, metavar="URL", help="Where the `enso` release is.")
+@click.option(
+    "--root", required=True, metavar="URL", help="The root that holds the `enso` release."
+)
 @options.output
 @options.plot
 def project(
@@ -77,8 +79,8 @@ def project(
 ) -> None:
     """Write the released ensemble's amplitude for your own model run or warming pattern.
 
-    A run is monthly SST that holds the release's reference period. A pattern is one map of the
-    warming in K since that period.
+    A run is monthly or daily SST that covers the release's reference period. A pattern is one map
+    of the warming in K since that period.
     """
     from tradewind.cli_support.output import draw, replacing, write
     from tradewind.enso.api.projection import enso_project

@@ -1,4 +1,4 @@
-"""What `--plot` draws for the `tradewind enso` commands."""
+"""The figures that `--plot` draws for the `tradewind enso` commands."""
 
 import xarray as xr
 
@@ -8,33 +8,33 @@ from tradewind.plotting.style import BLACK, BLUE, GREY, RED
 
 
 def _amplitude(result: xr.Dataset) -> FigureBuilder:
-    sheet = FigureBuilder(result, "a", 3)
-    ax = sheet.panel("a", "Standard deviation of Niño3.4")
+    builder = FigureBuilder(result, "a", 3)
+    ax = builder.panel("a", "Standard deviation of Niño3.4")
     ax.plot(result.year, result.amplitude, ".-", color=BLACK)
     ax.set(xlabel=style.WINDOW_AXIS, ylabel="ENSO amplitude (K)")
-    return sheet
+    return builder
 
 
 def _events(result: xr.Dataset) -> FigureBuilder:
-    sheet = FigureBuilder(result, "a", 3)
-    ax = sheet.panel("a", "Detrended November\N{EN DASH}January Niño3.4")
+    builder = FigureBuilder(result, "a", 3)
+    ax = builder.panel("a", "Detrended November\N{EN DASH}January Niño3.4")
     for sign, colour, name in ((1, RED, "El Niño"), (-1, BLUE, "La Niña"), (0, GREY, "Neutral")):
-        own = result["index"][result.phase == sign]
-        if own.size:
-            ax.bar(own.winter, own, color=colour, label=f"{name} ({own.size})")
+        index = result["index"][result.phase == sign]
+        if index.size:
+            ax.bar(index.winter, index, color=colour, label=f"{name} ({index.size})")
     ax.set(xlabel="Year of the December", ylabel="Anomaly (K)")
     style.legend(ax, 3, 0.1)
-    return sheet
+    return builder
 
 
 def _projection(result: xr.Dataset) -> FigureBuilder:
-    sheet = FigureBuilder(result, "a", 3.2)
-    ax = sheet.panel("a", "The released ensemble, given the warming pattern")
+    builder = FigureBuilder(result, "a", 3.2)
+    ax = builder.panel("a", "The released ensemble, given the warming pattern")
     low, high, each = result.projection_lower, result.projection_upper, result.projection_by_network
     if "year" in result.dims:
         ax.plot(result.year, result.projection, color=RED, label="Weighted network")
         ax.fill_between(result.year, low, high, color=RED, alpha=0.15, lw=0, label="Interval")
-        ax.plot(result.year, result.amplitude, color=BLACK, label="The input's own")
+        ax.plot(result.year, result.amplitude, color=BLACK, label="The input's amplitude")
         ax.set_xlabel(style.WINDOW_AXIS)
     else:
         ax.axhline(result.projection.item(), color=RED, label="Weighted network")
@@ -43,8 +43,8 @@ def _projection(result: xr.Dataset) -> FigureBuilder:
         style.categories(ax, each.network.values.tolist())
     ax.set_ylabel("ENSO amplitude (K)")
     style.legend(ax, 3, 0.12)
-    sheet.explain(result.attrs["summary"])
-    return sheet
+    builder.explain(result.attrs["summary"])
+    return builder
 
 
 PLOTS: dict[tuple[str, ...], Drawing] = {
@@ -52,4 +52,4 @@ PLOTS: dict[tuple[str, ...], Drawing] = {
     ("phase", "index"): _events,
     ("amplitude",): _amplitude,
 }
-"""Each drawing, by the variables that mark a result as its own. The first match is drawn."""
+"""Each drawing function, keyed by the variables that identify its result. The first match wins."""

@@ -18,69 +18,77 @@ _INSTITUTIONS = (
 
 
 class OcclusionSettings(Settings):
+    """The `enso.occlusion` section: the test of where the mean state matters to a network."""
+
     windows: SampleCount = Field(16, ge=0)
-    """The most mean states of each period, evenly spaced. 0 leaves occlusion out."""
+    """The maximum number of evenly spaced windows from each period. 0 turns occlusion off."""
     patch: PositiveInt = 1
     """The side, in cells, of the square that is set to zero."""
 
 
 class CharacterSettings(Settings):
+    """The `enso.character` section: ENSO's nonlinearity and the SST trends of the two boxes."""
+
     years: Period = (1950, 2014)
-    """Of the nonlinearity and of the SST trends."""
+    """The years over which the nonlinearity and the SST trends are measured."""
     detrend: bool = True
     """Remove each cell's linear trend before finding the principal components."""
 
 
 class OceanSettings(Settings):
-    """The Bjerknes index is computed for whichever oceans the configuration ingests."""
+    """The `enso.ocean` section: the Bjerknes index of each ocean that the configuration ingests."""
 
     reanalysis: Name = "soda"
     """The entry of `sources`, with the recipe `soda`, that the models are compared with."""
     years: Period = (1980, 2014)
+    """The years over which the index is computed."""
     future: Period = (2066, 2100)
-    """Years of the headline's scenario, for the change in the thermocline-wind coupling."""
+    """The years of the headline scenario, for the change in the thermocline-wind coupling."""
     isotherm: float = 20
-    """The temperature in degC whose depth stands for the thermocline's."""
+    """The temperature in degC whose depth is taken as that of the thermocline."""
 
 
 class EnsoSettings(Settings):
+    """The settings of the ENSO study."""
+
     models: Names
     """CMIP6 models. Each trains one ensemble, and needs two historical members."""
     observations: Names
     """Entries of `sources` that hold SST. They set the weights."""
     scenarios: Annotated[tuple[Scenario, ...], Listed, Field(min_length=1)] = ("ssp585",)
-    """The headline is for the highest of them, which every model must have."""
+    """The emission scenarios. The headline is for the highest, which every model must have."""
     variable: Literal["tos", "tas"] = "tos"
-    """`tas` lets air temperature stand in for SST, and the release says so."""
+    """The CMIP6 variable. `tas` uses air temperature instead of SST, and the release says so."""
     members: MemberCount = Field(3, ge=2)
-    """The most members of a model to use. The second validates and the others train."""
+    """The maximum number of members per model. The second validates and the others train."""
     control: bool = False
     """Also train on piControl."""
     reference: Period = (1870, 2014)
-    """The mean of these years is taken from every input. All records must hold them."""
+    """The years whose mean SST is subtracted from every input. All records must cover them."""
     horizon: Year = Field(2100, ge=2044)
     """The last year of the headline's window."""
     network: EnsembleSettings = EnsembleSettings()
     stop_on: Literal["validation", "observations"] = "validation"
-    """`observations` is the paper's way. Skill is then in sample and never declared, and every
-    change in the observations trains the networks again."""
+    """The data for early stopping. The paper uses `observations`: skill is then in sample and never
+    declared, and every change in the observations retrains the networks."""
     pooled: bool = True
     """Also train one ensemble on all models together, if there are several."""
     pooled_stride: PositiveInt = 1
-    """The pooled ensemble learns from every so-manyth window."""
+    """The pooled ensemble learns from every n-th window."""
     level: float = Field(0.9, gt=0, lt=1)
     """The probability of the predictive interval."""
     significance: float = Field(0.05, gt=0, lt=1)
     """The largest p-value at which skill is declared."""
     surrogates: SampleCount = Field(1999, ge=99)
-    """Series without any link to the mean state, from which the p-values are counted."""
+    """The number of random series, unrelated to the mean state, that give the p-values."""
     institutions: tuple[str, ...] = _INSTITUTIONS
-    """For each institution, patterns of its models' names, parted by spaces. Model-as-truth
-    leaves out the truth's siblings."""
+    """For each institution, patterns of its models' names, separated by spaces. The
+    model-as-truth test leaves out all the models of the truth's institution."""
     occlusion: OcclusionSettings = OcclusionSettings()
     character: CharacterSettings = CharacterSettings()
     ocean: OceanSettings = OceanSettings()
 
     @property
     def headline_scenario(self) -> str:
+        """The scenario with the strongest forcing, which is also the last by name."""
         return max(self.scenarios)

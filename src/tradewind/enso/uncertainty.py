@@ -69,9 +69,8 @@ def calibrate(
             f"the observations share {observed.year.size} windows, and {2 * LAG} are needed to "
             "measure their variability. Give longer records."
         )
-    steps, estimated_steps = (
-        x - x.shift(year=LAG) for x in (observed, networks.estimated_amplitude)
-    )
+    estimated = networks.estimated_amplitude
+    steps, estimated_steps = (x - x.shift(year=LAG) for x in (observed, estimated))
     # Averaging damps the networks' response, so what they explain is removed at its best scale.
     unexplained = 1 - xr.corr(steps, estimated_steps, "year").clip(0) ** 2
     variance = (sampling_variance(steps, "year") * unexplained).mean("product")
@@ -97,7 +96,6 @@ def _disagreement_scale(networks: xr.Dataset, emulated: xr.DataArray, raw: xr.Da
     if plausibility.size == 1:
         return np.nan
     as_model = {"network": "model"}
-    # Each model is predicted without its own network.
     others = plausibility * (plausibility.network != raw.model)
     predicted = xr.dot(emulated + offset, others / others.sum("network"), dim="network")
     error = (raw + offset.rename(as_model) - predicted) ** 2

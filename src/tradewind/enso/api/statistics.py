@@ -1,4 +1,4 @@
-"""`tradewind enso` for Python users."""
+"""`tradewind enso amplitude` and `tradewind enso events` as Python functions."""
 
 import xarray as xr
 from pydantic import ValidationError
@@ -16,14 +16,32 @@ from tradewind.settings import Period, Settings, problems
 from tradewind.store.metadata import global_attributes
 
 
-class _Choice(Settings):
+class _Winters(Settings):
+    """Validates `winters` as the configuration validates a period."""
+
     winters: Period | None
 
 
 def enso_amplitude(sst: Data, variable: str | None = None) -> xr.Dataset:
-    """`amplitude(year)` in K for each 30 complete years, on the data's own grid.
+    """Compute ENSO amplitude: the standard deviation of Nino3.4 in each 30-year window.
 
-    `sst` is an xarray object, or the paths, URLs or patterns of monthly or daily files.
+    The index is averaged on the data's own grid. Each window's climatology and trend are removed.
+
+    Parameters
+    ----------
+    sst
+        Monthly or daily SST: an xarray object, or the paths, URLs or patterns of files.
+    variable
+        The variable to read. By default it is found by the usual names of SST.
+
+    Returns
+    -------
+    `amplitude` (year) in K, where `year` is the last year of the window.
+
+    Raises
+    ------
+    TradewindError
+        If the record cannot be read, or has fewer than 30 consecutive complete years.
     """
     index, label = _index(sst, variable)
     with about(label):
@@ -32,12 +50,33 @@ def enso_amplitude(sst: Data, variable: str | None = None) -> xr.Dataset:
 
 
 def enso_events(sst: Data, winters: Years | None = None, variable: str | None = None) -> xr.Dataset:
-    """`phase(winter)`, 1 for El Nino and -1 for La Nina, and the `index` behind it.
+    """Classify winters as El Nino, La Nina or neutral.
 
-    `winters` gives the years of the first and last December; by default all complete winters.
+    An event is a winter whose smoothed, detrended November-January Nino3.4 anomaly lies beyond one
+    standard deviation.
+
+    Parameters
+    ----------
+    sst
+        Monthly or daily SST: an xarray object, or the paths, URLs or patterns of files.
+    winters
+        The years of the first and last December. These winters also set the climatology, the trend
+        and the threshold. By default all complete winters are used.
+    variable
+        The variable to read. By default it is found by the usual names of SST.
+
+    Returns
+    -------
+    `phase` (winter), which is 1 for El Nino, -1 for La Nina and otherwise 0, and the `index` behind
+    it in K. `winter` is the year of the December.
+
+    Raises
+    ------
+    TradewindError
+        If the record cannot be read, lacks one of the winters, or has too few of them.
     """
     try:
-        winters = _Choice(winters=winters).winters
+        winters = _Winters(winters=winters).winters
     except ValidationError as error:
         raise TradewindError(
             f"{problems(error)}. Give two years, such as 1950 and 2000."

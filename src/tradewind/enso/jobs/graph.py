@@ -1,4 +1,4 @@
-"""The ENSO study's part of the graph."""
+"""The ENSO study's part of the job graph."""
 
 from tradewind.cmip6 import Inventory, Request, Run
 from tradewind.engine.job import Job
@@ -12,11 +12,28 @@ from tradewind.errors import TradewindError
 
 
 def build_jobs(settings: EnsoSettings, available: Available) -> list[Job]:
+    """Build the study's jobs, each after its dependencies and the release last.
+
+    Parameters
+    ----------
+    settings
+        The `enso` section of the configuration.
+    available
+        The CMIP6 search, and the datasets among which to look for ocean fields. The SST runs that
+        are chosen get added to its ingests.
+
+    Raises
+    ------
+    TradewindError
+        If a model has fewer than two historical members, or none that continues into the headline
+        scenario.
+    """
     models, found = settings.models, available.find_runs(_request(settings))
     samples = [_samples(model, settings, found, available) for model in models]
     oceans, notes = ocean_jobs(settings, available.datasets)
     labels = tuple(ocean.label for ocean in oceans)
     release = EnsoRelease(settings=settings, oceans=labels, ocean_notes=tuple(notes))
+    # Each model's second member validates, and the others train.
     validation = {job.model: list(job.runs)[1] for job in samples}
     occluded = models if settings.occlusion.windows else ()
 
@@ -64,6 +81,7 @@ def build_jobs(settings: EnsoSettings, available: Available) -> list[Job]:
 
 
 def _request(settings: EnsoSettings) -> Request:
+    """Describe the CMIP6 runs to search for. Only the headline scenario must reach the horizon."""
     experiments: dict[str, tuple[int, int] | None] = {"historical": settings.reference}
     for scenario in settings.scenarios:
         last = settings.horizon if scenario == settings.headline_scenario else 2100
@@ -76,17 +94,18 @@ def _request(settings: EnsoSettings) -> Request:
 def _samples(
     model: str, settings: EnsoSettings, found: Inventory, available: Available
 ) -> ModelSamples:
+    """Choose a model's members and runs, and note in `found` the experiments that it lacks."""
     variable, headline = settings.variable, settings.headline_scenario
 
     def dataset(experiment: str, member: str) -> str:
-        return available.add_ingest(
-            found.ingest(Run(model, experiment, member, variable), "pacific")
-        )
+        run = Run(model, experiment, member, variable)
+        return available.add_ingest(found.ingest(run, "pacific"))
 
     members_of: dict[str, list[str]] = {
         name: found.members(model, name, variable) for name in settings.scenarios
     }
     members = found.members(model, "historical", variable)
+    # Members that continue into the headline scenario come first.
     members = sorted(members, key=lambda m: m not in members_of[headline])[: settings.members]
     if len(members) < 2:
         reasons = (note for note in found.left_out if note.startswith(f"{model}/historical/"))

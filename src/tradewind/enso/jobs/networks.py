@@ -1,4 +1,4 @@
-"""Jobs that train an ensemble and apply it to the models."""
+"""Jobs that fit the ensembles and their linear baselines, and apply them to the models."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -23,20 +23,27 @@ if TYPE_CHECKING:
     from tradewind.enso.network.ensemble import Ensemble
 
 POOLED = "all-models-pooled"
+"""The label of the ensemble that learns from all models together."""
 
 
 class Train(Job):
+    """Train one ensemble, on one model or on all of them pooled.
+
+    The output `weights` is the ensemble. `skill` holds its validation scores and training range.
+    """
+
     name_format = "enso/train/{label}"
     label: str
-    """The model, or `POOLED`."""
+    """The name of the model, or `POOLED`."""
     validation: dict[str, str]
-    """For each model that it learns from, the member that is held out with all its branches."""
+    """For each model that it learns from, the member held out with all its experiments."""
     network: EnsembleSettings
     stride: int = 1
+    """It learns from every n-th window."""
     stop_on: tuple[str, ...] = ()
-    """Observed products that stop the training in place of the validation member."""
+    """Observed products to use for early stopping, instead of the validation member."""
     runs: int = Field(exclude=True)
-    """How many it learns from, for the estimate of time."""
+    """The number of runs. Only the estimate of time uses it, so it is not in the key."""
 
     def after(self) -> list[JobRef]:
         observed = [ObservedSamples.ref(product=product) for product in self.stop_on]
@@ -47,7 +54,9 @@ class Train(Job):
         return Resources(gpu=on_gpu, memory_gb=16, hours=12)
 
     def seconds(self) -> float:
+        # A rough count: 130 windows per run, and early stopping within 100 epochs.
         maps = 130 * self.runs * min(self.network.max_epochs, 100) * self.network.learners
+        # The divisor is the number of maps that one learner trains on per second.
         return maps / self.stride / (30_000 if self.network.backend == "torch" else 1500)
 
     def run(self, inputs: Inputs) -> Outputs:
@@ -57,11 +66,11 @@ class Train(Job):
             samples.split(inputs.dataset(ModelSamples.ref(model=model), "samples"), member)
             for model, member in self.validation.items()
         ]
-        training, held = (xr.concat(part, "sample") for part in zip(*parts, strict=True))
-        every = {"sample": slice(None, None, self.stride)}
+        training, held_out = (xr.concat(part, "sample") for part in zip(*parts, strict=True))
+        strided = {"sample": slice(None, None, self.stride)}
         observed = [inputs.dataset(ObservedSamples.ref(product=p), "samples") for p in self.stop_on]
-        training = training.isel(every)
-        stopping = xr.concat(observed, "year") if observed else held.isel(every)
+        training = training.isel(strided)
+        stopping = xr.concat(observed, "year") if observed else held_out.isel(strided)
         ensemble = Ensemble.fit(
             training.mean_state.values,
             training.amplitude.values,
@@ -72,37 +81,49 @@ class Train(Job):
             checkpoint=inputs.checkpoint,
             progress=inputs.progress,
         )
-        outputs = ensemble.predict(held.mean_state.values, device=inputs.device)
-        mean = held.amplitude.copy(data=outputs.mean(axis=0, dtype=float))
-        skill = validation_skill(mean, held.amplitude)
+        outputs = ensemble.predict(held_out.mean_state.values, device=inputs.device)
+        mean = held_out.amplitude.copy(data=outputs.mean(axis=0, dtype=float))
+        skill = validation_skill(mean, held_out.amplitude)
         skill = skill.assign(boxes.training_range(training.mean_state)).assign(
-            rmse_by_learners=learner_curve(outputs, held.amplitude.values),
+            rmse_by_learners=learner_curve(outputs, held_out.amplitude.values),
             training_samples=np.int32(training.sample.size),
         )
         return {"weights": ensemble.to_bytes(), "skill": skill}
 
 
 class Baselines(Job):
+    """Fit one model's linear baselines, on the same samples as its ensemble.
+
+    The output `baselines` holds their coefficients, and `skill` their validation scores.
+    """
+
     name_format = "enso/baselines/{model}"
     model: str
     validation: str
+    """The member that is held out, and that chooses the ridge penalty."""
 
     def after(self) -> list[JobRef]:
         return [ModelSamples.ref(model=self.model)]
 
     def run(self, inputs: Inputs) -> Outputs:
         stacked = inputs.dataset(ModelSamples.ref(model=self.model), "samples")
-        training, held = samples.split(stacked, self.validation)
-        baselines = fit_baselines(training, held)
-        skill = validation_skill(apply_baselines(baselines, held.mean_state), held.amplitude)
+        training, held_out = samples.split(stacked, self.validation)
+        baselines = fit_baselines(training, held_out)
+        skill = validation_skill(
+            apply_baselines(baselines, held_out.mean_state), held_out.amplitude
+        )
         return {"baselines": baselines, "skill": skill}
 
 
 class Emulate(Job):
-    """One model's ensemble and baselines on every model's mean states."""
+    """Apply one model's ensemble and baselines to every model's mean states.
+
+    The output `amplitude` holds `emulated` and `linear`, in K and not yet anchored.
+    """
 
     name_format = "enso/emulate/{network}"
     network: str
+    """The model that the ensemble and the baselines were trained on."""
     models: tuple[str, ...]
 
     def after(self) -> list[JobRef]:
@@ -125,7 +146,10 @@ class Emulate(Job):
 
 
 class Occlude(Job):
-    """One model's ensemble on that model's own mean states, through history and a scenario."""
+    """Measure one ensemble's occlusion sensitivity on its own model's mean states.
+
+    It uses the historical run and one scenario, and has the one output `occlusion`.
+    """
 
     name_format = "enso/occlusion/{model}"
     model: str
@@ -149,6 +173,8 @@ class Occlude(Job):
 
 
 class ModelAsTruth(Job):
+    """Run the model-as-truth test, for the outputs `networks` and `baselines`."""
+
     name_format = "enso/model-as-truth"
     version = 2
     models: tuple[str, ...]
@@ -181,12 +207,28 @@ class ModelAsTruth(Job):
 
 
 def load_ensemble(inputs: Inputs, label: str) -> "Ensemble":
+    """Load a trained ensemble. This imports torch.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of a job that depends on the `Train` job.
+    label
+        The label of that job: a model's name, or `POOLED`.
+    """
     from tradewind.enso.network.ensemble import Ensemble
 
     return Ensemble.from_bytes(inputs.file(Train.ref(label=label), "weights"))
 
 
 def model_jobs(model: str) -> list[JobRef]:
+    """List the jobs that sample one model, and that fit and apply its ensemble and baselines.
+
+    Parameters
+    ----------
+    model
+        The name of the model.
+    """
     return [
         ModelSamples.ref(model=model),
         Train.ref(label=model),
@@ -196,6 +238,20 @@ def model_jobs(model: str) -> list[JobRef]:
 
 
 def model_results(inputs: Inputs, models: Sequence[str]) -> tuple[xr.Dataset, ...]:
+    """Load what the `model_jobs` of several models found.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of a job that depends on those jobs.
+    models
+        The names of the models.
+
+    Returns
+    -------
+    The `summary` of `ModelSamples` along `model`, then the `amplitude` of `Emulate` and the `skill`
+    of `Train`, both along `network`.
+    """
     return (
         gather(inputs, "summary", "model", {m: ModelSamples.ref(model=m) for m in models}),
         gather(inputs, "amplitude", "network", {m: Emulate.ref(network=m) for m in models}),
@@ -204,4 +260,17 @@ def model_results(inputs: Inputs, models: Sequence[str]) -> tuple[xr.Dataset, ..
 
 
 def gather(inputs: Inputs, output: str, dim: str, jobs: Mapping[str, JobRef]) -> xr.Dataset:
+    """Concatenate the same output of several jobs along a new dimension.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of a job that depends on all of `jobs`.
+    output
+        The name of the output.
+    dim
+        The name of the new dimension.
+    jobs
+        The job for each label of that dimension.
+    """
     return along(dim, list(jobs), lambda label: inputs.dataset(jobs[label], output))

@@ -1,4 +1,4 @@
-"""The Bjerknes index of whichever oceans the configuration ingests. None of them is required."""
+"""The Bjerknes index of each ocean that the configuration ingests. All of them are optional."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -25,20 +25,23 @@ _NAMES = {
     "heating": ("hfds", "net_heating"),
     "w": ("wo", "wt"),
 }
-"""What CMIP6 and SODA call each field."""
+"""The variable names that can fill each role: CMIP6's, best first, and then SODA's."""
 _FOR_COUPLING = ("temperature", "stress")
 _FOR_INDEX = (*_FOR_COUPLING, "u", "v", "heating")
 
 
 class Ocean(Job):
+    """Compute one ocean's thermocline-wind coupling and, given all fields, its Bjerknes terms."""
+
     name_format = "enso/ocean/{label}"
     label: str
+    """The reanalysis, a model, or `future_of(model)`."""
     fields: dict[str, str]
-    """The dataset for each role."""
+    """The dataset for each role of `upper_ocean`."""
     years: Period
     isotherm: float
     future: bool = Field(exclude=True)
-    """Whether `years` comes from `enso.ocean.future`. Only messages use it, so it is not keyed."""
+    """Whether `years` is `enso.ocean.future`. Only messages use it, so it is not in the key."""
 
     def reads(self) -> list[Read]:
         purpose = "`enso.ocean.future`" if self.future else "`enso.ocean.years`"
@@ -63,12 +66,26 @@ class Ocean(Job):
 
 
 def ocean_jobs(settings: EnsoSettings, datasets: Collection[str]) -> tuple[list[Ocean], list[str]]:
-    """A job for each ocean that has its fields among `datasets`, and a note on each other."""
+    """Build a job for each ocean whose fields are ingested.
+
+    Parameters
+    ----------
+    settings
+        The `enso` section of the configuration.
+    datasets
+        The names of the ingested datasets.
+
+    Returns
+    -------
+    The jobs, and a sentence for each other ocean that names its missing variables. The sentences
+    are part of the release's key.
+    """
     ocean, jobs, notes = settings.ocean, [], []
 
     def add(label: str, members: list[dict[str, str]], future: bool = False) -> None:
         roles, years = (_FOR_COUPLING, ocean.future) if future else (_FOR_INDEX, ocean.years)
         candidates = [_by_role(member) for member in members] or [{}]
+        # Take the first member that has the most of the required fields.
         fields = max(candidates, key=lambda found: len(found.keys() & set(roles)))
         if absent := [role for role in roles if role not in fields]:
             naming = -1 if label == ocean.reanalysis else 0  # SODA's name, or CMIP6's
@@ -85,6 +102,7 @@ def ocean_jobs(settings: EnsoSettings, datasets: Collection[str]) -> tuple[list[
     add(ocean.reanalysis, [parts])
     for model in settings.models:
         add(model, _members(datasets, model, "historical", ocean.years))
+        # A future ocean is of use only beside the historical one.
         if jobs and jobs[-1].label == model:
             members = _members(datasets, model, settings.headline_scenario, ocean.future)
             add(future_of(model), members, future=True)
@@ -94,7 +112,23 @@ def ocean_jobs(settings: EnsoSettings, datasets: Collection[str]) -> tuple[list[
 def bjerknes_results(
     inputs: Inputs, settings: EnsoSettings, oceans: tuple[str, ...], skill: xr.DataArray
 ) -> xr.Dataset:
-    """As much as the `oceans` allow. A model that has none is missing."""
+    """Assemble the release's Bjerknes and coupling variables from the `Ocean` jobs.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of the release.
+    settings
+        The `enso` section of the configuration.
+    oceans
+        The labels of the jobs that succeeded.
+    skill
+        The correlation of each model's network with the observed amplitude (model).
+
+    Returns
+    -------
+    Only the variables that these oceans allow. A model without an ocean has missing values.
+    """
     found = {label: inputs.dataset(Ocean.ref(label=label), "ocean") for label in oceans}
     result = xr.Dataset()
     if reanalysis := found.get(settings.ocean.reanalysis):
@@ -121,13 +155,22 @@ def bjerknes_results(
 
 
 def future_of(model: str) -> str:
+    """Return the label of the `Ocean` job for a model's scenario run.
+
+    Parameters
+    ----------
+    model
+        The name of the model, which is the label for its historical run.
+    """
     return f"{model}-future"
 
 
 def _by_role(variables: Mapping[str, str]) -> dict[str, str]:
+    """Key datasets by their role instead of their variable's name."""
     return {
         role: variables[name]
         for role, names in _NAMES.items()
+        # Reversed, so that the preferred name is written last.
         for name in reversed(names)
         if name in variables
     }
@@ -136,7 +179,7 @@ def _by_role(variables: Mapping[str, str]) -> dict[str, str]:
 def _members(
     datasets: Collection[str], model: str, experiment: str, years: Period
 ) -> list[dict[str, str]]:
-    """For each member in order, its dataset of each variable that reaches over `years`."""
+    """List, for each member in order, its dataset of each variable that covers `years`."""
     pattern = (
         rf"cmip6-output/{re.escape(model)}/{experiment}/(.+)/(\w+)-equatorial(?:-(\d+)-(\d+))?"
     )

@@ -1,4 +1,4 @@
-"""The `enso` release."""
+"""The job that assembles the `enso` release."""
 
 from collections.abc import Mapping
 from typing import Self
@@ -26,16 +26,19 @@ from tradewind.store.artifacts import Outputs
 
 
 class EnsoRelease(ReleaseJob):
+    """Weight the networks by the observations, and assemble the projection and its evidence."""
+
     study = "enso"
     version = 2
     settings: EnsoSettings
     oceans: tuple[str, ...] = ()
-    """Those that have a job."""
+    """The labels of the `Ocean` jobs."""
     ocean_notes: tuple[str, ...] = ()
-    """Why the others have none."""
+    """A sentence on each ocean that has no job, or whose job failed."""
 
     @property
     def pooled(self) -> bool:
+        """Whether there is a pooled ensemble, which needs more than one model."""
         return self.settings.pooled and len(self.settings.models) > 1
 
     def after(self) -> list[JobRef]:
@@ -47,6 +50,7 @@ class EnsoRelease(ReleaseJob):
         return [*jobs, ModelAsTruth.ref(), *(Ocean.ref(label=label) for label in self.oceans)]
 
     def without(self, stopped: Mapping[str, str]) -> Self:
+        """Drop the oceans whose jobs stopped, and note why, so that the rest is published."""
         lost = {o: stopped[job] for o in self.oceans if (job := Ocean.ref(label=o)) in stopped}
         notes = (f"{label} could not be computed ({reason})." for label, reason in lost.items())
         kept = tuple(label for label in self.oceans if label not in lost)
@@ -62,6 +66,7 @@ class EnsoRelease(ReleaseJob):
         character = gather(inputs, "character", "product", products)
         summary, runs, skill = networks.model_results(inputs, models)
         estimated = along("network", models, lambda m: self._estimate(inputs, m, observed))
+        # The present is the last window that all the products hold.
         present = int(observed.amplitude.dropna("year").year[-1])
         future = {"year": slice(present + 1, settings.horizon)}
 
@@ -71,11 +76,12 @@ class EnsoRelease(ReleaseJob):
         projected = constrain(weighted, runs.emulated, summary.raw)
         truths = inputs.dataset(ModelAsTruth.ref(), "networks")
         by_model = weighted.observed_correlation.mean("product").rename(network="model")
+        # The observed climatology plus each model's warming, which removes the model's mean bias.
         sst = summary.features.rename(feature="box") + character.sst.mean("product")
         headline_future = {"scenario": settings.headline_scenario, **future}
-        tested = significance(
-            observed.amplitude, estimated, settings.surrogates, settings.network.seed
-        )
+        seed = settings.network.seed
+        tested = significance(observed.amplitude, estimated, settings.surrogates, seed)
+        # If the observations stopped the training, skill on them is in sample and never counts.
         passed = has_skill(tested, settings.significance) and settings.stop_on == "validation"
         parts = [
             weighted.assign(
@@ -116,6 +122,7 @@ class EnsoRelease(ReleaseJob):
         return estimate(networks.load_ensemble(inputs, label), observed.mean_state, inputs.device)
 
     def _baselines(self, inputs: Inputs, observed: xr.Dataset, linear: xr.DataArray) -> xr.Dataset:
+        """Repeat the networks' scores and projection with each linear baseline in their place."""
         jobs = {model: Baselines.ref(model=model) for model in self.settings.models}
         fitted = gather(inputs, "baselines", "network", jobs)
         estimated = apply_baselines(fitted, observed.mean_state)
@@ -133,6 +140,7 @@ class EnsoRelease(ReleaseJob):
         return result.rename({name: f"baseline_{name}" for name in result.data_vars})
 
     def _character(self, inputs: Inputs, observed: xr.Dataset, skill: xr.DataArray) -> xr.Dataset:
+        """Compare the nonlinearity and SST trends of the models with the observed ones."""
         jobs = {model: ModelCharacter.ref(model=model) for model in self.settings.models}
         modelled = gather(inputs, "character", "model", jobs)
         bias = fidelity.nonlinearity_bias(modelled.nonlinearity, observed.nonlinearity, skill)
@@ -143,6 +151,7 @@ class EnsoRelease(ReleaseJob):
         )
 
     def _pooled(self, inputs: Inputs, observed: xr.Dataset) -> xr.Dataset:
+        """Score the ensemble that was trained on all models together."""
         skill = inputs.dataset(Train.ref(label=POOLED), "skill")
         estimated = self._estimate(inputs, POOLED, observed)
         shared = observed.amplitude.dropna("year")

@@ -1,4 +1,4 @@
-"""Jobs that turn SST into pairs of mean state and amplitude, and describe its ENSO."""
+"""Jobs that turn SST into pairs of mean state and amplitude, and characterise its ENSO."""
 
 from collections.abc import Iterator
 
@@ -32,6 +32,12 @@ def _character(sst: xr.DataArray, settings: CharacterSettings) -> xr.Dataset:
 
 
 class ObservedSamples(Job):
+    """Compute one observed product's mean states, amplitudes, nonlinearity and SST trends.
+
+    The output `samples` holds the pairs by `year`. The output `character` holds the nonlinearity,
+    the trends, and the reference SST of the two boxes.
+    """
+
     name_format = "enso/observed/{product}"
     version = 2
     product: str
@@ -54,12 +60,13 @@ class ObservedSamples(Job):
 
 
 class ModelCharacter(Job):
-    """The nonlinearity and SST trends of one historical run."""
+    """Compute the nonlinearity and SST trends of one historical run, as the output `character`."""
 
     name_format = "enso/character/{model}"
     version = 2
     model: str
     historical: str
+    """The dataset of the run."""
     settings: CharacterSettings
 
     def reads(self) -> list[Read]:
@@ -73,11 +80,18 @@ class ModelCharacter(Job):
 
 
 class ModelSamples(Job):
+    """Compute the mean states and amplitudes of all the chosen runs of one model.
+
+    The output `samples` holds every window, for training. `trajectories` holds one member's windows
+    for each scenario. `summary` holds their amplitudes and features, without the maps.
+    """
+
     name_format = "enso/samples/{model}"
     model: str
     runs: dict[str, dict[str, str]]
     """For each member, the dataset of each experiment."""
     control: str | None
+    """The dataset of the piControl run, if one is used."""
     reference: Period
 
     def reads(self) -> list[Read]:
@@ -94,7 +108,10 @@ class ModelSamples(Job):
         return {"samples": stacked, "trajectories": paths, "summary": summary}
 
     def _windows(self, inputs: Inputs) -> Iterator[tuple[str, str, xr.Dataset]]:
-        """A scenario takes its member's reference mean, and piControl the first member's."""
+        """Yield each run's member, experiment and windows, reading one run at a time.
+
+        A scenario uses its own member's reference mean, and piControl uses the first member's.
+        """
         for position, (member, experiments) in enumerate(self.runs.items()):
             with about(experiments["historical"]):
                 historical = inputs.field(experiments["historical"], "pacific")

@@ -11,6 +11,13 @@ from tradewind.report.card import Finding, TrustCard
 
 
 def card(result: xr.Dataset) -> TrustCard:
+    """Build the trust card: the evidence for and against the projection.
+
+    Parameters
+    ----------
+    result
+        An `enso` release.
+    """
     settings = settings_of(result)
     return TrustCard(
         f"ENSO amplitude in {window(settings.horizon)} under "
@@ -35,7 +42,7 @@ def _findings(result: xr.Dataset) -> Iterator[Finding]:
     yield Finding(
         "Independent windows",
         number(result.effective_windows, ".1f"),
-        "What the overlapping observed windows are worth.",
+        "The effective sample size of the observed windows, which overlap.",
     )
     yield Finding(
         "Effective models",
@@ -53,7 +60,7 @@ def _findings(result: xr.Dataset) -> Iterator[Finding]:
     yield Finding(
         "Outside the training range",
         f"{outside} of {count(models, 'pattern')}",
-        "Warming patterns of the headline's window that most of the weight never saw.",
+        "The headline's warming patterns on which networks with most of the weight extrapolate.",
         outside > 0,
     )
     yield Finding(
@@ -65,6 +72,7 @@ def _findings(result: xr.Dataset) -> Iterator[Finding]:
 
 
 def _left_out(result: xr.Dataset, level: float) -> Iterator[Finding]:
+    """Yield the findings of the model-as-truth test."""
     yield Finding(
         "Coverage on left-out models",
         number(result.measured_coverage, ".0%"),
@@ -75,7 +83,7 @@ def _left_out(result: xr.Dataset, level: float) -> Iterator[Finding]:
     yield Finding(
         "Error on left-out models",
         f"{number(result.left_out_rmse)} K",
-        f"The better linear baseline errs by {number(linear)} K.",
+        f"The better linear baseline has an error of {number(linear)} K.",
         bool(linear < result.left_out_rmse),
     )
     yield Finding(

@@ -16,24 +16,32 @@ _OCEANS = {
 
 
 def fidelity(result: xr.Dataset) -> FigureBuilder:
-    sheet, settings = FigureBuilder(result, "ab;cd", 5.6), settings_of(result)
+    """Draw the Bjerknes terms and ENSO's nonlinearity, and skill against the bias in each.
+
+    Parameters
+    ----------
+    result
+        An `enso` release. A panel that lacks ocean fields or enough models says what it needs.
+    """
+    builder, settings = FigureBuilder(result, "ab;cd", 5.6), settings_of(result)
     absent = [need for name, need in _OCEANS.items() if name not in result]
     titles = "Terms of the Bjerknes index", "Skill against Bjerknes bias"
     if len(absent) < 2:
-        _terms(sheet, result, titles[0])
+        _terms(builder, result, titles[0])
     else:
-        sheet.vacant("a", titles[0], " and ".join(absent))
+        builder.vacant("a", titles[0], " and ".join(absent))
     if absent:
-        sheet.vacant("b", titles[1], " and ".join(absent))
+        builder.vacant("b", titles[1], " and ".join(absent))
     else:
-        _against_skill(sheet, "b", titles[1], result, "bjerknes", "RMS error of the terms (year⁻¹)")
-    _components(sheet, result)
-    across = "Distance of \N{GREEK SMALL LETTER ALPHA} from the observed"
-    _against_skill(sheet, "d", "Skill against nonlinearity bias", result, "nonlinearity", across)
+        xlabel = "RMS error of the terms (year⁻¹)"
+        _against_skill(builder, "b", titles[1], result, "bjerknes", xlabel)
+    _components(builder, result)
+    xlabel = "Distance of \N{GREEK SMALL LETTER ALPHA} from the observed"
+    _against_skill(builder, "d", "Skill against nonlinearity bias", result, "nonlinearity", xlabel)
     if result.model.size > 2:
         ranks = ", ".join(f"{rank} {name}" for rank, name in enumerate(by_weight(result), 1))
-        sheet.explain(f"Models by weight, the best half in orange: {ranks}.")
-    sheet.caption = (
+        builder.explain(f"Models by weight, the best half in orange: {ranks}.")
+    builder.caption = (
         f"(a) Contributions to ENSO's growth rate over {span(*settings.ocean.years)}: dynamic (DD) "
         "and thermodynamic (TD) damping; zonal (ZA), meridional (MA) and vertical (VA) advection; "
         "thermocline feedback (TH). (c) The leading components of monthly tropical Pacific SST "
@@ -41,24 +49,24 @@ def fidelity(result: xr.Dataset) -> FigureBuilder:
         "\N{GREEK SMALL LETTER ALPHA}. Both show the models with most and least weight. (b, d) "
         "The p-values take the models as independent."
     )
-    return sheet
+    return builder
 
 
-def _ends(result: xr.Dataset, variable: str) -> dict[str, str]:
-    """The colour of the best and of the worst model that has the variable."""
+def _best_and_worst(result: xr.Dataset, variable: str) -> dict[str, str]:
+    """Assign a colour to the best and to the worst model among those that have the variable."""
     names = [n for n in by_weight(result) if result[variable].sel(model=n).notnull().any()]
     return dict(zip(dict.fromkeys([names[0], names[-1]]), (RED, BLUE), strict=False))
 
 
-def _terms(sheet: FigureBuilder, result: xr.Dataset, title: str) -> None:
-    ax, bars = sheet.panel("a", title), []
+def _terms(builder: FigureBuilder, result: xr.Dataset, title: str) -> None:
+    ax, bars = builder.panel("a", title), []
     if "reanalysis_bjerknes_terms" in result:
         bars.append(("Reanalysis", BLACK, result.reanalysis_bjerknes_terms))
     if "bjerknes_terms" in result:
-        ends = _ends(result, "bjerknes_terms")
+        ends = _best_and_worst(result, "bjerknes_terms")
         bars += [(name, ends[name], result.bjerknes_terms.sel(model=name)) for name in ends]
-    for place, (name, colour, terms) in enumerate(bars):
-        shift = 0.27 * (place - (len(bars) - 1) / 2)
+    for position, (name, colour, terms) in enumerate(bars):
+        shift = 0.27 * (position - (len(bars) - 1) / 2)
         ax.bar(np.arange(7) + shift, [*terms.values, terms.sum()], 0.27, color=colour, label=name)
     style.categories(ax, [*result.term.values, "Sum"])
     ax.set_ylabel("Growth rate (year⁻¹)")
@@ -66,10 +74,10 @@ def _terms(sheet: FigureBuilder, result: xr.Dataset, title: str) -> None:
     style.legend(ax)
 
 
-def _components(sheet: FigureBuilder, result: xr.Dataset) -> None:
-    ax, first = sheet.panel("c", "Nonlinearity"), result.isel(product=0)
+def _components(builder: FigureBuilder, result: xr.Dataset) -> None:
+    ax, first = builder.panel("c", "Nonlinearity"), result.isel(product=0)
     clouds = [(first.product.item(), BLACK, first.observed_principal_components)]
-    for name, colour in _ends(result, "nonlinearity").items():
+    for name, colour in _best_and_worst(result, "nonlinearity").items():
         clouds.append((name, colour, result.principal_components.sel(model=name)))
     for name, colour, components in clouds:
         x, y = components.transpose("pc", ...).values
@@ -82,17 +90,17 @@ def _components(sheet: FigureBuilder, result: xr.Dataset) -> None:
 
 
 def _against_skill(
-    sheet: FigureBuilder, letter: str, title: str, result: xr.Dataset, measure: str, across: str
+    builder: FigureBuilder, letter: str, title: str, result: xr.Dataset, measure: str, xlabel: str
 ) -> None:
     names = by_weight(result)
     bias = result[f"{measure}_bias"].sel(model=names).values
     skill = result.observed_correlation.mean("product").sel(network=names).values
     known = np.isfinite(bias)
     if known.sum() < 3:
-        having = " with ocean fields" * (measure == "bjerknes")
-        sheet.vacant(letter, title, f"three climate models or more{having} (`enso.models`)")
+        with_oceans = " with ocean fields" * (measure == "bjerknes")
+        builder.vacant(letter, title, f"three climate models or more{with_oceans} (`enso.models`)")
         return
-    ax = sheet.panel(letter, title)
+    ax = builder.panel(letter, title)
     ax.scatter(bias, skill, 75, np.where(result.best.sel(network=names), RED, BLUE), lw=0, zorder=3)
     for at in np.flatnonzero(known):
         ax.text(bias[at], skill[at], str(at + 1), ha="center", va="center_baseline", c="w", size=6)
@@ -101,5 +109,5 @@ def _against_skill(
     line = np.polyval(np.polyfit(bias[known], skill[known], 1), ends)
     ax.plot(ends, line, color=style.GREY, lw=0.8, label=f"r = {number(r)}, p = {number(p, '.2g')}")
     ax.margins(0.08)
-    ax.set(xlabel=across, ylabel="Correlation with observed amplitude")
+    ax.set(xlabel=xlabel, ylabel="Correlation with observed amplitude")
     style.legend(ax, room=0.1)

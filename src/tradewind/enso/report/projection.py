@@ -1,4 +1,4 @@
-"""Figure 5: the projection, its turn, and the plane that sums it up."""
+"""Figure 5: the projection, its peak, and the plane that approximates it."""
 
 import numpy as np
 import xarray as xr
@@ -13,15 +13,22 @@ from tradewind.plotting.style import BLACK, BLUE, GREEN, GREY, RED
 
 
 def projection(result: xr.Dataset) -> FigureBuilder:
-    settings, present = settings_of(result), int(result.attrs["last_observed_window"])
-    own = result.sel(scenario=settings.headline_scenario)
-    sheet = FigureBuilder(result, "aaab;ccdd", 5.8)
-    series = sheet.panel("a", f"ENSO amplitude under {scenario(settings.headline_scenario)}")
-    _series(series, own, settings.level)
+    """Draw the headline scenario's projection, with its distribution, peak and fitted plane.
 
-    ax = sheet.panel("b", "Future windows")
+    Parameters
+    ----------
+    result
+        An `enso` release.
+    """
+    settings, present = settings_of(result), int(result.attrs["last_observed_window"])
+    result = result.sel(scenario=settings.headline_scenario)
+    builder = FigureBuilder(result, "aaab;ccdd", 5.8)
+    series = builder.panel("a", f"ENSO amplitude under {scenario(settings.headline_scenario)}")
+    _series(series, result, settings.level)
+
+    ax = builder.panel("b", "Future windows")
     for kind, colour in (("raw", BLUE), ("constrained", RED)):
-        one = own.sel(kind=kind)
+        one = result.sel(kind=kind)
         ax.barh(one.bin, one.distribution, 0.05, color=colour, alpha=0.2)
         style.gaussian(
             ax, one.distribution_mean.item(), one.distribution_spread.item(), colour, False
@@ -29,55 +36,55 @@ def projection(result: xr.Dataset) -> FigureBuilder:
     ax.set(xlabel="Density (K⁻¹)", ylim=series.get_ylim())
     ax.legend(loc="upper right", borderaxespad=0.2)
 
-    _turn(sheet.panel("c", f"Relative to {window(present)}"), own.sel(year=slice(present, None)))
-    _plane(sheet.panel("d", "Dependence on the mean state"), own, present, settings.horizon)
-    sheet.explain(
+    future = result.sel(year=slice(present, None))
+    _relative(builder.panel("c", f"Relative to {window(present)}"), future)
+    _plane(builder.panel("d", "Dependence on the mean state"), result, present, settings.horizon)
+    builder.explain(
         f"{result.attrs['caveats']} The network's spread in (b) is over patterns and years alone, "
-        "and is no uncertainty."
+        "so it is not the uncertainty of the projection."
     )
-    sheet.caption = (
+    builder.caption = (
         f"(a) The weighted network on the models' warming patterns. The {settings.level:.0%} "
-        "predictive interval holds the warming pattern, the networks' disagreement and error, and "
+        "predictive interval covers warming patterns, the networks' disagreement and error, and "
         "internal variability. The darker band is the paper's spread, over warming patterns alone. "
         "(b) All models and windows after the observations, with Gaussian fits. (c) A dot marks "
-        "the peak of a curve that turns. (d) Shading is a plane fitted to the projections of all "
-        f"models (R² = {number(result.linear_r2)}); dots follow their mean warming."
+        "the peak of a curve that reverses. (d) Shading is a plane fitted to the projections "
+        f"of all models (R² = {number(result.linear_r2)}); dots follow their mean warming."
     )
-    return sheet
+    return builder
 
 
-def _series(ax: Axes, own: xr.Dataset, level: float) -> None:
-    year = own.year
-    ax.plot(year, own.projection, color=RED, label="Weighted network", zorder=3)
+def _series(ax: Axes, result: xr.Dataset, level: float) -> None:
+    year = result.year
+    ax.plot(year, result.projection, color=RED, label="Weighted network", zorder=3)
     label = f"{level:.0%} predictive interval"
-    ax.fill_between(
-        year, own.projection_lower, own.projection_upper, color=RED, alpha=0.13, lw=0, label=label
-    )
-    ax.plot(year, own.raw_projection, color=BLUE, label="Climate models")
+    low, high = result.projection_lower, result.projection_upper
+    ax.fill_between(year, low, high, color=RED, alpha=0.13, lw=0, label=label)
+    ax.plot(year, result.raw_projection, color=BLUE, label="Climate models")
     for mean, spread, colour, label in (
-        (own.projection, own.spread_warming_pattern_only, RED, "±1 s.d. over patterns"),
-        (own.raw_projection, own.raw_spread, BLUE, "±1 s.d. over models"),
+        (result.projection, result.spread_warming_pattern_only, RED, "±1 s.d. over patterns"),
+        (result.raw_projection, result.raw_spread, BLUE, "±1 s.d. over models"),
     ):
         if spread.notnull().any():
             ax.fill_between(
                 year, mean - spread, mean + spread, color=colour, alpha=0.3, lw=0, label=label
             )
-    style.members(ax, own.observed_amplitude, "product", BLACK, "Observed")
+    style.members(ax, result.observed_amplitude, "product", BLACK, "Observed")
     ax.set(xlabel=style.WINDOW_AXIS, ylabel="ENSO amplitude (K)")
     ax.set_ylim(bottom=max(ax.get_ylim()[0], 0))
     style.legend(ax, 3, 0.16)
 
 
-def _turn(ax: Axes, own: xr.Dataset) -> None:
-    curves = [("Weighted network", RED, own.normalised_projection, own.turning_year)]
+def _relative(ax: Axes, result: xr.Dataset) -> None:
+    curves = [("Weighted network", RED, result.normalised_projection, result.turning_year)]
     for group, colour in (("best", BLUE), ("remaining", GREEN)):
-        one = own.sel(group=group)
-        name = group_name(own, group, "model")
+        one = result.sel(group=group)
+        name = group_name(result, group, "model")
         curves.append((name, colour, one.normalised_raw, one.raw_turning_year))
-    for name, colour, curve, turn in curves:
-        if turn.notnull():
-            name += f", peak {int(turn)}"
-            ax.plot(turn, curve.sel(year=int(turn)), "o", color=colour)
+    for name, colour, curve, peak in curves:
+        if peak.notnull():
+            name += f", peak {int(peak)}"
+            ax.plot(peak, curve.sel(year=int(peak)), "o", color=colour)
         if curve.notnull().any():
             ax.plot(curve.year, curve, color=colour, label=name)
     ax.axhline(1, color=GREY, lw=0.5, zorder=0)
@@ -85,15 +92,15 @@ def _turn(ax: Axes, own: xr.Dataset) -> None:
     style.legend(ax, room=0.28)
 
 
-def _plane(ax: Axes, own: xr.Dataset, present: int, horizon: int) -> None:
-    path = own[["box_sst", "projection"]].sel(year=slice(present, horizon)).dropna("year")
+def _plane(ax: Axes, result: xr.Dataset, present: int, horizon: int) -> None:
+    path = result[["box_sst", "projection"]].sel(year=slice(present, horizon)).dropna("year")
     eastern = path.box_sst.sel(box="eastern")
     gradient = eastern - path.box_sst.sel(box="central")
     x, y = np.meshgrid(
         *(v.mean().item() + np.ptp(v.values) * np.linspace(-1, 1) for v in (eastern, gradient))
     )
-    plane = own.linear_intercept.item() + own.linear_eastern_slope.item() * x
-    plane += own.linear_gradient_slope.item() * y
+    plane = result.linear_intercept.item() + result.linear_eastern_slope.item() * x
+    plane += result.linear_gradient_slope.item() * y
     scale = Scale.between("ENSO amplitude (K)", plane)
     colours = scale.colours
     ax.contourf(x, y, plane, scale.levels, extend="both", **colours)
@@ -101,7 +108,9 @@ def _plane(ax: Axes, own: xr.Dataset, present: int, horizon: int) -> None:
     ax.scatter(
         eastern[every], gradient[every], 16, path.projection[every], ec=BLACK, lw=0.4, **colours
     )
-    for year in {present, int(path.year[-1]), *own.turning_year.values[None]} & {*path.year.values}:
+    # Label the two ends and the peak. The intersection drops a peak that is missing or later.
+    labelled = {present, int(path.year[-1]), result.turning_year.item()}
+    for year in labelled & set(path.year.values):
         ax.annotate(
             f"{year:.0f}",
             (eastern.sel(year=year), gradient.sel(year=year)),
@@ -112,5 +121,5 @@ def _plane(ax: Axes, own: xr.Dataset, present: int, horizon: int) -> None:
             bbox={"fc": "white", "lw": 0, "pad": 1, "alpha": 0.85},
             arrowprops={"arrowstyle": "-", "lw": 0.5, "shrinkA": 0},
         )
-    ax.set(xlabel="Eastern SST (°C)", ylabel="Eastern less central SST (K)")
+    ax.set(xlabel="Eastern SST (°C)", ylabel="Eastern minus central SST (K)")
     scale.bar([ax], location="right", shrink=1, aspect=25)
