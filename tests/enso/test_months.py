@@ -6,7 +6,7 @@ from tradewind.climate import monthly_reader, record
 
 
 @pytest.mark.parametrize("days_in_a_block", [1, 17, 45, 1000])
-def test_days_become_the_same_whole_months_wherever_the_blocks_end(days_in_a_block, monkeypatch):
+def test_days_become_the_same_complete_months_wherever_the_blocks_end(days_in_a_block, monkeypatch):
     monkeypatch.setattr(record, "_BLOCK_CELLS", 4 * days_in_a_block)
     monkeypatch.setattr(monthly_reader, "_HELD_VALUES", 4)
     time = xr.date_range("2000-01-31", "2000-06-01")

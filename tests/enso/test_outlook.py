@@ -44,7 +44,7 @@ def test_distributions_pool_the_models_and_the_future_windows_only():
     np.testing.assert_allclose(found.distribution.sum("bin") * 0.05, 1)
 
 
-def test_the_turn_is_a_maximum_inside_the_future():
+def test_the_turning_year_is_a_maximum_inside_the_future():
     hump, rise = 2 - ((YEAR - 2050) / 100) ** 2, YEAR / 1000
     result = xr.Dataset(
         {"projection": ("year", hump), "raw_by_model": by_model([hump, rise, 3 * hump])}

@@ -96,7 +96,7 @@ def by_model(values, **other):
     return xr.DataArray(values, {"model": list("abcdef")[: len(values)], **other})
 
 
-def test_bjerknes_bias_and_its_relation_to_skill_pass_over_a_model_without_an_ocean():
+def test_bjerknes_bias_and_its_relation_to_skill_skip_a_model_without_an_ocean():
     observed = xr.DataArray(np.arange(6.0), {"term": list("uvwxyz")})
     errors = by_model([0.1, -0.2, 0.4, np.nan])
     found = fidelity.bjerknes_bias(observed + errors, observed, by_model([0.8, 0.6, 0.2, 0.9]))

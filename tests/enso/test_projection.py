@@ -18,7 +18,7 @@ def warming(first, years):
     return read(make_field(values, PACIFIC.lat, PACIFIC.lon, months(f"{first}-01", year.size)))
 
 
-def test_the_mean_state_is_the_windows_mean_less_the_reference_and_zero_on_land():
+def test_the_mean_state_is_the_windows_mean_minus_the_reference_and_zero_on_land():
     sst = warming(1900, 40)
     sst[:, 25, 100] = np.nan
     state = mean_state(sst, reference_mean(sst, (1900, 1909))).sel(year=1939).values

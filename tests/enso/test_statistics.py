@@ -21,7 +21,7 @@ def test_amplitude_is_that_of_the_oscillation_alone(trend, season, size):
     np.testing.assert_allclose(result, size / np.sqrt(2), rtol=0.005)
 
 
-def test_part_years_make_no_window():
+def test_incomplete_years_make_no_window():
     assert amplitude(series(np.sin(MONTH[:372]), "1900-07")).year.values.tolist() == [1930]
     with pytest.raises(TradewindError, match="29 complete years"):
         amplitude(series(np.sin(MONTH[:365]), "1900-07"))

@@ -1,4 +1,4 @@
-"""The whole study on a small synthetic world, from files to a release and on to `enso project`."""
+"""The study end to end on a small synthetic world: files, a release, and `enso project`."""
 
 import shutil
 
@@ -85,7 +85,7 @@ def copy(folder, tmp_path):
 
 
 def test_skill_and_weights_stay_with_their_models(release):
-    """These networks have hardly trained, so it is the baselines that know the wrong model."""
+    """These networks have hardly trained, so only the baselines identify the wrong model."""
     linear = release.baseline_observed_correlation
     assert (linear.sel(network="SYNTH-C") < -0.4).all()
     assert (linear.sel(network=["SYNTH-A", "SYNTH-B"]) > 0.4).all()
@@ -95,12 +95,15 @@ def test_skill_and_weights_stay_with_their_models(release):
 
 
 def test_the_headline_is_the_interval_whose_parts_add_up(release):
-    own = release.sel(scenario="ssp585", year=2100)
-    assert f"interval {own.projection_lower:.2f} to {own.projection_upper:.2f} K" in own.headline
-    assert "SYNTHETIC" in own.headline
-    assert ("no demonstrated skill" in own.headline) != bool(own.skill_demonstrated)
-    assert (own.spread_by_source**2).sum() == pytest.approx(own.predictive_spread.item() ** 2)
-    assert own.predictive_spread > own.spread_warming_pattern_only
+    selected = release.sel(scenario="ssp585", year=2100)
+    low, high = selected.projection_lower, selected.projection_upper
+    assert f"interval {low:.2f} to {high:.2f} K" in selected.headline
+    assert "SYNTHETIC" in selected.headline
+    assert ("no demonstrated skill" in selected.headline) != bool(selected.skill_demonstrated)
+    assert (selected.spread_by_source**2).sum() == pytest.approx(
+        selected.predictive_spread.item() ** 2
+    )
+    assert selected.predictive_spread > selected.spread_warming_pattern_only
 
 
 def test_every_variable_is_described_and_has_values(release):
@@ -112,24 +115,26 @@ def test_every_variable_is_described_and_has_values(release):
     assert (release.occlusion.max(["lat", "lon"]) == 1).all()
 
 
-def test_the_bjerknes_index_of_the_oceans_that_there_are(release):
+def test_the_bjerknes_index_is_computed_for_each_available_ocean(release):
     known, modelled = KnownOcean().terms(), MODEL_OCEAN.terms(from_divergence=True)
-    own = release.sel(model="SYNTH-A")
-    assert own.reanalysis_bjerknes_terms.to_series().to_dict() == pytest.approx(known, rel=0.05)
-    assert own.bjerknes_terms.to_series().to_dict() == pytest.approx(modelled, rel=0.05)
+    selected = release.sel(model="SYNTH-A")
+    assert selected.reanalysis_bjerknes_terms.to_series().to_dict() == pytest.approx(
+        known, rel=0.05
+    )
+    assert selected.bjerknes_terms.to_series().to_dict() == pytest.approx(modelled, rel=0.05)
     bias = np.sqrt(np.mean([(known[term] - modelled[term]) ** 2 for term in known]))
-    assert own.bjerknes_bias == pytest.approx(bias, rel=0.05)
-    assert own.upwelling_from_divergence == 1
-    assert own.coupling_change == pytest.approx(-300, rel=0.02)
-    np.testing.assert_allclose(own.mixed_layer_warming, [2, 3], atol=0.01)
+    assert selected.bjerknes_bias == pytest.approx(bias, rel=0.05)
+    assert selected.upwelling_from_divergence == 1
+    assert selected.coupling_change == pytest.approx(-300, rel=0.02)
+    np.testing.assert_allclose(selected.mixed_layer_warming, [2, 3], atol=0.01)
     assert release.bjerknes_terms.sel(model="SYNTH-B").isnull().all()
     assert "SYNTH-B: no thetao" in release.bjerknes
 
 
 def test_the_rest_is_published_when_an_ocean_is_broken_or_absent(folder, copy, release):
     (folder / "broken.nc").write_text("an error page")
-    walk = update(configure(folder, "broken.nc"), copy)
-    assert named(walk, "done") == {"enso/release"}
+    outcome = update(configure(folder, "broken.nc"), copy)
+    assert named(outcome, "done") == {"enso/release"}
     without = tradewind.open(copy, "enso")
     assert "soda could not be computed" in without.bjerknes
     assert "bjerknes_terms" in without and "bjerknes_bias" not in without

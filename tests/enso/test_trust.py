@@ -120,14 +120,14 @@ def test_weight_left_on_a_refuted_network_counts_as_an_error_of_the_centre():
     assert disagreement == pytest.approx(centre.item() - 1, rel=0.01)
 
 
-def test_disagreement_counts_as_far_as_the_models_own_amplitudes_bear_it_out():
+def test_disagreement_counts_as_far_as_the_models_own_amplitudes_confirm_it():
     outputs = np.array([0.7, 0.9, 1.1, 1.3])
     real, imagined = (calibrate_on([1] * 4, outputs, raw)[1] for raw in (outputs, [1.0] * 4))
     assert real == pytest.approx(outputs.std() * 4 / 3)  # each from the mean of the other three
     assert imagined == pytest.approx(outputs.std() / 2)  # the standard error of their mean
 
 
-def test_siblings_leave_with_the_truth():
+def test_models_of_the_truths_institution_are_left_out():
     models = ["ACCESS-CM2", "ACCESS-ESM1-5", "UKESM1-0-LL", "HadGEM3-GC31-LL", "Mine"]
     assert unrelated("ACCESS-CM2", models, INSTITUTIONS) == models[2:]
     assert unrelated("UKESM1-0-LL", models, INSTITUTIONS) == [*models[:2], "Mine"]
