@@ -9,7 +9,8 @@ from tradewind.climate.grids import GLOBAL
 from tradewind.cmip6 import Inventory, Run
 from tradewind.engine.execution import Results
 from tradewind.engine.job import ReleaseJob
-from tradewind.feedback import jobs
+from tradewind.engine.spec import Available
+from tradewind.feedback.jobs.graph import build_jobs
 from tradewind.store import datasets, zarrs
 from tradewind.store.opening import open_release
 
@@ -67,7 +68,7 @@ class Study:
         def add(ingest):
             return ingest.name.removesuffix(f"-{ingest.source.grid}")
 
-        for job in jobs.jobs(settings, lambda _: Inventory(self.runs), add):
+        for job in build_jobs(settings, Available((), lambda _: Inventory(self.runs), add)):
             if job.name in (stopped or {}):
                 continue
             job = job.without(stopped or {})

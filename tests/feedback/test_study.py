@@ -14,7 +14,9 @@ from tradewind.cli import main
 from tradewind.climate.grids import GLOBAL
 from tradewind.climate.land import is_ocean
 from tradewind.cmip6 import Inventory
-from tradewind.feedback import jobs
+from tradewind.engine.spec import Available
+from tradewind.feedback.jobs.graph import build_jobs
+from tradewind.feedback.jobs.training import Candidate
 from tradewind.feedback.settings import ARCHITECTURES, FeedbackSettings
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
@@ -281,8 +283,8 @@ def test_estimate_regresses_out_an_index_as_the_release_does(lean):
 
 def test_the_architectures_of_a_sweep_can_train_side_by_side(lean):
     settings = FeedbackSettings(**LEAN, sweep=list(ARCHITECTURES))
-    graph = jobs.jobs(settings, lambda _: Inventory(lean.runs), lambda ingest: ingest.name)
-    sweep = [job for job in graph if "sweep" in job.name]
+    available = Available((), lambda _: Inventory(lean.runs), lambda ingest: ingest.name)
+    sweep = [job for job in build_jobs(settings, available) if isinstance(job, Candidate)]
     assert len({job.network for job in sweep}) == 6
     for job in sweep:
         assert job.needs().gpu

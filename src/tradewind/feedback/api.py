@@ -14,9 +14,11 @@ from tradewind.climate.quantities import AIR_NAMES
 from tradewind.climate.reader import Data, read
 from tradewind.climate.regions import Box
 from tradewind.errors import TradewindError, about
-from tradewind.feedback import anomalies, monitor, regions, uncertainty, what_if
+from tradewind.feedback import anomalies, monitor, regions, what_if
 from tradewind.feedback.headline import summary
-from tradewind.feedback.settings import FeedbackSettings
+from tradewind.feedback.jobs.release import FeedbackRelease
+from tradewind.feedback.jobs.trust import Trust
+from tradewind.feedback.result import assemble
 from tradewind.feedback.variables import DESCRIPTIONS
 from tradewind.store import artifacts, datasets, releases
 from tradewind.store.metadata import SYNTHETIC, global_attributes
@@ -50,10 +52,10 @@ def feedback_estimate(
     held = [_region(region) for region in ([hold] if isinstance(hold, str) else hold)]
     store = Root(root)
     release = releases.channel(store, "feedback").require()
-    networks = release.artifact(str(release.settings["networks"]))
-    settings = FeedbackSettings.model_validate(release.settings["settings"], context=limits.STORED)
-    reference = settings.reference
-    trust = artifacts.load_dataset(store, release.artifact("feedback/trust"), "trust")
+    # A release's manifest stores the fields of the job that made it.
+    job = FeedbackRelease.model_validate(release.settings, context=limits.STORED)
+    networks, reference = release.artifact(job.networks), job.settings.reference
+    trust = artifacts.load_dataset(store, release.artifact(Trust.ref()), "trust")
 
     index = None if regress_out is None else _index(regress_out, store)
     field, label = read_months(temperature, variable, AIR_NAMES, "global")
@@ -65,13 +67,13 @@ def feedback_estimate(
             removed = "enso" if index is None else str(index.name)
         for region in held:
             maps = what_if.hold(maps, region)
-        each = _estimate(artifacts.load_bytes(store, networks, "weights"), maps)
+        # Torch is slow to import, so it loads only after the input has passed its checks.
+        from tradewind.feedback.network import ResponseEnsemble
 
-    result = uncertainty.interval(each.expand_dims("product"), trust)
-    result = result.merge(each[["attribution", "pattern", "feedback_by_seed", "filled_fraction"]])
-    monitor.require_complete(result.attribution, result.feedback)
-    result = result.merge(regions.by_region(result.attribution, result.feedback))
-    result["out_of_range"] = uncertainty.out_of_range(each, trust.training_range)
+        ensemble = ResponseEnsemble.from_bytes(artifacts.load_bytes(store, networks, "weights"))
+        estimates, _ = monitor.estimate(ensemble, maps)
+
+    result = assemble(estimates, trust)
     synthetic = networks.synthetic or any(
         "synthetic" in r.attrs for r in (field, index) if r is not None
     )
@@ -83,14 +85,6 @@ def feedback_estimate(
         "regressed_out": removed,
     }
     return windows.describe(described(result, DESCRIPTIONS))
-
-
-def _estimate(weights: bytes, maps: xr.Dataset) -> xr.Dataset:
-    """Torch loads only here, so that a mistake in the input is told at once."""
-    from tradewind.feedback.estimate import estimate
-    from tradewind.feedback.network import ResponseEnsemble
-
-    return estimate(ResponseEnsemble.from_bytes(weights), maps)[0]
 
 
 def _region(region: Region) -> str | Box:

@@ -1,6 +1,8 @@
 """The 30-year feedback of a temperature record, and of several together (Van Loon et al.)."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
@@ -9,6 +11,9 @@ from tradewind.climate import windows
 from tradewind.climate.calendars import Years, annual_means, month_numbers, season_means
 from tradewind.errors import TradewindError
 from tradewind.feedback.anomalies import anomaly_maps, reference_mean
+
+if TYPE_CHECKING:
+    from tradewind.feedback.network import ResponseEnsemble
 
 UNITS = "W m-2 K-1"
 OBSERVED = 0.9
@@ -99,6 +104,22 @@ def feedback(anomalies: xr.Dataset, response: xr.DataArray, shares: xr.DataArray
     ).sel(year=usable_windows(anomalies.observed))
 
 
+def estimate(
+    ensemble: "ResponseEnsemble",
+    anomalies: xr.Dataset,
+    device: str = "cpu",
+    progress: Callable[[int, int], None] | None = None,
+) -> tuple[xr.Dataset, xr.Dataset]:
+    """To be documented."""
+    # Imported here, because building the job graph imports this module and must not load torch.
+    from tradewind.feedback.attribution import shap_values
+
+    annual = usable(anomalies)
+    annual["response"] = respond(partial(ensemble.predict, device=device), annual.maps)
+    shares = shap_values(ensemble.networks, annual.maps, progress)
+    return feedback(annual, annual.response, shares), annual
+
+
 def last_month(field: xr.DataArray) -> int:
     """The number of the last month that a monthly or annual field covers."""
     return int(month_numbers(field)[-1] + (11 if field.frequency == "yr" else 0))
@@ -132,10 +153,3 @@ def combine(by_product: xr.DataArray) -> xr.DataArray:
         raise TradewindError("the products share no window, so they have no mean. Leave one out.")
     common = np.linalg.pinv(design)[:years, :-1] @ values[product, year]
     return series.isel(product=0, drop=True).copy(data=common.reshape(series.shape[1:]))
-
-
-def require_complete(attribution: xr.DataArray, feedback: xr.DataArray) -> None:
-    """Refuse an attribution that does not sum to the feedback in every window."""
-    error = abs(attribution.sum(["lat", "lon"]) - feedback).max(skipna=False)
-    if not error < 1e-4:
-        raise TradewindError(f"the attribution misses the feedback by {error:.2g} {UNITS}.")

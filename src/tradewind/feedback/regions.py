@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import xarray as xr
+from scipy.ndimage import convolve1d
 
 from tradewind.climate.grids import GLOBAL
 from tradewind.climate.land import is_ocean
@@ -65,3 +66,9 @@ def by_region(attribution: xr.DataArray, feedback: xr.DataArray) -> xr.Dataset:
         "regional_correlation": xr.corr(sums, feedback, "year"),
     }
     return xr.Dataset(result)
+
+
+def without_pooling_pattern(maps: np.ndarray, blocks: int) -> np.ndarray:
+    """A running mean of global maps, as wide as the pooling of this many blocks. It keeps sums."""
+    weights = np.convolve(np.ones(2**blocks), [0.5, 0.5]) / 2**blocks
+    return convolve1d(convolve1d(maps, weights, -2, mode="reflect"), weights, -1, mode="wrap")

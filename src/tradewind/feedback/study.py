@@ -26,9 +26,9 @@ class FeedbackStudy(StudySpec[FeedbackSettings]):
         return {"feedback": settings.sources}
 
     def jobs(self, settings: FeedbackSettings, available: Available) -> "list[Job]":
-        from tradewind.feedback.jobs import jobs
+        from tradewind.feedback.jobs.graph import build_jobs
 
-        return jobs(settings, available.find_runs, available.add_ingest)
+        return build_jobs(settings, available)
 
     def trust_card(self, result: "xr.Dataset") -> "TrustCard":
         from tradewind.feedback.report.card import card

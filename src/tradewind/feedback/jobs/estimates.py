@@ -1,7 +1,6 @@
 """Jobs that apply the trained networks to temperature products."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -10,17 +9,23 @@ import xarray as xr
 from tradewind.climate import windows
 from tradewind.climate.calendars import annual_means, name_month, name_years
 from tradewind.engine.descriptions import along
-from tradewind.engine.job import Inputs, Read, Resources
-from tradewind.errors import about
-from tradewind.feedback import anomalies, monitor, spread, what_if
+from tradewind.engine.job import Inputs, Job, JobRef, Read, Resources
+from tradewind.errors import TradewindError, about
+from tradewind.feedback import anomalies, monitor, satellite, spread, what_if
 from tradewind.feedback.jobs.training import Applying, load_ensemble, load_learner
+from tradewind.feedback.settings import Satellite
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 
+_LARGEST_FLUX = 20
+"""In W m-2. No annual global net flux or forcing comes near it; one-way fluxes lie far above."""
 
-def record(name: str, reference: Period, part_years: bool = False) -> Read:
+
+def read_record(
+    name: str, reference: Period, part_years: bool = False, fewest: int = windows.LENGTH
+) -> Read:
     purpose = "the reference period (`feedback.reference`)"
-    return Read(name, None, reference, purpose, part_years, fewest=windows.LENGTH)
+    return Read(name, None, reference, purpose, part_years, fewest)
 
 
 class _Estimate(Applying):
@@ -28,15 +33,13 @@ class _Estimate(Applying):
     reference: Period
 
     def reads(self) -> list[Read]:
-        return [record(self.product, self.reference)]
+        return [read_record(self.product, self.reference)]
 
 
 class Attribute(_Estimate):
     """The feedback and its attribution over complete calendar years."""
 
-    @property
-    def name(self) -> str:
-        return f"feedback/attribute/{self.product}"
+    name_format = "feedback/attribute/{product}"
 
     def needs(self) -> Resources:
         return Resources()
@@ -45,25 +48,21 @@ class Attribute(_Estimate):
         return 8
 
     def run(self, inputs: Inputs) -> Outputs:
-        from tradewind.feedback.estimate import estimate
-
         ensemble = load_ensemble(inputs, self.networks)
         with about(self.product):
             annual = annual_means(inputs.field(self.product, "global"))
             maps = anomalies.from_own_mean(annual, self.reference)
-            feedback, years = estimate(ensemble, maps, inputs.device, inputs.progress)
+            feedback, years = monitor.estimate(ensemble, maps, inputs.device, inputs.progress)
         return {"feedback": feedback, "annual": years.drop_dims(["lat", "lon"]), "maps": years}
 
 
 class Provisional(_Estimate):
     """The feedback over the thirty 12-month means that end in the latest month."""
 
-    @property
-    def name(self) -> str:
-        return f"feedback/provisional/{self.product}"
+    name_format = "feedback/provisional/{product}"
 
     def reads(self) -> list[Read]:
-        return [record(self.product, self.reference, part_years=True)]
+        return [read_record(self.product, self.reference, part_years=True)]
 
     def run(self, inputs: Inputs) -> Outputs:
         with about(self.product):
@@ -76,15 +75,12 @@ class Provisional(_Estimate):
 class Without(_Estimate):
     """The feedback without ENSO, without the PDO, and without chosen years."""
 
+    name_format = "feedback/without/{product}"
     pdo: str | None
     years: tuple[int, ...]
 
-    @property
-    def name(self) -> str:
-        return f"feedback/without/{self.product}"
-
     def reads(self) -> list[Read]:
-        index = [replace(record(self.pdo, self.reference), fewest=1)] if self.pdo else []
+        index = [read_record(self.pdo, self.reference, fewest=1)] if self.pdo else []
         return super().reads() + index
 
     def without(self, stopped: Mapping[str, str]) -> Self:
@@ -113,17 +109,14 @@ class Without(_Estimate):
 class ProductMembers(Applying):
     """The feedback of each member of one reconstruction. One member is in memory at a time."""
 
+    name_format = "feedback/members"
     members: tuple[str, ...]
     fill: str | None
     reference: Period
 
-    @property
-    def name(self) -> str:
-        return "feedback/members"
-
     def reads(self) -> list[Read]:
-        fill = [replace(record(self.fill, self.reference), fewest=1)] if self.fill else []
-        return [record(name, self.reference) for name in self.members] + fill
+        fill = [read_record(self.fill, self.reference, fewest=1)] if self.fill else []
+        return [read_record(name, self.reference) for name in self.members] + fill
 
     def needs(self) -> Resources:
         return Resources()
@@ -156,15 +149,46 @@ class ProductMembers(Applying):
 class ProductSpread(Applying):
     """How much of the spread between products comes from their land."""
 
+    name_format = "feedback/spread"
     products: tuple[str, ...]
 
-    @property
-    def name(self) -> str:
-        return "feedback/spread"
-
-    def after(self) -> list[str]:
-        return [self.networks, *(f"feedback/attribute/{product}" for product in self.products)]
+    def after(self) -> list[JobRef]:
+        return [self.networks, *(Attribute.ref(product=product) for product in self.products)]
 
     def run(self, inputs: Inputs) -> Outputs:
-        records = [inputs.dataset(job, "maps") for job in self.after()[1:]]
+        records = [inputs.dataset(Attribute.ref(product=p), "maps") for p in self.products]
         return {"spread": spread.from_temperature(load_learner(inputs, self.networks), records)}
+
+
+class FromSatellites(Job):
+    name_format = "feedback/satellite"
+    sources: Satellite
+    products: tuple[str, ...]
+
+    def reads(self) -> list[Read]:
+        return [Read(name) for name in self.sources.model_dump().values() if name]
+
+    def after(self) -> list[JobRef]:
+        return [Attribute.ref(product=product) for product in self.products]
+
+    def run(self, inputs: Inputs) -> Outputs:
+        def flux(name: str) -> xr.DataArray:
+            annual = annual_means(inputs.field(name, "mean"))
+            if annual.attrs.get("units") != "W m-2" or not (abs(annual) < _LARGEST_FLUX).all():
+                raise TradewindError(
+                    f"{name} is no complete record of net flux or forcing in W m-2. "
+                    "Check `feedback.satellite` and the source's `variable`."
+                )
+            return annual.drop_attrs(deep=False)
+
+        net, forcing = flux(self.sources.ceres), flux(self.sources.forcing)
+        if self.sources.deep_c:
+            net = satellite.join(flux(self.sources.deep_c), net)
+
+        def against(product: str) -> xr.Dataset:
+            annual = inputs.dataset(Attribute.ref(product=product), "annual")
+            temperature = annual.temperature.where(annual.observed >= monitor.OBSERVED)
+            with about(product):
+                return satellite.feedback(net, forcing, temperature)
+
+        return {"feedback": along("product", self.products, against)}

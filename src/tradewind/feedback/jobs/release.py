@@ -8,14 +8,20 @@ import xarray as xr
 
 from tradewind.climate import windows
 from tradewind.engine.descriptions import describe, headline_numbers, missing_parts
-from tradewind.engine.job import Inputs, Read, ReleaseJob
+from tradewind.engine.job import Inputs, JobRef, Read, ReleaseJob
 from tradewind.errors import TradewindError
-from tradewind.feedback import regions, uncertainty
 from tradewind.feedback.headline import headline
 from tradewind.feedback.jobs.change import since_last_release
-from tradewind.feedback.jobs.estimates import record
+from tradewind.feedback.jobs.estimates import (
+    Attribute,
+    FromSatellites,
+    ProductMembers,
+    Provisional,
+    read_record,
+)
 from tradewind.feedback.jobs.sections import Sections
-from tradewind.feedback.monitor import combine, require_complete
+from tradewind.feedback.jobs.trust import Trust
+from tradewind.feedback.result import assemble
 from tradewind.feedback.settings import FeedbackSettings
 from tradewind.feedback.variables import DESCRIPTIONS
 from tradewind.store.artifacts import Outputs
@@ -25,28 +31,30 @@ class FeedbackRelease(ReleaseJob):
     study = "feedback"
     version = 2
     settings: FeedbackSettings
-    networks: str
+    networks: JobRef
     """The job that made the networks."""
-    results: tuple[str, ...]
+    results: tuple[JobRef, ...]
     """The jobs whose results it gathers."""
 
     def reads(self) -> list[Read]:
-        return [record(p, self.settings.reference, part_years=True) for p in self.settings.products]
+        # `since_last_release` recomputes the feedback on part of each product.
+        s = self.settings
+        return [read_record(product, s.reference, part_years=True) for product in s.products]
 
-    def after(self) -> list[str]:
+    def after(self) -> list[JobRef]:
         return [self.networks, *self.results]
 
     def without(self, stopped: Mapping[str, str]) -> Self:
-        lost = stopped.keys() & {"feedback/satellite", "feedback/members"}
+        lost = stopped.keys() & {FromSatellites.ref(), ProductMembers.ref()}
         return self.model_copy(update={"results": tuple(j for j in self.results if j not in lost)})
 
     def run(self, inputs: Inputs) -> Outputs:
         sections = Sections(inputs, self.settings)
-        trust = inputs.dataset("feedback/trust", "trust")
-        members = sections.optional("feedback/members", "a product's members (`product_members`)")
-        core = _core(sections.products("attribute"), trust, members.get("feedback_by_member"))
-        core = core.merge(sections.products("provisional"))
-        satellite = sections.optional("feedback/satellite", "the satellite estimate (`satellite`)")
+        trust = inputs.dataset(Trust.ref(), "trust")
+        members = sections.optional(ProductMembers.ref(), "a product's members (`product_members`)")
+        core = assemble(sections.products(Attribute), trust, members.get("feedback_by_member"))
+        core = core.merge(sections.products(Provisional))
+        satellite = sections.optional(FromSatellites.ref(), "the satellite estimate (`satellite`)")
         if satellite and satellite.satellite_feedback.isnull().all():
             sections.lacks.append("30-year satellite windows (`satellite.deep_c`)")
         parts = [
@@ -65,34 +73,16 @@ class FeedbackRelease(ReleaseJob):
         result = result.assign_coords(seed=np.arange(self.settings.network.seeds))
         result = describe(windows.describe(result), DESCRIPTIONS, self.settings)
         unseen_by = "networks" if self.settings.leave_models_out else "ridge regression"
-        return {
-            "result": result.assign_attrs(
-                title="Global radiative feedback and its attribution",
-                references="Van Loon et al., arXiv:2603.12515",
-                headline=headline(result, self.settings),
-                **headline_numbers(result.isel(year=-1), "feedback"),
-                fine_tuned="yes" if self.settings.fine_tuning else "no",
-                networks=self.networks,
-                unseen_models_by=unseen_by if "unseen_model" in result.dims else "nothing",
-                previous_release=previous,
-                **missing_parts(sections.lacks),
-                seed=self.settings.network.seed,
-            )
-        }
-
-
-def _core(each: xr.Dataset, trust: xr.Dataset, members: xr.DataArray | None) -> xr.Dataset:
-    """The feedback with its interval and its attribution."""
-    by_product = each.feedback_by_seed.mean("seed")
-    result = uncertainty.interval(each, trust, members).assign(
-        feedback_by_product=by_product,
-        feedback_by_seed=each.feedback_by_seed,
-        attribution=combine(each.attribution),
-        pattern=combine(each.pattern).astype(np.float32),
-        regional_feedback_by_product=regions.regional_sums(each.attribution),
-        product_count=by_product.count("product"),
-        filled_fraction=each.filled_fraction,
-        out_of_range=uncertainty.out_of_range(each, trust.training_range),
-    )
-    require_complete(result.attribution, result.feedback)
-    return result.merge(regions.by_region(result.attribution, result.feedback))
+        result = result.assign_attrs(
+            title="Global radiative feedback and its attribution",
+            references="Van Loon et al., arXiv:2603.12515",
+            headline=headline(result, self.settings),
+            **headline_numbers(result.isel(year=-1), "feedback"),
+            fine_tuned="yes" if self.settings.fine_tuning else "no",
+            networks=self.networks,
+            unseen_models_by=unseen_by if "unseen_model" in result.dims else "nothing",
+            previous_release=previous,
+            **missing_parts(sections.lacks),
+            seed=self.settings.network.seed,
+        )
+        return {"result": result}

@@ -63,18 +63,11 @@ class FromRuns(Job):
         return along("member", list(self.runs), member)
 
 
-def samples_name(model: str, amip: bool) -> str:
-    return f"feedback/{'amip-' * amip}samples/{model}"
-
-
 class ModelSamples(FromRuns):
     """Historical runs, with whole members held out."""
 
+    name_format = "feedback/samples/{model}"
     model: str
-
-    @property
-    def name(self) -> str:
-        return samples_name(self.model, amip=False)
 
     def run(self, inputs: Inputs) -> Outputs:
         samples = self._members(inputs).sel(component="net", drop=True)
@@ -87,12 +80,9 @@ class ModelSamples(FromRuns):
 class AmipSamples(ModelSamples):
     """An amip-piForcing run. All share one ocean, so all hold out the same years."""
 
+    name_format = "feedback/amip-samples/{model}"
     block: int
     seed: int
-
-    @property
-    def name(self) -> str:
-        return samples_name(self.model, amip=True)
 
     def _roles(self, samples: xr.Dataset) -> xr.Variable:
         roles = splits.split_years(samples.year.values, self.block, self.seed)

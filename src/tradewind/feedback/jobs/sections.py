@@ -1,14 +1,18 @@
 """The parts of the release that join several jobs' results. Each notes what it lacks."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import xarray as xr
 
 from tradewind.engine.descriptions import along
-from tradewind.engine.job import Inputs
+from tradewind.engine.job import Inputs, Job, JobRef
 from tradewind.feedback import fluxes, regions, spread
+from tradewind.feedback.jobs.estimates import Attribute, ProductSpread, Without
+from tradewind.feedback.jobs.samples import AMIP
+from tradewind.feedback.jobs.simulations import Simulated
+from tradewind.feedback.jobs.training import Candidate
+from tradewind.feedback.jobs.trust import Trust
 from tradewind.feedback.monitor import combine
 from tradewind.feedback.settings import FeedbackSettings
 from tradewind.feedback.weakening import weakening
@@ -20,20 +24,20 @@ class Sections:
     settings: FeedbackSettings
     lacks: list[str] = field(default_factory=list)
 
-    def products(self, step: str, output: str = "feedback") -> xr.Dataset:
+    def products(self, job: type[Job], output: str = "feedback") -> xr.Dataset:
         def load(product: str) -> xr.Dataset:
-            return self.inputs.dataset(f"feedback/{step}/{product}", output)
+            return self.inputs.dataset(job.ref(product=product), output)
 
         return along("product", self.settings.products, load)
 
-    def optional(self, job: str, lack: str) -> xr.Dataset:
+    def optional(self, job: JobRef, lack: str) -> xr.Dataset:
         if job in self.inputs.upstream:
             return self.inputs.dataset(job, "feedback")
         self.lacks.append(lack)
         return xr.Dataset()
 
     def without(self) -> xr.Dataset:
-        result = self.products("without")
+        result = self.products(Without)
         if "pdo" not in result.removed:
             self.lacks.append("the feedback without the PDO (`pdo`)")
         each = result.feedback_without_by_product
@@ -55,17 +59,16 @@ class Sections:
         early, late = s.weakened_since, s.weakened_by or int(core.year[-1])
         both = core.feedback_by_product.reindex(year=[early, late]).notnull().all("year")
         if late <= early or not both.any():
-            self.lacks.append(
-                f"the test of weakening (no product has windows to {early} and after)"
-            )
+            cause = f"no product has both the window ending {early} and a later one"
+            self.lacks.append(f"the test of weakening ({cause})")
             return xr.Dataset()
-        annual = self.products("attribute", "annual").isel(product=both.values)
+        annual = self.products(Attribute, "annual").isel(product=both.values)
         first, second = core.uncertainty.sel(source="extrapolation", year=[early, late]).values
         return weakening(annual, early, late, s.block, s.seed, abs(second - first))
 
     def sweep(self) -> xr.Dataset:
         def load(name: str) -> xr.Dataset:
-            return self.inputs.dataset(f"feedback/sweep/{name}", "scores")
+            return self.inputs.dataset(Candidate.ref(architecture=name), "scores")
 
         names = self.settings.sweep
         return along("architecture", names, load) if names else xr.Dataset()
@@ -86,28 +89,22 @@ class Sections:
         return stacked.sel(component=order).rename(year="model_year", member="run")
 
     def spread(self, trust: xr.Dataset) -> xr.Dataset:
-        groups = {
-            name: self.inputs.dataset(job, "spread")
-            for name, job in self._temperature_groups()
-            if job in self.inputs.upstream
-        }
-        table = along("group", list(groups), groups.__getitem__).dropna("group", subset=["spread"])
+        # The order matters: the first group with a spread represents temperature in the partition.
+        jobs = {"products": ProductSpread.ref(), AMIP: Trust.ref()}
+        jobs |= {f"simulation {n}": Simulated.ref(simulation=n) for n in self.settings.simulations}
+        groups = [name for name, job in jobs.items() if job in self.inputs.upstream]
+        table = along("group", groups, lambda name: self.inputs.dataset(jobs[name], "spread"))
+        table = table.dropna("group", subset=["spread"])
         result = table.rename(spread="temperature_spread") if table.group.size else xr.Dataset()
-        if "amip-piForcing" not in result.get("group", ()):
+        if AMIP not in result.get("group", ()):
             self.lacks.append("the partition of the spread (two `fine_tuning.models`)")
             return result
         between, within = spread.typical(trust.amip_feedback, "amip_model"), self._one_model()
         if np.isnan(within):
             self.lacks.append("the split of models from internal variability (`simulations`)")
-        land = table.land_share.sel(group="amip-piForcing").item()
+        land = table.land_share.sel(group=AMIP).item()
         shares = spread.partition(between, within, table.spread[0].item(), land)
         return result.assign(spread_share=shares, model_spread=between, ensemble_spread=within)
-
-    def _temperature_groups(self) -> Iterator[tuple[str, str]]:
-        """The first that has a spread stands for temperature in the partition."""
-        yield from (("products", "feedback/spread"), ("amip-piForcing", "feedback/trust"))
-        for name in self.settings.simulations:
-            yield f"simulation {name}", f"feedback/simulation/{name}"
 
     def _one_model(self) -> float:
         """The spread of the first model's unperturbed runs under constant forcing."""
@@ -121,4 +118,4 @@ class Sections:
         return spread.typical(xr.concat(runs, "member", join="outer"), "member") if runs else np.nan
 
     def _simulation(self, name: str) -> xr.Dataset:
-        return self.inputs.dataset(f"feedback/simulation/{name}", "feedback")
+        return self.inputs.dataset(Simulated.ref(simulation=name), "feedback")

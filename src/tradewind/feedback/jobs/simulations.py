@@ -1,6 +1,5 @@
 """The job that takes the feedback straight from any model's output."""
 
-import numpy as np
 import xarray as xr
 
 from tradewind.engine.job import Inputs, Read
@@ -11,14 +10,11 @@ from tradewind.store.artifacts import Outputs
 
 
 class Simulated(FromRuns, Applying):
+    name_format = "feedback/simulation/{simulation}"
     simulation: str
     flux_maps: Runs
     """The fluxes of `runs` as maps, if local feedbacks are wanted."""
     forcing_maps: Runs
-
-    @property
-    def name(self) -> str:
-        return f"feedback/simulation/{self.simulation}"
 
     def reads(self) -> list[Read]:
         return self._reads(self.runs, self.forcing, self.flux_maps, self.forcing_maps)
@@ -31,13 +27,10 @@ class Simulated(FromRuns, Applying):
         members = {name: runs.sel(member=name, drop=True) for name in self.runs}
         if self.flux_maps:
             local = self._responses(inputs, self.forcing_maps, "global")
-            each = (
-                monitor.slopes(local(self.flux_maps[m]), members[m].temperature) for m in members
-            )
-            result["local_feedback"] = (sum(each, xr.DataArray(0.0)) / len(members)).astype(
-                np.float32
-            )
-        return {
-            "feedback": result,
-            "spread": spread.from_temperature(learner, list(members.values())),
-        }
+            # A running total holds the flux maps of only one member in memory at a time.
+            total = xr.DataArray(0.0)
+            for name, member in members.items():
+                total = total + monitor.slopes(local(self.flux_maps[name]), member.temperature)
+            result["local_feedback"] = (total / len(members)).astype("float32")
+        records = list(members.values())
+        return {"feedback": result, "spread": spread.from_temperature(learner, records)}

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 from pydantic import Field
 
-from tradewind.engine.job import Inputs, Job, Resources
+from tradewind.engine.job import Inputs, Job, JobRef, Resources
 from tradewind.feedback import skill, splits
-from tradewind.feedback.jobs.samples import samples_name
+from tradewind.feedback.jobs.samples import AmipSamples, ModelSamples
 from tradewind.feedback.monitor import Learner
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.store.artifacts import Outputs
@@ -16,24 +16,22 @@ from tradewind.store.artifacts import Outputs
 if TYPE_CHECKING:
     from tradewind.feedback.network import ResponseEnsemble
 
-PRE_TRAINED, FINE_TUNED = "feedback/train", "feedback/fine-tune"
 
-
-def load_ensemble(inputs: Inputs, job: str) -> "ResponseEnsemble":
+def load_ensemble(inputs: Inputs, job: JobRef) -> "ResponseEnsemble":
     from tradewind.feedback.network import ResponseEnsemble
 
     return ResponseEnsemble.from_bytes(inputs.file(job, "weights"))
 
 
-def load_learner(inputs: Inputs, job: str) -> Learner:
+def load_learner(inputs: Inputs, job: JobRef) -> Learner:
     return partial(load_ensemble(inputs, job).predict, device=inputs.device)
 
 
 class Applying(Job):
-    networks: str
+    networks: JobRef
     """The job that made the networks."""
 
-    def after(self) -> list[str]:
+    def after(self) -> list[JobRef]:
         return [self.networks]
 
 
@@ -41,15 +39,15 @@ class OnSamples(Job):
     models: tuple[str, ...] = ()
     amip_models: tuple[str, ...] = ()
 
-    def after(self) -> list[str]:
+    def after(self) -> list[JobRef]:
         return [
-            *(samples_name(model, amip=False) for model in self.models),
-            *(samples_name(model, amip=True) for model in self.amip_models),
+            *(ModelSamples.ref(model=model) for model in self.models),
+            *(AmipSamples.ref(model=model) for model in self.amip_models),
         ]
 
     def _samples(self, inputs: Inputs, amip: bool = False) -> dict[str, xr.Dataset]:
-        models = self.amip_models if amip else self.models
-        return {model: inputs.dataset(samples_name(model, amip), "samples") for model in models}
+        job, models = (AmipSamples, self.amip_models) if amip else (ModelSamples, self.models)
+        return {model: inputs.dataset(job.ref(model=model), "samples") for model in models}
 
 
 def _options(inputs: Inputs) -> dict[str, Any]:
@@ -57,13 +55,10 @@ def _options(inputs: Inputs) -> dict[str, Any]:
 
 
 class Train(OnSamples):
+    name_format = "feedback/train"
     network: NetworkSettings
     members: int = Field(exclude=True)
     """Of all models together, for the estimate of time."""
-
-    @property
-    def name(self) -> str:
-        return PRE_TRAINED
 
     def needs(self) -> Resources:
         return Resources(gpu=True, memory_gb=16, hours=12)
@@ -81,12 +76,10 @@ class Train(OnSamples):
 
 
 class FineTune(OnSamples):
-    @property
-    def name(self) -> str:
-        return FINE_TUNED
+    name_format = "feedback/fine-tune"
 
-    def after(self) -> list[str]:
-        return [PRE_TRAINED, *super().after()]
+    def after(self) -> list[JobRef]:
+        return [Train.ref(), *super().after()]
 
     def needs(self) -> Resources:
         return Resources(gpu=True, memory_gb=8)
@@ -98,7 +91,7 @@ class FineTune(OnSamples):
         from tradewind.feedback.training import fine_tune
 
         samples = self._samples(inputs, amip=True).values()
-        tuned = fine_tune(load_ensemble(inputs, PRE_TRAINED), samples, **_options(inputs))
+        tuned = fine_tune(load_ensemble(inputs, Train.ref()), samples, **_options(inputs))
         return {"weights": tuned.to_bytes()}
 
 
@@ -106,11 +99,8 @@ class Candidate(Train):
     """One architecture of a sweep. It is scored on validation years, as the test years must not
     take part in a choice."""
 
+    name_format = "feedback/sweep/{architecture}"
     architecture: str
-
-    @property
-    def name(self) -> str:
-        return f"feedback/sweep/{self.architecture}"
 
     def run(self, inputs: Inputs) -> Outputs:
         samples = self._samples(inputs)
@@ -123,11 +113,8 @@ class Candidate(Train):
 class LeaveOut(Train):
     """Both stages of training without one model, and their errors on it."""
 
+    name_format = "feedback/leave-out/{unseen}"
     unseen: str
-
-    @property
-    def name(self) -> str:
-        return f"feedback/leave-out/{self.unseen}"
 
     def run(self, inputs: Inputs) -> Outputs:
         from tradewind.feedback.training import fine_tune
@@ -135,7 +122,8 @@ class LeaveOut(Train):
         historical, amip = self._samples(inputs), self._samples(inputs, amip=True)
         unseen = [group.pop(self.unseen) for group in (historical, amip) if self.unseen in group]
         ensemble = self._train(inputs, historical)
-        if amip:  # the checkpoint stays with the long first stage
+        if amip:
+            # A job has one checkpoint. It is kept for pre-training, which takes far longer.
             ensemble = fine_tune(ensemble, amip.values(), **_options(inputs) | {"checkpoint": None})
         learner = partial(ensemble.predict, device=inputs.device)
         return {"errors": skill.window_errors(learner, unseen)}

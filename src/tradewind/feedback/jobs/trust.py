@@ -7,13 +7,13 @@ import xarray as xr
 
 from tradewind.climate.grids import GLOBAL
 from tradewind.engine.descriptions import along
-from tradewind.engine.job import Inputs, Resources
+from tradewind.engine.job import Inputs, JobRef, Resources
 from tradewind.feedback import skill, splits, spread, uncertainty
 from tradewind.feedback.baselines import Linear
 from tradewind.feedback.jobs.samples import AMIP
-from tradewind.feedback.jobs.training import FINE_TUNED, PRE_TRAINED, OnSamples, load_ensemble
+from tradewind.feedback.jobs.training import FineTune, LeaveOut, OnSamples, Train, load_ensemble
 from tradewind.feedback.monitor import Learner
-from tradewind.feedback.smoothing import without_pooling_pattern
+from tradewind.feedback.regions import without_pooling_pattern
 from tradewind.store.artifacts import Outputs
 
 if TYPE_CHECKING:
@@ -23,21 +23,18 @@ Samples = dict[str, xr.Dataset]
 
 
 class Trust(OnSamples):
+    name_format = "feedback/trust"
     left_out: tuple[str, ...]
     """Models with a `LeaveOut` job. Without any, ridge regression takes the networks' place."""
 
     @property
-    def name(self) -> str:
-        return "feedback/trust"
+    def _stages(self) -> dict[str, JobRef]:
+        """The job that stores the networks of each stage of training, in order."""
+        fine_tuned = {"fine-tuned": FineTune.ref()} if self.amip_models else {}
+        return {"pre-trained": Train.ref()} | fine_tuned
 
-    @property
-    def _stages(self) -> dict[str, str]:
-        return {"pre-trained": PRE_TRAINED} | (
-            {"fine-tuned": FINE_TUNED} if self.amip_models else {}
-        )
-
-    def after(self) -> list[str]:
-        left_out = (f"feedback/leave-out/{model}" for model in self.left_out)
+    def after(self) -> list[JobRef]:
+        left_out = (LeaveOut.ref(unseen=model) for model in self.left_out)
         return [*super().after(), *self._stages.values(), *left_out]
 
     def needs(self) -> Resources:
@@ -57,27 +54,23 @@ class Trust(OnSamples):
         *_, final = stages.values()
         *_, ensemble = ensembles.values()
         own = along("model", self.models, lambda m: _first_member(final, historical[m]))
-        gradients = {
-            stage: _gradient(ensembles[stage], samples)
-            for stage, samples in zip(stages, sets.values(), strict=True)
-        }
+        # Each stage's gradient is averaged over the maps that the stage was trained on.
+        trained_on = {"pre-trained": historical, "fine-tuned": amip}
         parts = [
             _scores(stages, sets),
-            along("stage", list(stages), gradients.__getitem__),
+            along("stage", list(stages), lambda s: _gradient(ensembles[s], trained_on[s])),
             own.rename(true="model_feedback", predicted="predicted_model_feedback"),
             self._errors(inputs, final, historical, amip),
             *([_amip(stages, amip)] if amip else []),
         ]
-        outputs = {
-            "trust": xr.merge(parts, join="exact").assign(best_epoch=("seed", ensemble.epochs))
-        }
+        trust = xr.merge(parts, join="exact").assign(best_epoch=("seed", ensemble.epochs))
         runs = [samples.isel(member=0, drop=True) for samples in amip.values()]
-        return outputs | {"spread": spread.from_temperature(final, runs)}
+        return {"trust": trust, "spread": spread.from_temperature(final, runs)}
 
     def _errors(
         self, inputs: Inputs, learner: Learner, historical: Samples, amip: Samples
     ) -> xr.Dataset:
-        unseen = {m: inputs.dataset(f"feedback/leave-out/{m}", "errors") for m in self.left_out}
+        unseen = {m: inputs.dataset(LeaveOut.ref(unseen=m), "errors") for m in self.left_out}
         by_model = {m: [g[m] for g in (historical, amip) if m in g] for m in historical | amip}
         if not unseen and len(by_model) > 1:
             unseen = skill.ridge_errors(by_model)
@@ -87,8 +80,8 @@ class Trust(OnSamples):
             errors["unseen_model_error"] = along(
                 "unseen_model", list(unseen), lambda m: (unseen[m].error ** 2).mean() ** 0.5
             )
-        learnt = splits.training_range((*historical.values(), *amip.values()))
-        return errors.assign(training_range=learnt)
+        training_range = splits.training_range((*historical.values(), *amip.values()))
+        return errors.assign(training_range=training_range)
 
 
 def _first_member(learner: Learner, samples: xr.Dataset) -> xr.Dataset:

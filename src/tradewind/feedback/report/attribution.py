@@ -7,8 +7,7 @@ from string import ascii_lowercase
 import xarray as xr
 from matplotlib.axes import Axes
 
-from tradewind.feedback.regions import BOXES
-from tradewind.feedback.smoothing import without_pooling_pattern
+from tradewind.feedback.regions import BOXES, without_pooling_pattern
 from tradewind.plotting import style
 from tradewind.plotting.builder import FigureBuilder
 from tradewind.plotting.formatting import number, window

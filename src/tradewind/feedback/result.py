@@ -1,0 +1,33 @@
+"""Assembling the feedback result, for both a release and `tradewind.feedback_estimate`."""
+
+import numpy as np
+import xarray as xr
+
+from tradewind.errors import TradewindError
+from tradewind.feedback import regions, uncertainty
+from tradewind.feedback.monitor import UNITS, combine
+
+
+def assemble(
+    estimates: xr.Dataset, trust: xr.Dataset, members: xr.DataArray | None = None
+) -> xr.Dataset:
+    """To be documented."""
+    has_products = "product" in estimates.dims
+    stacked = estimates if has_products else estimates.expand_dims("product")
+    kept = estimates[["attribution", "pattern", "feedback_by_seed", "filled_fraction"]]
+    result = uncertainty.interval(stacked, trust, members).merge(kept)
+    if has_products:
+        by_product = estimates.feedback_by_seed.mean("seed")
+        result = result.assign(
+            feedback_by_product=by_product,
+            attribution=combine(estimates.attribution),
+            pattern=combine(estimates.pattern).astype(np.float32),
+            regional_feedback_by_product=regions.regional_sums(estimates.attribution),
+            product_count=by_product.count("product"),
+        )
+    # Written with `not` so that a NaN fails the check too.
+    error = abs(result.attribution.sum(["lat", "lon"]) - result.feedback).max(skipna=False)
+    if not error < 1e-4:
+        raise TradewindError(f"the attribution misses the feedback by {error:.2g} {UNITS}.")
+    result = result.merge(regions.by_region(result.attribution, result.feedback))
+    return result.assign(out_of_range=uncertainty.out_of_range(estimates, trust.training_range))
