@@ -18,7 +18,7 @@ SHARE = GLOBAL.areas / GLOBAL.areas.sum()
 
 
 def record(values, first, frequency="yr", name="tas", units="degC"):
-    """A canonical field: a series, or maps on the global grid."""
+    """Return a canonical field: a series, or maps on the global grid."""
     values = np.asarray(values, "float32")
     yearly = month_starts(12 * (first + np.arange(len(values))))
     time = yearly if frequency == "yr" else months(f"{first}-01", len(values))
@@ -32,7 +32,7 @@ def flux(values, first):
 
 
 def slopes(response, temperature):
-    """Each 30-year slope, the slow way."""
+    """Return each 30-year slope by a direct fit, independently of the library."""
     ends = range(30, len(response) + 1)
     return np.array([np.polyfit(temperature[e - 30 : e], response[e - 30 : e], 1)[0] for e in ends])
 
@@ -62,8 +62,8 @@ class Study:
             self.put(f"cmip6/{run.path}", field)
 
     def update(self, settings, stopped=None):
-        """Run what is not finished, and return the names of those jobs."""
-        ledger, done = Results(self.root), set()
+        """Run the unfinished jobs, and return their names."""
+        results, done = Results(self.root), set()
 
         def add(ingest):
             return ingest.name.removesuffix(f"-{ingest.source.grid}")
@@ -72,14 +72,14 @@ class Study:
             if job.name in (stopped or {}):
                 continue
             job = job.without(stopped or {})
-            for name in {read.dataset for read in job.reads()} - ledger.datasets.keys():
-                ledger.datasets[name] = datasets.channel(self.root, name).latest()
-            origin = ledger.origin(job)
-            if not (result := ledger.finished(job, origin)):
-                result = ledger.execute(job, origin, "cpu", lambda *_: None)
+            for name in {read.dataset for read in job.reads()} - results.datasets.keys():
+                results.datasets[name] = datasets.channel(self.root, name).latest()
+            origin = results.origin(job)
+            if not (result := results.finished(job, origin)):
+                result = results.execute(job, origin, "cpu", lambda *_: None)
                 done.add(job.name.removeprefix("feedback/"))
             if not isinstance(job, ReleaseJob):
-                ledger.artifacts[job.name] = result
+                results.artifacts[job.name] = result
         return done
 
     def release(self):

@@ -36,13 +36,13 @@ def linear(weights):
     return torch.nn.Sequential(torch.nn.Flatten(), layer)
 
 
-def test_a_uniform_feedback_is_recovered_and_shared_out_by_area(annual):
+def test_a_uniform_feedback_is_recovered_and_attributed_by_area(annual):
     result = estimate(annual, linear(-2 * SHARE))
     np.testing.assert_allclose(result.feedback_by_seed, -2, rtol=1e-5)
     np.testing.assert_allclose(result.attribution, -2 * SHARE * result.pattern, atol=1e-8)
 
 
-def test_pitfall_24_attributions_add_up(annual):
+def test_attributions_add_up_to_the_feedback(annual):
     ones = xr.DataArray(np.ones((1, 1, 2)), dims=("year", "lat", "lon"))
     assert shap_values([linear(np.array([2.0, -3]))], ones).values.ravel().tolist() == [2, -3]
     network = ResponseNetwork(NetworkSettings(), GLOBAL.shape)

@@ -37,7 +37,7 @@ def p_value(seed, change, extrapolation=0):
     return result.weakening_p_value.item()
 
 
-def test_the_test_of_weakening_has_its_size_under_red_noise_and_finds_a_change():
+def test_the_weakening_test_has_its_nominal_size_under_red_noise_and_detects_a_change():
     assert 0.04 <= np.mean([p_value(seed, 0) < 0.1 for seed in range(150)]) <= 0.16
     assert np.mean([p_value(seed, 2) < 0.1 for seed in range(20)]) > 0.8
     assert p_value(0, 2) < 0.1 < p_value(0, 2, extrapolation=2)
@@ -63,7 +63,7 @@ def test_errors_split_into_those_of_the_model_and_of_the_noise():
     assert errors.response_error == pytest.approx(0.2, rel=0.1)
 
 
-def test_the_interval_adds_its_parts_and_a_lone_product_borrows_the_spread():
+def test_the_interval_adds_in_quadrature_and_a_single_product_takes_the_largest_spread():
     values = -2 + np.array([[0.1, 0.1], [np.nan, -0.1]])[..., None] + [0.2, -0.2]
     each = xr.Dataset(
         {"feedback_by_seed": (("product", "year", "seed"), values), "leverage": ("product", [2, 2])}
@@ -79,15 +79,17 @@ def test_the_interval_adds_its_parts_and_a_lone_product_borrows_the_spread():
 
 
 @pytest.mark.parametrize("bend", [0, 0.3])
-def test_extrapolation_is_the_learners_bend_since_the_last_window_that_it_learnt(bend):
+def test_extrapolation_is_the_nonlinearity_since_the_last_window_in_the_training_range(bend):
     """R = -2 T + bend T^2 on a steady warming has the slope -2 + 2 bend (mean T) in a window."""
     warming = xr.DataArray(0.02 * np.arange(YEARS.size), {"year": YEARS})
     maps = warming * xr.DataArray([[1.0]], dims=GLOBAL.dims)
     record = xr.Dataset({"maps": maps, "temperature": warming, "observed": 1 + 0 * warming})
     response = (-2 * warming + bend * warming**2).expand_dims("seed", -1)
     each = monitor.feedback(record, response, maps).expand_dims("product")
-    learnt = xr.DataArray([0, warming.sel(year=2014)])
-    found = uncertainty.extrapolation(each, xr.full_like(maps[0].drop_vars("year"), -2), learnt)
+    training_range = xr.DataArray([0, warming.sel(year=2014)])
+    found = uncertainty.extrapolation(
+        each, xr.full_like(maps[0].drop_vars("year"), -2), training_range
+    )
     np.testing.assert_allclose(found, 2 * bend * 0.02 * (found.year - 2014).clip(0), atol=1e-6)
 
 
@@ -118,7 +120,7 @@ def test_satellite_records_that_do_not_meet_are_refused_and_a_short_one_has_no_w
     assert result.satellite_record_years.values.tolist() == [2001, 2024]
 
 
-def test_the_permutation_test_has_its_size_where_the_papers_band_does_not():
+def test_the_permutation_test_has_its_nominal_size_and_the_papers_band_does_not():
     runs = xr.DataArray(np.random.default_rng(0).normal(size=(15, 1000)), dims=("member", "year"))
     result = fluxes.compare(runs[:5], runs[5:], seed=0)
     low, _, high = result.control_quantiles

@@ -1,5 +1,6 @@
 """Every job of the study, on a synthetic world, through to the release and the command."""
 
+import json
 import re
 import shutil
 
@@ -23,7 +24,7 @@ from tradewind.synthetic.world import World
 
 WORLD = World(models=2)
 A, B = WORLD.model_names
-LEAN = {
+MINIMAL = {
     "models": [A, B],
     "products": ["monthly"],
     "years": (1935, 2014),
@@ -36,7 +37,7 @@ LEAN = {
     },
 }
 SIMULATION = {"model": "S", "forcing": "constant", "years": (1979, 2012), "components": True}
-FULL = LEAN | {
+FULL = MINIMAL | {
     "products": ["monthly", "annual"],
     "fine_tuning": {"models": [A, B], "years": (1935, 2014)},
     "pdo": "pdo",
@@ -107,10 +108,10 @@ def put_extras(study):
 
 
 @pytest.fixture(scope="module")
-def lean(tmp_path_factory):
+def minimal(tmp_path_factory):
     study = Study(Root(tmp_path_factory.mktemp("study")))
     put_world(study)
-    study.update(FeedbackSettings(**LEAN))
+    study.update(FeedbackSettings(**MINIMAL))
     return study
 
 
@@ -121,8 +122,8 @@ def copied(study, folder):
 
 
 @pytest.fixture(scope="module")
-def full(lean, tmp_path_factory):
-    study = copied(lean, tmp_path_factory.mktemp("full"))
+def full(minimal, tmp_path_factory):
+    study = copied(minimal, tmp_path_factory.mktemp("full"))
     put_extras(study)
     study.update(FeedbackSettings(**FULL))
     return study.release()
@@ -145,7 +146,7 @@ def test_the_feedback_is_near_the_truth_and_its_parts_add_up(full):
     )
 
 
-def test_the_trust_card(full):
+def test_the_release_reports_its_skill_and_its_training_range(full):
     r2 = full.skill_r2.sel(test_set="amip-piForcing")
     assert r2.sel(learner="fine-tuned") == full.test_r2 > r2.sel(learner="global-mean")
     assert r2.sel(learner="ridge") > r2.sel(learner="global-mean")
@@ -155,9 +156,10 @@ def test_the_trust_card(full):
     assert hottest > full.training_range[1]
     assert full.out_of_range.sel(product="annual", year=2024) == 1
     assert full.lacks == "maps of the window ending 1950"
+    assert json.loads(full.lacks_list) == [full.lacks]
 
 
-def test_satellites_members_and_simulations_give_what_was_put_in(full):
+def test_satellites_members_and_simulations_recover_the_planted_values(full):
     np.testing.assert_allclose(
         full.satellite_feedback.sel(product="monthly", year=slice(2014, 2022)), -1.5, atol=1e-4
     )
@@ -175,13 +177,13 @@ def test_satellites_members_and_simulations_give_what_was_put_in(full):
     assert full.spread_share.sum(skipna=False) == pytest.approx(1)
 
 
-def test_a_lean_release_says_what_it_lacks(lean):
-    release = lean.release()
+def test_a_minimal_release_says_what_it_lacks(minimal, tmp_path):
+    release = minimal.release()
     for lack in ("PDO", "satellite", "members", "partition", "first release"):
         assert lack in release.lacks
     assert "not fine-tuned" in release.headline and "SYNTHETIC" in release.headline
     assert "without differences between products" in release.headline
-    assert lean.update(FeedbackSettings(**LEAN)) == set()
+    assert copied(minimal, tmp_path).update(FeedbackSettings(**MINIMAL)) == set()
     run = WORLD.run(A)
     net, warming = (
         values[12 * 85 : 12 * 165].reshape(-1, 12).mean(axis=1)
@@ -191,20 +193,20 @@ def test_a_lean_release_says_what_it_lacks(lean):
     np.testing.assert_allclose(own, slopes(net, warming)[-11:], atol=0.005)
 
 
-def test_the_release_goes_out_without_optional_sources_that_failed(lean, tmp_path):
-    study = copied(lean, tmp_path)
+def test_the_release_is_published_without_optional_sources_that_failed(minimal, tmp_path):
+    study = copied(minimal, tmp_path)
     optional = {name: FULL[name] for name in ("pdo", "satellite")}
     stopped = dict.fromkeys(["pdo", "feedback/satellite"], "the provider is down")
-    assert study.update(FeedbackSettings(**LEAN | optional), stopped) == {"release"}
+    assert study.update(FeedbackSettings(**MINIMAL | optional), stopped) == {"release"}
     release = study.release()
     assert "PDO" in release.lacks and "satellite" in release.lacks
-    np.testing.assert_array_equal(release.feedback, lean.release().feedback)
+    np.testing.assert_array_equal(release.feedback, minimal.release().feedback)
 
 
-def test_a_sweep_and_left_out_models_are_jobs_of_their_own(lean, tmp_path):
-    study, network = copied(lean, tmp_path), LEAN["network"] | {"seeds": 1, "max_epochs": 1}
+def test_a_sweep_and_left_out_models_are_jobs_of_their_own(minimal, tmp_path):
+    study, network = copied(minimal, tmp_path), MINIMAL["network"] | {"seeds": 1, "max_epochs": 1}
     more = {"sweep": ["hpt5"], "leave_models_out": True, "network": network, "years": (1970, 2014)}
-    assert study.update(FeedbackSettings(**LEAN | more)) >= {
+    assert study.update(FeedbackSettings(**MINIMAL | more)) >= {
         "sweep/hpt5",
         f"leave-out/{A}",
         f"leave-out/{B}",
@@ -215,8 +217,8 @@ def test_a_sweep_and_left_out_models_are_jobs_of_their_own(lean, tmp_path):
     assert 0 < scores.sweep_mean_absolute_error < scores.sweep_rmse < scores.sweep_largest_error
 
 
-def test_each_change_is_put_down_to_its_cause(lean, tmp_path):
-    study, settings = copied(lean, tmp_path), FeedbackSettings(**LEAN)
+def test_each_change_is_attributed_to_its_cause(minimal, tmp_path):
+    study, settings = copied(minimal, tmp_path), FeedbackSettings(**MINIMAL)
 
     def move(values, settings):
         before = study.release()
@@ -237,26 +239,26 @@ def test_each_change_is_put_down_to_its_cause(lean, tmp_path):
     assert move(MONTHLY[:-11], settings)[:2] == ({"provisional/monthly", "release"}, [nothing, new])
     assert move(revised[:-11], settings)[1] == [revision, revision]
     # The revision is undone, together with two other changes.
-    _, causes, mixed = move(MONTHLY, FeedbackSettings(**LEAN | {"reference": (1985, 2004)}))
+    _, causes, mixed = move(MONTHLY, FeedbackSettings(**MINIMAL | {"reference": (1985, 2004)}))
     assert causes == [[True] * 3] * 2
-    old, mended = (
+    old, corrected = (
         tradewind.feedback_estimate(record(values[:-12], 1975, "mon"), str(study.root)).feedback[-1]
         for values in (revised, MONTHLY)
     )
-    assert mixed.feedback_change[1] == pytest.approx((mended - old).item(), abs=1e-5)
+    assert mixed.feedback_change[1] == pytest.approx((corrected - old).item(), abs=1e-5)
 
 
-def test_estimate_repeats_the_release_from_any_form_of_the_record(lean, tmp_path):
+def test_estimate_repeats_the_release_from_any_form_of_the_record(minimal, tmp_path):
     def estimate(*arguments):
         output = str(tmp_path / "out.zarr")
         done = CliRunner().invoke(
-            main, ["feedback", "estimate", *arguments, "--root", str(lean.root), "-o", output]
+            main, ["feedback", "estimate", *arguments, "--root", str(minimal.root), "-o", output]
         )
         return xr.open_zarr(output).load() if done.exit_code == 0 else done.output
 
     kelvin = record(OBSERVED[:32] + 288, 1975, units="K").isel(lat=slice(None, None, -1))
     kelvin.drop_attrs(deep=False).assign_attrs(units="K").to_netcdf(path := str(tmp_path / "t.nc"))
-    result, release = estimate(path), lean.release().sel(year=[2004, 2005, 2006])
+    result, release = estimate(path), minimal.release().sel(year=[2004, 2005, 2006])
     for name in ("feedback", "feedback_upper", "attribution"):
         np.testing.assert_allclose(result[name], release[name], atol=1e-3)
     assert f"1977-2006: {result.feedback[-1]:.2f} W" in result.summary
@@ -273,17 +275,17 @@ def test_estimate_repeats_the_release_from_any_form_of_the_record(lean, tmp_path
         tradewind.feedback_estimate(kelvin, tmp_path / "empty")
 
 
-def test_estimate_regresses_out_an_index_as_the_release_does(lean):
+def test_estimate_regresses_out_an_index_as_the_release_does(minimal):
     field = record(MONTHLY[:-13], 1975, "mon")
-    result = tradewind.feedback_estimate(field, str(lean.root), regress_out="enso")
+    result = tradewind.feedback_estimate(field, str(minimal.root), regress_out="enso")
     np.testing.assert_allclose(
-        result.feedback, lean.release().feedback_without.sel(removed="enso"), atol=1e-4
+        result.feedback, minimal.release().feedback_without.sel(removed="enso"), atol=1e-4
     )
 
 
-def test_the_architectures_of_a_sweep_can_train_side_by_side(lean):
-    settings = FeedbackSettings(**LEAN, sweep=list(ARCHITECTURES))
-    available = Available((), lambda _: Inventory(lean.runs), lambda ingest: ingest.name)
+def test_the_architectures_of_a_sweep_can_train_side_by_side(minimal):
+    settings = FeedbackSettings(**MINIMAL, sweep=list(ARCHITECTURES))
+    available = Available((), lambda _: Inventory(minimal.runs), lambda ingest: ingest.name)
     sweep = [job for job in build_jobs(settings, available) if isinstance(job, Candidate)]
     assert len({job.network for job in sweep}) == 6
     for job in sweep:

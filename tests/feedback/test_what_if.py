@@ -14,8 +14,8 @@ REFERENCE = (1980, 1999)
 LAT, LON = GLOBAL.points
 TIME = np.arange(420) // 12 - 17.0
 SEASON = np.cos(np.arange(420) * np.pi / 6)
-_wiggle = np.random.default_rng(0).normal(size=420)
-INDEX = _wiggle - np.polyval(np.polyfit(TIME, _wiggle, 1), TIME)
+_noise = np.random.default_rng(0).normal(size=420)
+INDEX = _noise - np.polyval(np.polyfit(TIME, _noise, 1), TIME)
 FORCED = np.multiply.outer(0.03 * TIME + 5 * SEASON, 1 + LAT / 90)
 FIELD = FORCED + np.multiply.outer(
     INDEX, np.exp(-((LAT / 20) ** 2)) * np.cos(np.radians(LON - 215))
@@ -27,13 +27,13 @@ def own(values):
 
 
 @pytest.mark.parametrize("given_as", ["own", "mon", "yr"])
-def test_an_index_goes_and_the_trend_stays_although_the_index_has_one(given_as):
+def test_regressing_out_an_index_with_a_trend_keeps_the_trend_of_the_field(given_as):
     index = 3 * INDEX + 0.2 * TIME + 2 * SEASON
     values = index.reshape(-1, 12).mean(axis=1) if given_as == "yr" else index
     index = None if given_as == "own" else record(values, 1975, given_as, "index", "1")
-    rest = what_if.regress_out(record(FIELD, 1975, "mon"), index, REFERENCE)
+    adjusted = what_if.regress_out(record(FIELD, 1975, "mon"), index, REFERENCE)
     assert abs(own(FIELD).maps - own(FORCED).maps).max() > 0.3
-    np.testing.assert_allclose(rest.maps, own(FORCED).maps, atol=1e-4)
+    np.testing.assert_allclose(adjusted.maps, own(FORCED).maps, atol=1e-4)
 
 
 def test_a_short_or_flat_index_is_refused():
@@ -45,8 +45,8 @@ def test_a_short_or_flat_index_is_refused():
 
 
 def test_gaps_take_the_donors_anomaly_and_still_count_as_gaps():
-    whole = annual_means(record(FIELD, 1975, "mon"))
-    gappy = whole.where((whole.year < 2005) | (whole.lat < 0)) + 14
+    complete = annual_means(record(FIELD, 1975, "mon"))
+    gappy = complete.where((complete.year < 2005) | (complete.lat < 0)) + 14
     filled = anomalies.filled(gappy.assign_attrs(units="degC"), own(FIELD).maps, REFERENCE)
     np.testing.assert_allclose(filled.temperature, own(FIELD).temperature, atol=1e-5)
     np.testing.assert_allclose(filled.observed[[0, -1]], [1, 0.5])

@@ -8,7 +8,20 @@ from tradewind.errors import TradewindError
 
 
 def reference_mean(annual: xr.DataArray, reference: Years) -> xr.DataArray:
-    """The mean over the reference years. It is missing in a cell that lacks over half of them."""
+    """Return the mean over the reference years, or NaN in a cell that lacks over half of them.
+
+    Parameters
+    ----------
+    annual
+        Annual means (year, ...).
+    reference
+        The first and last year of the reference period.
+
+    Raises
+    ------
+    TradewindError
+        If the record does not cover the reference period.
+    """
     require_years(annual.year.values * 12, reference, "the reference period", annual=True)
     years = annual.sel(year=slice(*reference)).astype(float)
     count = years.count("year")
@@ -16,14 +29,31 @@ def reference_mean(annual: xr.DataArray, reference: Years) -> xr.DataArray:
 
 
 def anomaly_maps(annual: xr.DataArray, normal: xr.DataArray) -> xr.Dataset:
-    """Anomalies from `normal` with missing cells set to 0, as the network takes them.
+    """Compute temperature anomalies as the networks take them, with missing cells set to 0.
+
+    Parameters
+    ----------
+    annual
+        Annual mean surface temperature (year, lat, lon) in degC.
+    normal
+        The climatology (lat, lon) to subtract.
 
     Returns
     -------
-    `maps`, their global mean `temperature`, and the `observed` fraction of the globe.
+    xr.Dataset
+        The anomaly `maps` in K, their global mean `temperature` (year), and the `observed` fraction
+        of the globe's area (year).
+
+    Raises
+    ------
+    TradewindError
+        If `annual` is not a series of maps in degC.
     """
     if annual.attrs.get("units") != "degC" or annual.ndim != 3:
-        raise TradewindError(f"'{annual.name}' is not a surface temperature. Give one.")
+        raise TradewindError(
+            f"'{annual.name}' is not a surface temperature. Choose a variable with temperature "
+            "maps in K or degC."
+        )
     anomaly = (annual - normal).transpose("year", "lat", "lon").drop_attrs(deep=False)
     maps = anomaly.fillna(0).astype("float32")
     observed = global_mean(anomaly.notnull().astype(float))
@@ -31,18 +61,46 @@ def anomaly_maps(annual: xr.DataArray, normal: xr.DataArray) -> xr.Dataset:
 
 
 def from_own_mean(annual: xr.DataArray, reference: Years) -> xr.Dataset:
-    """The `anomaly_maps` of a record, from its own mean over the reference years."""
+    """Return the `anomaly_maps` of a record, relative to its own mean over the reference years.
+
+    Parameters
+    ----------
+    annual
+        Annual mean surface temperature (year, lat, lon) in degC.
+    reference
+        The first and last year of the reference period.
+    """
     return anomaly_maps(annual, reference_mean(annual, reference))
 
 
 def with_maps(anomalies: xr.Dataset, maps: xr.DataArray) -> xr.Dataset:
-    """The same record with other maps, and so with another global temperature."""
+    """Replace a record's maps, and recompute its global temperature from them.
+
+    Parameters
+    ----------
+    anomalies
+        A record from `anomaly_maps`. Its `observed` fraction is kept.
+    maps
+        The new anomalies in K, with the same dimensions in any order.
+    """
     maps = maps.transpose(*anomalies.maps.dims).astype("float32")
     return anomalies.assign(maps=maps, temperature=global_mean(maps))
 
 
 def filled(annual: xr.DataArray, donor: xr.DataArray, reference: Years) -> xr.Dataset:
-    """A record whose gaps hold the anomaly maps `donor`. `observed` stays the record's own."""
+    """Return the `anomaly_maps` of a record whose gaps are filled from another record.
+
+    Filled cells still count as missing in `observed`.
+
+    Parameters
+    ----------
+    annual
+        Annual mean surface temperature (year, lat, lon) in degC, with NaN in its gaps.
+    donor
+        The anomaly maps that fill the gaps. In a year that it lacks, they are filled with 0.
+    reference
+        The first and last year of the reference period.
+    """
     normal = reference_mean(annual, reference)
     anomalies = anomaly_maps(annual, normal)
     donor = donor.reindex(year=annual.year, fill_value=0)
@@ -50,14 +108,37 @@ def filled(annual: xr.DataArray, donor: xr.DataArray, reference: Years) -> xr.Da
 
 
 def complete_maps(annual: xr.DataArray, reference: Years) -> xr.Dataset:
-    """The anomaly maps of a model, which may have no gaps."""
+    """Return the anomaly `maps` and global `temperature` of a model run, which must have no gaps.
+
+    Parameters
+    ----------
+    annual
+        Annual mean surface temperature (year, lat, lon) in degC.
+    reference
+        The first and last year of the reference period.
+
+    Raises
+    ------
+    TradewindError
+        If more than 0.1% of the globe is missing in any year.
+    """
     maps = from_own_mean(annual, reference)
     if (maps.observed < 0.999).any():
-        raise TradewindError("it does not cover the globe. Give the model's whole field.")
+        raise TradewindError("the field does not cover the globe. Use the model's unmasked output.")
     return maps.drop_vars("observed")
 
 
 def response(net: xr.DataArray, forcing: xr.DataArray | float, reference: Years) -> xr.DataArray:
-    """The radiative response R = N - F in W m-2, as an anomaly."""
+    """Return the radiative response R = N - F in W m-2, as an anomaly from the reference period.
+
+    Parameters
+    ----------
+    net
+        The annual net downward flux N at the top of the atmosphere (year, ...), in W m-2.
+    forcing
+        The radiative forcing F in W m-2. Any constant cancels in the anomaly.
+    reference
+        The first and last year of the reference period.
+    """
     difference = net - forcing
     return (difference - reference_mean(difference, reference)).drop_attrs(deep=False)

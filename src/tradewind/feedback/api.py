@@ -1,4 +1,4 @@
-"""`tradewind feedback` for Python users."""
+"""The Python function behind `tradewind feedback estimate`."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ from tradewind.store.root import Root
 from tradewind.urls import Location
 
 Region = str | tuple[float, float, float, float]
-"""The name of a region, or a box's south, north, west and east."""
+"""The name of a region, or the limits of a box in degrees: south, north, west and east."""
 
 
 def feedback_estimate(
@@ -37,17 +37,37 @@ def feedback_estimate(
     hold: str | Sequence[Region] = (),
     regress_out: Data | None = None,
 ) -> xr.Dataset:
-    """`feedback(year)` and `attribution(year, lat, lon)` by the networks of the latest release.
+    """Estimate the feedback of a temperature record with the networks of the latest release.
 
     Parameters
     ----------
     temperature
-        A global record, daily to annual, absolute or anomalies, that covers the reference years.
+        A global record that covers the reference years, as files or an xarray object. It may be
+        daily, monthly or annual, and absolute or anomalies.
+    root
+        The folder or URL of a store with a feedback release.
+    variable
+        The name of the temperature variable. By default it is detected.
     hold
-        Regions to keep at their mean over the reference years.
+        Regions to keep at their mean over the reference years. Each is a name, such as "warm-pool",
+        or a box as (south, north, west, east) in degrees.
     regress_out
         "enso" for the record's own Nino3.4, the name of a dataset in `root` such as "pdo", or an
         index as an xarray object or a file. It is removed before any region is held.
+
+    Returns
+    -------
+    xr.Dataset
+        `feedback` (year) with its 90% limits and its `attribution` (year, lat, lon), in W m-2 K-1,
+        where `year` is the last year of a 30-year window. It also has the warming `pattern`, the
+        regional sums, `filled_fraction` and `out_of_range`. The attribute `summary` describes the
+        latest window.
+
+    Raises
+    ------
+    TradewindError
+        If `root` has no feedback release, if the record is too short or has too many gaps, or if a
+        region or the index is invalid.
     """
     held = [_region(region) for region in ([hold] if isinstance(hold, str) else hold)]
     store = Root(root)
@@ -89,7 +109,7 @@ def feedback_estimate(
 
 def _region(region: Region) -> str | Box:
     chosen = region if isinstance(region, str) else _box(region)
-    regions.mask(chosen)
+    regions.mask(chosen)  # Rejects an unknown name or an empty box before any file is read.
     return chosen
 
 
@@ -100,11 +120,12 @@ def _box(limits: Sequence[float]) -> Box:
 
 
 def _index(index: Data, root: Root) -> xr.DataArray | None:
+    """Load the index to regress out, or return None for the record's own Nino3.4."""
     if isinstance(index, str) and index == "enso":
         return None
     stored = isinstance(index, str) and index in root.list("datasets")
     dataset = datasets.channel(root, str(index)).latest() if stored else None
     series = datasets.load(root, dataset) if dataset else read(index)
     if series.dims != ("time",):
-        raise TradewindError(f"'{series.name}' is no index. Give one value for each time step.")
+        raise TradewindError(f"'{series.name}' must be an index, with one value per time step.")
     return series if series.frequency == "yr" else monthly(series)

@@ -1,4 +1,4 @@
-"""`tradewind feedback`."""
+"""The `tradewind feedback` commands."""
 
 import click
 
@@ -7,13 +7,13 @@ from tradewind.cli_support import options
 
 @click.group()
 def feedback() -> None:
-    """The radiative feedback of your own temperature files."""
+    """Estimate the radiative feedback of your own temperature files."""
 
 
 @feedback.command()
 @options.files
 @options.variable
-@click.option("--root", required=True, metavar="URL", help="Where a feedback release is.")
+@click.option("--root", required=True, metavar="URL", help="A root with a feedback release.")
 @click.option(
     "--hold",
     multiple=True,
@@ -27,12 +27,12 @@ def feedback() -> None:
     type=float,
     nargs=4,
     metavar="SOUTH NORTH WEST EAST",
-    help="The same for all cells of a box.",
+    help="Keep all cells of a box, land included, at their reference mean. May be repeated.",
 )
 @click.option(
     "--regress-out",
     metavar="INDEX",
-    help="Remove what is linear in an index: enso, a source in the root such as pdo, or a file.",
+    help="Regress out an index: enso, a source in the root such as pdo, or a file.",
 )
 @options.output
 @options.plot
@@ -46,7 +46,7 @@ def estimate(
     output: str,
     plot: str | None,
 ) -> None:
-    """Write feedback(year) and attribution(year, lat, lon), by the latest release's networks."""
+    """Write feedback(year) and attribution(year, lat, lon), using the latest networks."""
     from tradewind.cli_support.output import draw, replacing, write
     from tradewind.feedback.api import feedback_estimate
 

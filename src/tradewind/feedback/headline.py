@@ -1,4 +1,4 @@
-"""The sentences that a release, or an estimate for one record, leads with."""
+"""The sentences that summarise a release, or an estimate for one record."""
 
 import xarray as xr
 
@@ -9,9 +9,19 @@ from tradewind.phrases import count
 
 
 def headline(result: xr.Dataset, settings: FeedbackSettings) -> str:
-    """The latest window's feedback, its change, and what the networks learnt from."""
-    now, tuning = result.isel(year=-1), settings.fine_tuning
-    sentences = [f"{_value(now, result)}, from {count(int(now.product_count), 'product')}."]
+    """Describe the latest window's feedback, its change, and how the networks were trained.
+
+    Parameters
+    ----------
+    result
+        The release's variables.
+    settings
+        The settings that produced it.
+    """
+    latest, tuning = result.isel(year=-1), settings.fine_tuning
+    sentences = [
+        f"{_feedback_sentence(latest, result)}, from {count(int(latest.product_count), 'product')}."
+    ]
     if "weakening" in result:
         early, late = map(_window, result.weakening_windows.values)
         sentences.append(
@@ -21,31 +31,40 @@ def headline(result: xr.Dataset, settings: FeedbackSettings) -> str:
     tuned = f"fine-tuned on {len(tuning.models)}" if tuning else "not fine-tuned"
     models = count(len(settings.models), "model")
     sentences.append(
-        f"The networks learnt from {models}, are {tuned}, and explain "
+        f"The networks were trained on {models}, are {tuned}, and explain "
         f"{result.test_r2:.0%} of the variance in model years that they never saw."
     )
-    return " ".join(sentences) + _range(now)
+    return " ".join(sentences) + _range_warning(latest)
 
 
 def summary(result: xr.Dataset, trust: xr.Dataset) -> str:
-    """The latest window's feedback of one record."""
-    now = result.isel(year=-1)
-    return f"{_value(now, trust)}.{_range(now)}"
+    """Describe the latest window's feedback of one record.
+
+    Parameters
+    ----------
+    result
+        The record's result, from `result.assemble`.
+    trust
+        The networks' error statistics, which show whether the error between models was measured.
+    """
+    latest = result.isel(year=-1)
+    return f"{_feedback_sentence(latest, trust)}.{_range_warning(latest)}"
 
 
-def _value(now: xr.Dataset, trust: xr.Dataset) -> str:
-    unmeasured = now.source[now.uncertainty.isnull()].values.tolist()
+def _feedback_sentence(latest: xr.Dataset, trust: xr.Dataset) -> str:
+    """State the feedback and its interval, and name the sources of error that were not measured."""
+    unmeasured = latest.source[latest.uncertainty.isnull()].values.tolist()
     unmeasured += [] if "unseen_model" in trust.dims else ["models"]
     omits = f", without differences between {' or '.join(unmeasured)}" if unmeasured else ""
     return (
-        f"Radiative feedback in {_window(int(now.year))}: {now.feedback:.2f} {UNITS} (90%: "
-        f"{now.feedback_lower:.2f} to {now.feedback_upper:.2f}{omits})"
+        f"Radiative feedback in {_window(int(latest.year))}: {latest.feedback:.2f} {UNITS} (90%: "
+        f"{latest.feedback_lower:.2f} to {latest.feedback_upper:.2f}{omits})"
     )
 
 
-def _range(now: xr.Dataset) -> str:
-    outside = (now.out_of_range == 1).any()
-    return " The window holds years outside the networks' training range." if outside else ""
+def _range_warning(latest: xr.Dataset) -> str:
+    outside = (latest.out_of_range == 1).any()
+    return " The window includes years outside the networks' training range." if outside else ""
 
 
 def _window(last: int) -> str:

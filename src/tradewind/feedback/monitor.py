@@ -1,4 +1,9 @@
-"""The 30-year feedback of a temperature record, and of several together (Van Loon et al.)."""
+"""The feedback of a temperature record in 30-year windows, and its mean over several records.
+
+The feedback is the least-squares slope of the global radiative response R on global temperature T,
+cov(R, T) / var(T), in W m-2 K-1. A window is labelled by its last year. The method is that of Van
+Loon et al., arXiv:2603.12515.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,32 +21,58 @@ if TYPE_CHECKING:
     from tradewind.feedback.network import ResponseEnsemble
 
 UNITS = "W m-2 K-1"
+"""The units of a feedback."""
 OBSERVED = 0.9
 """A window is omitted if less of the globe than this was observed in any of its years."""
 
 Learner = Callable[[np.ndarray], np.ndarray]
-"""From anomaly maps (sample, lat, lon) to each seed's radiative response (seed, sample)."""
+"""A function from anomaly maps (sample, lat, lon) in K to responses (seed, sample) in W m-2."""
 
 
 def usable_windows(observed: xr.DataArray) -> np.ndarray:
-    """The last years of the windows that are well enough observed."""
+    """Return the last year of each window in which every year is well enough observed.
+
+    Parameters
+    ----------
+    observed
+        The observed fraction of the globe (year), which must reach `OBSERVED`.
+
+    Raises
+    ------
+    TradewindError
+        If there is no such window.
+    """
     poor = windows.running_mean((observed < OBSERVED).astype(float))
     if (poor > 0).all():
         raise TradewindError(
             f"no 30 years in a row have {OBSERVED:.0%} of the globe observed. "
-            "Give a global product with its gaps filled."
+            "Use a global product whose gaps are filled."
         )
     return poor.year.values[poor.values == 0]
 
 
 def usable(anomalies: xr.Dataset) -> xr.Dataset:
-    """The years from the start of the first usable window to the end of the last."""
+    """Trim a record to the years from the start of its first usable window to the end of its last.
+
+    Parameters
+    ----------
+    anomalies
+        A record from `anomaly_maps`. Poorly observed years between usable windows are kept.
+    """
     ends = usable_windows(anomalies.observed)
     return anomalies.sel(year=slice(ends[0] - windows.LENGTH + 1, ends[-1]))
 
 
 def respond(learner: Learner, maps: xr.DataArray) -> xr.DataArray:
-    """Each seed's response (..., seed) in W m-2 to maps (..., lat, lon)."""
+    """Return each seed's radiative response (..., seed) in W m-2.
+
+    Parameters
+    ----------
+    learner
+        Predicts the response.
+    maps
+        Temperature anomalies (..., lat, lon) in K.
+    """
     shape = maps.shape[:-2]
     values = learner(maps.values.reshape(-1, *maps.shape[-2:])).T.astype(float)
     coords = {dim: maps[dim] for dim in maps.dims[:-2] if dim in maps.coords}
@@ -49,9 +80,23 @@ def respond(learner: Learner, maps: xr.DataArray) -> xr.DataArray:
 
 
 def slopes(response: xr.DataArray, temperature: xr.DataArray) -> xr.DataArray:
-    """Each window's slope of a response on the global temperature of its own member."""
+    """Regress a response on global temperature in each window, separately for each member.
+
+    Parameters
+    ----------
+    response
+        Annual values with a `year` dimension and any others.
+    temperature
+        The global temperature anomaly in K, (year) or (member, year).
+
+    Returns
+    -------
+    xr.DataArray
+        The slope in the response's units per K. `year` is the last year of each window.
+    """
     if "member" not in temperature.dims:
         return windows.running_slope(response, temperature)
+    # `running_slope` takes a single series as its predictor, and each member has its own.
     each = range(temperature.member.size)
     return xr.concat(
         [slopes(response[{"member": m}], temperature[{"member": m}]) for m in each], "member"
@@ -59,7 +104,15 @@ def slopes(response: xr.DataArray, temperature: xr.DataArray) -> xr.DataArray:
 
 
 def leverage(temperature: xr.DataArray) -> xr.DataArray:
-    """The standard error of each window's slope, in K-1, for white noise of one unit."""
+    """Return the standard error of each window's slope for white noise of unit variance, in K-1.
+
+    It is 1 / sqrt(sum((T - mean(T))^2)), so a wider range of temperature makes it smaller.
+
+    Parameters
+    ----------
+    temperature
+        The global temperature anomaly T (year) in K.
+    """
     return (windows.LENGTH * _variance(temperature)) ** -0.5
 
 
@@ -68,33 +121,55 @@ def _variance(temperature: xr.DataArray) -> xr.DataArray:
 
 
 def series(learner: Learner, anomalies: xr.Dataset) -> xr.DataArray:
-    """The feedback (year, seed) in each usable window of a record of `anomaly_maps`."""
+    """Return the feedback (year, seed) of each usable window, without its attribution.
+
+    Parameters
+    ----------
+    learner
+        Predicts the response.
+    anomalies
+        A record from `anomaly_maps`.
+    """
     anomalies = usable(anomalies)
     feedback = slopes(respond(learner, anomalies.maps), anomalies.temperature)
     return feedback.sel(year=usable_windows(anomalies.observed))
 
 
-def feedback(anomalies: xr.Dataset, response: xr.DataArray, shares: xr.DataArray) -> xr.Dataset:
-    """Regress the response and its SHAP `shares` on global temperature in each usable window.
+def feedback(anomalies: xr.Dataset, response: xr.DataArray, shap: xr.DataArray) -> xr.Dataset:
+    """Regress the response and its SHAP values on global temperature in each usable window.
 
     Parameters
     ----------
     anomalies
-        From `anomaly_maps`.
+        A record from `anomaly_maps`.
     response
-        Each network's estimate (year, seed), in W m-2.
+        Each network's estimate (year, seed) in W m-2.
+    shap
+        Each cell's contribution to the response (year, lat, lon) in W m-2.
+
+    Returns
+    -------
+    xr.Dataset
+        `feedback_by_seed` and `attribution` in W m-2 K-1, the warming `pattern` in K K-1, the
+        `filled_fraction` of the globe, the `leverage`, and the global temperature anomaly of the
+        window's `coldest` and `warmest` year.
+
+    Raises
+    ------
+    TradewindError
+        If no window is usable, or if global temperature is constant in a window.
     """
     temperature = anomalies.temperature
     if not (_variance(temperature) > 1e-8).all():
         raise TradewindError(
-            "global temperature does not vary in a window, so it has no feedback. "
-            "Give a record that varies."
+            "global temperature does not vary within a 30-year window, so the feedback is "
+            "undefined. Check that the record holds a different map for each year."
         )
     years = temperature.rolling(year=windows.LENGTH)
     return xr.Dataset(
         {
             "feedback_by_seed": slopes(response.astype(float), temperature),
-            "attribution": slopes(shares, temperature),
+            "attribution": slopes(shap, temperature),
             "pattern": slopes(anomalies.maps, temperature),
             "filled_fraction": 1 - windows.running_mean(anomalies.observed),
             "leverage": leverage(temperature),
@@ -110,25 +185,67 @@ def estimate(
     device: str = "cpu",
     progress: Callable[[int, int], None] | None = None,
 ) -> tuple[xr.Dataset, xr.Dataset]:
-    """To be documented."""
+    """Apply the networks to one record, and attribute its feedback to the cells of the map.
+
+    Parameters
+    ----------
+    ensemble
+        The trained networks.
+    anomalies
+        A record from `anomaly_maps`.
+    device
+        The torch device that predicts the response. SHAP always runs on the CPU.
+    progress
+        Called with the number of networks attributed so far, and their total.
+
+    Returns
+    -------
+    xr.Dataset
+        The result of `feedback`.
+    xr.Dataset
+        The usable years of `anomalies`, with each network's `response` (year, seed) in W m-2.
+    """
     # Imported here, because building the job graph imports this module and must not load torch.
     from tradewind.feedback.attribution import shap_values
 
     annual = usable(anomalies)
     annual["response"] = respond(partial(ensemble.predict, device=device), annual.maps)
-    shares = shap_values(ensemble.networks, annual.maps, progress)
-    return feedback(annual, annual.response, shares), annual
+    shap = shap_values(ensemble.networks, annual.maps, progress)
+    return feedback(annual, annual.response, shap), annual
 
 
 def last_month(field: xr.DataArray) -> int:
-    """The number of the last month that a monthly or annual field covers."""
+    """Return the last month that a field covers, as 12 * year + month, with January as 0.
+
+    Parameters
+    ----------
+    field
+        A monthly or annual field. An annual one covers its last year through December.
+    """
     return int(month_numbers(field)[-1] + (11 if field.frequency == "yr" else 0))
 
 
 def provisional(learner: Learner, field: xr.DataArray, reference: Years) -> float:
-    """The feedback over the thirty 12-month means that end with the field; NaN if too gappy."""
+    """Return the feedback over the thirty 12-month means that end in the field's last month.
+
+    Parameters
+    ----------
+    learner
+        Predicts the response.
+    field
+        Monthly or annual surface temperature on the global grid, in degC.
+    reference
+        The first and last year of the period that anomalies are taken from.
+
+    Returns
+    -------
+    float
+        The mean over seeds in W m-2 K-1. It is NaN if there are fewer than thirty such means, or if
+        one of them is poorly observed.
+    """
     means = annual_means(field)
     normal = reference_mean(means, reference)
+    # A record that ends in December needs no shift: its 12-month means are the calendar years.
     if (month := last_month(field) % 12) < 11:
         means = season_means(field, month + 2, 12, "year")
     anomalies = anomaly_maps(means.isel(year=slice(-windows.LENGTH, None)), normal)
@@ -138,18 +255,40 @@ def provisional(learner: Learner, field: xr.DataArray, reference: Years) -> floa
 
 
 def combine(by_product: xr.DataArray) -> xr.DataArray:
-    """A mean over `product` that does not jump when a product enters or ends.
+    """Average over products without a jump where a product begins or ends.
 
-    Each product is fitted as the common series plus a constant; the constants sum to zero. This is
-    the plain mean where all products have the same years. It is linear, so maps keep their sums.
+    Each product is fitted by least squares as a common series plus a constant, and the constants
+    sum to zero. This is the plain mean if all products have the same years. The fit is linear, so
+    combined attribution maps still sum to the combined feedback.
+
+    Parameters
+    ----------
+    by_product
+        Values (product, year, ...), which are NaN in the windows that a product lacks.
+
+    Returns
+    -------
+    xr.DataArray
+        The common series (year, ...).
+
+    Raises
+    ------
+    TradewindError
+        If the products do not overlap, so that their constants are undetermined.
     """
     series = by_product.transpose("product", "year", ...)
     products, years = series.shape[:2]
     values = series.values.reshape(products, years, -1)
+    # The design matrix has a row for each value that exists, and a column for each year and for
+    # each product's offset. The extra last row makes the offsets sum to zero.
     product, year = np.nonzero(~np.isnan(values[..., 0]))
     design = np.hstack([np.eye(years)[year], np.eye(products)[product]])
     design = np.vstack([design, np.r_[np.zeros(years), np.ones(products)]])
     if np.linalg.matrix_rank(design) < years + products:
-        raise TradewindError("the products share no window, so they have no mean. Leave one out.")
+        raise TradewindError(
+            "the products share no window, so they cannot be averaged. "
+            "Remove one from `feedback.products`."
+        )
+    # The extra row's target is zero, so its column of the pseudo-inverse is dropped.
     common = np.linalg.pinv(design)[:years, :-1] @ values[product, year]
     return series.isel(product=0, drop=True).copy(data=common.reshape(series.shape[1:]))

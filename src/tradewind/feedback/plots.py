@@ -1,4 +1,4 @@
-"""What `--plot` draws for `tradewind feedback estimate`."""
+"""The figure that `tradewind feedback estimate --plot` draws."""
 
 import xarray as xr
 
@@ -12,16 +12,17 @@ from tradewind.plotting.projections import WORLD
 
 
 def _feedback(result: xr.Dataset) -> FigureBuilder:
-    sheet, last = FigureBuilder(result, "a;b", 6, height_ratios=(1, 1.4)), result.isel(year=-1)
-    with_interval(ax := sheet.panel("a", "Global radiative feedback"), result, "Networks")
+    """Draw the feedback through time, above the attribution map of the latest window."""
+    builder, last = FigureBuilder(result, "a;b", 6, height_ratios=(1, 1.4)), result.isel(year=-1)
+    with_interval(ax := builder.panel("a", "Global radiative feedback"), result, "Networks")
     style.legend(ax, 3, 0.12)
     title = f"{window(int(last.year))}: {number(last.feedback)} W m⁻² K⁻¹"
     scale = Scale.of(CELL, cells := contributions(last.attribution))
-    Map(ax := sheet.panel("b", title), WORLD).cells(cells, scale)
+    Map(ax := builder.panel("b", title), WORLD).cells(cells, scale)
     scale.bar([ax])
-    sheet.explain(f"{result.attrs.get('summary', '')} {SMOOTHED}")
-    return sheet
+    builder.explain(f"{result.attrs.get('summary', '')} {SMOOTHED}")
+    return builder
 
 
 PLOTS: dict[tuple[str, ...], Drawing] = {("feedback", "attribution"): _feedback}
-"""Each drawing, by the variables that mark a result as its own. The first match is drawn."""
+"""Each drawing, keyed by the variables that a result must have. The first match is drawn."""

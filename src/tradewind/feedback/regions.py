@@ -1,4 +1,4 @@
-"""The paper's regions, and attribution summed over them."""
+"""The regions of Van Loon et al., and sums, differences and smoothing of attribution maps."""
 
 from itertools import pairwise
 
@@ -22,7 +22,7 @@ BOXES = (
 
 
 def masks() -> xr.DataArray:
-    """The ocean cells of each box on the global grid, then all `ocean` and all `land`."""
+    """Return boolean masks (region, lat, lon): the ocean in each box, all ocean, and all land."""
     ocean = is_ocean(GLOBAL)
     cells = {box.name: box.contains(GLOBAL) & ocean for box in BOXES}
     cells |= {"ocean": ocean, "land": ~ocean}
@@ -31,13 +31,24 @@ def masks() -> xr.DataArray:
 
 
 def mask(region: str | Box) -> xr.DataArray:
-    """The cells of a named region, or all cells of a box."""
+    """Return the boolean mask (lat, lon) of one region on the global grid.
+
+    Parameters
+    ----------
+    region
+        The name of one of `masks`, or a box. A box selects land as well as ocean.
+
+    Raises
+    ------
+    TradewindError
+        If the name is unknown, or if the box contains no cell.
+    """
     named = masks()
     if isinstance(region, Box):
         if not (cells := region.contains(GLOBAL)).any():
             raise TradewindError(
                 "the box holds no cell of the 2.8-degree grid. "
-                "Give a larger one, as south, north, west and east."
+                "Make it larger, and check the order: south, north, west, east."
             )
         return xr.DataArray(cells, GLOBAL.coords, GLOBAL.dims)
     if region not in named.region:
@@ -47,18 +58,52 @@ def mask(region: str | Box) -> xr.DataArray:
 
 
 def regional_sums(attribution: xr.DataArray) -> xr.DataArray:
-    """Each region's contribution. A map holds contributions, so the sums are plain."""
+    """Return each region's contribution to the feedback (region, ...) in W m-2 K-1.
+
+    Parameters
+    ----------
+    attribution
+        Each cell's contribution (..., lat, lon). It already reflects the cell's area, so the sums
+        are not weighted.
+    """
     return xr.dot(masks().astype(float), attribution, dim=GLOBAL.dims)
 
 
 def period_differences(maps: xr.DataArray, periods: list[int]) -> xr.DataArray:
-    """Each window's map less that of the window before it in `periods`, which are last years."""
+    """Subtract from each chosen window's map the map of the chosen window before it.
+
+    Parameters
+    ----------
+    maps
+        Maps (year, lat, lon).
+    periods
+        The last years of two or more windows, in order.
+
+    Returns
+    -------
+    xr.DataArray
+        The differences along `periods`, with labels such as "2010 minus 1980".
+    """
     names = [f"{b} minus {a}" for a, b in pairwise(periods)]
     return maps.sel(year=periods).diff("year").rename(year="periods").assign_coords(periods=names)
 
 
 def by_region(attribution: xr.DataArray, feedback: xr.DataArray) -> xr.Dataset:
-    """Each region's contribution in each window, its anomaly, and how it follows the feedback."""
+    """Summarise each region's contribution to the feedback.
+
+    Parameters
+    ----------
+    attribution
+        Each cell's contribution (year, lat, lon) in W m-2 K-1.
+    feedback
+        The global feedback (year).
+
+    Returns
+    -------
+    xr.Dataset
+        `regional_feedback` (region, year), its `regional_anomaly` from the mean over all windows,
+        and its `regional_correlation` (region) with the global feedback.
+    """
     sums = regional_sums(attribution)
     result = {
         "regional_feedback": sums,
@@ -69,6 +114,18 @@ def by_region(attribution: xr.DataArray, feedback: xr.DataArray) -> xr.Dataset:
 
 
 def without_pooling_pattern(maps: np.ndarray, blocks: int) -> np.ndarray:
-    """A running mean of global maps, as wide as the pooling of this many blocks. It keeps sums."""
+    """Smooth out the checkerboard pattern that max pooling leaves in gradient and attribution maps.
+
+    The filter is a running mean as wide as the pooling. It wraps in longitude and reflects at the
+    poles, so it preserves the sum of each map.
+
+    Parameters
+    ----------
+    maps
+        Global maps (..., lat, lon).
+    blocks
+        The number of 2x2 poolings in the network. The mean spans 2**blocks cells each way.
+    """
+    # The width is even, so averaging two adjacent positions centres the filter on a cell.
     weights = np.convolve(np.ones(2**blocks), [0.5, 0.5]) / 2**blocks
     return convolve1d(convolve1d(maps, weights, -2, mode="reflect"), weights, -1, mode="wrap")

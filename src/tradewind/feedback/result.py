@@ -11,7 +11,30 @@ from tradewind.feedback.monitor import UNITS, combine
 def assemble(
     estimates: xr.Dataset, trust: xr.Dataset, members: xr.DataArray | None = None
 ) -> xr.Dataset:
-    """To be documented."""
+    """Combine estimates into the feedback, its 90% interval, and its attribution to regions.
+
+    Parameters
+    ----------
+    estimates
+        The result of `monitor.feedback` for one record, or several stacked along `product`.
+    trust
+        The networks' error statistics, as for `uncertainty.interval`.
+    members
+        The feedback (year, member) of an ensemble of one product, as for `uncertainty.interval`.
+
+    Returns
+    -------
+    xr.Dataset
+        The variables of `uncertainty.interval` and `regions.by_region`, with `attribution`,
+        `pattern`, `feedback_by_seed`, `filled_fraction` and `out_of_range`. If `estimates` has a
+        `product` dimension, the two maps are means over products, and the result also has
+        `feedback_by_product`, `regional_feedback_by_product` and `product_count`.
+
+    Raises
+    ------
+    TradewindError
+        If the attribution does not sum to the feedback within 1e-4 W m-2 K-1 in every window.
+    """
     has_products = "product" in estimates.dims
     stacked = estimates if has_products else estimates.expand_dims("product")
     kept = estimates[["attribution", "pattern", "feedback_by_seed", "filled_fraction"]]

@@ -11,29 +11,61 @@ _FEWEST_YEARS = 10
 
 
 def join(deep_c: xr.DataArray, ceres: xr.DataArray) -> xr.DataArray:
-    """Annual net flux from CERES, and before it from DEEP-C.
+    """Extend the annual net flux of CERES backwards with DEEP-C.
 
-    If they overlap, DEEP-C is shifted to agree there: a step between them would pass for feedback.
+    If the records overlap, DEEP-C is shifted to have the same mean there, because a step between
+    them would be mistaken for feedback. If they only meet, any step remains.
+
+    Parameters
+    ----------
+    deep_c, ceres
+        The annual global mean net flux (year) of each, in W m-2.
+
+    Raises
+    ------
+    TradewindError
+        If there is a gap between the two records.
     """
+    # xarray keeps only the years that both records have, so this is empty if they do not overlap.
     offset = ceres.astype(float) - deep_c
     if not offset.size and deep_c.year[-1] != ceres.year[0] - 1:
-        raise TradewindError("DEEP-C does not reach the start of CERES. Give a longer record.")
+        raise TradewindError(
+            "DEEP-C does not reach the start of CERES. Use a longer record for "
+            "`feedback.satellite.deep_c`, or remove that setting."
+        )
     earlier = deep_c.sel(year=deep_c.year < ceres.year[0]) + (offset.mean() if offset.size else 0)
     return xr.concat([earlier, ceres], "year")
 
 
 def feedback(net: xr.DataArray, forcing: xr.DataArray, temperature: xr.DataArray) -> xr.Dataset:
-    """The slope of N - F on global temperature in each window, and over all the years shared.
+    """Regress the observed response, N - F, on global temperature.
 
-    CERES alone is shorter than a window, and then the first is missing.
+    Parameters
+    ----------
+    net, forcing
+        The annual global mean net flux N and forcing F (year), in W m-2.
+    temperature
+        The global temperature anomaly (year) in K, with NaN in poorly observed years.
+
+    Returns
+    -------
+    xr.Dataset
+        `satellite_feedback` in each 30-year window, and `satellite_record_feedback` over all the
+        `satellite_record_years` that the three share, in W m-2 K-1. If the record is shorter than a
+        window, as CERES alone is, `satellite_feedback` is NaN.
+
+    Raises
+    ------
+    TradewindError
+        If the three records share fewer than 10 years.
     """
     response, temperature = xr.align(net.astype(float) - forcing, temperature)
     known = temperature.notnull().values
     years = response.year.values[known]
     if years.size < _FEWEST_YEARS:
         raise TradewindError(
-            f"net flux, forcing and temperature share {years.size} complete years. "
-            f"Give {_FEWEST_YEARS} or more."
+            f"net flux, forcing and temperature share {years.size} complete years, and the "
+            f"satellite estimate needs {_FEWEST_YEARS}. Use longer records."
         )
     result = {
         "satellite_feedback": slopes(response, temperature)

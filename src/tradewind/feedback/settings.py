@@ -18,15 +18,17 @@ ARCHITECTURES: dict[str, dict[str, Any]] = {
     "hpt4": _HPT0 | {"learning_rate": 1e-4},
     "hpt5": _HPT0 | {"filters": (16, 16)},
 }
-"""Table S3 of Van Loon et al."""
+"""The network settings of each row of Table S3 of Van Loon et al."""
 
 
 class FineTuning(Settings):
+    """The amip-piForcing runs on which the networks are fine-tuned."""
+
     models: Names
     """CMIP6 models with an amip-piForcing run."""
     years: Period = (1870, 2014)
     block: int = Field(5, ge=1, le=10)
-    """Years in a row that share a role. The paper splits single years."""
+    """How many consecutive years share a role in the split. The paper splits single years."""
 
 
 class Satellite(Settings):
@@ -35,7 +37,7 @@ class Satellite(Settings):
     ceres: Name
     forcing: Name
     deep_c: Name | None = None
-    """Supplies the years before CERES."""
+    """The net flux for the years before CERES."""
 
 
 class Members(Settings):
@@ -45,7 +47,7 @@ class Members(Settings):
     """An entry of `sources` whose parts are numbered from 1."""
     count: MemberCount = Field(200, ge=2)
     fill: Name | None = None
-    """The entry of `sources` whose anomalies fill the gaps. Without one they hold no anomaly."""
+    """The entry of `sources` whose anomalies fill the gaps. Without one, their anomaly is 0."""
 
 
 class Simulation(Settings):
@@ -57,24 +59,26 @@ class Simulation(Settings):
     """`constant`, or the experiment whose mean fluxes are the forcing, such as piClim-histall."""
     years: Period
     members: MemberCount = 10
-    """The most to use."""
+    """The largest number of members to use."""
     components: bool = False
-    """Split the feedback by band and sky. Needs `rsutcs` and `rlutcs`."""
+    """Split the feedback into shortwave, longwave, clear sky and cloud. Needs rsutcs and rlutcs."""
     maps: bool = False
-    """Also give local feedbacks. Needs the fluxes as maps."""
+    """Also compute local feedbacks, which needs the fluxes as maps."""
     control: Name | None = None
     """The simulation that this one perturbs."""
 
 
 class FeedbackSettings(Settings):
+    """The settings of the radiative feedback study."""
+
     models: Names
     """CMIP6 models. Each needs two historical members and a piClim-histall run."""
     products: Names
     """Entries of `sources` that hold surface temperature, monthly or annual."""
     members: MemberCount = Field(20, ge=2)
-    """The most historical members of a model to use."""
+    """The largest number of historical members to use from each model."""
     years: Period = (1871, 2014)
-    """The models' years to learn from."""
+    """The first and last year of the historical runs to train on."""
     reference: Period = (1980, 1999)
     """Anomalies are from each record's own mean over these years."""
     network: NetworkSettings = NetworkSettings()
@@ -86,17 +90,17 @@ class FeedbackSettings(Settings):
     pdo: Name | None = None
     """The entry of `sources` with the monthly PDO index."""
     without_years: Annotated[tuple[Year, ...], Listed] = Field((2015, 2016), max_length=10)
-    """Left out of the regression in one variant."""
+    """The years that one variant of the feedback leaves out of its regression."""
     periods: Annotated[tuple[Year, ...], Listed] = (1980, 2010)
-    """Last years of the windows whose maps are differenced. The latest window follows them."""
+    """The last years of the windows whose maps are differenced. The latest window is added."""
     weakened_since: Year = 2010
     """The last year of the window that the test of weakening starts from."""
     weakened_by: Year | None = None
-    """The last year of the window that it ends with. By default the latest."""
+    """The last year of the window that the test ends with. By default the latest."""
     block: int = Field(5, ge=1, le=10)
-    """Years in a block of that test's bootstrap."""
+    """The block length of that test's bootstrap, in years."""
     seed: NonNegativeInt = 0
-    """Of the bootstraps and of the split of years for fine-tuning."""
+    """The random seed of the bootstraps and of the split of years for fine-tuning."""
     satellite: Satellite | None = None
     product_members: Members | None = None
     simulations: dict[Name, Simulation] = {}
@@ -112,7 +116,7 @@ class FeedbackSettings(Settings):
         return tuple(name for name in names if name)
 
     @model_validator(mode="after")
-    def _years_hold_the_reference_and_a_window(self) -> Self:
+    def _years_cover_the_reference_and_a_window(self) -> Self:
         spans = {f"simulations.{name}.years": s.years for name, s in self.simulations.items()}
         spans["years"] = self.years
         if self.fine_tuning:

@@ -1,4 +1,4 @@
-"""Which of a model's years train the network, stop it, and score it."""
+"""The split of model years into training, validation and test sets."""
 
 from collections.abc import Iterable
 
@@ -6,34 +6,69 @@ import numpy as np
 import xarray as xr
 
 TRAINING, VALIDATION, TEST = 0, 1, 2
+"""The values of a sample's `role`."""
 
 
 def split(members: int, years: np.ndarray) -> np.ndarray:
-    """The role of each (member, year).
+    """Return the role of each (member, year) of a model's historical runs.
 
-    Whole members are held out, in the paper's proportion of 14 to 3 to 3. Of only two members the
-    second both stops the training, in every third decade of the record, and scores it, in its
-    other years.
+    Entire members are held out, in the proportion of Van Loon et al.: 14 for training, 3 for
+    validation and 3 for testing. With only two members, the second is used for validation in every
+    third decade of the record and for testing in its other years.
+
+    Parameters
+    ----------
+    members
+        The number of members, at least 2. The last ones are held out.
+    years
+        The years of the runs.
     """
     roles = np.full((members, years.size), TRAINING, "int8")
     if members == 2:
         roles[1] = np.where((years - years[0]) // 10 % 3 == 2, VALIDATION, TEST)
     else:
-        held = max(1, round(members * 3 / 20))
-        roles[-2 * held : -held], roles[-held:] = VALIDATION, TEST
+        held_out = max(1, round(members * 3 / 20))
+        roles[-2 * held_out : -held_out], roles[-held_out:] = VALIDATION, TEST
     return roles
 
 
 def split_years(years: np.ndarray, block: int, seed: int) -> np.ndarray:
-    """The role of each year, drawn for whole blocks in the paper's proportion of 70 to 35 to 40."""
+    """Return a random role for each year of a single run, assigned in blocks.
+
+    The proportion is that of Van Loon et al.: 70 for training, 35 for validation and 40 for
+    testing.
+
+    Parameters
+    ----------
+    years
+        Consecutive years.
+    block
+        How many consecutive years share a role. Blocks limit leakage between correlated years.
+    seed
+        The random seed of the assignment.
+    """
     blocks = (years - years[0]) // block
     count = blocks[-1] + 1
-    place = (np.random.default_rng(seed).permutation(count) + 0.5) / count
-    return np.digitize(place, (70 / 145, 105 / 145)).astype("int8")[blocks]
+    # Each block gets a random rank, scaled to (0, 1), so the proportions hold for any seed.
+    position = (np.random.default_rng(seed).permutation(count) + 0.5) / count
+    return np.digitize(position, (70 / 145, 105 / 145)).astype("int8")[blocks]
 
 
 def part(samples: Iterable[xr.Dataset], role: int) -> tuple[np.ndarray, np.ndarray]:
-    """The maps and responses that have this role, of all the models' `samples`."""
+    """Gather the samples of all models that have one role.
+
+    Parameters
+    ----------
+    samples
+        Each model's `maps`, `response` and `role`, along (member, year).
+    role
+        `TRAINING`, `VALIDATION` or `TEST`.
+
+    Returns
+    -------
+    tuple
+        The maps (sample, lat, lon) in K and the responses (sample,) in W m-2, as float32.
+    """
     chosen = [(s, s.role.values == role) for s in samples]
     maps, responses = (
         np.concatenate([s[name].values[used] for s, used in chosen], dtype=np.float32)
@@ -45,12 +80,24 @@ def part(samples: Iterable[xr.Dataset], role: int) -> tuple[np.ndarray, np.ndarr
 def learning_parts(
     samples: Iterable[xr.Dataset],
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Maps and responses to train on, then maps and responses to stop on."""
+    """Return the training maps and responses, followed by the validation maps and responses.
+
+    Parameters
+    ----------
+    samples
+        Each model's `maps`, `response` and `role`, along (member, year).
+    """
     samples = list(samples)
     return *part(samples, TRAINING), *part(samples, VALIDATION)
 
 
 def training_range(samples: Iterable[xr.Dataset]) -> xr.DataArray:
-    """The lowest and highest global temperature of the training years."""
-    learnt = np.concatenate([s.temperature.values[s.role.values == TRAINING] for s in samples])
-    return xr.DataArray([learnt.min(), learnt.max()], dims="end")
+    """Return the lowest and highest global temperature anomaly of the training years, in K.
+
+    Parameters
+    ----------
+    samples
+        Each model's `temperature` and `role`, along (member, year).
+    """
+    values = np.concatenate([s.temperature.values[s.role.values == TRAINING] for s in samples])
+    return xr.DataArray([values.min(), values.max()], dims="end")

@@ -10,49 +10,70 @@ from tradewind.feedback import anomalies, monitor, regions
 from tradewind.feedback.uncertainty import deviation
 
 
-def typical(feedback: xr.DataArray, dim: str) -> float:
-    """The standard deviation along `dim`, averaged over the windows that have one."""
+def mean_deviation(feedback: xr.DataArray, dim: str) -> float:
+    """Return the sample standard deviation along a dimension, averaged over the windows.
+
+    Parameters
+    ----------
+    feedback
+        Feedbacks (year, dim). Windows with fewer than two values are skipped.
+    dim
+        The dimension of the models or runs to compare.
+    """
     return float(deviation(feedback, dim).mean())
 
 
 def from_temperature(learner: monitor.Learner, records: Sequence[xr.Dataset]) -> xr.Dataset:
-    """The `spread` of the learner's feedback between records of anomaly maps.
+    """Measure how much the feedback differs between temperature records under one learner.
 
-    `land_share` is the share of its variance that is left when all have the same, mean, ocean.
-    Only the last run of years that all records observe well counts. Both figures are missing if
-    that is shorter than a window, or if there is one record.
+    Only the years after the last poorly observed year of any record are used.
+
+    Parameters
+    ----------
+    learner
+        Predicts the response.
+    records
+        Anomaly `maps` with their global `temperature`, such as products or model runs.
+
+    Returns
+    -------
+    xr.Dataset
+        `spread`, the standard deviation between records in W m-2 K-1, averaged over windows, and
+        `land_share`, the share of its square that remains when every record is given the mean ocean
+        of all. Both are NaN if there are fewer than two records or than 30 usable years.
     """
     records = xr.align(*records)
+    # Model runs have no gaps, and so no `observed` variable.
     observed = [record.observed for record in records if "observed" in record]
     if observed:
         poor = (xr.concat(observed, "record") < monitor.OBSERVED).any("record")
-        later = poor.year > poor.year.values[poor.values].max(initial=-1)
-        records = [record.isel(year=later.values) for record in records]
+        after_gaps = poor.year > poor.year.values[poor.values].max(initial=-1)
+        records = [record.isel(year=after_gaps.values) for record in records]
     if len(records) < 2 or records[0].year.size < windows.LENGTH:
         return xr.Dataset({"spread": np.nan, "land_share": np.nan})
-    ocean, land = sum(record.maps for record in records) / len(records), regions.mask("land")
+    mean_maps, land = sum(record.maps for record in records) / len(records), regions.mask("land")
 
     def spread(versions: Sequence[xr.Dataset]) -> xr.DataArray:
         each = [monitor.slopes(monitor.respond(learner, r.maps), r.temperature) for r in versions]
         return deviation(xr.concat(each, "record").mean("seed"), "record").mean()
 
-    whole = spread(records)
-    left = spread([anomalies.with_maps(r, r.maps.where(land, ocean)) for r in records])
-    return xr.Dataset({"spread": whole, "land_share": (left / whole.where(whole > 0)) ** 2})
+    total = spread(records)
+    remaining = spread([anomalies.with_maps(r, r.maps.where(land, mean_maps)) for r in records])
+    return xr.Dataset({"spread": total, "land_share": (remaining / total.where(total > 0)) ** 2})
 
 
 def partition(models: float, one_model: float, temperature: float, land: float) -> xr.DataArray:
-    """Shares of the variance between models, along `spread_source`.
+    """Split the variance of the feedback between models into shares along `spread_source`.
 
-    They are differences of sample variances, so one can fall below zero.
+    The shares sum to 1. They are differences of sample variances, so one can be negative.
 
     Parameters
     ----------
     models, one_model, temperature
         Standard deviations of the feedback: between models, between the runs of one model, and
-        between temperature records under one learner. What needs a missing one is missing.
+        between temperature records under one learner. A share that needs a NaN one is NaN.
     land
-        The `land_share` of the last.
+        The `land_share` that goes with `temperature`.
     """
     within, pattern = (np.array([one_model, temperature]) / models) ** 2
     shares = {

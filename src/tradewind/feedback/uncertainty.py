@@ -8,16 +8,29 @@ import xarray as xr
 from tradewind.feedback.monitor import combine
 
 _HALF_WIDTH = NormalDist().inv_cdf(0.95)
+"""The half-width of a 90% interval, in standard deviations."""
 
 
 def error_model(errors: xr.Dataset) -> xr.Dataset:
-    """Split `window_errors` into a part that a wider range of temperature shrinks, and the rest.
+    """Split the errors of the feedback into sampling noise and a systematic part.
+
+    The model is error^2 = model_error^2 + (response_error * leverage)^2, so a wider range of
+    temperature shrinks only the second term. The variance of the noise is inflated by (1 + r) / (1
+    - r) for its lag-one autocorrelation r, which is limited to 0-0.8.
+
+    Parameters
+    ----------
+    errors
+        The result of `skill.window_errors`.
 
     Returns
     -------
-    `response_error`, the white noise in W m-2 that would disturb a slope as the annual errors do,
-    and `model_error` in W m-2 K-1. Windows count by the precision with which they show the latter.
+    xr.Dataset
+        `response_error`, the white noise in W m-2 that would disturb a slope as much as the annual
+        errors do, and `model_error` in W m-2 K-1. Each window is weighted by the precision with
+        which it shows `model_error`.
     """
+    # The lag-one autocorrelation is capped, because the AR(1) inflation diverges as it nears 1.
     memory = np.clip(errors.memory.sum() / errors.noise.sum(), 0, 0.8)
     noise = errors.noise.mean() * (1 + memory) / (1 - memory)
     excess = (errors.error**2 - noise * errors.leverage**2).weighted(errors.leverage**-4).mean()
@@ -25,10 +38,19 @@ def error_model(errors: xr.Dataset) -> xr.Dataset:
 
 
 def errors_of(unseen_members: xr.Dataset, unseen_models: list[xr.Dataset]) -> xr.Dataset:
-    """The `error_model` of unseen members or of unseen models, whichever is larger in each part.
+    """Return the `error_model` of unseen members or models, whichever is larger in each part.
 
-    `centred_model_error` is what is left of `model_error` if the n models scatter about the truth:
-    with a scatter s, an unseen model is missed by s sqrt(n / (n - 1)), their centre by s / sqrt(n).
+    It adds `centred_model_error`, which is what remains of `model_error` if the n models scatter
+    about the truth. With a scatter s, the error on an unseen model is s sqrt(n / (n - 1)), and the
+    error at the models' centre is s / sqrt(n).
+
+    Parameters
+    ----------
+    unseen_members
+        The `skill.window_errors` of held-out members of the models that were trained on.
+    unseen_models
+        The same for each model when it is left out of training. If the list is empty,
+        `centred_model_error` equals `model_error`.
     """
     errors, share = error_model(unseen_members), 1.0
     if count := len(unseen_models):
@@ -37,62 +59,87 @@ def errors_of(unseen_members: xr.Dataset, unseen_models: list[xr.Dataset]) -> xr
     return errors.assign(centred_model_error=share * errors.model_error)
 
 
-def extrapolation(each: xr.Dataset, gradient: xr.DataArray, learnt: xr.DataArray) -> xr.DataArray:
-    """How far the networks part from their own linear form, since a window that they learnt.
+def extrapolation(
+    estimates: xr.Dataset, gradient: xr.DataArray, training_range: xr.DataArray
+) -> xr.DataArray:
+    """Estimate the error (year) from applying the networks outside their training range.
 
-    Beyond the `learnt` temperatures no data say whether the response bends as the networks do or
-    goes on straight, along their mean `gradient`. It is 0 in windows within the range.
-    """
-    straight = (each.pattern * gradient).sum(["lat", "lon"], skipna=False)
-    bend = combine(each.feedback_by_seed.mean("seed") - straight)
-    known = bend.where(out_of_range(each, learnt).max("product") == 0).to_series()
-    return abs(bend - known.ffill().bfill().fillna(0).to_numpy())
-
-
-def interval(
-    each: xr.Dataset, errors: xr.Dataset, members: xr.DataArray | None = None
-) -> xr.Dataset:
-    """The feedback, its limits, and the standard deviations that add in quadrature to give them.
+    Outside that range, no data say whether the response curves as the networks do or continues
+    linearly along their mean gradient. The estimate is how much the difference between those two
+    feedbacks has changed since the last window within the range, so it is 0 in such windows.
 
     Parameters
     ----------
-    each
-        `monitor.feedback` of each `product`.
+    estimates
+        The result of `monitor.feedback` for each `product`.
+    gradient
+        The networks' mean gradient (lat, lon) in W m-2 K-1.
+    training_range
+        The lowest and highest global temperature anomaly in training, in K.
+    """
+    linear = (estimates.pattern * gradient).sum(["lat", "lon"], skipna=False)
+    bend = combine(estimates.feedback_by_seed.mean("seed") - linear)
+    # Each window outside the range is compared with the last one inside it, or else the next.
+    in_range = bend.where(out_of_range(estimates, training_range).max("product") == 0).to_series()
+    return abs(bend - in_range.ffill().bfill().fillna(0).to_numpy())
+
+
+def interval(
+    estimates: xr.Dataset, errors: xr.Dataset, members: xr.DataArray | None = None
+) -> xr.Dataset:
+    """Compute the feedback and its 90% limits from five sources of uncertainty.
+
+    The limits are the feedback plus and minus 1.645 times the root sum of squares of the standard
+    deviations from seeds, products, models, regression and extrapolation.
+
+    Parameters
+    ----------
+    estimates
+        The result of `monitor.feedback` for each `product`.
     errors
-        From `errors_of`, with the `training_range` and each `stage`'s `raw_gradient`.
+        `model_error`, `centred_model_error` and `response_error`, with the `training_range` and the
+        `raw_gradient` of each `stage`.
     members
-        The feedback of the members of one product, whose spread is the least that products get.
+        The feedback (year, member) of an ensemble of one product. Its spread is a lower bound on
+        the spread between products.
+
+    Returns
+    -------
+    xr.Dataset
+        `feedback`, `feedback_lower`, `feedback_upper`, `centred_lower` and `centred_upper` (year),
+        and the standard deviations as `uncertainty` (source, year), all in W m-2 K-1.
 
     Notes
     -----
     The limits treat the real world as one more model. The `centred` ones put it at the models'
-    centre, which nothing guarantees. A window with one product takes the largest spread that any
-    window has. A part that cannot be measured is missing, and adds nothing.
+    centre, which nothing guarantees. A window with one product takes the largest spread of any
+    window. A source that cannot be measured is NaN, and adds nothing.
     """
-    by_product = each.feedback_by_seed.mean("seed")
+    by_product = estimates.feedback_by_seed.mean("seed")
     feedback = combine(by_product)
     products = deviation(by_product, "product")
     products = products.fillna(products.max())
     if members is not None:
-        least = deviation(members, "member").reindex(year=feedback.year)
-        products = xr.concat([products, least], "estimate").max("estimate")
+        minimum = deviation(members, "member").reindex(year=feedback.year)
+        products = xr.concat([products, minimum], "estimate").max("estimate")
+    # The last stage of training made the networks that are in use.
     gradient = errors.raw_gradient.isel(stage=-1, drop=True)
     parts = {
-        "seeds": deviation(combine(each.feedback_by_seed), "seed"),
+        "seeds": deviation(combine(estimates.feedback_by_seed), "seed"),
         "products": products,
         "models": errors.model_error + xr.zeros_like(feedback),
-        "regression": errors.response_error * each.leverage.mean("product"),
-        "extrapolation": extrapolation(each, gradient, errors.training_range),
+        "regression": errors.response_error * estimates.leverage.mean("product"),
+        "extrapolation": extrapolation(estimates, gradient, errors.training_range),
     }
     stacked = xr.Dataset(parts).to_dataarray("source")
-    reach = _HALF_WIDTH * (stacked**2).sum("source") ** 0.5
+    half_width = _HALF_WIDTH * (stacked**2).sum("source") ** 0.5
     others = (stacked.drop_sel(source="models") ** 2).sum("source")
     centred = _HALF_WIDTH * (others + errors.centred_model_error**2) ** 0.5
     return xr.Dataset(
         {
             "feedback": feedback,
-            "feedback_lower": feedback - reach,
-            "feedback_upper": feedback + reach,
+            "feedback_lower": feedback - half_width,
+            "feedback_upper": feedback + half_width,
             "centred_lower": feedback - centred,
             "centred_upper": feedback + centred,
             "uncertainty": stacked,
@@ -101,12 +148,34 @@ def interval(
 
 
 def deviation(values: xr.DataArray, dim: str) -> xr.DataArray:
-    """The sample standard deviation. It is missing where there are fewer than two values."""
+    """Return the sample standard deviation, or NaN where there are fewer than two values.
+
+    Parameters
+    ----------
+    values
+        The values, of which NaNs are skipped.
+    dim
+        The dimension to reduce.
+    """
     count = values.count(dim)
     return (((values - values.mean(dim)) ** 2).sum(dim) / (count.where(count > 1) - 1)) ** 0.5
 
 
-def out_of_range(each: xr.Dataset, learnt: xr.DataArray) -> xr.DataArray:
-    """1 where a window holds a global temperature beyond the `learnt` two, else 0 or missing."""
-    beyond = (each.coldest < learnt.values[0]) | (each.warmest > learnt.values[1])
-    return beyond.astype(float).where(each.warmest.notnull())
+def out_of_range(estimates: xr.Dataset, training_range: xr.DataArray) -> xr.DataArray:
+    """Flag the windows that include a global temperature outside the training range.
+
+    Parameters
+    ----------
+    estimates
+        The result of `monitor.feedback`, for one record or along `product`.
+    training_range
+        The lowest and highest global temperature anomaly in training, in K.
+
+    Returns
+    -------
+    xr.DataArray
+        1 for such a window, 0 for any other, and NaN where a product lacks the window.
+    """
+    lowest, highest = training_range.values
+    beyond = (estimates.coldest < lowest) | (estimates.warmest > highest)
+    return beyond.astype(float).where(estimates.warmest.notnull())

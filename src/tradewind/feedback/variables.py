@@ -1,4 +1,4 @@
-"""The long name and the units of everything that the monitor writes."""
+"""The long name and units of every variable that the feedback study writes."""
 
 from tradewind.feedback.monitor import UNITS
 
@@ -7,7 +7,7 @@ _SCORES = {
     "rmse": ("root-mean-square error of the response", "W m-2"),
     "mean_absolute_error": ("mean absolute error of the response", "W m-2"),
     "largest_error": ("largest absolute error of the response", "W m-2"),
-    "mean_error": ("mean of the true less the predicted response", "W m-2"),
+    "mean_error": ("mean of the true minus the predicted response", "W m-2"),
 }
 _FEEDBACKS = {
     "feedback": "global radiative feedback, mean over networks and products",
@@ -22,19 +22,19 @@ _FEEDBACKS = {
     "feedback_without": "feedback with an index regressed out, or with years left out",
     "feedback_without_by_product": "feedback_without of each product",
     "provisional_feedback": "feedback over 12-month means ending in provisional_month",
-    "feedback_change": "parts of the latest window's feedback less that of the release before",
-    "provisional_change": "parts of provisional_feedback less that of the release before",
-    "weakening": "feedback of the second of weakening_windows less that of the first",
+    "feedback_change": "parts of the latest feedback's change since the previous release",
+    "provisional_change": "parts of provisional_feedback's change since the previous release",
+    "weakening": "feedback of the second of weakening_windows minus that of the first",
     "weakening_lower": "lower limit of the weakening's 90% interval",
     "weakening_upper": "upper limit of the weakening's 90% interval",
     "attribution": "each cell's SHAP contribution; their plain sum is the feedback",
     "attribution_change": "difference of the attribution between two windows",
     "regional_feedback": "attribution summed over a region",
     "regional_feedback_by_product": "regional_feedback of each product",
-    "regional_anomaly": "regional_feedback less its mean over all windows",
-    "satellite_feedback": "slope of observed net flux less forcing on each product's temperature",
-    "satellite_record_feedback": "the same slope over all satellite_record_years",
-    "gradient": "mean derivative of the response by each cell, without the pooling's pattern",
+    "regional_anomaly": "regional_feedback minus its mean over all windows",
+    "satellite_feedback": "slope of observed net flux minus forcing on each product's temperature",
+    "satellite_record_feedback": "slope of net flux minus forcing over satellite_record_years",
+    "gradient": "mean derivative of the response by each cell, without the pooling pattern",
     "raw_gradient": "mean derivative of the response by each cell",
     "model_feedback": "each model's own feedback, from the fluxes of its first member",
     "predicted_model_feedback": "the networks' feedback for that member, which trained them",
@@ -47,7 +47,7 @@ _FEEDBACKS = {
     "predicted_simulated_feedback": "the networks' net feedback for each simulation's members",
     "local_feedback": "slope of the local response on global temperature, mean over members",
     "control_quantiles": "quantiles of bootstrapped means of the control's members",
-    "perturbation_effect": "mean feedback of a simulation less that of its control",
+    "perturbation_effect": "mean feedback of a simulation minus that of its control",
     "temperature_spread": "standard deviation of the networks' feedback within a group of records",
     "model_spread": "standard deviation of the feedback between amip-piForcing models",
     "ensemble_spread": "standard deviation of the feedback between the runs of one model",
@@ -57,7 +57,7 @@ _NUMBERS = {
     "pattern_change": "difference of the pattern between two windows",
     "regional_correlation": "correlation of regional_feedback with the feedback, over all windows",
     "product_count": "products that have the window",
-    "filled_fraction": "share of the globe that was missing and set to no anomaly",
+    "filled_fraction": "share of the globe that was missing and set to zero anomaly",
     "member_filled_fraction": "share of the globe that was filled, mean over members",
     "out_of_range": "1 if a year's global temperature is outside training_range",
     "provisional_month": "the product's latest month",
@@ -65,8 +65,8 @@ _NUMBERS = {
     "weakening_windows": "last years of the two windows that the test compares",
     "satellite_record_years": "first and last year that flux, forcing and temperature share",
     "test_r2": "variance of the models' response explained, on years never seen",
-    "test_r2_by_seed": "the same for each network",
-    "test_samples": "number of those years",
+    "test_r2_by_seed": "test_r2 of each network",
+    "test_samples": "number of model years behind test_r2",
     "best_epoch": "epoch that gave each network its weights",
     "amip_correlation": "correlation of the mean true and the mean predicted amip feedback",
     "perturbation_p_value": "two-sided permutation p-value of perturbation_effect",
@@ -81,10 +81,11 @@ VARIABLES = {
     "response_error": ("white noise that disturbs a slope as the annual errors do", "W m-2"),
     "training_range": ("lowest and highest global temperature anomaly in training", "K"),
 }
+"""The long name and units of each data variable."""
 _AXES = {
     "source": "source of uncertainty",
     "cause": "cause of the change",
-    "removed": "what was taken out",
+    "removed": "index or years that were removed",
     "region": "ocean cells of a box, or all ocean or land",
     "periods": "last years of the two windows",
     "stage": "stage of training",
@@ -102,4 +103,4 @@ _AXES = {
     "spread_source": "source of the variance",
 }
 DESCRIPTIONS = VARIABLES | {name: (meaning, "") for name, meaning in _AXES.items()}
-"""With the coordinates that belong to this study alone."""
+"""`VARIABLES`, and the coordinates that only this study has."""

@@ -1,4 +1,15 @@
-"""Splitting a release's change from the one before it."""
+"""The causes of the change in the feedback since the previous release.
+
+This module deliberately reads outside the release job's key, through `inputs.root`. It reads the
+previous release, and the versions of the products that the previous release used. If those were in
+the key, publishing a release would change the key, and every update would publish again.
+
+Only these parts of a release may depend on what is read here: `feedback_change` and
+`provisional_change` with their `cause` coordinate, the attribute `previous_release`, and the entry
+of `lacks` and `lacks_list` that says why they are absent. Two releases with the same key can differ
+in them. The feedback, its interval, the headline, every other variable, and all job keys and
+artifacts must not depend on it.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,17 +34,40 @@ _CAUSES = ["network-or-settings", "revisions", "new-months"]
 def since_last_release(
     inputs: Inputs, now: xr.Dataset, networks: JobRef, reference: Period
 ) -> xr.Dataset:
-    """`feedback_change` and `provisional_change` of the release `now`.
+    """Split the change since the previous release into three steps that add up to it.
 
-    The release before is no input of the job: in its key, it would make every run publish.
-    Raises TradewindError, saying why, if there is nothing to compare with.
+    The steps lead through four states: the published value; the current networks and settings on
+    the previous release's records; the same on the current records, truncated to the previous
+    release's months; and the new value.
+
+    Parameters
+    ----------
+    inputs
+        The release job's inputs.
+    now
+        The new release's `feedback_by_product` and `provisional_feedback`.
+    networks
+        The job that stores the current networks.
+    reference
+        The first and last year of the current reference period.
+
+    Returns
+    -------
+    xr.Dataset
+        `feedback_change` (cause) of the latest window and `provisional_change` (cause, product), in
+        W m-2 K-1, with the attribute `previous_release`.
+
+    Raises
+    ------
+    TradewindError
+        If there is nothing to compare with. The message says why.
     """
     channel = releases.channel(inputs.root, "feedback")
     previous = channel.latest()
     if previous is None:
         raise TradewindError("this is the first release")
     if previous.synthetic and not any(a.synthetic for a in inputs.upstream.values()):
-        raise TradewindError("the release before is synthetic")
+        raise TradewindError("the previous release is synthetic")
     with channel.open(previous.zarr) as store:
         published = store[["feedback", "provisional_feedback"]].load()
 
@@ -44,16 +78,19 @@ def since_last_release(
         provisional = monitor.provisional(learner, field, reference)
         return xr.Dataset({"feedback_by_product": series, "provisional_feedback": provisional})
 
+    now = now[["feedback_by_product", "provisional_feedback"]]
     recomputed, revised = [], []
     for product in now.product.values:
         current = inputs.periods[product][0]
-        old = _dataset_behind(inputs, previous, current)
-        cut = now[["feedback_by_product", "provisional_feedback"]].sel(product=product, drop=True)
+        old = _version_used(inputs, previous, current)
+        # If no month was added, the truncated record is the current one, whose values are known.
+        truncated = now.sel(product=product, drop=True)
         if current.month_numbers[-1] > old.month_numbers[-1]:
             field = inputs.field(product, "global")
-            cut = values(field.isel(time=month_numbers(field) <= old.month_numbers[-1]))
-        revised.append(cut)
-        recomputed.append(cut if _continues(current, old) else values(_load(inputs, old)))
+            truncated = values(field.isel(time=month_numbers(field) <= old.month_numbers[-1]))
+        revised.append(truncated)
+        # The old record has to be loaded only if some of its months were revised.
+        recomputed.append(truncated if _only_appended(current, old) else values(_load(inputs, old)))
 
     states = [*(xr.concat(s, now.product, join="outer") for s in (recomputed, revised)), now]
     means = [monitor.combine(s.feedback_by_product.dropna("year", how="all")) for s in states]
@@ -71,22 +108,25 @@ def _steps(values: Iterable[xr.DataArray]) -> xr.DataArray:
     return xr.concat(steps, xr.DataArray(_CAUSES, dims="cause"))
 
 
-def _dataset_behind(inputs: Inputs, previous: Release, current: DatasetManifest) -> DatasetManifest:
-    """What the release before read. A product that is new counts as a change of settings."""
+def _version_used(inputs: Inputs, previous: Release, current: DatasetManifest) -> DatasetManifest:
+    """Find the version of a product that the previous release read.
+
+    For a product that is new, this is the current version, so it counts as a change of settings.
+    """
     used = previous.provenance["datasets"].get(current.name)
     if not isinstance(used, dict):
         return current
     for dataset in datasets.channel(inputs.root, current.name).history():
         if dataset.release == used["release"] and dataset.created <= previous.created:
             return dataset
-    raise TradewindError(f"the copy of {current.name} behind the release before is gone")
+    raise TradewindError(f"the previous release's version of {current.name} is no longer stored")
 
 
-def _continues(current: DatasetManifest, old: DatasetManifest) -> bool:
-    """Whether months were only appended, if anything."""
+def _only_appended(current: DatasetManifest, old: DatasetManifest) -> bool:
+    """Return whether `current` differs from `old` only by months added at the end, if at all."""
     count = old.month_numbers.size
-    ours, theirs = (list(dataset.months.items())[:count] for dataset in (current, old))
-    return current.layout == old.layout and ours == theirs
+    same_months = list(current.months.items())[:count] == list(old.months.items())[:count]
+    return current.layout == old.layout and same_months
 
 
 def _load(inputs: Inputs, old: DatasetManifest) -> xr.DataArray:

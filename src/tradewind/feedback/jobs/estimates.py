@@ -1,4 +1,4 @@
-"""Jobs that apply the trained networks to temperature products."""
+"""Jobs that estimate the feedback from observations: temperature products and satellite fluxes."""
 
 from collections.abc import Mapping
 from typing import Self
@@ -12,7 +12,7 @@ from tradewind.engine.descriptions import along
 from tradewind.engine.job import Inputs, Job, JobRef, Read, Resources
 from tradewind.errors import TradewindError, about
 from tradewind.feedback import anomalies, monitor, satellite, spread, what_if
-from tradewind.feedback.jobs.training import Applying, load_ensemble, load_learner
+from tradewind.feedback.jobs.training import NetworksJob, load_ensemble, load_learner
 from tradewind.feedback.settings import Satellite
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
@@ -24,12 +24,28 @@ _LARGEST_FLUX = 20
 def read_record(
     name: str, reference: Period, part_years: bool = False, fewest: int = windows.LENGTH
 ) -> Read:
+    """Declare a read of an observed record, which must cover the reference period.
+
+    Parameters
+    ----------
+    name
+        The dataset.
+    reference
+        The first and last year of the reference period.
+    part_years
+        Whether to read the months of an incomplete year too. Each new month then reruns the job.
+    fewest
+        The fewest complete years that the record may have.
+    """
     purpose = "the reference period (`feedback.reference`)"
     return Read(name, None, reference, purpose, part_years, fewest)
 
 
-class _Estimate(Applying):
+class _Estimate(NetworksJob):
+    """The base of jobs that apply the networks to one temperature product."""
+
     product: str
+    """The dataset with the temperature record."""
     reference: Period
 
     def reads(self) -> list[Read]:
@@ -37,7 +53,7 @@ class _Estimate(Applying):
 
 
 class Attribute(_Estimate):
-    """The feedback and its attribution over complete calendar years."""
+    """Estimates a product's feedback and its attribution over complete calendar years."""
 
     name_format = "feedback/attribute/{product}"
 
@@ -53,11 +69,12 @@ class Attribute(_Estimate):
             annual = annual_means(inputs.field(self.product, "global"))
             maps = anomalies.from_own_mean(annual, self.reference)
             feedback, years = monitor.estimate(ensemble, maps, inputs.device, inputs.progress)
+        # `annual` repeats `maps` without the grid, for jobs that need only the global series.
         return {"feedback": feedback, "annual": years.drop_dims(["lat", "lon"]), "maps": years}
 
 
 class Provisional(_Estimate):
-    """The feedback over the thirty 12-month means that end in the latest month."""
+    """Estimates a product's feedback over the thirty 12-month means up to its latest month."""
 
     name_format = "feedback/provisional/{product}"
 
@@ -73,11 +90,13 @@ class Provisional(_Estimate):
 
 
 class Without(_Estimate):
-    """The feedback without ENSO, without the PDO, and without chosen years."""
+    """Estimates a product's feedback without ENSO, without the PDO, and without chosen years."""
 
     name_format = "feedback/without/{product}"
     pdo: str | None
+    """The dataset with the PDO index."""
     years: tuple[int, ...]
+    """The years to leave out of the regression."""
 
     def reads(self) -> list[Read]:
         index = [read_record(self.pdo, self.reference, fewest=1)] if self.pdo else []
@@ -94,8 +113,8 @@ class Without(_Estimate):
         variants = {}
         for name, index in indices.items():
             with about(f"{self.product} without {name}"):
-                rest = what_if.regress_out(field, index, self.reference)
-                variants[name] = monitor.series(learner, rest).mean("seed")
+                adjusted = what_if.regress_out(field, index, self.reference)
+                variants[name] = monitor.series(learner, adjusted).mean("seed")
         if self.years:
             maps = monitor.usable(anomalies.from_own_mean(annual_means(field), self.reference))
             response = monitor.respond(learner, maps.maps).mean("seed")
@@ -106,12 +125,14 @@ class Without(_Estimate):
         return {"feedback": result.to_dataset(name="feedback_without_by_product")}
 
 
-class ProductMembers(Applying):
-    """The feedback of each member of one reconstruction. One member is in memory at a time."""
+class ProductMembers(NetworksJob):
+    """Estimates the feedback of each member of one reconstruction, loading one at a time."""
 
     name_format = "feedback/members"
     members: tuple[str, ...]
+    """The dataset of each member."""
     fill: str | None
+    """The dataset whose anomalies fill the gaps in the members."""
     reference: Period
 
     def reads(self) -> list[Read]:
@@ -146,8 +167,8 @@ class ProductMembers(Applying):
         return {"feedback": result.drop_vars("gaps")}
 
 
-class ProductSpread(Applying):
-    """How much of the spread between products comes from their land."""
+class ProductSpread(NetworksJob):
+    """Measures the spread between products, and how much of it comes from their land."""
 
     name_format = "feedback/spread"
     products: tuple[str, ...]
@@ -161,6 +182,8 @@ class ProductSpread(Applying):
 
 
 class FromSatellites(Job):
+    """Estimates the feedback from the observed net flux, against each product's temperature."""
+
     name_format = "feedback/satellite"
     sources: Satellite
     products: tuple[str, ...]
@@ -176,7 +199,7 @@ class FromSatellites(Job):
             annual = annual_means(inputs.field(name, "mean"))
             if annual.attrs.get("units") != "W m-2" or not (abs(annual) < _LARGEST_FLUX).all():
                 raise TradewindError(
-                    f"{name} is no complete record of net flux or forcing in W m-2. "
+                    f"{name} is not a complete record of net flux or forcing in W m-2. "
                     "Check `feedback.satellite` and the source's `variable`."
                 )
             return annual.drop_attrs(deep=False)

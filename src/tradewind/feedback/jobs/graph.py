@@ -22,7 +22,20 @@ _FORCING = "piClim-histall"
 
 
 def build_jobs(settings: FeedbackSettings, available: Available) -> list[Job]:
-    """To be documented."""
+    """Return the study's jobs, each after its dependencies, with the release last.
+
+    Parameters
+    ----------
+    settings
+        The `feedback` section of the configuration.
+    available
+        Finds the CMIP6 runs, and adds their ingestion to the graph.
+
+    Raises
+    ------
+    TradewindError
+        If a model has too few members of an experiment that the settings need.
+    """
     s, finder = settings, _RunFinder(settings, available)
     historical, amip = finder.historical(), finder.amip()
     amip_models = tuple(job.model for job in amip)
@@ -66,10 +79,13 @@ def _on_observations(s: FeedbackSettings, networks: JobRef) -> Iterator[Job]:
 
 @dataclass(frozen=True)
 class _RunFinder:
+    """Searches for CMIP6 runs, and builds the jobs that read them."""
+
     settings: FeedbackSettings
     available: Available
 
     def historical(self) -> list[ModelSamples]:
+        """Return a job for each model's historical runs."""
         s = self.settings
         runs = self._find(s.models, HISTORICAL, s.years, ("tas", *ALL_SKY), s.members, fewest=2)
         forcing = self._find(s.models, _FORCING, s.years, ALL_SKY, s.members)
@@ -81,6 +97,7 @@ class _RunFinder:
         ]
 
     def amip(self) -> list[AmipSamples]:
+        """Return a job for each fine-tuning model's amip-piForcing run."""
         s, tuning = self.settings, self.settings.fine_tuning
         if not tuning:
             return []
@@ -99,9 +116,19 @@ class _RunFinder:
         ]
 
     def simulation(self, name: str, wanted: Simulation, networks: JobRef) -> Simulated:
+        """Return the job for one entry of `simulations`.
+
+        Parameters
+        ----------
+        name, wanted
+            The entry's key and its settings.
+        networks
+            The job that stores the final networks.
+        """
         fluxes = ALL_SKY + CLEAR_SKY * wanted.components
 
         def find(experiment: str, *more: str, grid: Literal["mean", "global"] = "mean") -> Runs:
+            # Constant forcing needs no runs, and flux maps are read only for local feedbacks.
             if experiment == "constant" or (grid == "global" and not wanted.maps):
                 return {}
             asked = (wanted.model,), experiment, wanted.years, (*more, *fluxes), wanted.members
@@ -128,9 +155,12 @@ class _RunFinder:
         fewest: int = 1,
         flux_grid: Literal["mean", "global"] = "mean",
     ) -> dict[str, Runs]:
+        """Find `fewest` to `most` members of each model, and add their ingestion to the graph."""
         found = self.available.find_runs(Request(models, {experiment: years}, variables, most))
 
         def dataset(run: Run) -> str:
+            # The networks need temperature maps, but fluxes are usually needed only as global
+            # means.
             grid = "global" if run.variable == "tas" else flux_grid
             return self.available.add_ingest(found.ingest(run, grid))
 
@@ -140,7 +170,7 @@ class _RunFinder:
                 raise TradewindError(
                     f"{model} has {len(members)} {experiment} member(s) with "
                     f"{', '.join(variables)}, and needs {fewest}. "
-                    "Add its files under `cmip6`, or drop the model."
+                    "Add its files under `cmip6`, or remove the model from `feedback`."
                 )
         return {
             model: {

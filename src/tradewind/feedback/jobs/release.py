@@ -1,4 +1,4 @@
-"""The `feedback` release."""
+"""The job that gathers the study's results into the `feedback` release."""
 
 from collections.abc import Mapping
 from typing import Self
@@ -28,11 +28,13 @@ from tradewind.store.artifacts import Outputs
 
 
 class FeedbackRelease(ReleaseJob):
+    """Assembles the release, and records in `lacks` which optional parts are absent."""
+
     study = "feedback"
     version = 2
     settings: FeedbackSettings
     networks: JobRef
-    """The job that made the networks."""
+    """The job that stores the final networks."""
     results: tuple[JobRef, ...]
     """The jobs whose results it gathers."""
 
@@ -45,6 +47,7 @@ class FeedbackRelease(ReleaseJob):
         return [self.networks, *self.results]
 
     def without(self, stopped: Mapping[str, str]) -> Self:
+        """Drop the satellite estimate and the product's members if their jobs were stopped."""
         lost = stopped.keys() & {FromSatellites.ref(), ProductMembers.ref()}
         return self.model_copy(update={"results": tuple(j for j in self.results if j not in lost)})
 
@@ -68,6 +71,7 @@ class FeedbackRelease(ReleaseJob):
             previous = parts[-1].previous_release
         except TradewindError as reason:
             sections.lacks.append(f"the causes of its change ({reason})")
+        # Model runs and satellites cover other years. `year` keeps only the products' windows.
         on_windows = [p.reindex(year=core.year) if "year" in p.dims else p for p in parts]
         result = xr.merge([core, *on_windows], join="outer", compat="equals")
         result = result.assign_coords(seed=np.arange(self.settings.network.seeds))

@@ -15,13 +15,15 @@ from tradewind.store.artifacts import Outputs
 
 AMIP = "amip-piForcing"
 Runs = dict[str, dict[str, str]]
-"""For each member, the dataset of each variable."""
+"""The name of each dataset, by member and then by variable."""
 
 
-class FromRuns(Job):
+class RunsJob(Job):
+    """The base of jobs that read the temperature and fluxes of model runs."""
+
     runs: Runs
     forcing: Runs
-    """The runs whose mean fluxes are the forcing. None if it is constant."""
+    """The runs whose mean fluxes are the forcing. Empty if the forcing is constant."""
     years: Period
     reference: Period
 
@@ -41,16 +43,18 @@ class FromRuns(Job):
     def _responses(
         self, inputs: Inputs, forcing_runs: Runs, grid: Literal["mean", "global"]
     ) -> Callable[[dict[str, str]], xr.DataArray]:
-        """The function from a run's datasets to its response along `component`."""
+        """Return a function that loads a run's radiative response along `component`."""
 
         def flux(run: dict[str, str]) -> xr.DataArray:
             names = run.keys() - {"tas"}
             return fluxes.components({v: annual_means(inputs.field(run[v], grid)) for v in names})
 
+        # With no forcing runs this is 0. A constant forcing cancels in the anomaly anyway.
         forcing = sum(map(flux, forcing_runs.values()), 0.0) / max(len(forcing_runs), 1)
         return lambda run: anomalies.response(flux(run), forcing, self.reference)
 
     def _members(self, inputs: Inputs) -> xr.Dataset:
+        """Load every run's anomaly `maps`, global `temperature` and `response` along `member`."""
         response = self._responses(inputs, self.forcing, "mean")
 
         def member(name: str) -> xr.Dataset:
@@ -63,8 +67,8 @@ class FromRuns(Job):
         return along("member", list(self.runs), member)
 
 
-class ModelSamples(FromRuns):
-    """Historical runs, with whole members held out."""
+class ModelSamples(RunsJob):
+    """Prepares a model's historical runs for training, with entire members held out."""
 
     name_format = "feedback/samples/{model}"
     model: str
@@ -78,10 +82,14 @@ class ModelSamples(FromRuns):
 
 
 class AmipSamples(ModelSamples):
-    """An amip-piForcing run. All share one ocean, so all hold out the same years."""
+    """Prepares a model's amip-piForcing run for fine-tuning.
+
+    All such runs have the same prescribed ocean, so every model holds out the same years.
+    """
 
     name_format = "feedback/amip-samples/{model}"
     block: int
+    """The number of consecutive years that share a role."""
     seed: int
 
     def _roles(self, samples: xr.Dataset) -> xr.Variable:

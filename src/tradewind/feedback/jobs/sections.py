@@ -1,4 +1,4 @@
-"""The parts of the release that join several jobs' results. Each notes what it lacks."""
+"""The sections of the release that combine the results of several jobs."""
 
 from dataclasses import dataclass, field
 
@@ -7,36 +7,69 @@ import xarray as xr
 
 from tradewind.engine.descriptions import along
 from tradewind.engine.job import Inputs, Job, JobRef
-from tradewind.feedback import fluxes, regions, spread
+from tradewind.feedback import fluxes, spread
 from tradewind.feedback.jobs.estimates import Attribute, ProductSpread, Without
 from tradewind.feedback.jobs.samples import AMIP
 from tradewind.feedback.jobs.simulations import Simulated
 from tradewind.feedback.jobs.training import Candidate
 from tradewind.feedback.jobs.trust import Trust
 from tradewind.feedback.monitor import combine
+from tradewind.feedback.regions import period_differences
 from tradewind.feedback.settings import FeedbackSettings
 from tradewind.feedback.weakening import weakening
 
 
 @dataclass
 class Sections:
+    """Builds each section of a release. A section without its inputs is an empty dataset.
+
+    Parameters
+    ----------
+    inputs
+        The release job's inputs.
+    settings
+        The study's settings.
+    lacks
+        Descriptions of the absent parts. The methods append to it.
+    """
+
     inputs: Inputs
     settings: FeedbackSettings
     lacks: list[str] = field(default_factory=list)
 
     def products(self, job: type[Job], output: str = "feedback") -> xr.Dataset:
+        """Load one output of every product's job, stacked along `product`.
+
+        Parameters
+        ----------
+        job
+            A job class that has one job for each product.
+        output
+            The name of the output.
+        """
+
         def load(product: str) -> xr.Dataset:
             return self.inputs.dataset(job.ref(product=product), output)
 
         return along("product", self.settings.products, load)
 
-    def optional(self, job: JobRef, lack: str) -> xr.Dataset:
+    def optional(self, job: JobRef, description: str) -> xr.Dataset:
+        """Load the `feedback` output of a job that may be unconfigured or stopped.
+
+        Parameters
+        ----------
+        job
+            The optional job.
+        description
+            What to add to `lacks` if the job is not among the inputs.
+        """
         if job in self.inputs.upstream:
             return self.inputs.dataset(job, "feedback")
-        self.lacks.append(lack)
+        self.lacks.append(description)
         return xr.Dataset()
 
     def without(self) -> xr.Dataset:
+        """Return the feedback without each index or set of years, by product and combined."""
         result = self.products(Without)
         if "pdo" not in result.removed:
             self.lacks.append("the feedback without the PDO (`pdo`)")
@@ -48,13 +81,27 @@ class Sections:
         return result.assign(feedback_without=along("removed", each.removed.values.tolist(), mean))
 
     def periods(self, core: xr.Dataset) -> xr.Dataset:
+        """Return the changes in `attribution` and `pattern` between the windows of `periods`.
+
+        Parameters
+        ----------
+        core
+            The result of `result.assemble`. Its latest window is added to the periods.
+        """
         wanted = sorted({*self.settings.periods, int(core.year[-1])})
-        held = [year for year in wanted if year in core.year]
-        self.lacks += [f"maps of the window ending {year}" for year in wanted if year not in held]
-        names = ("attribution", "pattern") if len(held) > 1 else ()
-        return xr.Dataset({f"{n}_change": regions.period_differences(core[n], held) for n in names})
+        found = [year for year in wanted if year in core.year]
+        self.lacks += [f"maps of the window ending {year}" for year in wanted if year not in found]
+        names = ("attribution", "pattern") if len(found) > 1 else ()
+        return xr.Dataset({f"{n}_change": period_differences(core[n], found) for n in names})
 
     def weakening(self, core: xr.Dataset) -> xr.Dataset:
+        """Test for a weakening, on the products that have both of the test's windows.
+
+        Parameters
+        ----------
+        core
+            The result of `result.assemble`.
+        """
         s = self.settings
         early, late = s.weakened_since, s.weakened_by or int(core.year[-1])
         both = core.feedback_by_product.reindex(year=[early, late]).notnull().all("year")
@@ -67,6 +114,8 @@ class Sections:
         return weakening(annual, early, late, s.block, s.seed, abs(second - first))
 
     def sweep(self) -> xr.Dataset:
+        """Return the validation scores of each `architecture` of the sweep."""
+
         def load(name: str) -> xr.Dataset:
             return self.inputs.dataset(Candidate.ref(architecture=name), "scores")
 
@@ -74,14 +123,15 @@ class Sections:
         return along("architecture", names, load) if names else xr.Dataset()
 
     def simulations(self) -> xr.Dataset:
+        """Return each simulation's feedback, and its comparison with its control if it has one."""
         results = {name: self._simulation(name) for name in self.settings.simulations}
         if not results:
             self.lacks.append("components and perturbed ensembles (`simulations`)")
             return xr.Dataset()
         for name, simulation in self.settings.simulations.items():
             if simulation.control:
-                ours, control = (results[n].simulated_feedback for n in (name, simulation.control))
-                comparison = fluxes.compare(ours, control, self.settings.seed)
+                own, control = (results[n].simulated_feedback for n in (name, simulation.control))
+                comparison = fluxes.compare(own, control, self.settings.seed)
                 results[name] = results[name].merge(comparison, join="left")
         each = [result.expand_dims(simulation=[name]) for name, result in results.items()]
         stacked = xr.merge(each, join="outer", compat="no_conflicts")
@@ -89,6 +139,13 @@ class Sections:
         return stacked.sel(component=order).rename(year="model_year", member="run")
 
     def spread(self, trust: xr.Dataset) -> xr.Dataset:
+        """Return the spread within each `group` of records, and partition that between models.
+
+        Parameters
+        ----------
+        trust
+            The `trust` output of the `Trust` job, for its `amip_feedback`.
+        """
         # The order matters: the first group with a spread represents temperature in the partition.
         jobs = {"products": ProductSpread.ref(), AMIP: Trust.ref()}
         jobs |= {f"simulation {n}": Simulated.ref(simulation=n) for n in self.settings.simulations}
@@ -99,7 +156,8 @@ class Sections:
         if AMIP not in result.get("group", ()):
             self.lacks.append("the partition of the spread (two `fine_tuning.models`)")
             return result
-        between, within = spread.typical(trust.amip_feedback, "amip_model"), self._one_model()
+        between = spread.mean_deviation(trust.amip_feedback, "amip_model")
+        within = self._one_model()
         if np.isnan(within):
             self.lacks.append("the split of models from internal variability (`simulations`)")
         land = table.land_share.sel(group=AMIP).item()
@@ -107,15 +165,17 @@ class Sections:
         return result.assign(spread_share=shares, model_spread=between, ensemble_spread=within)
 
     def _one_model(self) -> float:
-        """The spread of the first model's unperturbed runs under constant forcing."""
-        plain = {
+        """Return the spread between the first model's unperturbed runs under constant forcing."""
+        models = {
             name: simulation.model
             for name, simulation in self.settings.simulations.items()
             if simulation.forcing == "constant" and not simulation.control
         }
-        names = [name for name, model in plain.items() if model == next(iter(plain.values()))]
+        if not models:
+            return np.nan
+        names = [name for name, model in models.items() if model == next(iter(models.values()))]
         runs = [self._simulation(name).simulated_feedback.sel(component="net") for name in names]
-        return spread.typical(xr.concat(runs, "member", join="outer"), "member") if runs else np.nan
+        return spread.mean_deviation(xr.concat(runs, "member", join="outer"), "member")
 
     def _simulation(self, name: str) -> xr.Dataset:
         return self.inputs.dataset(Simulated.ref(simulation=name), "feedback")

@@ -1,20 +1,24 @@
-"""The job that takes the feedback straight from any model's output."""
+"""The job that computes the feedback directly from any model's output."""
 
 import xarray as xr
 
 from tradewind.engine.job import Inputs, Read
 from tradewind.feedback import monitor, skill, spread
-from tradewind.feedback.jobs.samples import FromRuns, Runs
-from tradewind.feedback.jobs.training import Applying, load_learner
+from tradewind.feedback.jobs.samples import Runs, RunsJob
+from tradewind.feedback.jobs.training import NetworksJob, load_learner
 from tradewind.store.artifacts import Outputs
 
 
-class Simulated(FromRuns, Applying):
+class Simulated(RunsJob, NetworksJob):
+    """Computes the feedback of one simulation's members, from their fluxes and by the networks."""
+
     name_format = "feedback/simulation/{simulation}"
     simulation: str
+    """Its name in `feedback.simulations`."""
     flux_maps: Runs
     """The fluxes of `runs` as maps, if local feedbacks are wanted."""
     forcing_maps: Runs
+    """The fluxes of `forcing` as maps, if local feedbacks are wanted."""
 
     def reads(self) -> list[Read]:
         return self._reads(self.runs, self.forcing, self.flux_maps, self.forcing_maps)

@@ -1,4 +1,7 @@
-"""Jobs that train networks, and the base of those that apply them."""
+"""Jobs that train networks, and the base of those that apply them.
+
+Torch is imported inside the functions that need it, so that planning does not load it.
+"""
 
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -18,24 +21,44 @@ if TYPE_CHECKING:
 
 
 def load_ensemble(inputs: Inputs, job: JobRef) -> "ResponseEnsemble":
+    """Load the networks that a training job stored.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of the calling job.
+    job
+        The training job, which must be in the caller's `after()`.
+    """
     from tradewind.feedback.network import ResponseEnsemble
 
     return ResponseEnsemble.from_bytes(inputs.file(job, "weights"))
 
 
 def load_learner(inputs: Inputs, job: JobRef) -> Learner:
+    """Load a training job's networks as a function that predicts on the job's device.
+
+    Parameters
+    ----------
+    inputs, job
+        As for `load_ensemble`.
+    """
     return partial(load_ensemble(inputs, job).predict, device=inputs.device)
 
 
-class Applying(Job):
+class NetworksJob(Job):
+    """The base of jobs that apply the final networks."""
+
     networks: JobRef
-    """The job that made the networks."""
+    """The job that stores the networks: `Train` or `FineTune`."""
 
     def after(self) -> list[JobRef]:
         return [self.networks]
 
 
-class OnSamples(Job):
+class SamplesJob(Job):
+    """The base of jobs that read the historical or amip-piForcing samples of several models."""
+
     models: tuple[str, ...] = ()
     amip_models: tuple[str, ...] = ()
 
@@ -54,11 +77,13 @@ def _options(inputs: Inputs) -> dict[str, Any]:
     return {"device": inputs.device, "checkpoint": inputs.checkpoint, "progress": inputs.progress}
 
 
-class Train(OnSamples):
+class Train(SamplesJob):
+    """Pre-trains the networks on the historical runs, and stores their `weights`."""
+
     name_format = "feedback/train"
     network: NetworkSettings
     members: int = Field(exclude=True)
-    """Of all models together, for the estimate of time."""
+    """The number of runs of all models together. It only estimates the time, and is not keyed."""
 
     def needs(self) -> Resources:
         return Resources(gpu=True, memory_gb=16, hours=12)
@@ -75,7 +100,9 @@ class Train(OnSamples):
         return {"weights": self._train(inputs, self._samples(inputs)).to_bytes()}
 
 
-class FineTune(OnSamples):
+class FineTune(SamplesJob):
+    """Continues training the pre-trained networks on the amip-piForcing runs."""
+
     name_format = "feedback/fine-tune"
 
     def after(self) -> list[JobRef]:
@@ -96,8 +123,10 @@ class FineTune(OnSamples):
 
 
 class Candidate(Train):
-    """One architecture of a sweep. It is scored on validation years, as the test years must not
-    take part in a choice."""
+    """Trains and scores one architecture of a sweep.
+
+    It is scored on the validation years, because the test years must not influence a choice.
+    """
 
     name_format = "feedback/sweep/{architecture}"
     architecture: str
@@ -111,10 +140,11 @@ class Candidate(Train):
 
 
 class LeaveOut(Train):
-    """Both stages of training without one model, and their errors on it."""
+    """Runs both stages of training without one model, and measures the errors on that model."""
 
     name_format = "feedback/leave-out/{unseen}"
     unseen: str
+    """The model to leave out."""
 
     def run(self, inputs: Inputs) -> Outputs:
         from tradewind.feedback.training import fine_tune

@@ -11,7 +11,7 @@ from tradewind.engine.job import Inputs, JobRef, Resources
 from tradewind.feedback import skill, splits, spread, uncertainty
 from tradewind.feedback.baselines import Linear
 from tradewind.feedback.jobs.samples import AMIP
-from tradewind.feedback.jobs.training import FineTune, LeaveOut, OnSamples, Train, load_ensemble
+from tradewind.feedback.jobs.training import FineTune, LeaveOut, SamplesJob, Train, load_ensemble
 from tradewind.feedback.monitor import Learner
 from tradewind.feedback.regions import without_pooling_pattern
 from tradewind.store.artifacts import Outputs
@@ -20,12 +20,19 @@ if TYPE_CHECKING:
     from tradewind.feedback.network import ResponseEnsemble
 
 Samples = dict[str, xr.Dataset]
+"""The samples of each model, by its name."""
 
 
-class Trust(OnSamples):
+class Trust(SamplesJob):
+    """Measures the networks' skill, gradients and errors on the model runs.
+
+    The output `trust` holds the evidence for the trust card and the errors behind the interval. The
+    output `spread` holds the spread that temperature causes between the amip-piForcing runs.
+    """
+
     name_format = "feedback/trust"
     left_out: tuple[str, ...]
-    """Models with a `LeaveOut` job. Without any, ridge regression takes the networks' place."""
+    """The models with a `LeaveOut` job. If there are none, ridge regression is used instead."""
 
     @property
     def _stages(self) -> dict[str, JobRef]:
@@ -70,6 +77,7 @@ class Trust(OnSamples):
     def _errors(
         self, inputs: Inputs, learner: Learner, historical: Samples, amip: Samples
     ) -> xr.Dataset:
+        """Return the errors on unseen members and models, with the training range."""
         unseen = {m: inputs.dataset(LeaveOut.ref(unseen=m), "errors") for m in self.left_out}
         by_model = {m: [g[m] for g in (historical, amip) if m in g] for m in historical | amip}
         if not unseen and len(by_model) > 1:
@@ -89,7 +97,7 @@ def _first_member(learner: Learner, samples: xr.Dataset) -> xr.Dataset:
 
 
 def _scores(stages: dict[str, Learner], sets: dict[str, Samples]) -> xr.Dataset:
-    """Every learner on every test set. `test_r2` is that of the last stage on its own."""
+    """Score every learner on every test set. `test_r2` is the last stage's on its own test set."""
     parts = splits.learning_parts(s for samples in sets.values() for s in samples.values())
     baselines = {"ridge": Linear.ridge(*parts), "global-mean": Linear.global_mean(*parts[:2])}
     tests = {name: splits.part(samples.values(), splits.TEST) for name, samples in sets.items()}
@@ -112,6 +120,7 @@ def _scores(stages: dict[str, Learner], sets: dict[str, Samples]) -> xr.Dataset:
 
 
 def _gradient(ensemble: "ResponseEnsemble", samples: Samples) -> xr.Dataset:
+    """Return the networks' mean gradient over the training maps, both smoothed and raw."""
     from tradewind.feedback.attribution import gradient
 
     raw = gradient(ensemble.networks, splits.part(samples.values(), splits.TRAINING)[0])
@@ -121,10 +130,13 @@ def _gradient(ensemble: "ResponseEnsemble", samples: Samples) -> xr.Dataset:
 
 
 def _amip(stages: dict[str, Learner], amip: Samples) -> xr.Dataset:
+    """Compare the true and predicted feedback of the amip-piForcing runs at each stage."""
+
     def models(stage: str) -> xr.Dataset:
         return along("amip_model", list(amip), lambda m: _first_member(stages[stage], amip[m]))
 
     both = along("stage", list(stages), models).rename(year="model_year")
+    # The true feedback comes from the fluxes, so it is the same at every stage.
     true, mean = both.true.isel(stage=0, drop=True), both.mean("amip_model")
     result = {
         "amip_feedback": true,

@@ -17,6 +17,13 @@ _CAUSES = {
 
 
 def explain_change(result: xr.Dataset) -> str | None:
+    """Return a sentence that splits the change since the previous release by cause.
+
+    Parameters
+    ----------
+    result
+        A feedback release. If it had no previous release to compare with, None is returned.
+    """
     if "feedback_change" not in result:
         return None
     parts = result.feedback_change.to_series().items()
@@ -25,20 +32,28 @@ def explain_change(result: xr.Dataset) -> str | None:
 
 
 def card(result: xr.Dataset) -> TrustCard:
+    """Build the trust card, with findings on the networks and on the latest window.
+
+    Parameters
+    ----------
+    result
+        A feedback release.
+    """
     quantity = f"Global radiative feedback in {window(int(result.year[-1]))}"
     return TrustCard(quantity, "90% interval", [*_networks(result), *_record(result)])
 
 
 def _networks(result: xr.Dataset) -> Iterator[Finding]:
+    """Yield the findings on the networks' skill."""
     runs = "amip-piForcing" if result.attrs["fine_tuned"] == "yes" else "historical"
-    others = result.skill_r2.sel(test_set=runs)
-    ridge, plain = (others.sel(learner=name) for name in ("ridge", "global-mean"))
+    r2 = result.skill_r2.sel(test_set=runs)
+    ridge, global_mean = (r2.sel(learner=name) for name in ("ridge", "global-mean"))
     yield Finding(
         "Skill on unseen model years",
         f"R² = {number(result.test_r2)}",
         f"On the same years of {runs} runs, ridge regression reaches {number(ridge)}, and global "
-        f"temperature alone {number(plain)}.",
-        bool(result.test_r2 <= plain),
+        f"temperature alone {number(global_mean)}.",
+        bool(result.test_r2 <= global_mean),
     )
     if "unseen_model_error" in result:
         yield Finding(
@@ -62,8 +77,9 @@ def _networks(result: xr.Dataset) -> Iterator[Finding]:
 
 
 def _record(result: xr.Dataset) -> Iterator[Finding]:
-    now = result.isel(year=-1)
-    spreads = now.uncertainty.to_series()
+    """Yield the findings on the observed record, mostly in its latest window."""
+    latest = result.isel(year=-1)
+    spreads = latest.uncertainty.to_series()
     yield Finding(
         "Largest source of uncertainty",
         str(spreads.idxmax()).capitalize(),
@@ -72,15 +88,15 @@ def _record(result: xr.Dataset) -> Iterator[Finding]:
         + ".",
         bool(spreads.isna().any()),
     )
-    used = now.feedback_by_product.notnull()
+    used = latest.feedback_by_product.notnull()
     yield Finding(
         "Products in the window",
-        str(int(now.product_count)),
-        f"Up to {number(now.filled_fraction.where(used).max(), '.1%')} of the globe was missing "
-        "and holds no anomaly.",
-        bool(now.product_count < 2),
+        str(int(latest.product_count)),
+        f"Up to {number(latest.filled_fraction.where(used).max(), '.1%')} of the globe was missing "
+        "and was set to zero anomaly.",
+        bool(latest.product_count < 2),
     )
-    outside = bool((now.out_of_range == 1).any())
+    outside = bool((latest.out_of_range == 1).any())
     yield Finding(
         "Within the training range",
         "No" if outside else "Yes",
