@@ -7,16 +7,16 @@ import yaml
 
 from tradewind.engine.execution import Results
 from tradewind.engine.job import Inputs
-from tradewind.pacemaker.jobs import run_jobs
 from tradewind.pacemaker.jobs.ensembles import ensembles
+from tradewind.pacemaker.jobs.graph import run_jobs
 from tradewind.pacemaker.settings import PacemakerSettings
 from tradewind.store import datasets
 from tradewind.store.root import Root
 
 
 def ingest(folder, **sources):
-    """A root with a dataset of each field or file."""
-    from tests.commands import update  # brings Beam, which a child that only simulates can skip
+    """Ingest each field or file as a dataset, and return the root."""
+    from tests.commands import update  # imports Beam, which a child that only simulates can skip
 
     for name, source in sources.items():
         if isinstance(source, xr.DataArray):
@@ -31,18 +31,18 @@ def ingest(folder, **sources):
 @dataclass
 class Study:
     settings: PacemakerSettings
-    ledger: Results
+    results: Results
     ran: list[str]
 
     @property
     def inputs(self):
-        return Inputs(self.ledger.root, {}, self.ledger.artifacts, None, None, "cpu")
+        return Inputs(self.results.root, {}, self.results.artifacts, None, None, "cpu")
 
     def ensemble(self, experiment):
         return next(each for each in ensembles(self.settings) if each.name == experiment)
 
     def field(self, experiment, variable, daily=False, years=None):
-        """By (member, time, lat, lon)."""
+        """Load all members of an experiment, by (member, time, lat, lon)."""
         ensemble = self.ensemble(experiment)
         members = [
             ensemble.daily_z500(self.inputs, member, years or ensemble.years)
@@ -53,18 +53,19 @@ class Study:
         return xr.concat(members, "member")
 
     def folders(self, job):
-        return [self.ledger.root.url(folder) for folder in self.ledger.artifacts[job].folders]
+        return [self.results.root.url(folder) for folder in self.results.artifacts[job].folders]
 
 
 def study(root, **section):
+    """Run the unfinished experiments of a `pacemaker` section, one job after another."""
     settings = PacemakerSettings(**{"sst": "sst", "height": "height"} | section)
-    ledger, ran = Results(Root(root)), []
+    results, ran = Results(Root(root)), []
     for job in run_jobs(settings):
         for read in job.reads():
-            ledger.datasets[read.dataset] = datasets.channel(ledger.root, read.dataset).latest()
-        origin = ledger.origin(job)
-        if not (artifact := ledger.finished(job, origin)):
-            artifact = ledger.execute(job, origin, "cpu", lambda *_: None)
+            results.datasets[read.dataset] = datasets.channel(results.root, read.dataset).latest()
+        origin = results.origin(job)
+        if not (artifact := results.finished(job, origin)):
+            artifact = results.execute(job, origin, "cpu", lambda *_: None)
             ran.append(job.name)
-        ledger.artifacts[job.name] = artifact
-    return Study(settings, ledger, ran)
+        results.artifacts[job.name] = artifact
+    return Study(settings, results, ran)

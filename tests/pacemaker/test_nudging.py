@@ -17,7 +17,7 @@ from tradewind.pacemaker.target import Target
 NOW = np.datetime64("2000-01-10")
 
 
-def at(mask, places):
+def assert_weights(mask, places):
     assert mask(*np.array(list(places), float).T).tolist() == list(places.values())
 
 
@@ -28,14 +28,16 @@ def cells(*places):
 
 def test_the_pacific_masks_have_their_tapers_and_leave_the_atlantic_alone():
     atlantic = {(12, 282): 0, (0, 330): 0, (19, 266): 0, (0, 5): 0}
-    at(pacific_mask, {(0, 220): 1, (-10, 275): 1, (15, 200): 0.5, (20, 200): 0} | atlantic)
-    at(cesm2_mask, {(15, 180): 1, (17.5, 220): 0.5, (0, 150): 1, (10, 160): 0} | atlantic)
+    paper = {(0, 220): 1, (-10, 275): 1, (15, 200): 0.5, (20, 200): 0}
+    cesm2 = {(15, 180): 1, (17.5, 220): 0.5, (0, 150): 1, (10, 160): 0}
+    assert_weights(pacific_mask, paper | atlantic)
+    assert_weights(cesm2_mask, cesm2 | atlantic)
 
 
 def test_a_box_may_cross_greenwich_and_taper():
     box = {"south": -5, "north": 5, "west": -20, "east": 10}
-    at(BoxMask(**box), {(0, 340): 1, (5, 10): 1, (0, 11): 0, (6, 0): 0, (0, 180): 0})
-    at(BoxMask(**box, taper=4), {(0, 0): 1, (7, 0): 0.5, (0, 338): 0.5, (7, 12): 0.25})
+    assert_weights(BoxMask(**box), {(0, 340): 1, (5, 10): 1, (0, 11): 0, (6, 0): 0, (0, 180): 0})
+    assert_weights(BoxMask(**box, taper=4), {(0, 0): 1, (7, 0): 0.5, (0, 338): 0.5, (7, 12): 0.25})
 
 
 def test_a_step_of_the_time_scale_blends_by_the_mask_and_longer_steps_repeat_it():
@@ -59,7 +61,7 @@ def test_targets_are_continuous_and_the_default_keeps_each_months_mean(means, nu
     assert mean == pytest.approx(means[number % 12], abs=1e-6)
 
 
-def test_land_is_bridged_along_longitude_and_the_seam_is_closed():
+def test_land_is_filled_along_longitude_and_interpolation_wraps_around():
     grid = Grid(np.arange(-80.0, 81, 10), np.arange(5.0, 360, 10))
     lat, lon = grid.points
     values = lat + abs(lon - 185) / 10
@@ -87,7 +89,7 @@ def test_a_regional_mask_file_reads_the_same_however_it_was_saved(saved, tmp_pat
     assert map_on_cells(FileMask(file=str(path)).read(), places).tolist() == [0.5, 1, 0, 0, 0, 0]
 
 
-def test_a_bad_mask_file_is_named_with_its_fault(tmp_path):
+def test_the_error_for_a_bad_mask_file_names_the_cause(tmp_path):
     mask, path = make_field(1, [-10, 0, 10], [190, 200, 210])[0], tmp_path / "mask.nc"
     with pytest.raises(TradewindError, match=r"mask\.nc: not found"):
         FileMask(file=str(path)).read()

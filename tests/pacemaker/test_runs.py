@@ -24,7 +24,7 @@ from tests.pacemaker.studies import ingest, study
 from tradewind import TradewindError
 from tradewind.climate.calendars import climatology
 from tradewind.pacemaker.emulator import Member
-from tradewind.pacemaker.jobs import run_jobs
+from tradewind.pacemaker.jobs.graph import run_jobs
 from tradewind.pacemaker.recorder import Run
 from tradewind.pacemaker.runner import simulate
 from tradewind.pacemaker.settings import PacemakerSettings
@@ -59,8 +59,8 @@ def root(ingested, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def whole(ingested, tmp_path_factory):
-    root = copytree(ingested, tmp_path_factory.mktemp("whole") / "root")
+def complete(ingested, tmp_path_factory):
+    root = copytree(ingested, tmp_path_factory.mktemp("complete") / "root")
     return study(root, **TOY, climatology="model", output={"t2m": "daily"})
 
 
@@ -75,9 +75,9 @@ def assert_same(first, second, experiment="goga"):
         xr.testing.assert_identical(found, second.field(experiment, variable, daily))
 
 
-def test_each_experiment_has_its_own_sst(whole):
+def test_each_experiment_has_its_own_sst(complete):
     core, outside = {"lat": 0, "lon": 210}, {"lat": 40, "lon": 330}
-    sst = {name: whole.field(name, "sst") for name in whole.settings.chosen}
+    sst = {name: complete.field(name, "sst") for name in complete.settings.chosen}
     assert list(sst) == ["free", "control", "goga", "pacemaker", "pacemaker-other"]
     own = np.tile(climatology(sst["free"].mean("member").sel(core)), 3)
     anomaly = ANOMALY[24:60] - np.tile(ANOMALY.reshape(8, 12).mean(0), 3)
@@ -96,8 +96,8 @@ def test_each_experiment_has_its_own_sst(whole):
     assert sst["goga"].sel(lon=30).mean() == pytest.approx(20, abs=0.2)  # land is left alone
 
 
-def test_stores_are_plain_zarr_with_the_means_of_the_samples(whole):
-    (folder,) = whole.folders(JOB)
+def test_stores_are_plain_zarr_with_the_means_of_the_samples(complete):
+    (folder,) = complete.folders(JOB)
     times = np.arange("1990", "1993", 6 * toy.HOUR, dtype="datetime64[s]")
     samples = xr.DataArray(toy.t2m(times), {"time": times})
     for frequency, period in (("daily", "D"), ("monthly", "MS")):
@@ -107,15 +107,15 @@ def test_stores_are_plain_zarr_with_the_means_of_the_samples(whole):
         np.testing.assert_allclose(stored.t2m[1, :, 0, 0], expected, rtol=1e-6)
     assert (stored.emulator, stored.t2m.units, list(stored.member)) == ("toy", "K", [1, 2])
     z500 = xr.open_zarr(f"{folder}/z500-daily.zarr", chunks=None).z500.sel(time="1991")
-    np.testing.assert_array_equal(z500, whole.field("goga", "z500", True, (1991, 1991)))
+    np.testing.assert_array_equal(z500, complete.field("goga", "z500", True, (1991, 1991)))
 
 
-def test_a_member_does_not_depend_on_its_batch(root, whole):
+def test_a_member_does_not_depend_on_its_batch(root, complete):
     spread = study(root, **TOY, members_per_job=1, experiments=["pacemaker"])
     assert "pacemaker/run/pacemaker/2-2" in spread.ran
     for name in ("free", "pacemaker"):
         xr.testing.assert_allclose(
-            spread.field(name, "z500", True), whole.field(name, "z500", True)
+            spread.field(name, "z500", True), complete.field(name, "z500", True)
         )
 
 
@@ -138,14 +138,14 @@ def test_a_run_that_dies_at_any_write_resumes_to_the_same_bits(root, goga, monke
             deaths += 1
     assert deaths > 5
     assert toy.stepped.count(np.datetime64("1989-01-01")) < deaths
-    assert resumed.ledger.artifacts[JOB].files == goga.ledger.artifacts[JOB].files
+    assert resumed.results.artifacts[JOB].files == goga.results.artifacts[JOB].files
     assert_same(resumed, goga)
 
 
 @pytest.mark.parametrize(
     ("name", "resumes"), [("SIGTERM", "1991-06-16"), ("SIGKILL", "1991-01-03")]
 )
-def test_a_signal_loses_no_step_or_at_most_a_year(root, goga, name, resumes):
+def test_sigterm_loses_no_step_and_sigkill_at_most_a_year(root, goga, name, resumes):
     code = f"from tests.pacemaker.studies import study; study({str(root)!r}, **{GOGA})"
     child = subprocess.run(
         [sys.executable, "-c", code],
@@ -188,7 +188,7 @@ def test_an_extended_run_equals_a_long_one_and_repeats_one_year(root, goga):
     xr.testing.assert_identical(short.field("goga", "z500", True), before)
 
 
-def test_a_revised_forcing_is_not_extended_and_a_new_month_touches_nothing(tmp_path):
+def test_a_revised_forcing_is_not_extended_and_a_new_month_reruns_nothing(tmp_path):
     root = ingest(tmp_path, sst=OBSERVED[:-1])
     section = GOGA | {"baseline": [1993, 1994], "record": [1990, 1991]}
     study(root, **section)
@@ -265,7 +265,7 @@ def test_a_run_in_a_bucket_equals_one_in_a_folder(root, tmp_path):
         assert_same(study(url, **section), study(root, **section), "free")
 
 
-def test_anomalies_are_no_background_and_a_region_is_no_globe(root, tmp_path):
+def test_an_anomaly_climatology_is_refused_and_goga_needs_global_sst(root, tmp_path):
     other = TOY | {"experiments": ["pacemaker-other"], "record": [1990, 1990]}
     with pytest.raises(TradewindError, match="anomalies: holds anomalies"):
         study(root, **other, climatology="anomalies")
@@ -289,7 +289,7 @@ def test_a_users_mask_file_and_a_box_nudge_where_they_say(root, tmp_path):
     assert "pacemaker/run/pacemaker-other/1-2" in study(root, **section, mask=mask).ran
 
 
-def test_a_plug_ins_runs_wait_for_a_request_with_their_size(tmp_path):
+def test_a_plug_ins_runs_wait_for_a_request_and_report_the_time_left(tmp_path):
     OBSERVED.to_netcdf(tmp_path / "sst.nc")
     section = GOGA | {"sst": "sst", "height": "sst", "record": [1990, 1990]}
     config = tmp_path / "tradewind.yaml"
@@ -335,7 +335,7 @@ def test_impossible_settings_are_refused(section, message):
         PacemakerSettings(sst="a", height="b", **section)
 
 
-def test_the_manuals_emulator_runs(root, tmp_path, monkeypatch):
+def test_the_example_emulator_in_the_docs_runs(root, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/pacemaker.md").read_text()
     (tmp_path / "my_model.py").write_text(page.split("```python\n")[1].split("```")[0])
     monkeypatch.syspath_prepend(tmp_path)

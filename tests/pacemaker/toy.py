@@ -1,4 +1,4 @@
-"""A plug-in emulator with DLESyM's rhythm and known answers: 96-hour steps, 6-hourly air."""
+"""A plug-in emulator with known answers and DLESyM's timing: 96-hour steps, 6-hourly output."""
 
 import os
 import signal

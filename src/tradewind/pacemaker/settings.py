@@ -1,4 +1,4 @@
-"""The `pacemaker` section of the configuration."""
+"""The settings of the pacemaker experiments."""
 
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, Self, get_args
@@ -23,6 +23,8 @@ from tradewind.settings import Listed, MemberCount, Name, Period, Settings, Year
 
 Experiment = Literal["free", "control", "goga", "pacemaker", "pacemaker-other"]
 EXPERIMENTS: tuple[Experiment, ...] = get_args(Experiment)
+"""Do not reorder these: an experiment's position enters the seeds of its members."""
+NUDGED: tuple[Experiment, ...] = ("pacemaker", "pacemaker-other")
 _BUILT_IN = {
     "linear": "tradewind.pacemaker.linear.settings:LinearSettings",
     "dlesym": "tradewind.pacemaker.dlesym.settings:DLESyMSettings",
@@ -30,6 +32,7 @@ _BUILT_IN = {
 
 
 def _by_kind(section: Any) -> Any:
+    """Validate an `emulator` section with the settings class that its `kind` names."""
     section = {"kind": section} if isinstance(section, str) else section
     if not isinstance(section, dict):
         return section
@@ -68,20 +71,26 @@ Mask = Annotated[
 
 
 class FreeRun(Settings):
+    """The length of the free run."""
+
     spin_up: YearCount = 80
-    """Years before those that are kept."""
+    """The years that are run and discarded before those that are kept."""
     years: YearCount = Field(110, ge=1)
-    """Years that are kept, dated from the record's first."""
+    """The years that are kept. They are dated from the first year of `record`."""
 
 
 class Drift(Settings):
     """How far a 12-month area mean may move from that of a run's first year."""
 
     sst: PositiveFloat = 5.0
+    """In K."""
     z500: PositiveFloat = 200.0
+    """In m."""
 
 
 class PacemakerSettings(Settings):
+    """The experiments to run, their emulator and their forcing."""
+
     sst: Name
     """The entry of `sources` whose anomalies force the experiments."""
     height: Name
@@ -90,7 +99,7 @@ class PacemakerSettings(Settings):
     experiments: Annotated[tuple[Experiment, ...], Field(min_length=1), Listed] | None = None
     """By default all, but `pacemaker-other` only with a `climatology`."""
     record: Period = (1900, 2009)
-    """The years that are kept. Raising the last extends the runs."""
+    """The years that are kept. Raising the last year extends the runs."""
     adjustment: YearCount = 10
     """Years of nudging before the record."""
     free: FreeRun = FreeRun()
@@ -104,19 +113,19 @@ class PacemakerSettings(Settings):
     """The winters that set the events' climatology, trend and threshold; by default all."""
     members: MemberCount = 10
     members_per_job: MemberCount = 10
-    """So many run as one batch."""
+    """How many members run as one batch."""
     seed: NonNegativeInt = 0
     mask: Mask = "paper"
     nudging_days: PositiveFloat = 2.0
-    """The time scale of the restoring."""
+    """The time scale of the restoring, in days."""
     interpolation: Interpolation = "mean-preserving"
-    """Of the monthly SST in time."""
+    """How the monthly SST is interpolated in time."""
     output: dict[str, Frequency] = {}
     """Other variables to keep, or another frequency for `z500`."""
     max_drift: Drift = Drift()
 
     @model_validator(mode="after")
-    def _possible(self) -> Self:
+    def _check_experiments_and_output(self) -> Self:
         if "pacemaker-other" in (self.experiments or ()) and not self.climatology:
             raise ValueError("`pacemaker-other` needs `climatology`, a source of a model's SST")
         offers = self.emulator.offers()
@@ -130,7 +139,7 @@ class PacemakerSettings(Settings):
 
     @property
     def sources(self) -> tuple[str, ...]:
-        """The entries of `sources` that it names."""
+        """The entries of `sources` that the experiments read."""
         parts = self.emulator.datasets(range(1, self.members + 1))
         named = (self.sst, self.height, self.climatology, *(p.partition("/")[0] for p in parts))
         return tuple(dict.fromkeys(filter(None, named)))
@@ -145,13 +154,20 @@ class PacemakerSettings(Settings):
 
     @property
     def kept(self) -> dict[str, Frequency]:
-        """The variables that are stored. A daily one is stored monthly too."""
+        """The frequency of each stored variable. A daily one is also stored monthly."""
         return {"sst": "monthly", "z500": self.emulator.offers()["z500"], **self.output}
 
     def years(self, experiment: Experiment) -> tuple[int, Years]:
-        """An experiment's first year, and the years that it keeps."""
+        """Return the year that an experiment starts in, and the first and last year that it keeps.
+
+        Parameters
+        ----------
+        experiment
+            The experiment's name.
+        """
         first = self.record[0]
         if experiment == "free":
             return first - self.free.spin_up, (first, first + self.free.years - 1)
-        coupled = experiment.startswith("pacemaker")
-        return first - (self.adjustment if coupled else min(self.adjustment, 1)), self.record
+        # With prescribed SST only the atmosphere has to adjust, for which a year is enough.
+        lead = self.adjustment if experiment in NUDGED else min(self.adjustment, 1)
+        return first - lead, self.record

@@ -23,13 +23,13 @@ YEARS = (1973, 1982)
 MEMBERS = {"observed": ["z"], "weak": ["half", "low"], "calm": ["calm"], "monthly": ["monthly"]}
 
 
-def subject(name):
+def case(name):
     fields = {"z500": MEMBERS[name], "daily": MEMBERS[name]}
     return Case(name=name, kind="goga", years=YEARS, forced=True, datasets=fields)
 
 
 @pytest.fixture(scope="module")
-def ledger(tmp_path_factory, heights):
+def results(tmp_path_factory, heights):
     world = World(ocean_spacing=10)
     flicker = xr.DataArray(40 * (np.arange(heights.time.size) // 2 % 2), dims="time")
     fields = {
@@ -41,11 +41,13 @@ def ledger(tmp_path_factory, heights):
         "monthly": heights.resample(time="MS").mean(),
     }
     root = Root(ingest(tmp_path_factory.mktemp("study"), **fields))
-    ledger = Results(root, {name: datasets.channel(root, name).latest() for name in fields})
-    tracking = blocking.jobs([*map(subject, MEMBERS)], BlockingSettings())
+    results = Results(root, {name: datasets.channel(root, name).latest() for name in fields})
+    tracking = blocking.tracking_jobs([*map(case, MEMBERS)], BlockingSettings())
     for job in (Events(sst="sst", record=YEARS, baseline=(1970, 1999)), *tracking):
-        ledger.artifacts[job.name] = ledger.execute(job, ledger.origin(job), "cpu", lambda *_: None)
-    return ledger
+        results.artifacts[job.name] = results.execute(
+            job, results.origin(job), "cpu", lambda *_: None
+        )
+    return results
 
 
 @pytest.fixture(scope="module")
@@ -56,41 +58,41 @@ def heights():
     return xr.concat(years, "time").sel(lat=slice(90, 20))
 
 
-def section(ledger, names, failed=""):
-    finished = {name: artifact for name, artifact in ledger.artifacts.items() if name != failed}
-    inputs = Inputs(ledger.root, {}, finished, None, None, "cpu")
-    part, lacks = blocking_release.section(inputs, [*map(subject, names)])
-    return part.assign(phase=inputs.dataset("pacemaker/events", "events").phase), lacks
+def section(results, names, failed=""):
+    finished = {name: artifact for name, artifact in results.artifacts.items() if name != failed}
+    inputs = Inputs(results.root, {}, finished, None, None, "cpu")
+    part, lacks = blocking_release.section(inputs, [*map(case, names)])
+    return part.assign(phase=inputs.dataset(Events.ref(), "events").phase), lacks
 
 
 @pytest.fixture(scope="module")
-def release(ledger):
-    part, lacks = section(ledger, MEMBERS)
+def release(results):
+    part, lacks = section(results, MEMBERS)
     return part.assign_attrs(lacks=lacks, synthetic="true")
 
 
 def test_the_reanalysis_has_the_blocks_that_the_command_finds(release, heights):
     direct = tradewind.blocking(heights, season="DJF")
-    seen = release.sel(blocking_run="observed", blocking_basis="own")
+    observed = release.sel(blocking_run="observed", blocking_basis="own")
     winter = direct.time.dt.year - (direct.time.dt.month < 12)
     winters = 100 * (direct.event_id > 0).groupby(winter.rename("winter")).mean()
     warm, cold = (winters[release.phase.sel(winter=winters.winter) == sign] for sign in (1, -1))
-    assert seen.blocking_winters.values.tolist() == [9, len(warm), len(cold)]
-    assert seen.blocking_threshold == pytest.approx(direct.threshold.item())
+    assert observed.blocking_winters.values.tolist() == [9, len(warm), len(cold)]
+    assert observed.blocking_threshold == pytest.approx(direct.threshold.item())
     assert min(len(warm), len(cold)) > 1
     expected = [part.mean("winter") for part in (winters, warm, cold)]
-    np.testing.assert_allclose(seen.blocking_frequency, expected, atol=1e-4)
-    np.testing.assert_allclose(seen.blocking_response, expected[1] - expected[2], atol=1e-4)
+    np.testing.assert_allclose(observed.blocking_frequency, expected, atol=1e-4)
+    np.testing.assert_allclose(observed.blocking_response, expected[1] - expected[2], atol=1e-4)
 
     ours, theirs = tradewind.blocking_events(release), tradewind.blocking_events(direct)
     assert ours[ours.run == "observed"][theirs.columns].equals(theirs) and len(theirs) > 20
     short = theirs[(theirs.sector == "Pacific") & (theirs.duration < 10)]
-    assert seen.blocking_count[0, 0, 0] == len(short) > 0
+    assert observed.blocking_count[0, 0, 0] == len(short) > 0
 
 
 @pytest.mark.parametrize("layout", ["cesm2", "twice a day"])
 def test_other_layouts_read_in_parts_have_the_same_blocks(layout, heights, tmp_path, monkeypatch):
-    """CESM2 stamps a day at its end, has no leap day, and opens each file with an instant."""
+    """CESM2 dates a day by its end, has no leap day, and opens each file with an instant."""
     monkeypatch.setattr("tradewind.pacemaker.jobs.heights._PART_CELLS", 250_000)
     monkeypatch.setattr("tradewind.diagnostics.blocking.days._HELD_CELLS", 0)
     field, name = read(heights).sel(time=slice("1977")), "z"
@@ -108,10 +110,10 @@ def test_other_layouts_read_in_parts_have_the_same_blocks(layout, heights, tmp_p
         noon = (field + 100).assign_coords(time=field.time + np.timedelta64(12, "h"))
         ingest(tmp_path, z=xr.concat([field - 100, noon], "time").sortby("time"))
     root = Root(tmp_path / "root")
-    ledger = Results(root, {name: datasets.channel(root, name).latest()})
-    run = subject("observed").model_copy(update={"datasets": {"z500": (name,), "daily": (name,)}})
-    (job,) = blocking.jobs([run], BlockingSettings())
-    done = {job.name: ledger.execute(job, ledger.origin(job), "cpu", lambda *_: None)}
+    results = Results(root, {name: datasets.channel(root, name).latest()})
+    run = case("observed").model_copy(update={"datasets": {"z500": (name,), "daily": (name,)}})
+    (job,) = blocking.tracking_jobs([run], BlockingSettings())
+    done = {job.name: results.execute(job, results.origin(job), "cpu", lambda *_: None)}
     found = blocking.load_events(Inputs(root, {}, done, None, None, "cpu"), job.name)
     direct = tradewind.blocking_events(tradewind.blocking(field, season="DJF"))
     assert len(direct) > 10
@@ -120,8 +122,10 @@ def test_other_layouts_read_in_parts_have_the_same_blocks(layout, heights, tmp_p
 
 
 def test_halved_anomalies_show_only_under_the_reference_threshold(release):
-    weak, seen = (release.sel(blocking_run=run) for run in ("weak", "observed"))
-    assert weak.blocking_threshold == pytest.approx(seen.blocking_threshold.item() / 2, abs=0.01)
+    weak, observed = (release.sel(blocking_run=run) for run in ("weak", "observed"))
+    assert weak.blocking_threshold == pytest.approx(
+        observed.blocking_threshold.item() / 2, abs=0.01
+    )
     own, reference = weak.blocking_bias.sel(blocking_phase="all")
     assert abs(own).max() < 0.2 and reference.min() < -3
     assert weak.blocking_bias_p_value[0].min() > 0.5 > 0.05 > weak.blocking_bias_p_value[1].min()
@@ -131,8 +135,8 @@ def test_an_ensembles_counts_are_those_of_a_mean_member(release):
     table = tradewind.blocking_events(release).query("run == 'weak'")
     assert set(table.member) == {"half", "low"} and table.synthetic.all()
     assert table.phase.tolist() == release.phase.sel(winter=table.winter.values).values.tolist()
-    seen, weak, _ = release.blocking_count
-    assert np.array_equal(weak, seen) and weak[0].sum() == (table.sector != "other").sum() / 2
+    observed, weak, _ = release.blocking_count
+    assert np.array_equal(weak, observed) and weak[0].sum() == (table.sector != "other").sum() / 2
 
 
 def test_a_run_without_blocks_counts_none_and_one_without_days_is_named(release):
@@ -142,8 +146,8 @@ def test_a_run_without_blocks_counts_none_and_one_without_days_is_named(release)
     assert release.lacks == ["blocking of monthly: needs a source of daily Z500 as its height"]
 
 
-def test_without_a_daily_reanalysis_runs_keep_their_own_threshold(ledger):
-    part, lacks = section(ledger, ["monthly", "calm", "weak"], "pacemaker/blocking/weak/2")
+def test_without_a_daily_reanalysis_runs_keep_their_own_threshold(results):
+    part, lacks = section(results, ["monthly", "calm", "weak"], "pacemaker/blocking/weak/2")
     own, reference = part.blocking_frequency.sel(blocking_run="calm")
     assert (own == 0).all() and reference.isnull().all() and "blocking_bias" not in part
     assert "daily_height" in lacks[0] and lacks[1] == "blocking of weak: a job for it failed"

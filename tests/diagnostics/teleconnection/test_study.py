@@ -11,6 +11,7 @@ from tests.diagnostics.teleconnection.worlds import RUN, WORLD
 from tests.providers.cesm2 import CASES, write_series
 from tradewind.climate.reader import read
 from tradewind.config import parse
+from tradewind.pacemaker.jobs.graph import study_jobs
 
 YEARS = (1970, 2009)
 FREE = WORLD.observed(member=2)
@@ -96,7 +97,7 @@ def test_the_unprefixed_variables_are_the_pacemakers(release, folder):
     np.testing.assert_allclose(release.observed_composite, alone.composite, atol=2e-3)
 
 
-def test_differences_and_biases(release, folder):
+def test_each_pair_is_the_first_minus_the_second(release, folder):
     assert release.pair.values.tolist()[-3:] == [
         *("pacemaker less goga", "free less mine", "goga less cesm2-goga")
     ]
@@ -113,7 +114,7 @@ def test_differences_and_biases(release, folder):
     assert release.nudging_mask.max() == 1
 
 
-def test_it_says_what_it_is_and_what_it_lacks(release):
+def test_the_release_describes_its_variables_and_names_its_missing_parts(release):
     assert "linear" in release.stand_in
     assert all(words in release.headline for words in ("stand-in", "in sample", "SYNTHETIC"))
     assert "the SST of cesm2-goga" in release.lacks
@@ -127,13 +128,38 @@ def test_a_later_month_reruns_nothing_and_a_model_that_fails_is_left_out(folder,
     copy = shutil.copytree(folder, tmp_path / "copy")
     WORLD.weather(RUN).monthly((1975, 2011))[:-11].to_netcdf(copy / "height.nc")
     (copy / "tradewind.yaml").write_text(CONFIG.replace("height: my-height", "height: my-sst"))
-    walk = update(copy / "tradewind.yaml", copy / "root")
-    assert "my-sst: is not a complete 500 hPa height" in walk.failures[0].reason
-    done = {name for name in named(walk, "done") if "pacemaker/" in name and "/mine" not in name}
+    outcome = update(copy / "tradewind.yaml", copy / "root")
+    assert "my-sst: is not a complete 500 hPa height" in outcome.failures[0].reason
+    done = {name for name in named(outcome, "done") if "pacemaker/" in name and "/mine" not in name}
     assert done == {"pacemaker/release"}
     release = tradewind.open(copy / "root", "pacemaker")
     assert "mine" not in release.experiment
     assert "mine (its sources or diagnosis failed)" in release.lacks
+
+
+def jobs_by_name():
+    return {job.name: job for job in study_jobs(parse(CONFIG, "tradewind.yaml").pacemaker)}
+
+
+def test_only_other_models_and_blocking_are_optional_for_the_release():
+    release = jobs_by_name()["pacemaker/release"]
+    kept = release.without(dict.fromkeys(release.after(), "failed")).after()
+    optional = ("/blocking/", "/mine", "/cesm2-goga")
+    assert kept == [name for name in release.after() if not any(o in name for o in optional)]
+    assert "pacemaker/difference/pacemaker/goga" in kept
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("winters/goga", {"subject"}),
+        ("diagnose/goga", {"subject", "observed", "statistics"}),
+        ("blocking/mine/1", {"subject", "member", "settings", "reference"}),
+        ("release", {"settings", "subjects", "results"}),
+    ],
+)
+def test_jobs_are_keyed_by_the_field_names_that_stores_already_hold(name, fields):
+    assert jobs_by_name()[f"pacemaker/{name}"].model_dump(mode="json").keys() == fields
 
 
 @pytest.mark.parametrize(
@@ -141,11 +167,11 @@ def test_a_later_month_reruns_nothing_and_a_model_that_fails_is_left_out(folder,
     [
         ("[[goga,", "[[gaga,", "`differences` names 'gaga'"),
         ("      mine:", "      goga:", "'goga' is an experiment"),
-        ("      mine:", "      observed:", "stands for the reanalysis"),
+        ("      mine:", "      observed:", "is the reanalysis' name"),
         ("sst: my-sst", "sst: other", "names 'other', which is not in `sources`"),
         ("{kind: goga}", "{}", "kind: Field required"),
     ],
 )
-def test_mistakes_in_the_settings(old, new, message):
+def test_mistakes_in_the_settings_are_refused(old, new, message):
     with pytest.raises(tradewind.TradewindError, match=message):
         parse(CONFIG.replace(old, new), "tradewind.yaml")

@@ -6,62 +6,51 @@ from typing import Self
 
 import numpy as np
 import xarray as xr
+from pydantic import Field
 
 from tradewind.diagnostics.blocking.anomalies import Anomalies
 from tradewind.diagnostics.blocking.days import WINTER
 from tradewind.diagnostics.blocking.detection import Blocks, detect
 from tradewind.diagnostics.blocking.events import iso_days, tabulate
 from tradewind.diagnostics.blocking.settings import BlockingSettings
-from tradewind.engine.job import Inputs, Job, Read, Resources
+from tradewind.engine.job import Inputs, JobRef, Read, Resources
 from tradewind.errors import about
-from tradewind.pacemaker.jobs.cases import Case
+from tradewind.pacemaker.jobs.cases import Case, CaseJob
 from tradewind.store.artifacts import Outputs
 
 BASES = ("own", "reference")
+"""Whose threshold defines a block: the member's own, or that of the reanalysis."""
 
 
-def jobs(subjects: Sequence[Case], settings: BlockingSettings) -> list[Job]:
-    """One for each member that may be daily. The first subject is the reference."""
-    observed, *others = subjects
-    reference = Track(subject=observed, member=observed.members[0], settings=settings)
-    return [
-        reference,
-        *(
-            Track(subject=subject, member=member, settings=settings, reference=reference.name)
-            for subject in others
-            if subject.may_be_daily
-            for member in subject.members
-        ),
-    ]
+def has_tracked(inputs: Inputs, job: JobRef) -> bool:
+    """Return whether a `Track` job has finished and found daily heights.
 
-
-def job_name(subject: Case, member: str) -> str:
-    return f"pacemaker/blocking/{subject.name}/{subject.members.index(member) + 1}"
-
-
-def has_tracked(inputs: Inputs, job: str | None) -> bool:
-    """Whether the job has finished, and found daily heights."""
+    Parameters
+    ----------
+    inputs
+        The inputs of the job that asks. A job that failed is not among them.
+    job
+        The `Track` job.
+    """
     return job in inputs.upstream and "winters" in inputs.upstream[job].files
 
 
-class Track(Job):
-    """Gives `winters` and `events`, or nothing if the member's heights are monthly."""
+class Track(CaseJob):
+    """Tracks one member's blocks. It outputs `winters` and `events`, if its Z500 is daily."""
 
-    subject: Case
+    name_format = "pacemaker/blocking/{case.name}/{number}"
     member: str
+    number: int = Field(exclude=True)
+    """The member's position in its case, from 1. It enters the key through the job's name."""
     settings: BlockingSettings
-    reference: str | None = None
-    """The job whose threshold is applied beside the member's own."""
-
-    @property
-    def name(self) -> str:
-        return job_name(self.subject, self.member)
+    reference: JobRef | None = None
+    """The job whose threshold is applied in addition to the member's own."""
 
     def reads(self) -> list[Read]:
-        return self.subject.reads("daily", [self.member])
+        return self.case.reads("daily", [self.member])
 
-    def after(self) -> list[str]:
-        return [*self.subject.after([self.member]), *filter(None, [self.reference])]
+    def after(self) -> list[JobRef]:
+        return [*self.case.after([self.member]), *filter(None, [self.reference])]
 
     def without(self, stopped: Mapping[str, str]) -> Self:
         return self.model_copy(update={"reference": None}) if self.reference in stopped else self
@@ -70,33 +59,63 @@ class Track(Job):
         return Resources(memory_gb=4, hours=2)
 
     def seconds(self) -> float:
-        first, last = self.subject.years
+        first, last = self.case.years
         return 2 + 0.2 * (last - first + 1)
 
     def run(self, inputs: Inputs) -> Outputs:
-        if not self.subject.has_daily(inputs, self.member):
+        if not self.case.has_daily(inputs, self.member):
             return {}
         levels = []
         if self.reference and has_tracked(inputs, self.reference):
             levels.append(float(inputs.dataset(self.reference, "winters").threshold[0]))
-        with about(f"{self.subject.name}, member {self.member}"):
-            days = self.subject.daily(inputs, self.member)
+        with about(f"{self.case.name}, member {self.member}"):
+            days = self.case.daily(inputs, self.member)
             counted = WINTER.complete(days)
             anomalies = Anomalies.of(days, self.settings)
             found = detect(anomalies, self.settings, counted, levels)
         assert anomalies.years
-        winters = _winters(found).assign_attrs(climatology="{}-{}".format(*anomalies.years))
-        return {"winters": winters, "events": _events(found[0])}
+        winters = _blocked_days(found).assign_attrs(climatology="{}-{}".format(*anomalies.years))
+        return {"winters": winters, "events": _pack_events(found[0])}
 
 
-def load_events(inputs: Inputs, job: str) -> xr.Dataset:
+def tracking_jobs(cases: Sequence[Case], settings: BlockingSettings) -> list[Track]:
+    """Return a job for the reanalysis, and one for each other member that may have daily Z500.
+
+    Parameters
+    ----------
+    cases
+        The first is the reanalysis, whose threshold the others are also tracked with.
+    settings
+        The definition of a block.
+    """
+    observed, *others = cases
+    first = Track(case=observed, member=observed.members[0], number=1, settings=settings)
+    return [first] + [
+        Track(case=case, member=member, number=number, settings=settings, reference=first.name)
+        for case in others
+        if case.may_be_daily
+        for number, member in enumerate(case.members, 1)
+    ]
+
+
+def load_events(inputs: Inputs, job: JobRef) -> xr.Dataset:
+    """Load a member's table of blocks, by `event`, with their daily tracks by `event_day`.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of a job that depends on `job`.
+    job
+        A `Track` job that found daily heights.
+    """
     columns = np.load(io.BytesIO(inputs.file(job, "events")))
+    # The archive stores no dimensions. The `track_` columns have a row for each day of an event.
     dims = {name: "event_day" if name.startswith("track_") else "event" for name in columns}
     return xr.Dataset({name: (dim, columns[name]) for name, dim in dims.items()})
 
 
-def _winters(found: list[Blocks]) -> xr.Dataset:
-    """Blocked days by `basis` and `winter`; -1 where a cell lacks values."""
+def _blocked_days(found: list[Blocks]) -> xr.Dataset:
+    """Count the blocked days by (basis, winter, lat, lon). A cell with missing values gets -1."""
     days, counted = found[0].days, found[0].counted
     years = WINTER.years(days)
     winters, lengths = np.unique(years[counted], return_counts=True)
@@ -115,11 +134,12 @@ def _winters(found: list[Blocks]) -> xr.Dataset:
     )
 
 
-def _events(blocks: Blocks) -> bytes:
-    """As NumPy's archive, because NetCDF 3 cannot hold a table that is empty."""
+def _pack_events(blocks: Blocks) -> bytes:
+    """Store the events as a NumPy archive, because NetCDF 3 cannot hold an empty table."""
     days, counted = blocks.days, blocks.counted
     table, _ = tabulate(blocks.tracks, np.arange(counted.size), counted)
     columns = {str(name): values.values for name, values in table.variables.items()}
+    # An event belongs to the winter of its first counted day, which may come after its start.
     first_counted = np.flatnonzero(counted)[np.cumsum(np.r_[0, counted])[columns["start"]]]
     columns["winter"] = WINTER.years(days)[first_counted]
     for name in ("start", "end", "track_time"):

@@ -11,35 +11,52 @@ from tradewind.diagnostics.blocking import frequencies
 from tradewind.diagnostics.blocking.census import census, density_axes
 from tradewind.diagnostics.blocking.frequencies import PHASES, Winters
 from tradewind.diagnostics.blocking.variables import for_release
-from tradewind.engine.job import Inputs
-from tradewind.pacemaker.jobs.blocking import BASES, has_tracked, job_name, load_events
+from tradewind.engine.job import Inputs, JobRef
+from tradewind.pacemaker.jobs.blocking import BASES, Track, has_tracked, load_events
 from tradewind.pacemaker.jobs.cases import Case
+from tradewind.pacemaker.jobs.winters import phases_job
 from tradewind.store.root import concurrently
 
 
-def section(inputs: Inputs, subjects: Sequence[Case]) -> tuple[xr.Dataset, list[str]]:
-    """The variables, and what they lack. The first subject is the reference.
+def section(inputs: Inputs, cases: Sequence[Case]) -> tuple[xr.Dataset, list[str]]:
+    """Gather the tracked members into the release's blocking statistics and table of events.
 
     An ensemble is left out unless all its members were tracked.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of the release job.
+    cases
+        All the cases, of which the first is the reanalysis.
+
+    Returns
+    -------
+    variables : xarray.Dataset
+        Empty if no case has daily Z500.
+    missing : list of str
+        The cases that are left out, with one entry for each cause.
     """
-    runs = [s for s in subjects if _is_tracked(inputs, s)]
-    lacks = _lacks(inputs, subjects, runs)
+    runs = [case for case in cases if _is_tracked(inputs, case)]
+    missing = _missing_parts(inputs, cases, runs)
     if not runs:
-        return xr.Dataset(), lacks
+        return xr.Dataset(), missing
     grid = Grid.of(inputs.dataset(_jobs(runs[0])[0], "winters").blocked)
     observed, maps, tables = None, [], []
     for run in runs:
         stored = concurrently(lambda job: inputs.dataset(job, "winters"), _jobs(run))
-        phases = run.phases(inputs).transpose("member", "winter").dropna("winter")
+        phases = _phases(inputs, run).dropna("winter")
         # Without the reanalysis, a member was tracked under its own threshold alone.
         bases = [
             _winters(stored, basis, phases, run, grid) for basis in range(2 if observed else 1)
         ]
-        if run is subjects[0]:
+        if run is cases[0]:
+            # The reanalysis is the reference, so its two thresholds are the same.
             observed, bases = bases[0], bases * 2
         maps.append(_maps(bases, observed).assign(_tracked_with(stored)))
         tables.append(_table(inputs, run, bases[0].phase))
-    events = _join(tables)
+    events = _concat_events(tables)
+    # All runs share the axes of size and intensity, so that their densities can be compared.
     axes, parts = density_axes(events), []
     for run, own, table in zip(runs, maps, tables, strict=True):
         counts = census(table, axes)
@@ -47,35 +64,44 @@ def section(inputs: Inputs, subjects: Sequence[Case]) -> tuple[xr.Dataset, list[
         counts["count_per_winter"] = counts["count"] / own.winters.where(own.winters > 0)
         parts.append(xr.merge([own, counts]))
     statistics = xr.concat(parts, xr.DataArray([run.name for run in runs], dims="run"))
-    return for_release(statistics, events), lacks
+    return for_release(statistics, events), missing
 
 
-def _jobs(subject: Case) -> list[str]:
-    return [job_name(subject, member) for member in subject.members]
+def _jobs(case: Case) -> list[JobRef]:
+    return [Track.ref(case=case, number=n + 1) for n in range(len(case.members))]
 
 
-def _is_tracked(inputs: Inputs, subject: Case) -> bool:
-    tracked = all(has_tracked(inputs, job) for job in _jobs(subject))
-    return tracked and subject.phases_job in inputs.upstream
+def _is_tracked(inputs: Inputs, case: Case) -> bool:
+    tracked = all(has_tracked(inputs, job) for job in _jobs(case))
+    return tracked and phases_job(case) in inputs.upstream
 
 
-def _lacks(inputs: Inputs, subjects: Sequence[Case], runs: list[Case]) -> list[str]:
+def _phases(inputs: Inputs, case: Case) -> xr.DataArray:
+    """Load 1 for El Nino and -1 for La Nina, by (member, winter)."""
+    phase = inputs.dataset(phases_job(case), "events").phase
+    if case.forced:
+        phase = phase.expand_dims(member=len(case.members))
+    return phase.assign_coords(member=list(case.members)).transpose("member", "winter")
+
+
+def _missing_parts(inputs: Inputs, cases: Sequence[Case], runs: list[Case]) -> list[str]:
     absent: dict[str, list[str]] = {}
-    for subject in (s for s in subjects if s not in runs):
-        jobs = [*_jobs(subject), subject.phases_job]
-        if subject.may_be_daily and not inputs.upstream.keys() >= {*jobs}:
+    for case in (case for case in cases if case not in runs):
+        jobs = [*_jobs(case), phases_job(case)]
+        if case.may_be_daily and not inputs.upstream.keys() >= {*jobs}:
             cause = "a job for it failed"
-        elif subject.ensemble:
+        elif case.ensemble:
             cause = "needs an emulator with daily Z500, such as dlesym"
-        elif subject is subjects[0]:
+        elif case is cases[0]:
             cause = "needs a source of daily Z500 as pacemaker.diagnostics.daily_height"
         else:
             cause = "needs a source of daily Z500 as its height"
-        absent.setdefault(cause, []).append(subject.name)
+        absent.setdefault(cause, []).append(case.name)
     return [f"blocking of {', '.join(names)}: {cause}" for cause, names in absent.items()]
 
 
 def _maps(bases: list[Winters], observed: Winters | None) -> xr.Dataset:
+    """Return the frequencies by ENSO phase under each threshold, and their bias if it is known."""
     parts = [frequencies.by_phase(winters) for winters in bases]
     for part, winters in zip(parts, bases, strict=True):
         if observed:
@@ -95,10 +121,14 @@ def _tracked_with(stored: list[xr.Dataset]) -> dict[str, object]:
 def _winters(
     stored: list[xr.Dataset], basis: int, phases: xr.DataArray, run: Case, grid: Grid
 ) -> Winters:
-    """On `grid`, for the winters that have a phase and that all members hold."""
+    """Return the percentage of blocked days on `grid`, for the winters that all members have.
+
+    Winters without a phase are left out.
+    """
     members = []
     for member in stored:
         blocked = member.blocked.isel(basis=basis)
+        # -1 marks a cell with missing values.
         share = blocked.where(blocked >= 0) * (100 / member.length).astype(np.float32)
         members.append(regrid(share, grid))
     frequency = xr.concat(members, "member", join="inner")
@@ -107,7 +137,7 @@ def _winters(
 
 
 def _table(inputs: Inputs, run: Case, phases: xr.DataArray) -> xr.Dataset:
-    """The events of the winters that `phases` has."""
+    """Return all members' events in the winters that `phases` has, with their ENSO phase."""
     tables, stored = [], concurrently(lambda job: load_events(inputs, job), _jobs(run))
     for member, table, own in zip(run.members, stored, phases, strict=True):
         table = table.isel(event=np.isin(table.winter, phases.winter))
@@ -116,11 +146,11 @@ def _table(inputs: Inputs, run: Case, phases: xr.DataArray) -> xr.Dataset:
         labels = {"run": run.name, "member": member}
         columns = {name: ("event", np.full(phase.size, label)) for name, label in labels.items()}
         tables.append(table.assign(columns | {"phase": ("event", phase)}))
-    return _join(tables)
+    return _concat_events(tables)
 
 
-def _join(tables: list[xr.Dataset]) -> xr.Dataset:
-    """One table, with its events numbered anew."""
+def _concat_events(tables: list[xr.Dataset]) -> xr.Dataset:
+    """Join tables of events, and renumber the events from 1."""
     columns = {
         name: (variable.dims, np.concatenate([table[name].values for table in tables]))
         for name, variable in tables[0].variables.items()

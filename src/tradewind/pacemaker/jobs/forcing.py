@@ -1,56 +1,98 @@
-"""An experiment's nudging, from the climatologies, the mask and the SST that its job reads."""
+"""Building an experiment's nudging from the climatologies, the mask and the observed SST."""
 
 from functools import partial
+from typing import Self
 
 import numpy as np
 from safetensors.numpy import load
 
 from tradewind.climate.calendars import Years
-from tradewind.engine.job import Inputs
+from tradewind.engine.job import Inputs, JobRef
 from tradewind.errors import TradewindError, about
 from tradewind.pacemaker.emulator import Cells
 from tradewind.pacemaker.forcing import climatology_on_cells, observed_anomalies
-from tradewind.pacemaker.jobs.preparation import MASK, OWN_CLIMATOLOGY, some_years
-from tradewind.pacemaker.masks import PACIFIC_MASKS, BoxMask, map_on_cells
+from tradewind.pacemaker.jobs.preparation import Climatology, OwnClimatology, StoreMask
+from tradewind.pacemaker.masks import PACIFIC_MASKS, BoxMask, FileMask, map_on_cells
 from tradewind.pacemaker.nudging import Nudging
-from tradewind.pacemaker.settings import PacificMask
+from tradewind.pacemaker.settings import NUDGED, Experiment, PacemakerSettings, PacificMask
 from tradewind.pacemaker.target import Interpolation, Target
 from tradewind.settings import Settings
 
-OBSERVED, OTHER = "pacemaker/climatology/observed", "pacemaker/climatology/other"
+_OBSERVED, _OTHER = Climatology.ref(label="observed"), Climatology.ref(label="other")
 
 
 class Forcing(Settings):
-    """What SST is restored to, where and how fast."""
+    """Describes the SST that an experiment is restored to, where, and how fast."""
 
-    background: str
-    """The job whose climatology the target has."""
+    background: JobRef
+    """The job that gives the target's climatology."""
     sst: str | None = None
-    """The dataset whose anomalies are added to that."""
+    """The dataset whose anomalies are added to that climatology."""
     mask: PacificMask | BoxMask | None = None
-    """None for the user's file, or for everywhere if SST is prescribed."""
+    """None if the mask is the user's file, or if SST is prescribed everywhere."""
     days: float = 0
+    """The time scale of the nudging. At 0, SST is prescribed."""
     interpolation: Interpolation
 
-    def after(self) -> list[str]:
-        mask = MASK if self.days and not self.mask else None
-        return list(dict.fromkeys(filter(None, [self.background, self.sst and OBSERVED, mask])))
+    @classmethod
+    def of(cls, settings: PacemakerSettings, experiment: Experiment) -> Self | None:
+        """Return the forcing of an experiment, or None for the free run.
+
+        Parameters
+        ----------
+        settings
+            The `pacemaker` section.
+        experiment
+            The experiment's name.
+        """
+        if experiment == "free":
+            return None
+        nudged, backgrounds = experiment in NUDGED, {"goga": _OBSERVED, "pacemaker-other": _OTHER}
+        return cls(
+            background=backgrounds.get(experiment, OwnClimatology.ref()),
+            sst=None if experiment == "control" else settings.sst,
+            mask=settings.mask if nudged and not isinstance(settings.mask, FileMask) else None,
+            days=settings.nudging_days if nudged else 0,
+            interpolation=settings.interpolation,
+        )
+
+    def after(self) -> list[JobRef]:
+        """Return the jobs that give its climatologies and its mask."""
+        observed = [_OBSERVED] if self.sst else []
+        mask = [StoreMask.ref()] if self.days and not self.mask else []
+        return list(dict.fromkeys([self.background, *observed, *mask]))
 
     def nudging(self, inputs: Inputs, cells: Cells, years: Years) -> Nudging:
+        """Build the nudging on an emulator's cells. The observed SST is read as the run needs it.
+
+        Parameters
+        ----------
+        inputs
+            The inputs of a job that depends on `after()` and reads `sst`.
+        cells
+            Where the emulator holds SST.
+        years
+            The first and last year of the run, including its adjustment.
+
+        Raises
+        ------
+        TradewindError
+            If the mask covers no ocean, or a climatology covers too little of the mask.
+        """
         mask = self._weights(inputs, cells) * cells.sea
         if not (needed := mask > 0).any():
-            raise TradewindError("the `mask` holds none of the emulator's sea. Give a wider one.")
+            raise TradewindError("`mask` covers none of the emulator's ocean cells. Widen it.")
 
-        def climatology(job: str) -> np.ndarray:
-            if job == OWN_CLIMATOLOGY:
+        def climatology(job: JobRef) -> np.ndarray:
+            if job == OwnClimatology.ref():  # already on the emulator's cells
                 return load(inputs.file(job, "climatology"))["sst"]
             with about(job):
                 return climatology_on_cells(inputs.dataset(job, "climatology").sst, cells, needed)
 
         background, anomaly = climatology(self.background), None
         if self.sst:
-            read = partial(some_years, inputs, self.sst)
-            anomaly = observed_anomalies(read, years, climatology(OBSERVED), cells, needed)
+            read = partial(inputs.field, self.sst, None)  # on the dataset's own grid
+            anomaly = observed_anomalies(read, years, climatology(_OBSERVED), cells, needed)
 
         def target(month: int) -> np.ndarray:
             return background[month % 12] + (anomaly(month) if anomaly else 0)
@@ -61,6 +103,6 @@ class Forcing(Settings):
         if not self.days:
             return np.ones(cells.sea.shape)
         if self.mask is None:
-            return map_on_cells(inputs.dataset(MASK, "mask")["mask"], cells)
+            return map_on_cells(inputs.dataset(StoreMask.ref(), "mask")["mask"], cells)
         shape = PACIFIC_MASKS[self.mask] if isinstance(self.mask, str) else self.mask
         return shape(cells.lat, cells.lon)

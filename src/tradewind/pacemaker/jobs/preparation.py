@@ -1,18 +1,16 @@
 """The small jobs that the runs read: the linear model's fit, climatologies and a user's mask."""
 
-from dataclasses import replace
 from functools import partial
-from typing import ClassVar
 
 import numpy as np
 import xarray as xr
 from safetensors.numpy import load, save
 
-from tradewind.climate.calendars import Years, climatology, monthly
+from tradewind.climate.calendars import climatology, monthly
 from tradewind.climate.grids import Grid
 from tradewind.climate.record import concatenate
 from tradewind.climate.regions import nino34
-from tradewind.engine.job import Inputs, Job, Read, Resources, Start
+from tradewind.engine.job import Inputs, Job, JobRef, Read, Resources, Start
 from tradewind.errors import TradewindError, about
 from tradewind.pacemaker.forcing import regular
 from tradewind.pacemaker.jobs import heights
@@ -23,25 +21,15 @@ from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 from tradewind.store.manifests import digest
 
-FIT, OWN_CLIMATOLOGY, MASK = "pacemaker/fit", "pacemaker/climatology/own", "pacemaker/mask"
-
-
-def some_years(inputs: Inputs, name: str, years: Years) -> xr.DataArray:
-    """Monthly means of a part of a dataset's declared period."""
-    field = replace(inputs, periods={name: (inputs.periods[name][0], years)}).field(name)
-    with about(name):
-        return monthly(field)
-
 
 class Fit(Job):
-    version: ClassVar[int] = 4
+    """Fits the linear emulator to SST and Z500. Its output `emulator` holds the parameters."""
+
+    name_format = "pacemaker/fit"
+    version = 4
     sst: str
     height: str
     emulator: LinearSettings
-
-    @property
-    def name(self) -> str:
-        return FIT
 
     def reads(self) -> list[Read]:
         fit = self.emulator.fit
@@ -58,13 +46,13 @@ class Fit(Job):
     def run(self, inputs: Inputs) -> Outputs:
         with about(self.sst):
             sst = monthly(inputs.field(self.sst))
-            nino34(sst)  # refuses what is no SST of the tropical Pacific
+            nino34(sst)  # raises unless this is SST that covers the tropical Pacific
         if not self.emulator.daily:
             height = heights.months_of(inputs, self.height)
             return {"emulator": fit(sst, height, self.emulator).to_bytes()}
         if inputs.periods[self.height][0].frequency in ("mon", "yr"):
             raise TradewindError(
-                f"{self.height}: holds no daily height. Give some, or unset `emulator.daily`."
+                f"{self.height}: holds no daily height. Use a daily one, or unset `emulator.daily`."
             )
         days = heights.in_parts(partial(heights.days_of, inputs, self.height), self.emulator.fit)
         height = concatenate([monthly(part) for part in days.fields()]).rename(self.height)
@@ -72,17 +60,18 @@ class Fit(Job):
 
 
 class Climatology(Job):
-    """The mean SST of each calendar month, over some years of one or more datasets."""
+    """Averages the SST of each calendar month, over some years of one or more datasets.
 
+    Its output `climatology` has `sst` in degC, by (month, lat, lon) on a regular grid.
+    """
+
+    name_format = "pacemaker/climatology/{label}"
     label: str
+    """`observed` for the forcing, or `other` for the model that `climatology` names."""
     datasets: tuple[str, ...]
     years: Period
     absolute: bool
-    """Whether to refuse anomalies."""
-
-    @property
-    def name(self) -> str:
-        return f"pacemaker/climatology/{self.label}"
+    """Whether the datasets must hold absolute SST, so that anomalies are an error."""
 
     def reads(self) -> list[Read]:
         setting = "baseline" if self.label == "observed" else "climatology_years"
@@ -96,31 +85,31 @@ class Climatology(Job):
     def run(self, inputs: Inputs) -> Outputs:
         (first, last), sums = self.years, dict[Grid, np.ndarray]()
         for name in self.datasets:
+            # A decade at a time, so that a long record is never in memory at once.
             for year in range(first, last + 1, 10):
-                sst = some_years(inputs, name, (year, min(year + 9, last)))
+                decade = inputs.field(name, years=(year, min(year + 9, last)))
                 with about(name):
+                    sst = monthly(decade)
+                    # Nino3.4 is near 27 degC, and its anomalies are near 0.
                     if nino34(sst).mean() < 15 and self.absolute:
                         raise TradewindError("holds anomalies. Give absolute SST.")
                 grid = Grid.of(sst)
                 sums[grid] = sums.get(grid, 0) + climatology(sst) * (sst.time.size // 12)
         if len(sums) > 1:
-            raise TradewindError(f"{', '.join(self.datasets)} differ in their grids. Give one.")
+            raise TradewindError(f"{', '.join(self.datasets)} differ in their grids. Regrid them.")
         mean = (sums[grid] / (len(self.datasets) * (last + 1 - first))).astype(np.float32)
         months = xr.DataArray(mean, grid.coords, ("month", *grid.dims), "sst", {"units": "degC"})
         return {"climatology": regular(months).to_dataset()}
 
 
 class OwnClimatology(Job):
-    """The free run's SST climatology on the emulator's cells, over all its members."""
+    """Averages the free run's SST climatology over all its members, on the emulator's cells."""
 
-    batches: dict[str, int]
+    name_format = "pacemaker/climatology/own"
+    batches: dict[JobRef, int]
     """The free run's jobs, and how many members each has."""
 
-    @property
-    def name(self) -> str:
-        return OWN_CLIMATOLOGY
-
-    def after(self) -> list[str]:
+    def after(self) -> list[JobRef]:
         return list(self.batches)
 
     def run(self, inputs: Inputs) -> Outputs:
@@ -132,18 +121,23 @@ class OwnClimatology(Job):
 class StoreMask(Job):
     """Copies a user's mask into the store, where every job can reach it."""
 
+    name_format = "pacemaker/mask"
     mask: FileMask
     content: str
+    """A hash of the grid and the weights, so that an edit of the file changes the key."""
 
     @classmethod
     def of(cls, mask: FileMask) -> "StoreMask":
+        """Read a mask file, and return the job that stores its present content.
+
+        Parameters
+        ----------
+        mask
+            The file and its variable.
+        """
         weights = mask.read()
         content = digest([Grid.of(weights).digest, digest(weights.values.tobytes())])
         return cls(mask=mask, content=content)
-
-    @property
-    def name(self) -> str:
-        return MASK
 
     def run(self, inputs: Inputs) -> Outputs:
         return {"mask": self.mask.read().to_dataset()}

@@ -1,4 +1,4 @@
-"""The parts of the `pacemaker` release, and what it lacks."""
+"""The teleconnection variables of the `pacemaker` release, and the list of what it lacks."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,17 +7,18 @@ import xarray as xr
 
 from tradewind.diagnostics.teleconnection import variables
 from tradewind.diagnostics.teleconnection.settings import OBSERVED
-from tradewind.diagnostics.teleconnection.variables import of_one_record, on_ocean, prefixed
+from tradewind.diagnostics.teleconnection.variables import on_ocean, prefixed
 from tradewind.diagnostics.teleconnection.winters import event_years
 from tradewind.engine.job import Inputs
 from tradewind.pacemaker.jobs.cases import Case
-from tradewind.pacemaker.jobs.winters import load
+from tradewind.pacemaker.jobs.diagnosis import Diagnose, Subtract
+from tradewind.pacemaker.jobs.winters import Reduce, load_winters
 from tradewind.pacemaker.linear.settings import LinearSettings
 from tradewind.pacemaker.study_settings import PacemakerStudySettings
 from tradewind.redaction import redact_settings
 
 VARIABLES = variables.VARIABLES | {
-    "composite": ("DJF Z500, El Nino less La Nina, mean over members", "m"),
+    "composite": ("DJF Z500, El Nino minus La Nina, mean over members", "m"),
     "member_composite": ("the composite of each member", "m"),
     "shared_composite": ("the members' mean composite on the reanalysis' winters", "m"),
     "phase": ("ENSO phase of the forcing", "1"),
@@ -26,39 +27,64 @@ VARIABLES = variables.VARIABLES | {
     "observed_nino34": ("Nino3.4 SST of the forcing", "degC"),
     "nudging_mask": ("weight of the pacemaker's nudging", "1"),
     "experiment_members": ("number of members", "1"),
-    "in_sample": ("1 if the model is known to have learnt from winters that score it", "1"),
+    "in_sample": ("1 if the model is known to have been trained on the scored winters", "1"),
 }
 _DLESYM_TRAINING = (1979, 2017)
-_OBSERVED = f"pacemaker/diagnose/{OBSERVED}"
-_NEEDS = {
-    "free": "the free run and its SST bias",
-    "control": "the atmosphere's own variability",
-    "goga": "pacemaker less GOGA",
-    "pacemaker": "the pacemaker on its own climatology",
+_SUPPLIED_BY = {
+    "free": "the free run and its SST bias (`free` in `experiments`)",
+    "control": "the atmosphere's own variability (`control` in `experiments`)",
+    "goga": "pacemaker minus GOGA (`goga` in `experiments`)",
+    "pacemaker": "the pacemaker on its own climatology (`pacemaker` in `experiments`)",
+    "pacemaker-other": "the pacemaker on another climatology (`climatology`, `pacemaker-other`)",
 }
-
-
-def observations(inputs: Inputs) -> xr.Dataset:
-    return prefixed(of_one_record(inputs.dataset(_OBSERVED, "response")), OBSERVED)
+"""What a release lacks without each experiment, and the settings that would supply it."""
 
 
 def emulator(inputs: Inputs, run: Case, settings: PacemakerStudySettings) -> dict[str, str]:
-    """The attributes `emulator`, `stand_in` unless it is the real network, and `emulator_*`."""
+    """Return the release's attributes that describe the emulator.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of the release job.
+    run
+        One of the emulator's experiments.
+    settings
+        The `pacemaker` section.
+
+    Returns
+    -------
+    dict
+        `emulator`, `stand_in` unless it is the real network, and the rest of its provenance under
+        names that start with `emulator_`.
+    """
     # Redacted again, since a stored run may be older than the redaction of its provenance.
-    stated = redact_settings(inputs.dataset(run.winters_job, "emulator").attrs)
+    provenance = redact_settings(inputs.dataset(Reduce.ref(case=run), "emulator").attrs)
     if isinstance(settings.emulator, LinearSettings):
-        stated = {"stand_in": "a linear emulator takes the place of DLESyM"} | stated
+        provenance = {"stand_in": "a linear emulator takes the place of DLESyM"} | provenance
     own = ("emulator", "stand_in")
     return {
         key if key in own else f"emulator_{key.removeprefix('emulator_')}": value
-        for key, value in stated.items()
+        for key, value in provenance.items()
     }
 
 
 def main_run(inputs: Inputs, main: Case, observed: Case, own: xr.Dataset) -> xr.Dataset:
-    """The unprefixed variables. `own` is its row of `experiments`."""
-    winters = load(inputs, main, "z500")
-    shared = winters.alongside(load(inputs, observed, "z500"))
+    """Return the variables without a prefix, which describe the main experiment.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of the release job.
+    main
+        The main experiment.
+    observed
+        The observations, whose winters `shared_composite` is limited to.
+    own
+        The main experiment's row of `experiments`.
+    """
+    winters = load_winters(inputs, main, "z500")
+    shared = winters.alongside(load_winters(inputs, observed, "z500"))
     used, common = (
         event_years(w.events.phase[0]) if main.forced else {} for w in (winters, shared)
     )
@@ -71,86 +97,117 @@ def main_run(inputs: Inputs, main: Case, observed: Case, own: xr.Dataset) -> xr.
             "member_composite": members.assign_attrs(used),
             "shared_composite": shared.composite().assign_attrs(common),
             "pattern_correlation": own.experiment_pattern_correlation.variable,
-            "nino34": inputs.dataset(main.winters_job, "nino34").nino34,
+            "nino34": inputs.dataset(Reduce.ref(case=main), "nino34").nino34,
         }
     )
 
 
 def experiments(
     inputs: Inputs,
-    made: Sequence[Case],
+    cases: Sequence[Case],
+    observed: xr.Dataset,
     settings: PacemakerStudySettings,
     emulator: Mapping[str, str],
 ) -> xr.Dataset:
-    """Each subject's response and scorecard, along `experiment`."""
-    rows = [inputs.dataset(f"pacemaker/diagnose/{s.name}", "response") for s in made]
-    result = prefixed(_stack(rows, "experiment", [s.name for s in made]), "experiment")
-    result.experiment_composite.attrs = {}
-    learnt = _DLESYM_TRAINING if settings.emulator.kind == "dlesym" else (1, 0)
+    """Stack each case's response and scores along `experiment`.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of the release job.
+    cases
+        The experiments and other models whose diagnosis succeeded.
+    observed
+        The observed response. Its event years decide whether a score is in sample.
+    settings
+        The `pacemaker` section.
+    emulator
+        The attributes that `emulator` returns.
+    """
+    rows = [inputs.dataset(Diagnose.ref(case=c), "response") for c in cases]
+    result = prefixed(_stack(rows, "experiment", [c.name for c in cases]), "experiment")
+    result.experiment_composite.attrs = {}  # they list the event years of the first row only
+    trained = _DLESYM_TRAINING if settings.emulator.kind == "dlesym" else (1, 0)  # no years
     if isinstance(settings.emulator, LinearSettings):
-        learnt = settings.emulator.fit
-    scored = inputs.dataset(_OBSERVED, "response").composite.attrs
-    seen = any(learnt[0] <= year <= learnt[1] for year in (*scored["el_nino"], *scored["la_nina"]))
+        trained = settings.emulator.fit
+    scored = (*observed.composite.attrs["el_nino"], *observed.composite.attrs["la_nina"])
+    seen = any(trained[0] <= year <= trained[1] for year in scored)
     model = emulator["emulator"] + (", a stand-in" if "stand_in" in emulator else "")
-    labels = [f"{s.name} ({model})" if s.ensemble else s.name for s in made]
+    labels = [f"{c.name} ({model})" if c.ensemble else c.name for c in cases]
     return result.assign(
-        experiment_members=("experiment", np.array([len(s.members) for s in made], "int32")),
-        in_sample=("experiment", np.array([seen and bool(s.ensemble) for s in made], "int8")),
+        experiment_members=("experiment", np.array([len(c.members) for c in cases], "int32")),
+        in_sample=("experiment", np.array([seen and bool(c.ensemble) for c in cases], "int8")),
     ).assign_coords(
-        experiment_kind=("experiment", [s.kind for s in made], {"long_name": "how SST is set"}),
+        experiment_kind=("experiment", [c.kind for c in cases], {"long_name": "how SST is set"}),
         experiment_label=("experiment", labels, {"long_name": "experiment and its model"}),
     )
 
 
-def differences(inputs: Inputs, made: Sequence[Case], results: Sequence[str]) -> xr.Dataset:
-    """Each subject less the observations, then the other pairs, along `pair`."""
-    jobs = {f"pacemaker/diagnose/{s.name}": [s.name, OBSERVED] for s in made}
-    jobs |= {job: job.split("/")[2:] for job in results if job.startswith("pacemaker/difference/")}
+def differences(inputs: Inputs, cases: Sequence[Case], pairs: Sequence[Subtract]) -> xr.Dataset:
+    """Stack each case minus the observations, and then the other differences, along `pair`.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of the release job.
+    cases
+        The experiments and other models whose diagnosis succeeded.
+    pairs
+        The `Subtract` jobs that succeeded.
+    """
+    jobs = {Diagnose.ref(case=case): (case.name, OBSERVED) for case in cases}
+    jobs |= {pair.name: (pair.first.name, pair.second.name) for pair in pairs}
     rows = [inputs.dataset(job, "difference") for job in jobs]
     firsts, seconds = map(list, zip(*jobs.values(), strict=True))
+    # Users select by these labels, so they keep the word "less".
     result = _stack(rows, "pair", [" less ".join(pair) for pair in jobs.values()])
     return result.assign_coords(
         events=result.events.astype(str),
-        pair_first=("pair", firsts, {"long_name": "what is subtracted from"}),
-        pair_second=("pair", seconds, {"long_name": "what is subtracted"}),
+        pair_first=("pair", firsts, {"long_name": "first term of the difference"}),
+        pair_second=("pair", seconds, {"long_name": "subtracted term of the difference"}),
     )
 
 
-def nudging_mask(inputs: Inputs, made: Sequence[Case]) -> xr.Dataset:
-    for subject in made:
-        if subject.ensemble and subject.kind == "pacemaker":
-            return on_ocean(inputs.dataset(subject.winters_job, "emulator"))
+def nudging_mask(inputs: Inputs, cases: Sequence[Case]) -> xr.Dataset:
+    """Return the pacemaker's mask on the ocean grid, or an empty dataset if none was run.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of the release job.
+    cases
+        The experiments and other models whose diagnosis succeeded.
+    """
+    for case in cases:
+        if case.ensemble and case.kind == "pacemaker":
+            return on_ocean(inputs.dataset(Reduce.ref(case=case), "emulator"))
     return xr.Dataset()
 
 
-def lacks(
-    made: Sequence[Case],
-    wanted: Sequence[Case],
-    results: Sequence[str],
-    settings: PacemakerStudySettings,
+def missing(
+    cases: Sequence[Case], wanted: Sequence[Case], settings: PacemakerStudySettings
 ) -> list[str]:
-    """Each absent part, with the input that it needs."""
-    found = [
-        f"{part} (`{name}` in `experiments`)"
-        for name, part in _NEEDS.items()
-        if name not in settings.diagnosed
-    ]
-    if "pacemaker-other" not in settings.diagnosed:
-        found.append("the pacemaker on another climatology (`climatology`, `pacemaker-other`)")
+    """List each absent part of the release, with the setting or the input that would supply it.
+
+    Parameters
+    ----------
+    cases
+        The experiments and other models whose diagnosis succeeded.
+    wanted
+        The experiments and other models that were asked for.
+    settings
+        The `pacemaker` section.
+    """
+    parts = [part for name, part in _SUPPLIED_BY.items() if name not in settings.diagnosed]
     if not settings.diagnostics.models:
-        found.append("other models, such as CESM2 (`diagnostics.models`)")
-    found += [f"{s.name} (its sources or diagnosis failed)" for s in wanted if s not in made]
-    found += [f"the SST of {s.name} (its `sst`)" for s in made if not s.has_sst]
-    found += [
-        f"{first} less {second} (one of them failed)"
-        for first, second in settings.diagnostics.differences
-        if second != OBSERVED and f"pacemaker/difference/{first}/{second}" not in results
-    ]
-    return found + [f"the spread of {s.name} (more members)" for s in made if len(s.members) < 2]
+        parts.append("other models, such as CESM2 (`diagnostics.models`)")
+    parts += [f"{c.name} (its sources or diagnosis failed)" for c in wanted if c not in cases]
+    parts += [f"the SST of {c.name} (its `sst`)" for c in cases if not c.has_sst]
+    return parts + [f"the spread of {c.name} (more members)" for c in cases if len(c.members) < 2]
 
 
 def _stack(rows: list[xr.Dataset], dim: str, labels: list[str]) -> xr.Dataset:
-    """What a row lacks is missing."""
+    """Stack rows along a new dimension, with NaN for the variables and labels that one lacks."""
     rows = list(xr.align(*rows, join="outer"))
     axes = {name: axis for row in rows for name, axis in row.coords.items()}
     return xr.concat(

@@ -1,4 +1,4 @@
-"""One job's share of a stored run: its Zarr stores, its restarts, and the run that it extends."""
+"""Storing one job's segment of a run: its Zarr stores, its restarts and the run it extends."""
 
 import numpy as np
 from safetensors import numpy as safetensors
@@ -15,12 +15,32 @@ from tradewind.store.manifests import digest
 from tradewind.store.metadata import global_attributes
 
 _LAST_YEAR = "last-year.restart"
-"""The restart that an extension begins from. The last year is run again, because its target was
-interpolated without the months after it."""
+"""The restart that an extension begins from. The last year is run again, because its target SST
+was interpolated without the months after it."""
 
 
 class Recording:
-    """Opens where the job left off, else where a `shorter` run did, else at the start."""
+    """Writes a run's maps and restarts to the store.
+
+    It resumes from the job's own checkpoint, or else from the last year of a shorter run, or else
+    starts afresh. Its attribute `restart` holds the arrays to resume from, or None.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of the `Simulate` job.
+    emulator
+        Gives the variables' grids and the provenance.
+    run
+        The members, years and variables to store.
+    shorter
+        A finished run that this one extends, if there is one.
+
+    Raises
+    ------
+    TradewindError
+        If the run was begun by an emulator with another provenance.
+    """
 
     def __init__(
         self, inputs: Inputs, emulator: Emulator, run: Run, shorter: Artifact | None
@@ -43,13 +63,14 @@ class Recording:
             for name, series in self._index.series.items()
         }
         own = _unpack(inputs.checkpoint.load())
+        # A checkpoint is useless if its output is gone, or if the segment now starts elsewhere.
         if own and (own["segment/first"] != self._first or not inputs.root.list(self._folder)):
             own = None
         self.restart = own or inherited
-        if self.restart and self.restart["segment/emulator"].tobytes() != self._emulator:
+        if self.restart and self.restart["segment/emulator"].tobytes() != self._emulator_hash:
             raise TradewindError(
                 "the emulator's version or weights are not those that began this run. "
-                "Go back to those, or begin another run with another `seed`."
+                "Restore the earlier ones, or set another `seed` to start a new run."
             )
         for name, writer in self._writers.items():
             if not own:
@@ -58,10 +79,34 @@ class Recording:
                 writer.restore(part(self.restart, f"series/{name}"), same_segment=bool(own))
 
     def write(self, name: str, frequency: Frequency, times: np.ndarray, maps: np.ndarray) -> None:
+        """Append maps to one variable's store.
+
+        Parameters
+        ----------
+        name, frequency
+            The variable, and whether these are daily or monthly means.
+        times
+            The days or months, which follow those already written.
+        maps
+            The means, by (member, time, lat, lon).
+        """
         self._writers[f"{name}-{frequency}"].append(times, maps)
 
     def save(self, restart: Arrays, new_year: int | None) -> None:
-        segment = {"first": np.array(self._first), "emulator": np.frombuffer(self._emulator, "u1")}
+        """Store a checkpoint, together with the maps that do not yet fill a chunk.
+
+        Parameters
+        ----------
+        restart
+            The state of the emulator and of the recorder.
+        new_year
+            The year that has just begun, if any. The last year's restart is also stored
+            permanently, so that the run can be extended.
+        """
+        segment = {
+            "first": np.array(self._first),
+            "emulator": np.frombuffer(self._emulator_hash, "u1"),
+        }
         series = {f"series/{name}": writer.save() for name, writer in self._writers.items()}
         data = _pack(restart | nest({"segment": segment} | series))
         if new_year == self._last:
@@ -69,6 +114,7 @@ class Recording:
         self._inputs.checkpoint.save(data)
 
     def finish(self) -> Outputs:
+        """Write the remaining chunks, and return the job's outputs `index` and `folders`."""
         hashes = {name: writer.finish() for name, writer in self._writers.items()}
         own = runs.Segment(folder=self._folder, years=(self._first, self._last), hashes=hashes)
         index = self._index.model_copy(update={"segments": [*self._index.segments, own]})
@@ -78,7 +124,7 @@ class Recording:
         }
 
     @property
-    def _emulator(self) -> bytes:
+    def _emulator_hash(self) -> bytes:
         return digest(self._index.provenance).encode()
 
     def _inherit(self, shorter: Artifact) -> Arrays | None:
@@ -87,6 +133,7 @@ class Recording:
         *earlier, last = index.segments
         restart = _unpack(root.read(f"{last.folder}/{_LAST_YEAR}"))
         if restart:
+            # This segment replaces the shorter run's last year.
             first, self._first = last.years
             cut = last.model_copy(update={"years": (first, self._first - 1)})
             self._index.segments = [*earlier, cut] if first < self._first else earlier
@@ -114,6 +161,7 @@ def _series(emulator: Emulator, name: str, frequency: Frequency) -> runs.Series:
 
 def _pack(arrays: Arrays) -> bytes:
     data = safetensors.save({name: np.asarray(a, order="C") for name, a in arrays.items()})
+    # The SHA-256 in front, 64 hex digits, lets `_unpack` detect a damaged restart.
     return digest(data).encode() + data
 
 

@@ -1,0 +1,126 @@
+"""Building the study's job graph: preparation, runs, diagnostics and the release."""
+
+from collections.abc import Collection
+
+from tradewind.engine.job import Job
+from tradewind.errors import TradewindError
+from tradewind.pacemaker.jobs.blocking import tracking_jobs
+from tradewind.pacemaker.jobs.cases import Case, all_cases, source_parts
+from tradewind.pacemaker.jobs.diagnosis import Diagnose, pairs
+from tradewind.pacemaker.jobs.ensembles import ensembles
+from tradewind.pacemaker.jobs.experiments import Simulate, plugin_inputs
+from tradewind.pacemaker.jobs.forcing import Forcing
+from tradewind.pacemaker.jobs.preparation import Climatology, Fit, OwnClimatology, StoreMask
+from tradewind.pacemaker.jobs.release import PacemakerRelease
+from tradewind.pacemaker.jobs.winters import Events, Reduce
+from tradewind.pacemaker.linear.settings import LinearSettings
+from tradewind.pacemaker.masks import FileMask
+from tradewind.pacemaker.settings import PacemakerSettings
+from tradewind.pacemaker.study_settings import PacemakerStudySettings
+
+
+def study_jobs(settings: PacemakerStudySettings, datasets: Collection[str] = ()) -> list[Job]:
+    """Return the runs, their diagnostics and the release, each job after its dependencies.
+
+    Parameters
+    ----------
+    settings
+        The `pacemaker` section.
+    datasets
+        The names of all the datasets that `sources` yields.
+    """
+    cases = all_cases(settings, datasets)
+    diagnostics = _teleconnection_jobs(settings, cases)
+    diagnostics += tracking_jobs(cases, settings.diagnostics.blocking)
+    # A failure in blocking or in another model must not hold back the release.
+    own = [case for case in cases if case.name not in settings.diagnostics.models]
+    release = PacemakerRelease(
+        settings=settings,
+        cases=tuple(cases),
+        results=tuple(job.name for job in diagnostics),
+        required=tuple(job.name for job in _teleconnection_jobs(settings, own)),
+    )
+    return [*run_jobs(settings, datasets), *diagnostics, release]
+
+
+def run_jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> list[Job]:
+    """Return the experiments and the jobs that prepare them, each job after its dependencies.
+
+    Parameters
+    ----------
+    settings
+        The `pacemaker` section.
+    datasets
+        The names of all the datasets that `sources` yields.
+    """
+    settings = settings.model_copy(update={"emulator": settings.emulator.pinned()})
+    jobs = _preparation_jobs(settings, datasets)
+    plugin = plugin_inputs(settings.emulator)
+    for ensemble in ensembles(settings):
+        runs = [
+            Simulate(
+                experiment=ensemble.name,
+                members=batch,
+                seed=settings.seed,
+                first_year=settings.years(ensemble.name)[0],
+                record=ensemble.years,
+                emulator=settings.emulator,
+                forcing=Forcing.of(settings, ensemble.name),
+                output=settings.kept,
+                max_drift=settings.max_drift,
+                plugin=plugin,
+            )
+            for batch in ensemble.batches
+        ]
+        jobs += runs
+        if ensemble.name == "free":
+            jobs.append(OwnClimatology(batches={run.name: len(run.numbers) for run in runs}))
+    # Drop the climatologies and the mask if none of the chosen experiments reads them.
+    needed = {name for job in jobs for name in job.after()}
+    return [job for job in jobs if isinstance(job, Simulate) or job.name in needed]
+
+
+def _preparation_jobs(settings: PacemakerSettings, datasets: Collection[str]) -> list[Job]:
+    emulator, baseline = settings.emulator, settings.baseline or settings.emulator.baseline()
+    for name in emulator.datasets(range(1, settings.members + 1)):
+        entry = name.partition("/")[0]
+        if name not in datasets and any(each.partition("/")[0] == entry for each in datasets):
+            raise TradewindError(
+                f"the emulator reads {name}, which `sources.{entry}` does not yield. "
+                "Make the options of that source agree with `pacemaker.emulator`."
+            )
+    jobs: list[Job] = []
+    if isinstance(emulator, LinearSettings):
+        jobs.append(Fit(sst=settings.sst, height=settings.height, emulator=emulator))
+    # The linear model is fitted to the forcing itself, which may therefore be anomalies.
+    absolute = not isinstance(emulator, LinearSettings)
+    jobs.append(
+        Climatology(label="observed", datasets=(settings.sst,), years=baseline, absolute=absolute)
+    )
+    if source := settings.climatology:
+        members = source_parts(datasets, source, "sst")
+        if not members and any(name.startswith(f"{source}/") for name in datasets):
+            raise TradewindError(
+                f"`climatology` names {source}, which has no SST. Add `sst` to its variables."
+            )
+        years = settings.climatology_years or baseline
+        jobs.append(
+            Climatology(label="other", datasets=members or (source,), years=years, absolute=True)
+        )
+    if isinstance(settings.mask, FileMask):
+        jobs.append(StoreMask.of(settings.mask))
+    return jobs
+
+
+def _teleconnection_jobs(settings: PacemakerStudySettings, cases: list[Case]) -> list[Job]:
+    """Return the jobs that diagnose these cases, of which the first is the observations."""
+    (first, last), wanted, observed = settings.record, settings.diagnostics, cases[0]
+    # A winter is labelled by its December, so the record's last year starts no complete winter.
+    baseline = settings.event_winters or (first, max(last - 1, first))
+    return [
+        Events(sst=settings.sst, record=settings.record, baseline=baseline),
+        Reduce(case=observed),
+        *(Reduce(case=case, reference=Reduce.ref(case=observed)) for case in cases[1:]),
+        *(Diagnose(case=case, observed=observed, statistics=wanted.statistics) for case in cases),
+        *pairs(cases, wanted.differences),
+    ]
