@@ -21,48 +21,60 @@ _RUNS = "an emulator that gives daily Z500 (`pacemaker.emulator`)"
 
 
 def frequency(result: xr.Dataset) -> FigureBuilder:
+    """Draw figure 6: the share of blocked winter days by ENSO phase, and its bias.
+
+    Parameters
+    ----------
+    result
+        A `pacemaker` release. Without any daily Z500, `MissingInputError` is raised.
+    """
     names, own = _runs(result), result.sel(blocking_basis="own")
     compared = OBSERVED in names and len(names) > 1
     tiles: list[Tile | None] = []
     for name, (phase, label) in product(names, _PHASES.items()):
         at = own.sel(blocking_phase=phase)
-        seen = None
+        observed = None
         if compared and name != OBSERVED:
-            seen = on_map(at.blocking_frequency.sel(blocking_run=OBSERVED))
+            observed = on_map(at.blocking_frequency.sel(blocking_run=OBSERVED))
         at = at.sel(blocking_run=name)
         field, title = on_map(at.blocking_frequency), f"{title_of(name)}\n{label}"
-        tiles.append(Tile(title, field, "Blocked days (%)", contours=seen, signed=False))
+        tiles.append(Tile(title, field, "Blocked days (%)", contours=observed, signed=False))
         if compared:
             bias, dots = tested(at, "blocking_bias")
-            tile = Tile(f"Less observed\n{label}", bias, "Difference (% of days)", dots)
+            tile = Tile(f"Minus observed\n{label}", bias, "Difference (% of days)", dots)
             tiles.append(None if name == OBSERVED else tile)
-    sheet = _with_notes(atlas(result, tiles, 4 if compared else 2), names)
+    figure = _with_notes(atlas(result, tiles, 4 if compared else 2), names)
     if compared:
-        sheet.explain(
+        figure.explain(
             f"{NOT_SIGNIFICANT} Contours: observed in that phase, at the colour bar's first step "
             "and every second one from there."
         )
-    sheet.caption = (
+    figure.caption = (
         "The share of DJF days with a block, in El Nino and in La Nina winters. Each record has "
         "its own threshold."
     )
-    return sheet
+    return figure
 
 
 def character(result: xr.Dataset) -> FigureBuilder:
-    names, sheet = (
-        _runs(result),
-        FigureBuilder(result, "abc;def;ghi;jkl", 7.4, sharex=True, sharey=True),
-    )
+    """Draw figure 7: the joint density of the blocks' size and intensity.
+
+    Parameters
+    ----------
+    result
+        A `pacemaker` release. Without any daily Z500, `MissingInputError` is raised.
+    """
+    names = _runs(result)
+    figure = FigureBuilder(result, "abc;def;ghi;jkl", 7.4, sharex=True, sharey=True)
     palette = cycle(style.COLOURS)
     colours = {name: style.BLACK if name == OBSERVED else next(palette) for name in names}
     axes = result.blocking_size / 1e6, result.blocking_intensity
-    cases = product(_PHASES, result.blocking_sector.values, result.blocking_class.values)
-    for letter, (phase, sector, days) in zip(sheet.axes, cases, strict=True):
-        ax = sheet.panel(letter, f"{_PHASES[phase]}, {sector}, {days.replace('-', _DASH)} days")
-        case = result.sel(blocking_phase=phase, blocking_sector=sector, blocking_class=days)
+    panels = product(_PHASES, result.blocking_sector.values, result.blocking_class.values)
+    for letter, (phase, sector, days) in zip(figure.axes, panels, strict=True):
+        ax = figure.panel(letter, f"{_PHASES[phase]}, {sector}, {days.replace('-', _DASH)} days")
+        subset = result.sel(blocking_phase=phase, blocking_sector=sector, blocking_class=days)
         for row, (name, colour) in enumerate(colours.items()):
-            own = case.sel(blocking_run=name)
+            own = subset.sel(blocking_run=name)
             _distribution(ax, own, colour)
             text = f"n = {number(own.blocking_count.round(1), 'g')}"
             place = 0.03, 0.97 - 0.1 * row
@@ -73,19 +85,19 @@ def character(result: xr.Dataset) -> FigureBuilder:
         )
     lines = [ax.plot([], color=c, label=_label(result, name))[0] for name, c in colours.items()]
     ax.set(xlim=axes[0].values[[0, -1]], ylim=axes[1].values[[0, -1]])
-    (below,) = sheet.strip(1, 0.2 + 0.12 * (len(names) > 3))
+    (below,) = figure.strip(1, 0.2 + 0.12 * (len(names) > 3))
     below.set_axis_off()
     below.legend(handles=lines, loc="center", ncols=3)
-    sheet.explain(
+    figure.explain(
         f"Thick and thin contours hold 25% and 75% of the events; fewer than {_FEWEST} are drawn "
         "as dots. Both pool the members; n is their mean count, over the El Nino or La Nina "
         "winters whose numbers the legend gives."
     )
-    sheet.caption = (
+    figure.caption = (
         "The joint density of the size and mean intensity of winter blocks, by ENSO phase, sector "
         "and duration."
     )
-    return _with_notes(sheet, names)
+    return _with_notes(figure, names)
 
 
 def _label(result: xr.Dataset, name: str) -> str:
@@ -94,7 +106,7 @@ def _label(result: xr.Dataset, name: str) -> str:
 
 
 def _distribution(ax: Axes, own: xr.Dataset, colour: str) -> None:
-    """Contours for one run, phase, sector and class, or its events if they are too few for that."""
+    """Contour the density for one run, phase, sector and class, or plot its events if few."""
     chosen = (
         (own.blocking_event_run == own.blocking_run)
         & (own.blocking_event_phase == PHASES[own.blocking_phase.item()][0])
@@ -113,19 +125,18 @@ def _distribution(ax: Axes, own: xr.Dataset, colour: str) -> None:
 
 
 def _runs(result: xr.Dataset) -> list[str]:
-    """The reanalysis and the pacemakers that have daily height, or else any experiment that has."""
-    pacemakers = experiments(result, "pacemaker")
+    """Return the reanalysis and the pacemakers with daily Z500, or else all runs that have it."""
     if "blocking_run" not in result.dims:
         raise MissingInputError(f"{_REANALYSIS}, and {_RUNS}")
-    tracked = result.blocking_run.values.tolist()
+    tracked, pacemakers = result.blocking_run.values.tolist(), experiments(result, "pacemaker")
     if set(tracked) & set(pacemakers):
         return [name for name in (OBSERVED, *pacemakers) if name in tracked]
     return tracked
 
 
-def _with_notes(sheet: FigureBuilder, names: list[str]) -> FigureBuilder:
+def _with_notes(figure: FigureBuilder, names: list[str]) -> FigureBuilder:
     if OBSERVED not in names:
-        sheet.omit("the observed blocks", _REANALYSIS)
+        figure.omit("the observed blocks", _REANALYSIS)
     elif len(names) == 1:
-        sheet.omit("the experiments' blocks", _RUNS)
-    return sheet
+        figure.omit("the experiments' blocks", _RUNS)
+    return figure

@@ -1,7 +1,5 @@
 """The trust card of a `pacemaker` release."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import xarray as xr
 
@@ -12,55 +10,56 @@ from tradewind.report.card import Finding, TrustCard
 
 
 def card(result: xr.Dataset) -> TrustCard:
-    quantity = "Amplitude of the Z500 composite, as a multiple of the observed"
-    return TrustCard(quantity, "90% interval", [*_run(result), *_scores(result)])
+    """Return the evidence for and against the main experiment's composite.
 
-
-def _run(result: xr.Dataset) -> Iterator[Finding]:
-    reason = result.attrs.get("stand_in")
-    meaning = f"A stand-in: {reason}." if reason else "This is an experiment, and no forecast."
-    yield Finding("Emulator", result.attrs["emulator"], meaning, bool(reason))
+    Parameters
+    ----------
+    result
+        A `pacemaker` release.
+    """
+    stand_in = result.attrs.get("stand_in")
+    meaning = f"A stand-in: {stand_in}." if stand_in else "This is an experiment, not a forecast."
     warm, cold = (len(result.observed_composite.attrs[name]) for name in ("el_nino", "la_nina"))
-    yield Finding(
-        "Observed winters",
-        f"{warm} El Nino, {cold} La Nina",
-        f"Behind the reanalysis' composite. The run has {count(result.member.size, 'member')}.",
-        min(warm, cold) < 10,
-    )
-    yield Finding(
-        "Pattern correlation",
-        number(result.pattern_correlation),
-        "Of the run's composite with the reanalysis'.",
-    )
-
-
-def _scores(result: xr.Dataset) -> Iterator[Finding]:
-    if "experiment" not in result.dims:
-        return
-    own = result.sel(experiment=result.attrs["main_experiment"])
-    yield Finding(
-        "Scored out of sample",
-        "No" if own.in_sample else "Yes, as far as is known",
-        "Whether the emulator learnt from other winters than those that score it.",
-        bool(own.in_sample),
-    )
-    low, high = own.amplitude_ratio_lower.item(), own.amplitude_ratio_upper.item()
-    yield Finding(
-        "Amplitude ratio",
-        number(own.amplitude_ratio),
-        f"It {describe_ratio(own.amplitude_ratio.item(), low, high)}. "
-        "Sampling noise is taken out of both composites.",
-        not (low <= 1 <= high and np.isfinite(high)),
-    )
-    yield Finding(
-        "Variability ratio",
-        number(own.variability_ratio),
-        "The spread of winters apart from ENSO, over the observed.",
-        not 0.8 <= own.variability_ratio <= 1.25,
-    )
-    yield Finding(
-        "Significant bias",
-        f"{number(own.share_biased, '.0%')} of the area",
-        "Where the composite differs from the observed, at a false discovery rate of 5%.",
-        bool(own.share_biased > 0.05),
-    )
+    main = result.sel(experiment=result.attrs["main_experiment"])
+    ratio, low, high = (main[f"amplitude_ratio{end}"].item() for end in ("", "_lower", "_upper"))
+    findings = [
+        Finding("Emulator", result.attrs["emulator"], meaning, bool(stand_in)),
+        Finding(
+            "Observed winters",
+            f"{warm} El Nino, {cold} La Nina",
+            "The observed composite is made of these. "
+            f"The run has {count(result.member.size, 'member')}.",
+            min(warm, cold) < 10,
+        ),
+        Finding(
+            "Pattern correlation",
+            number(result.pattern_correlation),
+            "How well the run's composite matches the pattern of the reanalysis.",
+        ),
+        Finding(
+            "Scored out of sample",
+            "No" if main.in_sample else "Yes, as far as is known",
+            "Whether the winters that score the emulator were left out of its training.",
+            bool(main.in_sample),
+        ),
+        Finding(
+            "Amplitude ratio",
+            number(ratio),
+            f"It {describe_ratio(ratio, low, high)}. Sampling noise is removed first.",
+            not (low <= 1 <= high and np.isfinite(high)),
+        ),
+        Finding(
+            "Variability ratio",
+            number(main.variability_ratio),
+            "The spread of winters apart from ENSO, divided by the observed spread.",
+            not 0.8 <= main.variability_ratio <= 1.25,
+        ),
+        Finding(
+            "Significant bias",
+            f"{number(main.share_biased, '.0%')} of the area",
+            "Where the composite differs from the observed one, at a false discovery rate of 5%.",
+            bool(main.share_biased > 0.05),
+        ),
+    ]
+    quantity = "Amplitude of the Z500 composite, as a multiple of the observed"
+    return TrustCard(quantity, "90% interval", findings)

@@ -2,7 +2,7 @@
 
 import xarray as xr
 
-from tradewind.pacemaker.report.reading import MODELS, experiments, is_emulated, less, title_of
+from tradewind.pacemaker.report.reading import experiments, is_emulated, select_pair, title_of
 from tradewind.plotting.atlas import NOT_SIGNIFICANT, Tile, atlas, tested
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
 
@@ -10,6 +10,13 @@ _HEIGHT, _WIDTH = "Z500 (m)", "Width of the 5\N{EN DASH}95% range (m)"
 
 
 def composites(result: xr.Dataset) -> FigureBuilder:
+    """Draw figure 2: the Z500 composites, each beside its difference from the observed one.
+
+    Parameters
+    ----------
+    result
+        A `pacemaker` release.
+    """
     names = experiments(result, "pacemaker", "free") or experiments(result, "goga")
     observed, dots = tested(result, "observed_composite")
     tiles = [Tile("Observed", observed, _HEIGHT, dots)]
@@ -19,50 +26,63 @@ def composites(result: xr.Dataset) -> FigureBuilder:
         bias = result.difference.sel(pair=f"{name} less observed", events="composite")
         beyond = abs(own.observed_outside_members) if own.experiment_members >= 5 else None
         tiles.append(Tile(title_of(name), field, _HEIGHT, dots))
-        tiles.append(Tile("Less observed", bias, _HEIGHT, own.observed_outside_range == 0, beyond))
-    sheet = _with_notes(_in_pairs(result, tiles), result, names, ("pacemaker", "free"))
-    sheet.explain(
-        f"{NOT_SIGNIFICANT} Differences of forced runs take the winters that the reanalysis has "
-        "too. In them, dots: the observed composite is inside the run's 5\N{EN DASH}95% bootstrap "
-        "range; outlines: it is outside those of all members, if there are five or more."
+        tiles.append(Tile("Minus observed", bias, _HEIGHT, own.observed_outside_range == 0, beyond))
+    figure = _with_notes(_in_pairs(result, tiles), result, names, ("pacemaker", "free"))
+    figure.explain(
+        f"{NOT_SIGNIFICANT} For forced runs, differences use the winters shared with the "
+        "reanalysis. In the differences, dots mark where the observed composite is in the run's "
+        "5\N{EN DASH}95% bootstrap range, and outlines where it is outside the range of the "
+        "members' composites, if there are five or more."
     )
-    sheet.caption = (
-        "DJF Z500 in El Nino less La Nina winters, mean over members, and beside each experiment "
+    figure.caption = (
+        "DJF Z500 in El Nino minus La Nina winters, mean over members, and beside each experiment "
         "its difference from the reanalysis."
     )
-    return sheet
+    return figure
 
 
 def coupling(result: xr.Dataset) -> FigureBuilder:
+    """Draw figure 3: the GOGA composites, and each pacemaker minus its GOGA run.
+
+    Parameters
+    ----------
+    result
+        A `pacemaker` release. Without a GOGA run, `MissingInputError` is raised.
+    """
     if not (names := experiments(result, "goga")):
-        raise MissingInputError(
-            "a run with prescribed global SST (`goga` in `pacemaker.experiments`)"
-        )
+        raise MissingInputError("a run with prescribed SST (`goga` in `pacemaker.experiments`)")
     tiles, unpaired = [], []
     for name in names:
         field, dots = tested(result.sel(experiment=name), "experiment_composite")
         tiles.append(Tile(title_of(name), field, _HEIGHT, dots))
     for name in names:
-        pairs = {first: less(result, first, name) for first in experiments(result, "pacemaker")}
-        unpaired += [name] * all(pair is None for pair in pairs.values())
-        for first, pair in pairs.items():
-            if pair is not None:
+        drawn = len(tiles)
+        for first in experiments(result, "pacemaker"):
+            if (pair := select_pair(result, first, name)) is not None:
                 field, dots = tested(pair.sel(events="composite"), "difference")
-                tiles.append(
-                    Tile(f"{title_of(first)}\nless {title_of(name)}", field, _HEIGHT, dots)
-                )
-    sheet = _with_notes(atlas(result, tiles, 2 if len(tiles) in (2, 4) else 3), result, names, ())
+                title = f"{title_of(first)}\nminus {title_of(name)}"
+                tiles.append(Tile(title, field, _HEIGHT, dots))
+        if len(tiles) == drawn:
+            unpaired.append(name)
+    figure = _with_notes(atlas(result, tiles, 2 if len(tiles) in (2, 4) else 3), result, names, ())
     for name in unpaired:
-        sheet.omit(f"a pacemaker less {name}", "that pair (`pacemaker.diagnostics.differences`)")
-    sheet.explain(NOT_SIGNIFICANT)
-    sheet.caption = (
-        "The composite of DJF Z500 with SST prescribed everywhere (GOGA). A pacemaker less its "
+        figure.omit(f"a pacemaker minus {name}", "that pair (`pacemaker.diagnostics.differences`)")
+    figure.explain(NOT_SIGNIFICANT)
+    figure.caption = (
+        "The composite of DJF Z500 with SST prescribed everywhere (GOGA). A pacemaker minus its "
         "GOGA run shows what the free ocean outside the tropical Pacific adds."
     )
-    return sheet
+    return figure
 
 
 def ranges(result: xr.Dataset) -> FigureBuilder:
+    """Draw figure 4: the width of each composite's bootstrap range, and its bias.
+
+    Parameters
+    ----------
+    result
+        A `pacemaker` release.
+    """
     kinds = ("pacemaker", "control", "free")
     names = experiments(result, *kinds) or experiments(result, "goga")
     tiles = [Tile("Observed", result.observed_width, _WIDTH, signed=False)]
@@ -70,36 +90,36 @@ def ranges(result: xr.Dataset) -> FigureBuilder:
         own = result.sel(experiment=name)
         within = own.observed_width_outside_members == 0
         tiles.append(Tile(title_of(name), own.experiment_width, _WIDTH, signed=False))
-        tiles.append(Tile("Less observed", own.width_difference, "Difference (m)", within))
-    sheet = _with_notes(_in_pairs(result, tiles), result, names, kinds)
-    sheet.explain(
+        tiles.append(Tile("Minus observed", own.width_difference, "Difference (m)", within))
+    figure = _with_notes(_in_pairs(result, tiles), result, names, kinds)
+    figure.explain(
         "Dots: coloured, but the observed width is within those of the members. A run of one "
         "member has no dots."
     )
-    sheet.caption = (
+    figure.caption = (
         "How far internal variability can move the composite of DJF Z500: the range between the "
         "5th and 95th percentiles of bootstrapped composites, and its difference from the "
         "reanalysis'."
     )
-    return sheet
+    return figure
 
 
 def _in_pairs(result: xr.Dataset, tiles: list[Tile]) -> FigureBuilder:
-    """The observed map, and then each experiment beside its difference."""
+    """Lay out the observed map, and then each experiment beside its difference."""
     if len(tiles) <= 3:
         return atlas(result, tiles, len(tiles))
     return atlas(result, [tiles[0], None, *tiles[1:]], 4)
 
 
 def _with_notes(
-    sheet: FigureBuilder, result: xr.Dataset, names: list[str], kinds: tuple[str, ...]
+    figure: FigureBuilder, result: xr.Dataset, names: list[str], kinds: tuple[str, ...]
 ) -> FigureBuilder:
-    """Name those of the paper's panels that are absent."""
+    """Add a footnote for each of the paper's panels that cannot be drawn."""
     for kind in kinds:
         if kind not in names:
-            sheet.omit(f"the {kind} experiment", f"`{kind}` in `pacemaker.experiments`")
+            figure.omit(f"the {kind} experiment", f"`{kind}` in `pacemaker.experiments`")
     if kinds and "pacemaker-other" not in names:
-        sheet.omit("the pacemaker on another climatology", "that SST (`pacemaker.climatology`)")
+        figure.omit("the pacemaker on another climatology", "that SST (`pacemaker.climatology`)")
     if all(is_emulated(result, name) for name in names):
-        sheet.omit("another model, such as CESM2", MODELS)
-    return sheet
+        figure.omit("another model, such as CESM2", "its output (`pacemaker.diagnostics.models`)")
+    return figure

@@ -3,7 +3,7 @@
 import xarray as xr
 from matplotlib.axes import Axes
 
-from tradewind.pacemaker.report.reading import experiments, is_emulated, less, title_of
+from tradewind.pacemaker.report.reading import experiments, is_emulated, select_pair, title_of
 from tradewind.plotting import style
 from tradewind.plotting.atlas import NOT_SIGNIFICANT, Tile, atlas, on_map, tested
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
@@ -14,39 +14,48 @@ _FREE = "the free run (`free` in `pacemaker.experiments`)"
 
 
 def mean_state(result: xr.Dataset) -> FigureBuilder:
+    """Draw figure 1: the free run's SST bias and Nino3.4 spectrum, and the observed composite.
+
+    Parameters
+    ----------
+    result
+        A `pacemaker` release.
+    """
     free = experiments(result, "free")
     other = next((name for name in free if not is_emulated(result, name)), None)
     top = 2.4 if "free" in free else 0.8
-    sheet = FigureBuilder(result, "ab;cd", top + 2.9, height_ratios=(top, 2.9))
+    figure = FigureBuilder(result, "ab;cd", top + 2.9, height_ratios=(top, 2.9))
     biases = {}
     for letter, second in zip("ab", ("observed", other or "another model"), strict=True):
-        title = f"Mean SST, free run less {second}"
-        if (pair := less(result, "free", second)) is not None:
-            biases[letter] = _sst(result, title, on_map(pair.sst_bias), "SST difference (K)")
+        title = f"Mean SST, free run minus {second}"
+        if (pair := select_pair(result, "free", second)) is not None:
+            biases[letter] = _sst_tile(result, title, on_map(pair.sst_bias), "SST difference (K)")
         else:
             model = "a free run of another model (`pacemaker.diagnostics.models`)"
-            sheet.vacant(letter, title, model if "free" in free else _FREE)
+            figure.vacant(letter, title, model if "free" in free else _FREE)
     composite, dots = tested(result, "observed_sst_composite")
-    observed = _sst(result, "Observed El Niño less La Niña, DJF", composite, "SST (K)", dots)
+    observed = _sst_tile(result, "Observed El Niño minus La Niña, DJF", composite, "SST (K)", dots)
+    # The two biases share one colour scale, and the composite has its own.
     for tiles in filter(None, (biases, {"d": observed})):
         scale = Scale.of([*tiles.values()][-1].scale, *(tile.field for tile in tiles.values()))
         for letter, tile in tiles.items():
-            tile.draw(sheet, letter, scale)
+            tile.draw(figure, letter, scale)
         if "d" not in tiles:
-            scale.bar((sheet.axes[letter] for letter in tiles), shrink=0.8 / len(tiles), aspect=25)
-    sheet.axes["d"].set_anchor("N")
-    scale.into(sheet.axes["d"].inset_axes((0.1, -0.14, 0.8, 0.06)))
-    _spectra(sheet.panel("c", "Spectrum of Niño3.4"), result, free)
-    sheet.explain(_key(result))
-    sheet.caption = (
+            scale.bar((figure.axes[letter] for letter in tiles), shrink=0.8 / len(tiles), aspect=25)
+    figure.axes["d"].set_anchor("N")
+    scale.into(figure.axes["d"].inset_axes((0.1, -0.14, 0.8, 0.06)))
+    _spectra(figure.panel("c", "Spectrum of Niño3.4"), result, free)
+    figure.explain(_footnote(result))
+    figure.caption = (
         "(a, b) The bias of the emulator's free run. (c) Spectra per unit variance, with r the "
         "one-month autocorrelation. Bands are one standard deviation over n members, and grey "
         "marks periods of 2 to 7 years. (d) The SST composite of the forcing."
     )
-    return sheet
+    return figure
 
 
 def _spectra(ax: Axes, result: xr.Dataset, free: list[str]) -> None:
+    # The logarithmic axis cannot show frequency 0, and ends at a period of half a year.
     result = result.sel(frequency=slice(1e-9, 2))
     x = result["frequency"]
     label = f"Observed, r = {number(result.observed_autocorrelation)}"
@@ -68,8 +77,14 @@ def _spectra(ax: Axes, result: xr.Dataset, free: list[str]) -> None:
 
 
 def climatologies(result: xr.Dataset) -> FigureBuilder:
-    experiments(result)
-    if (pair := less(result, "pacemaker", "pacemaker-other")) is None:
+    """Draw figure 5: the pacemaker on its own SST climatology, and on another model's.
+
+    Parameters
+    ----------
+    result
+        A `pacemaker` release. Without both pacemakers, `MissingInputError` is raised.
+    """
+    if (pair := select_pair(result, "pacemaker", "pacemaker-other")) is None:
         raise MissingInputError(
             "another model's SST (`pacemaker.climatology`), and the experiments `pacemaker` and "
             "`pacemaker-other`"
@@ -77,46 +92,44 @@ def climatologies(result: xr.Dataset) -> FigureBuilder:
 
     def tile(title: str, at: xr.Dataset, name: str, scale: str) -> Tile:
         field, dots = tested(at, name)
-        return _sst(result, title, field, scale, dots)
+        return _sst_tile(result, title, field, scale, dots)
 
     def difference(title: str, events: str) -> Tile:
         return tile(title, pair.sel(events=events), "sst_difference", "SST difference (K)")
 
-    height, dots = tested(pair.sel(events="composite"), "difference")
+    def composite(title: str, name: str) -> Tile:
+        own = result.sel(experiment=name)
+        return tile(title, own, "experiment_sst_composite", "SST composite (K)")
+
+    z500, dots = tested(pair.sel(events="composite"), "difference")
     tiles = [
-        difference("El Niño SST anomaly, own less other", "el_nino"),
-        difference("La Niña SST anomaly, own less other", "la_nina"),
-        *(
-            tile(
-                title, result.sel(experiment=name), "experiment_sst_composite", "SST composite (K)"
-            )
-            for name, title in (
-                ("pacemaker", "SST composite, own climatology"),
-                ("pacemaker-other", "SST composite, other climatology"),
-            )
-        ),
-        difference("SST composite, own less other", "composite"),
-        Tile("Z500 composite, own less other", height, "Z500 difference (m)", dots, northern=False),
+        difference("El Niño SST anomaly, own minus other", "el_nino"),
+        difference("La Niña SST anomaly, own minus other", "la_nina"),
+        composite("SST composite, own climatology", "pacemaker"),
+        composite("SST composite, other climatology", "pacemaker-other"),
+        difference("SST composite, own minus other", "composite"),
+        Tile("Z500 composite, own minus other", z500, "Z500 difference (m)", dots, northern=False),
     ]
-    sheet = atlas(result, tiles, 2)
-    sheet.explain(_key(result))
-    sheet.caption = (
+    figure = atlas(result, tiles, 2)
+    figure.explain(_footnote(result))
+    figure.caption = (
         "The same observed anomalies, added to the emulator's own SST climatology and to another "
-        "model's. All maps are DJF means over members; composites are El Nino less La Nina."
+        "model's. All maps are DJF means over members; composites are El Nino minus La Nina."
     )
-    return sheet
+    return figure
 
 
-def _key(result: xr.Dataset) -> str:
+def _footnote(result: xr.Dataset) -> str:
     return NOT_SIGNIFICANT + " Outline: the nudging mask, at one half." * ("nudging_mask" in result)
 
 
-def _sst(
+def _sst_tile(
     result: xr.Dataset,
     title: str,
     field: xr.DataArray,
     scale: str,
     dots: xr.DataArray | None = None,
 ) -> Tile:
+    """Return an SST map, with the outline of the nudging mask if a pacemaker was run."""
     mask = on_map(result.nudging_mask).fillna(0) if "nudging_mask" in result else None
     return Tile(title, field, scale, dots, mask, northern=False)
