@@ -1,4 +1,4 @@
-"""What an experiment needs of an emulator, and how an emulator declares itself."""
+"""The interface between an experiment and an emulator, and the base of an emulator's settings."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -20,9 +20,10 @@ Frequency = Literal["daily", "monthly"]
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Where an emulator holds SST: three arrays of one shape, which may be any."""
+    """The cells on which an emulator holds SST: three arrays that share any one shape."""
 
     lat: np.ndarray
+    """Degrees north."""
     lon: np.ndarray
     """Degrees east, from 0 to 360."""
     sea: np.ndarray
@@ -31,20 +32,20 @@ class Cells:
 
 @dataclass(frozen=True)
 class Variable:
-    """One output. It is averaged in the emulator's own form, and then moved to a map."""
+    """One output variable. It is averaged in the emulator's own layout, and then regridded."""
 
     long_name: str
     units: str
     grid: Grid
     to_grid: Callable[[np.ndarray], np.ndarray]
-    """From (member, time, ...) to (member, time, *grid.shape). It may leave land missing."""
+    """Converts (member, time, ...) to (member, time, *grid.shape). It may leave land missing."""
     rounding: float = 0
-    """Maps are stored as multiples of this power of two, which compress well."""
+    """Maps are rounded to multiples of this power of two, to compress well. 0 keeps them exact."""
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Each counts toward the day and the month that hold its time."""
+    """One variable's values from one step. Each counts toward the day and month of its time."""
 
     times: np.ndarray
     """Ascending datetime64, none after the step's end."""
@@ -54,33 +55,39 @@ class Samples:
 
 @dataclass(frozen=True)
 class Step(Generic[State]):
+    """The result of advancing an emulator once."""
+
     state: State
+    """The state at `end`."""
     end: np.datetime64
     fetch: Callable[[], Mapping[str, Samples]]
-    """Every variable's samples. Another thread calls it while the next step runs."""
+    """Returns every variable's samples. Another thread calls it while the next step runs."""
 
 
 @dataclass(frozen=True)
 class Member:
+    """One member of an ensemble."""
+
     number: int
-    """From 1."""
+    """Counted from 1."""
     seed: int
-    """Its own, and another in each experiment."""
+    """Differs between members, and between experiments."""
 
 
 class Emulator(Protocol[State]):
-    """A coupled model that steps a batch of members. None may depend on the others."""
+    """A coupled model that steps a batch of members. No member may depend on the others."""
 
     @property
-    def cells(self) -> Cells: ...
+    def cells(self) -> Cells:
+        """Where it holds SST. The mask and the target of the nudging are on these cells."""
 
     @property
     def variables(self) -> Mapping[str, Variable]:
-        """At least those of the `Setup`."""
+        """Its output variables by name, including at least those that the `Setup` asks for."""
 
     @property
     def provenance(self) -> Mapping[str, str]:
-        """Attributes of all output. A run does not continue under others.
+        """Attributes for all its output. A run refuses to resume if they have changed.
 
         `emulator` names the model. `stand_in`, if present, says why it is not the real one.
         """
@@ -88,15 +95,48 @@ class Emulator(Protocol[State]):
     def start(
         self, members: Sequence[Member], time: np.datetime64, nudging: Nudging | None
     ) -> State:
-        """The state at 00 UTC of a 1 January. Without nudging the run is free."""
+        """Return the initial state of a batch.
+
+        Parameters
+        ----------
+        members
+            The members to run together, each with its seed.
+        time
+            00 UTC on a 1 January.
+        nudging
+            The SST restoring, or None in a free run.
+        """
 
     def step(self, state: State, time: np.datetime64, nudging: Nudging | None) -> Step[State]:
-        """Advance from `time` by a year at most, nudging SST wherever it is passed on."""
+        """Advance by at most a year, nudging the SST wherever the model passes it on.
+
+        Parameters
+        ----------
+        state
+            The state at `time`.
+        time
+            The start of the step.
+        nudging
+            The SST restoring, or None in a free run.
+        """
 
     def save(self, state: State) -> Arrays:
-        """All that `restore` needs, as arrays that later steps leave unchanged."""
+        """Return all that `restore` needs, as arrays that later steps leave unchanged.
 
-    def restore(self, arrays: Arrays) -> State: ...
+        Parameters
+        ----------
+        state
+            The state to checkpoint. Another thread stores the arrays during the next step.
+        """
+
+    def restore(self, arrays: Arrays) -> State:
+        """Rebuild a state, from which the run continues as if it had never stopped.
+
+        Parameters
+        ----------
+        arrays
+            What `save` returned.
+        """
 
 
 @dataclass(frozen=True)
@@ -104,23 +144,23 @@ class Setup:
     """What an emulator is built from."""
 
     variables: tuple[str, ...]
-    """Those that each step must give: `sst`, `z500` and any that the user asked for."""
+    """The variables that each step must give: `sst`, `z500` and any that the user asked for."""
     device: str = "cpu"
     """`auto`, `cpu` or `cuda`."""
     load: Callable[[str], xr.DataArray] = dict[str, xr.DataArray]().__getitem__
-    """Gives each of the declared `datasets` whole, at its own time step."""
+    """Loads all of one of the declared `datasets`, at its own time step."""
     fitted: bytes = b""
     """The built-in linear model's parameters."""
 
 
 @dataclass(frozen=True)
 class Cost:
-    """Rough figures, for `plan` and for a job's container."""
+    """Rough estimates, for `plan` and for sizing a job's container."""
 
     seconds: float = 60
-    """For one member and year."""
+    """The running time for one member and one model year."""
     map_bytes: int = 180_000
-    """Of one stored map."""
+    """The size of one stored map."""
     gpu: bool = False
     memory_gb: float = 8
 
@@ -129,27 +169,46 @@ class EmulatorSettings(Settings):
     """The `emulator` section. A subclass adds its own fields, and all are part of a run's key."""
 
     kind: str
-    """`linear`, `dlesym`, or a subclass of this as `module:Class`."""
+    """`linear`, `dlesym`, or your own subclass of `EmulatorSettings` as `module:Class`."""
 
     @abstractmethod
-    def build(self, setup: Setup) -> Emulator: ...
+    def build(self, setup: Setup) -> Emulator:
+        """Load or create the emulator. This is called inside the job that runs it.
+
+        Parameters
+        ----------
+        setup
+            The variables to give, the device, and access to the declared `datasets`.
+        """
 
     def pinned(self) -> Self:
-        """These settings with a hash of any files that they name, so that runs are keyed by it."""
+        """Return these settings with a hash of any files that they name, to key the runs by."""
         return self
 
     def offers(self) -> Mapping[str, Frequency]:
-        """Its variables, each with the shortest mean that its samples allow."""
+        """Return its variables, each with the shortest mean that its samples allow."""
         return {"sst": "monthly", "z500": "monthly"}
 
     def datasets(self, members: Sequence[int]) -> list[str]:
-        """What it loads to run these members: entries of `sources`, or parts as `entry/part`."""
+        """Return the datasets that it loads: entries of `sources`, or their parts as `entry/part`.
+
+        Parameters
+        ----------
+        members
+            The numbers of the members that are to run, counted from 1.
+        """
         return []
 
     def baseline(self) -> Years:
-        """The years that the forcing's anomalies are taken from, unless the user names others."""
+        """Return the default years of the climatology that the forcing's anomalies refer to."""
         return 1900, 2009
 
     def cost(self, members: int) -> Cost:
-        """When this many members run as one batch."""
+        """Estimate the time, storage and memory of a run.
+
+        Parameters
+        ----------
+        members
+            How many members run as one batch.
+        """
         return Cost()

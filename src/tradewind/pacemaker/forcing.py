@@ -1,4 +1,4 @@
-"""Moving observed SST to an emulator's cells, and making each experiment's target of it."""
+"""Interpolating observed SST and its anomalies to an emulator's cells."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -16,31 +16,65 @@ from tradewind.pacemaker.emulator import Cells
 
 _ONE_DEGREE = Grid(np.arange(180) - 89.5, np.arange(360) + 0.5)
 _ICE_FREE = 60
-"""Degrees of latitude beyond which a product may leave the sea missing."""
+"""The latitude beyond which a product may have no SST, because of sea ice."""
 
 
 def regular(field: xr.DataArray) -> xr.DataArray:
-    """The field on its own grid if that is regular, and otherwise at one degree."""
+    """Return a field on a regular grid: its own if that is regular, and otherwise one degree.
+
+    Parameters
+    ----------
+    field
+        A field on any grid.
+    """
     return field if Grid.of(field).regular else regrid(field, _ONE_DEGREE)
 
 
 def on_cells(values: np.ndarray, grid: Grid, cells: Cells, needed: np.ndarray) -> np.ndarray:
-    """One map of a regular grid, interpolated bilinearly. It must cover the `needed` sea.
+    """Interpolate one SST map bilinearly to an emulator's cells.
 
-    Land and gaps are first bridged linearly along longitude, so the result is finite.
+    Land and gaps are first filled linearly along longitude, so the result is finite everywhere.
+
+    Parameters
+    ----------
+    values
+        The map by (lat, lon), with NaN where it has no SST.
+    grid
+        Its regular grid.
+    cells
+        Where the emulator holds SST. The result has their shape.
+    needed
+        True for the cells whose SST the experiment sets.
+
+    Raises
+    ------
+    TradewindError
+        If the map covers under 90% of the needed ocean cells within 60 degrees of the equator.
     """
     valid = ~np.isnan(values)
-    matrix, covered = _operator(grid, cells, np.packbits(valid).tobytes())
+    # The pattern of gaps rarely changes, so the operator is cached under it, as hashable bytes.
+    matrix, covered = _interpolation_matrix(grid, cells, np.packbits(valid).tobytes())
     found = covered[needed & cells.sea & (np.abs(cells.lat) <= _ICE_FREE)]
     if not valid.any() or found.sum() < COVERAGE * found.size:
         raise TradewindError(
             f"has SST for only {found.sum() / max(found.size, 1):.0%} of the sea that the "
-            "experiment sets. Give a complete field, or a smaller `mask` and no `goga`."
+            "experiment sets. Give a complete field, or use a smaller `mask` and leave out `goga`."
         )
     return (matrix @ values[valid]).reshape(cells.lat.shape)
 
 
 def climatology_on_cells(months: xr.DataArray, cells: Cells, needed: np.ndarray) -> np.ndarray:
+    """Interpolate a climatology with `on_cells`. The result is by (month, *cells).
+
+    Parameters
+    ----------
+    months
+        SST by (month, lat, lon) on a regular grid.
+    cells
+        Where the emulator holds SST.
+    needed
+        True for the cells whose SST the experiment sets.
+    """
     return np.stack([on_cells(month, Grid.of(months), cells, needed) for month in months.values])
 
 
@@ -51,7 +85,24 @@ def observed_anomalies(
     cells: Cells,
     needed: np.ndarray,
 ) -> Callable[[int], np.ndarray]:
-    """Each month less `normal`, read a decade at a time. The ends' anomalies hold beyond them."""
+    """Return a function that gives a month's SST minus the climatology, on the cells.
+
+    Its months are counted from January of year 0, and are read a decade at a time. Months before or
+    after `years` repeat the first or last anomaly, since `Target` looks two months either way.
+
+    Parameters
+    ----------
+    read
+        Loads the monthly SST of some years, in degC.
+    years
+        The first and last year that may be read.
+    normal
+        The climatology in degC, by (month, *cells).
+    cells
+        Where the emulator holds SST.
+    needed
+        True for the cells whose SST the experiment sets.
+    """
 
     @lru_cache(maxsize=1)
     def decade(first: int) -> tuple[np.ndarray, Grid]:
@@ -69,19 +120,30 @@ def observed_anomalies(
 
 
 def bilinear(grid: Grid, cells: Cells) -> sparse.csr_array:
-    """Weights from a regular grid to cells. Those beyond a regional grid have none."""
+    """Return the bilinear weights from a regular grid to cells, as a (cell, grid point) matrix.
+
+    Parameters
+    ----------
+    grid
+        The grid to interpolate from.
+    cells
+        The cells to interpolate to. Those off a regional grid get a row of zeros.
+    """
     lat, lon = cells.lat.ravel(), cells.lon.ravel()
     rows, columns = grid.shape
     y = np.interp(lat, grid.lat, np.arange(rows))
+    # The first column is repeated 360 degrees on, so that interpolation wraps around the globe.
     around = np.r_[grid.lon, grid.lon[0] + 360]
     x = np.interp(np.where(lon < around[0], lon + 360, lon), around, np.arange(columns + 1))
     row, column = y.astype(int), x.astype(int)
     north, east = y - row, x - column
+    # A grid that ends within one spacing of a pole counts as reaching it.
     reach = np.diff(grid.lat).max(initial=0)
     south_edge, north_edge = (
         e if abs(e) + reach < 90 else 90 * np.sign(e) for e in grid.lat[[0, -1]]
     )
     inside = (lat >= south_edge) & (lat <= north_edge)
+    # Do not interpolate across the longitudes that a regional grid leaves out.
     inside &= (east == 0) | ~np.isnan(grid.lon_steps[column % columns])
     corners = [
         np.minimum(row + up, rows - 1) * columns + (column + right) % columns
@@ -94,20 +156,23 @@ def bilinear(grid: Grid, cells: Cells) -> sparse.csr_array:
 
 
 @lru_cache(maxsize=4)
-def _operator(grid: Grid, cells: Cells, bits: bytes) -> tuple[sparse.csr_array, np.ndarray]:
-    """Weights from a map's valid values, and whether each cell lies beside one."""
+def _interpolation_matrix(
+    grid: Grid, cells: Cells, bits: bytes
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """Return the weights on a map's valid values, and whether each cell lies next to one."""
     valid = np.unpackbits(np.frombuffer(bits, np.uint8), count=np.prod(grid.shape)).astype(bool)
     weights = bilinear(grid, cells)
     covered = (weights @ valid > 0).reshape(cells.lat.shape)
     if not valid.any():
         return weights, covered
-    matrix = weights @ _bridges(valid.reshape(grid.shape))[:, np.flatnonzero(valid)]
+    matrix = weights @ _gap_filling(valid.reshape(grid.shape))[:, np.flatnonzero(valid)]
+    # Cells off a regional grid take its first valid value, so that they hold a plausible SST.
     beyond = sparse.csr_array(weights.sum(axis=1)[:, None] == 0)
     return matrix + beyond @ sparse.eye_array(1, matrix.shape[1]), covered
 
 
-def _bridges(valid: np.ndarray) -> sparse.csr_array:
-    """Weights that fill a map from its valid cells. An empty row copies the nearest other."""
+def _gap_filling(valid: np.ndarray) -> sparse.csr_array:
+    """Return weights that fill a map along longitude. An empty row copies the nearest other row."""
     size, usable = valid.shape[1], np.flatnonzero(valid.any(axis=1))
     columns, ends, shares = np.arange(size), [], []
     for row in range(len(valid)):
@@ -115,6 +180,7 @@ def _bridges(valid: np.ndarray) -> sparse.csr_array:
         known = np.flatnonzero(valid[source])
         before = np.searchsorted(known, columns, side="right") - 1
         west, east = known[before], known[(before + 1) % known.size]
+        # Distances wrap around. In a row with one valid cell, both ends are that cell.
         share = (columns - west) % size / ((east - west - 1) % size + 1)
         ends.append(source * size + np.c_[west, east])
         shares.append(np.c_[1 - share, share])

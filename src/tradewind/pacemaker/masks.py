@@ -18,18 +18,31 @@ from tradewind.settings import Settings
 
 
 def pacific_mask(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """1 within 10 degrees of the equator and 0 beyond 20, from 150E to the Americas.
+    """Return the weights of the `paper` mask, after Hua et al.
 
-    It falls linearly to 0 at 130E. No Atlantic or Caribbean cell is in it.
+    They are 1 within 10 degrees of the equator, from 150E to the Americas, and fall linearly to 0
+    at 20 degrees and at 130E. Atlantic and Caribbean cells are 0.
+
+    Parameters
+    ----------
+    lat, lon
+        Degrees north, and degrees east from 0 to 360, in arrays of one shape.
     """
     taper = np.clip((20 - np.abs(lat)) / 10, 0, 1) * np.clip((lon - 130) / 20, 0, 1)
     return taper * ~is_atlantic(lat, lon)
 
 
 def cesm2_mask(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """1 within 15 degrees of the equator and 0 beyond 20, from the date line to the Americas.
+    """Return the weights of the `cesm2` mask.
 
-    To the west its core narrows to a point at 150E. No Atlantic or Caribbean cell is in it.
+    They are 1 within 15 degrees of the equator, from the date line to the Americas, and fall
+    linearly to 0 at 20 degrees. To the west the core narrows to a point at 150E. Atlantic and
+    Caribbean cells are 0.
+
+    Parameters
+    ----------
+    lat, lon
+        Degrees north, and degrees east from 0 to 360, in arrays of one shape.
     """
     core = np.minimum((lon - 150) / 2, 15)
     return np.clip((core + 5 - np.abs(lat)) / 5, 0, 1) * ~is_atlantic(lat, lon)
@@ -39,7 +52,7 @@ PACIFIC_MASKS = {"paper": pacific_mask, "cesm2": cesm2_mask}
 
 
 class BoxMask(Settings):
-    """1 inside limits in degrees north and east, which may cross Greenwich or the date line."""
+    """A mask that is 1 in a box, in degrees north and east. It may cross any meridian."""
 
     south: float = Field(ge=-90, le=90)
     north: float = Field(ge=-90, le=90)
@@ -55,7 +68,10 @@ class BoxMask(Settings):
         return self
 
     def __call__(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """Return the weights, from 0 to 1, at points in degrees north and east."""
+        # Measuring eastward from the western edge handles boxes across Greenwich or the date line.
         width, east = (self.east - self.west) % 360 or 360, (lon - self.west) % 360
+        # Degrees outside the box in longitude and in latitude. Both are negative inside it.
         beside = np.minimum(east - width, 360 - east)
         beyond = np.maximum(self.south - lat, lat - self.north)
         if not self.taper:
@@ -64,14 +80,23 @@ class BoxMask(Settings):
 
 
 class FileMask(Settings):
-    """One map of weights from 0 to 1. Missing cells, and those beyond the map, are 0."""
+    """A mask from a file with weights from 0 to 1. Missing cells and those off the map are 0."""
 
     file: str
     variable: str | None = None
     """Needed only when the file holds several maps."""
 
     def read(self) -> xr.DataArray:
+        """Read the weights, by (lat, lon) on a regular grid.
+
+        Raises
+        ------
+        TradewindError
+            If the file does not hold exactly one such map, or its weights are all 0 or out of
+            range.
+        """
         with reading(redact(self.file)), open_dataset(self.file) as dataset:
+            # An axis of length 2 belongs to cell bounds, not to a map.
             maps = [
                 str(name)
                 for name, field in dataset.squeeze().data_vars.items()
@@ -79,8 +104,8 @@ class FileMask(Settings):
             ]
             if len(maps) != 1:
                 raise TradewindError(
-                    f"holds {len(maps)} maps that could be the mask. Name one of latitude and "
-                    f"longitude alone as `variable`; it has {', '.join(map(str, dataset))}."
+                    f"holds {len(maps)} maps that could be the mask. Set `variable` to one that "
+                    f"has only latitude and longitude; the file has {', '.join(map(str, dataset))}."
                 )
             check_map_size(dataset[maps[0]].squeeze().shape)
             field = dataset[maps[0]].squeeze(drop=True).astype(float).fillna(0)
@@ -89,11 +114,21 @@ class FileMask(Settings):
                     f"'{maps[0]}' runs from {field.min():g} to {field.max():g}. "
                     "Give weights from 0 to 1, not all 0."
                 )
+            # The common reader puts the axes in canonical order, but expects a time axis.
             dated = field.drop_attrs(deep=False).expand_dims(time=[np.datetime64("2000-01-01")])
             mask = regular(read(dated.rename("mask")))
         return mask.isel(time=0, drop=True).fillna(0).clip(0, 1).drop_attrs()
 
 
 def map_on_cells(mask: xr.DataArray, cells: Cells) -> np.ndarray:
+    """Interpolate a mask bilinearly to an emulator's cells. Cells off the map get 0.
+
+    Parameters
+    ----------
+    mask
+        Weights by (lat, lon) on a regular grid.
+    cells
+        The cells, whose shape the result has.
+    """
     weights = bilinear(Grid.of(mask), cells) @ mask.values.ravel()
     return weights.reshape(cells.lat.shape).clip(0, 1)

@@ -1,4 +1,4 @@
-"""Reducing an emulator's output as it is made."""
+"""Checking and averaging an emulator's output while it runs."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -8,11 +8,11 @@ import numpy as np
 from tradewind.climate.calendars import Years
 from tradewind.pacemaker.emulator import Arrays, Frequency, Member, Samples, Variable
 from tradewind.pacemaker.guard import Guard
-from tradewind.pacemaker.means import Means
 from tradewind.pacemaker.nudging import Nudging
 
 Write = Callable[[str, Frequency, np.ndarray, np.ndarray], None]
 """Takes a variable, a frequency, the next days or months, and their maps by (member, time)."""
+_MONTHLY: dict[str, Frequency] = {"sst": "monthly", "z500": "monthly"}
 
 
 @dataclass(frozen=True)
@@ -21,35 +21,118 @@ class Run:
 
     members: tuple[Member, ...]
     start: int
-    """It starts on 1 January of this year."""
+    """The run starts on 1 January of this year."""
     record: Years
-    """Maps are written from the first of these years, and it ends with the last."""
+    """Maps are written from the first of these years, and the run ends with the last."""
     nudging: Nudging | None = None
-    output: Mapping[str, Frequency] = field(
-        default_factory=lambda: {"sst": "monthly", "z500": "monthly"}
-    )
+    output: Mapping[str, Frequency] = field(default_factory=_MONTHLY.copy)
     max_drift: Mapping[str, float] = field(default_factory=dict)
+    """How far each variable's 12-month area mean may move from the first year's, in its units."""
     climatology_years: int = 0
-    """So many years from the record's first make up the SST climatology."""
+    """How many years, from the start of the record, make up the SST climatology."""
 
     @property
     def series(self) -> list[tuple[str, Frequency]]:
-        """What is written. A daily variable is written monthly too."""
+        """Each variable and frequency that is written. A daily variable is written monthly too."""
         daily = [(name, each) for name, each in self.output.items() if each == "daily"]
         return [*((name, "monthly") for name in self.output), *daily]
 
 
 def nest(parts: Mapping[str, Arrays]) -> Arrays:
+    """Flatten groups of arrays into one dictionary, with keys of the form `group/name`.
+
+    Parameters
+    ----------
+    parts
+        The groups, by name.
+    """
     return {f"{part}/{name}": a for part, arrays in parts.items() for name, a in arrays.items()}
 
 
 def part(arrays: Arrays, name: str) -> Arrays:
-    """Undo `nest` for one part."""
+    """Extract one group from the result of `nest`. A group that is absent comes back empty.
+
+    Parameters
+    ----------
+    arrays
+        The flattened arrays.
+    name
+        The group's name.
+    """
     return {key[len(name) + 1 :]: a for key, a in arrays.items() if key.startswith(f"{name}/")}
 
 
+class Means:
+    """Averages samples that arrive a step at a time, keeping only the unfinished period's sum.
+
+    Parameters
+    ----------
+    frequency
+        Whether the periods are days or months.
+    saved
+        What `save` returned, or nothing at the start of a run.
+    """
+
+    def __init__(self, frequency: Frequency, saved: Arrays) -> None:
+        self._unit = "datetime64[D]" if frequency == "daily" else "datetime64[M]"
+        self._open: dict[int, tuple[np.ndarray, int]] = {}
+        if saved:
+            self._open[int(saved["period"])] = saved["sum"], int(saved["count"])
+
+    def add(self, samples: Samples, now: np.datetime64) -> Samples | None:
+        """Add one step's samples, and return the means of the periods that are now complete.
+
+        Parameters
+        ----------
+        samples
+            One variable's samples.
+        now
+            The end of the step.
+
+        Returns
+        -------
+        Samples or None
+            Means in single precision, dated by the start of their periods. None if no period has
+            ended.
+        """
+        periods = samples.times.astype(self._unit).astype(int)
+        for period, first, count in zip(
+            *np.unique(periods, return_index=True, return_counts=True), strict=True
+        ):
+            total = samples.values[:, first : first + count].sum(axis=1, dtype=float)
+            if earlier := self._open.get(period):
+                total, count = total + earlier[0], count + earlier[1]
+            self._open[int(period)] = total, int(count)
+        current = now.astype(self._unit).astype(int)
+        ended = {period: self._open.pop(period) for period in [*self._open] if period < current}
+        if not ended:
+            return None
+        means = [(total / count).astype(np.float32) for total, count in ended.values()]
+        return Samples(np.array([*ended]).astype(self._unit), np.stack(means, axis=1))
+
+    def save(self) -> Arrays:
+        """Return the unfinished period's sum and count, for a restart."""
+        if not self._open:
+            return {}
+        # No sample lies after the end of its step, so only one period can be open.
+        ((period, (total, count)),) = self._open.items()
+        return {"period": np.array(period), "sum": total, "count": np.array(count)}
+
+
 class Recorder:
-    """Checks each step's samples, averages them, and passes on the maps of the record."""
+    """Checks each step's samples, averages them, and writes the maps that fall in the record.
+
+    Parameters
+    ----------
+    run
+        The members, years and variables.
+    variables
+        The emulator's variables.
+    write
+        Receives the finished means.
+    saved
+        What `save` returned, or nothing at the start of a run.
+    """
 
     def __init__(
         self, run: Run, variables: Mapping[str, Variable], write: Write, saved: Arrays
@@ -59,24 +142,33 @@ class Recorder:
         self._means = {
             (name, each): Means(each, part(saved, f"{each}/{name}")) for name, each in run.series
         }
-        self._guards = {
-            name: Guard(
-                name,
-                variables[name],
-                numbers,
-                run.max_drift.get(name, np.inf),
-                part(saved, f"guard/{name}"),
-            )
-            for name in run.output
-        }
+        self._guards: dict[str, Guard] = {}
+        for name in run.output:
+            drift, state = run.max_drift.get(name, np.inf), part(saved, f"guard/{name}")
+            self._guards[name] = Guard(name, variables[name], numbers, drift, state)
         self._climate = {name: a.copy() for name, a in part(saved, "climate").items()}
 
     def add(self, step: Mapping[str, Samples], now: np.datetime64) -> None:
+        """Record one step.
+
+        Parameters
+        ----------
+        step
+            The samples of each variable.
+        now
+            The end of the step.
+
+        Raises
+        ------
+        TradewindError
+            If a member is not finite, has left the physical range or has drifted too far.
+        """
         for name, guard in self._guards.items():
             guard.check_samples(step[name])
         first = np.datetime64(self._run.record[0] - 1970, "Y")
         for (name, frequency), means in self._means.items():
             ended = means.add(step[name], now)
+            # Months before the record are still regridded, so that the guard checks the spin-up.
             if ended is None or (frequency == "daily" and ended.times[-1] < first):
                 continue
             variable, skipped = self._variables[name], np.count_nonzero(ended.times < first)
@@ -92,14 +184,16 @@ class Recorder:
                 self._write(name, frequency, ended.times[skipped:], maps)
 
     def climatology(self) -> np.ndarray:
-        """The members' mean SST on the emulator's cells, for each calendar month."""
+        """Return the members' mean SST in degC, by (calendar month, *cells)."""
         sums = self._climate["sums"]
         return (sums.T / self._climate["counts"]).T
 
     def save(self) -> Arrays:
+        """Return the state of the means, the guards and the climatology, for a restart."""
         return nest(
             {f"{each}/{name}": means.save() for (name, each), means in self._means.items()}
             | {f"guard/{name}": guard.save() for name, guard in self._guards.items()}
+            # Copied, because later steps add to these arrays in place.
             | {"climate": {name: array.copy() for name, array in self._climate.items()}}
         )
 

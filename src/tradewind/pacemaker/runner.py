@@ -1,4 +1,4 @@
-"""The one loop of all experiments: step, record meanwhile, and leave restarts."""
+"""The time loop of every experiment: step the emulator, record its output and save restarts."""
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +12,7 @@ from tradewind.pacemaker.stopping import Stopping, uninterrupted
 from tradewind.progress import Report
 
 Save = Callable[[Arrays, int | None], None]
-"""Takes a restart, once all before it is written, and the year if one has just begun."""
+"""Takes a restart, once all earlier maps are written, and the year if one has just begun."""
 
 
 def simulate(
@@ -25,8 +25,28 @@ def simulate(
 ) -> Recorder:
     """Run to the end of the record, from the start or from a restart.
 
-    `write` and `save` are called in order from one other thread, a step behind at most. The last
-    step may give maps beyond the record. A signal leaves a restart, and then takes its course.
+    `write` and `save` are called in order from one other thread, at most one step behind. On a
+    signal, the run finishes its step and saves a restart before the signal takes effect.
+
+    Parameters
+    ----------
+    emulator
+        The model to step.
+    run
+        The members, years, nudging and variables.
+    write
+        Receives the daily and monthly means. The last step may give maps beyond the record.
+    save
+        Receives a restart at each new year, and when the run is stopped.
+    restart
+        Arrays that `save` received earlier, to resume from.
+    progress
+        Receives the number of finished years and the total.
+
+    Returns
+    -------
+    Recorder
+        It holds the SST climatology, if the run asks for one.
     """
     if restart:
         time = np.datetime64(int(restart["run/time"]), "s")
@@ -55,10 +75,10 @@ def simulate(
                 try:
                     step = emulator.step(state, time, run.nudging)
                 finally:
-                    pending.result()  # the step before may explain this one's failure
+                    pending.result()  # an error in the previous step may be the real cause
                 if not step.end > time:
                     raise TradewindError(
-                        f"the emulator's step from {time} does not advance. Mend it."
+                        f"the emulator's step from {time} does not advance. Fix its `Step.end`."
                     )
                 state, time = step.state, step.end.astype("datetime64[s]")
                 new_year, stopping = _year(time) if _year(time) > year else None, told_to_stop()
@@ -69,8 +89,9 @@ def simulate(
 
     last = run.record[1]
     uninterrupted(advance)
-    if _year(time) <= last:  # process 1 outlives a SIGTERM that it does not handle
-        raise TradewindError(f"was told to stop, at {str(time)[:10]}. Run again to resume.")
+    # A container's first process survives a SIGTERM that it does not handle, and so gets here.
+    if _year(time) <= last:
+        raise TradewindError(f"was stopped by a signal at {str(time)[:10]}. Run again to resume.")
     return recorder
 
 

@@ -1,4 +1,4 @@
-"""Work that ends its step and saves before a signal takes its course."""
+"""Shutting down gracefully: a run finishes its step and saves before a signal takes effect."""
 
 import signal
 import threading
@@ -7,16 +7,23 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 
 Stopping = Callable[[], bool]
-"""Whether to save and return."""
+"""Returns whether the work should now save its state and return."""
 
 
 def uninterrupted(work: Callable[[Stopping], None]) -> None:
     """Do the work in another thread, where Ctrl-C, SIGTERM or a time-out cannot break a step.
 
-    A handler of SIGTERM stays in place, and stops the work by raising: Prefect kills a job at once
-    if it finds its own handler replaced.
+    The signal or exception takes effect once the work has returned. An existing SIGTERM handler
+    stays in place, and stops the work by raising, because Prefect kills a job at once if it finds
+    its own handler replaced.
+
+    Parameters
+    ----------
+    work
+        Receives a function that tells it when to stop, which it should call after each step.
     """
     stop = threading.Event()
+    # Only the main thread may set a handler.
     unhandled = (
         threading.current_thread() is threading.main_thread()
         and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
@@ -30,7 +37,8 @@ def uninterrupted(work: Callable[[Stopping], None]) -> None:
                 done = thread.submit(
                     copy_context().run, work, lambda: stop.is_set() or bool(terminated)
                 )
-                while wait([done], 0.05).not_done:  # a signal to another thread wakes no wait
+                # Poll, since a signal that is delivered to another thread would not end a wait.
+                while wait([done], 0.05).not_done:
                     pass
             finally:
                 stop.set()

@@ -1,4 +1,4 @@
-"""SST at any time, from monthly means."""
+"""The target of the nudging: SST at any time, interpolated from monthly means."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -12,9 +12,19 @@ Interpolation = Literal["mean-preserving", "linear"]
 class Target:
     """A continuous, finite SST in degC. A time depends on the months within two of its own.
 
-    `monthly` gives the mean of a month, counted from January of year 0. "mean-preserving" joins
-    one parabola for each month, which has that month's mean. "linear" joins the means at the
-    months' middles, which damps them.
+    "linear" joins the means at the middles of the months, which damps them. "mean-preserving" gives
+    each month a parabola with that month's mean m. At the fraction x of the month it is::
+
+        a (1 - x) (1 - 3x) + b x (3x - 2) + 6 m x (1 - x)
+
+    where a and b are the values at the month's start and end.
+
+    Parameters
+    ----------
+    monthly
+        Returns the mean of a month, which is counted from January of year 0.
+    interpolation
+        "mean-preserving" or "linear".
     """
 
     def __init__(
@@ -26,21 +36,34 @@ class Target:
         self._linear = interpolation == "linear"
 
     def __call__(self, time: np.datetime64) -> np.ndarray:
+        """Return the SST at an instant, in the shape of the monthly means."""
         month = time.astype("datetime64[M]")
         start, end = (month + np.arange(2)).astype("datetime64[s]")
         x = float((time - start) / (end - start))
         if self._linear:
-            return self._sum(month, np.array([max(0.5 - x, 0), 1 - abs(x - 0.5), max(x - 0.5, 0)]))
-        edge = np.array([-1, 7, 7, -1]) / 12  # at the boundary between the middle two of four
+            return self._weighted_sum(
+                month, np.array([max(0.5 - x, 0), 1 - abs(x - 0.5), max(x - 0.5, 0)])
+            )
+        # These weights on four months' means give the value between the middle two. Neighbouring
+        # parabolas share that value, which makes the curve continuous.
+        edge = np.array([-1, 7, 7, -1]) / 12
         weights = np.r_[edge, 0] * (1 - x) * (1 - 3 * x) + np.r_[0, edge] * x * (3 * x - 2)
         weights[2] += 6 * x * (1 - x)
-        return self._sum(month, weights)
+        return self._weighted_sum(month, weights)
 
     def mean(self, time: np.datetime64) -> np.ndarray:
-        """Its mean over the month that holds `time`."""
-        weights = np.array([1, 6, 1]) / 8 if self._linear else np.ones(1)
-        return self._sum(time.astype("datetime64[M]"), weights)
+        """Return the mean of the interpolated SST over one month.
 
-    def _sum(self, middle: np.datetime64, weights: np.ndarray) -> np.ndarray:
+        Parameters
+        ----------
+        time
+            Any time in that month.
+        """
+        # The mean of the two straight pieces that cross a month is (1, 6, 1) / 8.
+        weights = np.array([1, 6, 1]) / 8 if self._linear else np.ones(1)
+        return self._weighted_sum(time.astype("datetime64[M]"), weights)
+
+    def _weighted_sum(self, middle: np.datetime64, weights: np.ndarray) -> np.ndarray:
+        """Combine the means of an odd number of months, centred on `middle`."""
         first = int(middle.astype(int)) + 1970 * 12 - weights.size // 2
         return np.add.reduce([w * self._monthly(first + n) for n, w in enumerate(weights)])
