@@ -5,10 +5,11 @@ from typing import NoReturn
 
 import numpy as np
 
+from tradewind.climate.heights import Z500_CELL_LIMITS
 from tradewind.errors import TradewindError
 from tradewind.pacemaker.emulator import Arrays, Samples, Variable
 
-_LIMITS = {"sst": (-20, 50), "z500": (3500, 7000)}
+_LIMITS = {"sst": (-20, 50), "z500": Z500_CELL_LIMITS}
 
 
 class Guard:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tradewind.climate.calendars import Years, name_years
-from tradewind.diagnostics.blocking.days import WINTER, Block, Days, Season
+from tradewind.diagnostics.blocking.days import WINTER, Block, Days, Season, UnsuitableRecordError
 from tradewind.diagnostics.blocking.settings import BlockingSettings
-from tradewind.errors import TradewindError
 
 _PAPERS_YEARS = (1980, 2009)
 _BAND = (50, 80)
@@ -77,7 +76,7 @@ class Anomalies:
         low, high = top[~np.isnan(top[:, -1])][:, [-keep, min(1 - keep, -1)]].astype(float).T
         level = float(np.mean(low + (high - low) * (rank % 1))) if low.size else 0.0
         if level < 1:
-            raise TradewindError(
+            raise UnsuitableRecordError(
                 f"its {season.name} anomalies from 50 to 80 degrees are missing or hardly vary, "
                 "so they set no threshold. Give one with --threshold."
             )
@@ -89,12 +88,12 @@ def _storm_track(days: Days) -> tuple[np.ndarray, Season]:
         lat = sign * days.grid.lat
         if (rows := (lat >= _BAND[0]) & (lat <= _BAND[1])).any():
             if season.holds(days).sum() < 28:
-                raise TradewindError(
+                raise UnsuitableRecordError(
                     f"the record holds under a month of {season.name} days, which set the "
                     "threshold. Add them, or give one with --threshold."
                 )
             return rows, season
-    raise TradewindError(
+    raise UnsuitableRecordError(
         "the field does not reach 50 to 80 degrees, where the threshold is set. "
         "Give one with --threshold."
     )
@@ -105,12 +104,12 @@ def _climatology_years(days: Days, asked: Years | None) -> Years:
     first, last = asked or _PAPERS_YEARS
     absent = np.setdiff1d(np.arange(first, last + 1), held)
     if asked and absent.size:
-        raise TradewindError(
+        raise UnsuitableRecordError(
             f"the record lacks {name_years(absent)}, but the climatology is {first}-{last}. "
             "Give a longer record, or set other years."
         )
     if days.numbers[-1] - days.numbers[0] + 1 < 360:
-        raise TradewindError(
+        raise UnsuitableRecordError(
             f"{days.time.size} days are too few for a climatology. Give several years, "
             "or anomalies with --anomaly."
         )
@@ -139,7 +138,7 @@ def _climatology(days: Days, years: Years, window: int) -> np.ndarray:
     assert origin is not None
     smoother, seen = _smoother(counts, window), counts > 0
     if unknown := np.isnan(smoother[slots, 0]).sum():
-        raise TradewindError(
+        raise UnsuitableRecordError(
             f"{unknown} days lie in a season that {years[0]}-{years[1]} lack. "
             "Set other years for the climatology."
         )

@@ -1,31 +1,28 @@
 """`tradewind blocking` for Python users."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 from pydantic import ValidationError
 
-from tradewind.climate import quantities
 from tradewind.climate.calendars import Years, name_years
 from tradewind.climate.daily import DailyMeans
 from tradewind.climate.grids import Grid
+from tradewind.climate.heights import scale_to_metres
+from tradewind.climate.quantities import HEIGHT_NAMES
 from tradewind.climate.reader import Data, open_record
 from tradewind.climate.record import Record
 from tradewind.diagnostics.blocking.anomalies import Anomalies
 from tradewind.diagnostics.blocking.contours import Lattice
-from tradewind.diagnostics.blocking.days import Days, Season
+from tradewind.diagnostics.blocking.days import Days, Season, UnsuitableRecordError
 from tradewind.diagnostics.blocking.detection import detect
 from tradewind.diagnostics.blocking.events import release_frame, to_frame
 from tradewind.diagnostics.blocking.settings import BlockingSettings
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, about
 from tradewind.progress import Report
 from tradewind.settings import problems
 from tradewind.store.metadata import global_attributes
 
-_LARGEST_ANOMALY = 1500
 _FEW_YEARS = 10
 
 
@@ -65,21 +62,23 @@ def blocking(
     """
     if anomaly and climatology:
         raise TradewindError("anomalies need no climatology. Leave out one of the two options.")
-    settings = _settings(
-        threshold=threshold, overlap=overlap, persistence=persistence, climatology=climatology
-    )
+    try:
+        settings = BlockingSettings(
+            threshold=threshold, overlap=overlap, persistence=persistence, climatology=climatology
+        )
+    except ValidationError as error:
+        raise TradewindError(f"{problems(error)}.") from None
     months = None if season is None else Season.named(season)
     notes: set[str] = set()
-    with (
-        open_record(
-            height, variable, None, {"level": level}, quantities.HEIGHT_NAMES, gaps=True
-        ) as record,
-        _naming(record),
-    ):
+    with open_record(height, variable, None, {"level": level}, HEIGHT_NAMES, gaps=True) as record:
         days = _days(record, anomaly, level, notes, progress)
-        counted = months.complete(days) if months else np.ones(days.time.size, bool)
-        anomalies = Anomalies(days) if anomaly else Anomalies.of(days.held(), settings)
-        (blocks,) = detect(anomalies, settings, counted)
+        # These steps also read the files, and the reader's errors already name the file at fault.
+        try:
+            counted = months.complete(days) if months else np.ones(days.time.size, bool)
+            anomalies = Anomalies(days) if anomaly else Anomalies.of(days.held(), settings)
+            (blocks,) = detect(anomalies, settings, counted)
+        except UnsuitableRecordError as error:
+            raise TradewindError(f"{record.label}: {error}") from error
 
     if gaps := np.count_nonzero(np.diff(days.numbers) > 1):
         notes.add(f"the record has {gaps} gap(s) in time, which no event crosses")
@@ -110,34 +109,18 @@ def blocking_events(result: xr.Dataset) -> pd.DataFrame:
     return to_frame(result)
 
 
-def _settings(**given: object) -> BlockingSettings:
-    try:
-        return BlockingSettings.model_validate(given)
-    except ValidationError as error:
-        raise TradewindError(f"{problems(error)}.") from None
-
-
-@contextmanager
-def _naming(record: Record) -> Iterator[None]:
-    """Name the record in an error, unless the reader has named one of its files."""
-    try:
-        yield
-    except TradewindError as error:
-        if str(error).startswith(tuple(header.label for header in record.headers)):
-            raise
-        raise TradewindError(f"{record.label}: {error}") from error
-
-
 def _days(
     record: Record, anomaly: bool, level: float, notes: set[str], progress: Report | None
 ) -> Days:
     if empty := record.trim():
         notes.add(f"{empty} step(s) without values at the ends were left out")
     sample = record.read(slice(0, 1))
-    grid = Grid.of(sample)
-    means = DailyMeans(record)
-    Lattice(grid)  # refuses a grid before the record is read
-    scale = _metres_per_unit(sample, anomaly, level, notes)
+    with about(record.label):
+        grid, means = Grid.of(sample), DailyMeans(record)
+        Lattice(grid)  # rejects an unusable grid before the whole record is read
+        scale = scale_to_metres(sample, anomaly, level)
+    if "units" not in sample.attrs:
+        notes.add(f"'{sample.name}' has no units and was read as metres")
     if means.incomplete:
         notes.add(f"{means.incomplete} day(s) that lack a step were left out")
 
@@ -149,29 +132,3 @@ def _days(
         return maps if scale == 1 else maps * np.float32(scale)
 
     return Days(xr.DataArray(means.time, {"time": means.time}), grid, means.parts, read)
-
-
-def _metres_per_unit(sample: xr.DataArray, anomaly: bool, level: float, notes: set[str]) -> float:
-    """The factor to metres, after checking that a map is what the options say it is."""
-    name, scale = sample.name, quantities.metres_per_unit(sample)
-    if "units" not in sample.attrs:
-        scale = 1.0
-        notes.add(f"'{name}' has no units and was read as metres")
-    if scale is None or sample.ndim != 3:
-        raise TradewindError(
-            f"'{name}' is no height or geopotential (its units are '{sample.attrs.get('units')}'). "
-            "Name another with --variable, or set its units to m or m2 s-2."
-        )
-    typical, largest = float(sample.median()) * scale, float(abs(sample).max()) * scale
-    if anomaly and largest > _LARGEST_ANOMALY:
-        raise TradewindError(
-            f"'{name}' reaches {largest:.0f} m, which is no anomaly. "
-            "Leave out --anomaly, or correct its units."
-        )
-    standard = 44_331 * (1 - (max(level, 0) / 1013.25) ** 0.1903)
-    if not anomaly and abs(typical) > 200 and abs(typical - standard) > 0.2 * standard + 300:
-        raise TradewindError(
-            f"'{name}' is about {typical:.0f} m, but {level:g} hPa lies near {standard:.0f} m. "
-            "Correct its units, or give its pressure with --level."
-        )
-    return scale

@@ -19,6 +19,13 @@ _BLOCK_CELLS = 1_000_000  # stays in the processor's cache
 _HELD_CELLS = 100_000_000
 
 
+class UnsuitableRecordError(TradewindError):
+    """The record can be read, but lacks the days or latitudes that a step needs.
+
+    Its message does not name the record, so the caller adds that.
+    """
+
+
 @dataclass(frozen=True, eq=False)
 class Days:
     """Daily maps in metres on a regular grid. Days may be absent, but are in order."""
@@ -106,7 +113,7 @@ class Season:
         first_days = whole & (np.diff(month, prepend=-1) > 0)
         labels, months = np.unique(years[first_days], return_counts=True)
         if not (kept := whole & np.isin(years, labels[months == len(self.name)])).any():
-            raise TradewindError(
+            raise UnsuitableRecordError(
                 f"the record holds no complete {self.name} season. "
                 "Give a longer record, or use all days."
             )

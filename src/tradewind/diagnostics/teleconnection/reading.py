@@ -10,6 +10,7 @@ import xarray as xr
 from tradewind.climate import quantities
 from tradewind.climate.calendars import month_numbers, monthly, winter_means
 from tradewind.climate.grids import Grid
+from tradewind.climate.heights import require_z500_or_anomaly
 from tradewind.climate.reader import Data, open_record
 from tradewind.climate.record import Record, concatenate
 from tradewind.climate.regions import nino34
@@ -58,15 +59,15 @@ def read_winters(data: Data, names: Sequence[str], is_sst: bool) -> Reduced:
                 continue
             block = record.read(part)
             with about(record.label):
+                grid = Grid.of(block)
                 if is_sst:
                     index.append(nino34(block))
                 else:
-                    _require_height(block)
+                    require_z500_or_anomaly(block)
             for year in np.unique(winter[part][used[part]]):
                 rows = used[part] & (winter[part] == year)
                 total = np.tensordot(weights[part][rows], block.values[rows], 1)
                 sums[year] = (sums.get(year, 0) + total).astype(np.float32)
-    grid = Grid.of(block)
     maps = xr.DataArray(
         np.stack(list(sums.values())), grid.coords | {"winter": whole}, ("winter", *grid.dims)
     )
@@ -74,13 +75,3 @@ def read_winters(data: Data, names: Sequence[str], is_sst: bool) -> Reduced:
     return Reduced(
         record.label, header.name, maps.rename(header.name).assign_attrs(record.attrs), series
     )
-
-
-def _require_height(block: xr.DataArray) -> None:
-    Grid.of(block)
-    level = abs(np.nanmean(block.values[0]))
-    if quantities.metres_per_unit(block) != 1 or not (level < 500 or 4500 < level < 6200):
-        raise TradewindError(
-            f"'{block.name}' is not 500 hPa height or geopotential, nor its anomaly. Give one, "
-            "with the units m."
-        )

@@ -8,12 +8,11 @@ import xarray as xr
 from tradewind.climate.calendars import Years, monthly
 from tradewind.climate.daily import DailyMeans
 from tradewind.climate.grids import Grid
-from tradewind.climate.quantities import metres_per_unit
+from tradewind.climate.heights import select_z500
 from tradewind.climate.reader import open_record
 from tradewind.diagnostics.blocking.days import Days
 from tradewind.engine.job import Inputs
 from tradewind.errors import TradewindError, about
-from tradewind.store import datasets
 
 _PART_CELLS = 8_000_000
 
@@ -21,15 +20,14 @@ _PART_CELLS = 8_000_000
 def months_of(inputs: Inputs, name: str) -> xr.DataArray:
     """The declared period of a dataset."""
     with about(name):
-        return _at_500(monthly(inputs.field(name)))
+        return select_z500(monthly(inputs.field(name)))
 
 
 def days_of(inputs: Inputs, name: str, years: Years) -> xr.DataArray:
     """Some years of a dataset of daily or shorter steps."""
-    dataset, _ = inputs.periods[name]
     with about(name):
-        height = _at_500(datasets.load(inputs.root, dataset, years))
-        if dataset.frequency == "day":
+        height = select_z500(inputs.steps(name, years=years))
+        if height.attrs["frequency"] == "day":
             return height
         with open_record(height) as record:
             means = DailyMeans(record)
@@ -57,13 +55,3 @@ def in_parts(load: Callable[[Years], xr.DataArray], years: Years) -> Days:
     edges = np.searchsorted(year, [*starts, last + 1])
     parts = list(map(slice, edges, edges[1:]))
     return Days(xr.DataArray(time, {"time": time}), Grid.of(sample), parts, read).held()
-
-
-def _at_500(height: xr.DataArray) -> xr.DataArray:
-    if "level" in height.dims and 500 in height.level:
-        height = height.sel(level=500, drop=True)
-    in_metres = "units" not in height.attrs or metres_per_unit(height) == 1
-    gridded = height.dims == ("time", "lat", "lon")
-    if not (in_metres and gridded and 4500 < height.values.mean() < 6200):
-        raise TradewindError("is not a complete 500 hPa height in m on a regular grid. Give one.")
-    return height
