@@ -47,13 +47,14 @@ def q_values(p: xr.DataArray, dims: Sequence[Hashable] = ("lat", "lon")) -> xr.D
 
     Of the points with q at most 0.05, at most 5% are expected to be false discoveries.
     """
+    from scipy.stats import false_discovery_control  # slow to import, and figures do not need it
+
     ordered = p.transpose(..., *dims)
     maps = ordered.values.reshape(-1, np.prod([p.sizes[dim] for dim in dims]))
     q = np.full(maps.shape, np.nan)
     for row, values in zip(q, maps, strict=True):
-        rising = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-        scaled = values[rising] * rising.size / np.arange(1, rising.size + 1)
-        row[rising] = np.minimum.accumulate(scaled[::-1])[::-1]
+        present = ~np.isnan(values)
+        row[present] = false_discovery_control(values[present])
     return ordered.copy(data=q.reshape(ordered.shape)).transpose(*p.dims)
 
 

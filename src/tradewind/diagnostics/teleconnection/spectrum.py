@@ -2,7 +2,6 @@
 
 import numpy as np
 import xarray as xr
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tradewind.climate.calendars import climatology, month_numbers
 
@@ -31,10 +30,8 @@ def spectrum(indices: list[xr.DataArray], years: int) -> xr.Dataset:
     red = (1 - r**2) / (1 + r**2 - 2 * r * np.cos(2 * np.pi * frequency / 12)) / 6
     density = np.stack([_welch(s, 12 * years) for s in series])
     variables = {"red_noise": red * variance.mean(), "normalised_red_noise": red}
-    for name, each in {
-        "spectrum": density,
-        "normalised_spectrum": density / variance[:, None],
-    }.items():
+    normalised = density / variance[:, None]
+    for name, each in (("spectrum", density), ("normalised_spectrum", normalised)):
         variables[name] = each.mean(0)
         variables[f"{name}_spread"] = each.std(0, ddof=1) if len(each) > 1 else each[0] * np.nan
     result = xr.Dataset({name: ("frequency", values) for name, values in variables.items()})
@@ -42,9 +39,8 @@ def spectrum(indices: list[xr.DataArray], years: int) -> xr.Dataset:
 
 
 def _welch(series: np.ndarray, length: int) -> np.ndarray:
-    """In K2 year. Importing scipy.signal would take longer than the command's other work."""
-    size = min(length, series.size)
-    segments = sliding_window_view(series, size)[:: size - size // 2]
-    window = np.hanning(size + 1)[:-1]
-    power = abs(np.fft.rfft((segments - segments.mean(1, keepdims=True)) * window, length)) ** 2
-    return power.mean(0)[1:-1] / (6 * window @ window)
+    """Return the density in K2 year, without the zero and Nyquist frequencies."""
+    from scipy.signal import welch  # slow to import, so only a spectrum pays for it
+
+    # A record shorter than a segment is padded with zeros, so the frequencies stay the same.
+    return welch(series, 12, "hann", min(length, series.size), nfft=length)[1][1:-1]
