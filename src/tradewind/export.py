@@ -9,8 +9,7 @@ import xarray as xr
 from tradewind.engine.spec import spec_of
 from tradewind.errors import TradewindError
 from tradewind.progress import log
-from tradewind.report.page import compose
-from tradewind.report.rendering import render_figures
+from tradewind.report.page import compose, render_figures
 from tradewind.store import releases
 from tradewind.store.opening import open_release
 from tradewind.store.root import Root
@@ -36,8 +35,7 @@ def export_report(
     release = channel.manifest(name.removeprefix(f"{channel.name}-"))
     if release is None:
         raise TradewindError(f"{channel.root} has lost the manifest of {name}. Restore it.")
-    known = release.history or channel.headlines()
-    earlier = [h.release for h in known if h.release < release.release and not h.withdrawn]
+    earlier = [entry.release for entry in release.history[:-1] if not entry.withdrawn]
     previous = channel.manifest(earlier[-1]) if earlier else None
     drawn = list(render_figures(spec := spec_of(channel.name), result, 300))
     files = {f"{name}.html": compose(spec, result, release, previous, drawn)}

@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from tradewind.plotting import style
-from tradewind.plotting.formatting import typeset
-from tradewind.plotting.labels import warnings
+from tradewind.plotting.formatting import typeset, warnings
 
 WIDTH = 7.2
 """Inches: two columns of a journal."""
@@ -94,7 +93,6 @@ class FigureBuilder:
             ax.set_position(
                 (middle - 0.42 * share, (foot - 0.12) / height, 0.84 * share, 0.09 / height)
             )
-            ax.set_in_layout(False)
         area = (0, foot / height, 1, 1 - (top + foot) / height)
         ConstrainedLayoutEngine(rect=area, h_pad=0.05, w_pad=0.05).execute(figure)
 

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind.climate.windows import LENGTH
+from tradewind.store.metadata import SYNTHETIC
 
 _TYPESET = {
     "W m-2 K-1": "W m⁻² K⁻¹",
@@ -39,3 +40,9 @@ def window(last: int) -> str:
 def scenario(name: str) -> str:
     """SSP5-8.5 for ssp585."""
     return f"SSP{name[3]}-{name[4]}.{name[5]}"
+
+
+def warnings(result: xr.Dataset) -> list[str]:
+    lines = [SYNTHETIC] * ("synthetic" in result.attrs)
+    reason = result.attrs.get("stand_in")
+    return [*lines, f"STAND-IN: {reason}"] if reason else lines

@@ -45,9 +45,8 @@ class Scale(ScalarMappable):
     @classmethod
     def between(cls, label: str, values: np.ndarray) -> "Scale":
         """Sequential colours over the range of the values."""
-        return cls(
-            np.asarray(MaxNLocator(10).tick_values(np.nanmin(values), np.nanmax(values))), label
-        )
+        levels = MaxNLocator(10).tick_values(np.nanmin(values), np.nanmax(values))
+        return cls(np.asarray(levels), label)
 
     @property
     def colours(self) -> dict[str, Any]:
@@ -100,8 +99,7 @@ class Map:
         """Each cell in one colour, where smoothing would hide the grain."""
         lon, lat, values = self._cut(field)
         x, y = self.view.project(*np.meshgrid(_edges(lon), _edges(lat).clip(-90, 90)))
-        mesh = self.ax.pcolormesh(x, y, values, rasterized=True, **scale.colours)
-        mesh.set_clip_path(self._frame)
+        self.ax.pcolormesh(x, y, values, rasterized=True, clip_path=self._frame, **scale.colours)
         return self
 
     def points(self, field: xr.DataArray, scale: Scale) -> "Map":
@@ -115,8 +113,7 @@ class Map:
     def contour(self, field: xr.DataArray, levels: Iterable[float]) -> "Map":
         x, y, values = self._mesh(field.astype(float))
         look: dict[str, Any] = {"colors": style.OUTLINE, "linewidths": 0.6, "zorder": 4}
-        lines = self.ax.contour(x, y, values, list(levels), **look)
-        lines.set_clip_path(self._frame)
+        self.ax.contour(x, y, values, list(levels), clip_path=self._frame, **look)
         return self
 
     def stipple(self, where: xr.DataArray) -> "Map":
@@ -175,10 +172,8 @@ class Map:
         field = field.assign_coords(lon=self.view.unwrap(field.lon)).sortby("lon")
         lon, lat, values = field.lon.values, field.lat.values, field.transpose("lat", "lon").values
         if lon[0] + 360 - lon[-1] < 1.5 * np.median(np.diff(lon)):
-            lon, values = (
-                np.r_[lon[-1] - 360, lon, lon[0] + 360],
-                np.pad(values, ((0, 0), (1, 1)), "wrap"),
-            )
+            lon = np.r_[lon[-1] - 360, lon, lon[0] + 360]
+            values = np.pad(values, ((0, 0), (1, 1)), "wrap")
             step = np.diff(lat).max()
             south, north = (int(0 < 90 - end <= step) for end in (-lat[0], lat[-1]))
             lat = np.r_[[-90] * south, lat, [90] * north]

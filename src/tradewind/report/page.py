@@ -4,8 +4,11 @@ import json
 import os
 import re
 from base64 import b64encode
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from importlib.resources import files
+from typing import Any
 
 import jinja2
 import xarray as xr
@@ -13,16 +16,32 @@ from markupsafe import Markup, escape
 
 from tradewind.errors import explain
 from tradewind.plotting import formatting
-from tradewind.plotting.labels import warnings
 from tradewind.progress import log
 from tradewind.report import changes
 from tradewind.report.card import Reported
-from tradewind.report.credits import credits
-from tradewind.report.rendering import RenderedFigure, render_figures
 from tradewind.store.metadata import SYNTHETIC
 from tradewind.store.releases import Release
 
 _DPI = 180
+
+
+@dataclass(frozen=True)
+class RenderedFigure:
+    number: int
+    title: str
+    caption: str = ""
+    notes: list[str] = field(default_factory=list)
+    """What is not drawn, and why."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    """By suffix. Empty if nothing is drawn."""
+
+
+@dataclass(frozen=True)
+class Credit:
+    title: str
+    licence: str
+    citations: list[str]
+    datasets: list[dict[str, Any]]
 
 
 def render(
@@ -34,9 +53,8 @@ def render(
     """
     try:
         wanted = os.environ.get("TRADEWIND_FIGURES", "").lower() != "off"
-        return compose(
-            study, result, release, previous, render_figures(study, result, _DPI) if wanted else ()
-        )
+        figures = render_figures(study, result, _DPI) if wanted else ()
+        return compose(study, result, release, previous, figures)
     except Exception as error:
         note = f"The report could not be written ({explain(error)}). The result is whole."
         log.warning("%s: %s", study.name, note)
@@ -64,7 +82,7 @@ def compose(
         about=result.attrs,
         release=release,
         now=release.headlines()[-1],
-        warnings=warnings(result),
+        warnings=formatting.warnings(result),
         movement=previous and changes.movement(release, previous, study.explain_change(result)),
         reasons=previous and changes.reasons(release, previous),
         card=study.trust_card(result),
@@ -72,6 +90,41 @@ def compose(
         figures=list(figures),
         credits=credits(release),
     ).encode()
+
+
+def render_figures(study: Reported, result: xr.Dataset, dpi: int) -> Iterator[RenderedFigure]:
+    from tradewind.plotting.builder import MissingInputError, draw
+
+    for number, (title, drawing) in enumerate(study.figures().items(), 1):
+        try:
+            sheet = draw(drawing, result)
+            files = {"png": sheet.to_bytes("png", dpi), "pdf": sheet.to_bytes("pdf")}
+            yield RenderedFigure(number, title, sheet.caption, sheet.lacks, files)
+        except MissingInputError as need:
+            yield RenderedFigure(number, title, notes=[f"This figure needs {need}."])
+        except Exception as error:
+            note = f"Figure {number} could not be drawn ({explain(error)}). The result is whole."
+            log.warning("%s: %s", study.name, note)
+            yield RenderedFigure(number, title, notes=[note])
+
+
+def credits(release: Release) -> list[Credit]:
+    """One for each product and licence. Synthetic files in a provider's layout owe it nothing."""
+    groups: dict[tuple[str, str], list[Any]] = defaultdict(list)
+    datasets: dict[str, Any] = release.provenance.get("datasets", {})
+    for dataset in datasets.values():
+        if dataset["synthetic"]:
+            groups["Synthetic data", "none needed"].append(dataset | {"citation": ""})
+        else:
+            terms = dataset["licence"] + "; no commercial use" * (not dataset["commercial_use"])
+            groups[dataset["recipe"], terms].append(dataset)
+    return [Credit(*key, _citations(group), group) for key, group in sorted(groups.items())]
+
+
+def _citations(datasets: list[dict[str, Any]]) -> list[str]:
+    """A run's citation begins with its own name, which the list of datasets gives instead."""
+    citations = (d["citation"] for d in datasets if d["citation"])
+    return sorted({c.split("; ", 1)[-1] if c.startswith("CMIP6 ") else c for c in citations})
 
 
 def _prose(text: str) -> Markup:

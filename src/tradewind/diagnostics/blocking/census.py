@@ -39,14 +39,11 @@ def census(events: xr.Dataset, axes: dict[str, np.ndarray]) -> xr.Dataset:
     """
     groups = {"phase": [*PHASES], "sector": [box.name for box in SECTORS], "class": [*CLASSES]}
     shape = tuple(map(len, groups.values()))
-    tails: dict[str, dict] = {
-        "count": {},
-        "density": axes,
-        "density_level": {"share": np.array(SHARES)},
-    }
-    result = xr.Dataset(coords={**groups, **axes, **tails["density_level"]})
-    for name, tail in (tails | dict.fromkeys(_MEANS, tails["count"])).items():
-        result[name] = (*groups, *tail), np.full((*shape, *map(len, tail.values())), np.nan)
+    shares = {"share": np.array(SHARES)}
+    result = xr.Dataset(coords={**groups, **axes, **shares})
+    for name in ("count", "density", "density_level", *_MEANS):
+        extra = {"density": axes, "density_level": shares}.get(name, {})
+        result[name] = (*groups, *extra), np.full((*shape, *map(len, extra.values())), np.nan)
     mesh = np.reshape(np.meshgrid(*axes.values(), indexing="ij"), (2, -1))
     duration = events.duration.values
     for at, (phase, sector, (shortest, longest)) in zip(
@@ -58,11 +55,9 @@ def census(events: xr.Dataset, axes: dict[str, np.ndarray]) -> xr.Dataset:
         for name, column in _MEANS.items() if chosen.any() else ():
             result[name].values[at] = events[column].values[chosen].mean()
         points = np.array([events[name].values[chosen] for name in ("mean_intensity", "size")])
-        if (
-            chosen.sum() < 3
-            or not points.std(axis=1).all()
-            or abs(np.corrcoef(points)[0, 1]) > 1 - 1e-9
-        ):
+        # The kernel needs a covariance matrix that can be inverted.
+        varied = chosen.sum() >= 3 and points.std(axis=1).all()
+        if not varied or abs(np.corrcoef(points)[0, 1]) > 1 - 1e-9:
             continue
         density = gaussian_kde(points)(mesh).reshape(_POINTS, _POINTS)
         at_events = interpn([*axes.values()], density, points.T, bounds_error=False, fill_value=0)

@@ -29,15 +29,12 @@ class Blocks:
     unknown: np.ndarray
     """The cells that lack a value on a counted step."""
 
-    def frequency(self, steps: np.ndarray) -> np.ndarray:
-        """The percentage of the steps marked in `steps` on which each cell is blocked."""
-        blocked = self.tracks.blocked_days(np.flatnonzero(steps))
-        return np.where(self.unknown, np.nan, 100 * blocked / steps.sum())
-
     def dataset(self) -> xr.Dataset:
         """The event table, `frequency`, and `event_id`, whose maps are drawn when they are read."""
         table, labels = tabulate(self.tracks, self.days.time.values, self.counted)
         steps = np.flatnonzero(self.counted)
+        blocked = self.tracks.blocked_days(steps)
+        frequency = np.where(self.unknown, np.nan, 100 * blocked / steps.size)
         maps: Any = indexing.LazilyIndexedArray(_Maps(self.tracks, steps, labels))
         time = ("time", self.days.time.values[self.counted], {"standard_name": "time"})
         return table.assign_coords({"time": time, **self.days.grid.coords}).assign(
@@ -47,9 +44,7 @@ class Blocks:
                 {"long_name": "event that blocks the cell, or 0", "units": "1"},
             ),
             frequency=xr.Variable(
-                ("lat", "lon"),
-                self.frequency(self.counted),
-                {"long_name": "share of days blocked", "units": "%"},
+                ("lat", "lon"), frequency, {"long_name": "share of days blocked", "units": "%"}
             ),
             threshold=xr.Variable(
                 (), self.threshold, {"long_name": "least anomaly of a blocked cell", "units": "m"}

@@ -8,6 +8,8 @@ import xarray as xr
 from tradewind.diagnostics.teleconnection.significance import Estimate, tested
 
 PHASES = {"all": (-1, 0, 1), "el_nino": (1,), "la_nina": (-1,)}
+"""The values of `phase` that each named group of winters includes."""
+_AXIS = xr.DataArray(list(PHASES), dims="phase")
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,9 @@ class Winters:
 def by_phase(run: Winters) -> xr.Dataset:
     """`frequency(phase)`, and `response`: El Nino less La Nina, with its tests."""
     means = {phase: run.mean(phase) for phase in PHASES}
-    return tested(means["el_nino"] - means["la_nina"], "response").assign(
-        response_pooled_p_value=(run.pooled("el_nino") - run.pooled("la_nina")).p_value,
-        frequency=xr.concat([mean.value for mean in means.values()], _phases()),
-    )
+    pooled = run.pooled("el_nino") - run.pooled("la_nina")
+    response = tested(means["el_nino"] - means["la_nina"], pooled, "response")
+    return response.assign(frequency=xr.concat([mean.value for mean in means.values()], _AXIS))
 
 
 def bias(run: Winters, observed: Winters) -> xr.Dataset:
@@ -62,20 +63,13 @@ def bias(run: Winters, observed: Winters) -> xr.Dataset:
     test therefore allows an observed winter at least the variance of one of the run's.
     """
     if run.forced:
-        run, observed = (
-            run.within(observed.phase.winter.values),
-            observed.within(run.phase.winter.values),
-        )
+        shared = np.intersect1d(run.phase.winter, observed.phase.winter)
+        run, observed = run.within(shared), observed.within(shared)
     parts = []
     for phase in PHASES:
         pooled, seen = run.pooled(phase), observed.pooled(phase)
         ours, theirs = run.holds(phase).sum(), max(observed.holds(phase).sum(), 2)
         variance = np.maximum(seen.variance, pooled.variance * ours / theirs)
         cautious = replace(seen, variance=variance, doubt=variance**2 / (theirs - 1))
-        test = tested(run.mean(phase) - cautious, "bias")
-        parts.append(test.assign(bias_pooled_p_value=(pooled - seen).p_value))
-    return xr.concat(parts, _phases())
-
-
-def _phases() -> xr.DataArray:
-    return xr.DataArray(list(PHASES), dims="phase")
+        parts.append(tested(run.mean(phase) - cautious, pooled - seen, "bias"))
+    return xr.concat(parts, _AXIS)

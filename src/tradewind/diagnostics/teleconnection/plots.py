@@ -15,10 +15,9 @@ def _composite(result: xr.Dataset) -> FigureBuilder:
     chart.stipple(tested(result, "composite")[1] & scale.tints(result.composite))
     scale.bar([chart.ax], aspect=25)
     scale = Scale.of("Z500 (m)", result.width, signed=False)
-    chart = Map(sheet.panel("b", "Width of its 5\N{EN DASH}95% bootstrap range"), view).shade(
-        result.width, scale
-    )
-    scale.bar([chart.ax], aspect=25)
+    ax = sheet.panel("b", "Width of its 5\N{EN DASH}95% bootstrap range")
+    Map(ax, view).shade(result.width, scale)
+    scale.bar([ax], aspect=25)
     sheet.explain(NOT_SIGNIFICANT)
     return sheet
 

@@ -1,7 +1,7 @@
 """Reading a user's SST or height as winter means, without holding the whole record."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,8 +26,7 @@ class Reduced:
     """Empty for height."""
 
 
-@contextmanager
-def _open(data: Data, names: Sequence[str], is_sst: bool) -> Iterator[Record]:
+def _open(data: Data, names: Sequence[str], is_sst: bool) -> AbstractContextManager[Record]:
     """The first of `names` that is such a field of the data, or else its only one."""
     preferred = quantities.SST_NAMES if is_sst else quantities.HEIGHT_NAMES
     select, chosen = {} if is_sst else {"level": 500}, None
@@ -35,8 +34,7 @@ def _open(data: Data, names: Sequence[str], is_sst: bool) -> Iterator[Record]:
         with suppress(TradewindError), open_record(data, name) as record:
             if (record.headers[0].quantity.units == "degC") == is_sst:
                 chosen = name
-    with open_record(data, chosen, None, select, preferred) as record:
-        yield record
+    return open_record(data, chosen, None, select, preferred)
 
 
 def read_winters(data: Data, names: Sequence[str], is_sst: bool) -> Reduced:

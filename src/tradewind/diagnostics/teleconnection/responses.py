@@ -19,7 +19,9 @@ Cases = Callable[[int], xr.DataArray]
 
 def response(winters: Winters, name: str) -> xr.Dataset:
     """The composite as `name`, with `name_p_value`, `name_q_value` and `name_pooled_p_value`."""
-    return _tests(_means(winters.independent)[2], _means(winters.pooled)[2], name, winters)
+    return tested(
+        _means(winters.independent)[2], _means(winters.pooled)[2], name, winters.grid.dims
+    )
 
 
 def difference(first: Winters, second: Winters, name: str) -> xr.Dataset:
@@ -29,7 +31,7 @@ def difference(first: Winters, second: Winters, name: str) -> xr.Dataset:
     """
     first, second = first.alongside(second), second.alongside(first)
     both = zip(contrasts(first, second), _apart(first.pooled, second.pooled), strict=True)
-    parts = [_tests(estimate, pooled, name, first) for estimate, pooled in both]
+    parts = [tested(estimate, pooled, name, first.grid.dims) for estimate, pooled in both]
     return xr.concat(parts, xr.DataArray(list(EVENTS), dims="events"))
 
 
@@ -47,8 +49,3 @@ def _apart(first: Cases, second: Cases) -> list[Estimate]:
 def _means(cases: Cases) -> list[Estimate]:
     warm, cold = (Estimate.of(cases(sign), "case") for sign in (1, -1))
     return [warm, cold, warm - cold]
-
-
-def _tests(estimate: Estimate, pooled: Estimate, name: str, winters: Winters) -> xr.Dataset:
-    result = tested(estimate, name, winters.grid.dims)
-    return result.assign({f"{name}_pooled_p_value": pooled.p_value})

@@ -58,9 +58,9 @@ def q_values(p: xr.DataArray, dims: Sequence[Hashable] = ("lat", "lon")) -> xr.D
     return ordered.copy(data=q.reshape(ordered.shape)).transpose(*p.dims)
 
 
-def tested(estimate: Estimate, name: str, dims: Sequence[Hashable] = ("lat", "lon")) -> xr.Dataset:
-    """The variables `name`, `name_p_value` and `name_q_value`."""
+def tested(
+    estimate: Estimate, pooled: Estimate, name: str, dims: Sequence[Hashable] = ("lat", "lon")
+) -> xr.Dataset:
     p = estimate.p_value
-    return xr.Dataset(
-        {name: estimate.value, f"{name}_p_value": p, f"{name}_q_value": q_values(p, dims)}
-    )
+    tests = {"p_value": p, "q_value": q_values(p, dims), "pooled_p_value": pooled.p_value}
+    return xr.Dataset({name: estimate.value} | {f"{name}_{key}": v for key, v in tests.items()})
