@@ -18,15 +18,30 @@ FEWEST_WINTERS = 10
 
 
 def classify(nino34: xr.DataArray, baseline: Years | None = None) -> xr.Dataset:
-    """Classify each winter of a monthly index. A winter is labelled by its December's year.
+    """Classify each winter as El Nino, La Nina or neutral, following Deser et al. (2017).
 
     Anomalies are smoothed 1-2-1, averaged over November to January and detrended. An event lies
-    beyond one standard deviation. The `baseline` winters, by default all, set the climatology,
-    trend and threshold, so winters added later change none before them.
+    more than one standard deviation from zero. A winter is labelled by the year of its December,
+    and needs the months from October to February.
+
+    Parameters
+    ----------
+    nino34
+        The monthly Nino3.4 SST or its anomaly, in degC or K, along `time`.
+    baseline
+        The first and last winter that set the climatology, trend and threshold; by default all.
+        With a fixed baseline, adding later winters does not reclassify earlier ones.
 
     Returns
     -------
-    `index` in K and `phase`: 1 for El Nino, -1 for La Nina, else 0.
+    xarray.Dataset
+        By `winter`: `index` in K, with the attribute `threshold`, and `phase`, which is 1 for El
+        Nino, -1 for La Nina and otherwise 0.
+
+    Raises
+    ------
+    TradewindError
+        If the record lacks a winter of the baseline, or the baseline has fewer than 10 winters.
     """
     winters = season_means(nino34, 10, 5, "winter").winter.values  # October to February
     limits.YEARS.check(max(map(abs, baseline or [0])), "a winter's year", "Check the years.")
@@ -34,7 +49,7 @@ def classify(nino34: xr.DataArray, baseline: Years | None = None) -> xr.Dataset:
     if (absent := np.setdiff1d(wanted, winters)).size:
         raise TradewindError(
             f"the record lacks October to February of the winters {name_years(absent)}. "
-            "Choose winters that it holds."
+            "Choose winters within the record."
         )
     if wanted.size < FEWEST_WINTERS:
         raise TradewindError(
@@ -42,6 +57,7 @@ def classify(nino34: xr.DataArray, baseline: Years | None = None) -> xr.Dataset:
         )
     normal = climatology(select_years(nino34, (wanted[0], wanted[-1] + 1)))
     anomaly = nino34.values - normal[month_numbers(nino34) % 12]
+    # The first and last smoothed values are wrong, but October and February are not averaged.
     smooth = nino34.copy(data=np.convolve(anomaly, [0.25, 0.5, 0.25], "same"))
     index = season_means(smooth, 11, 3, "winter").sel(winter=winters).values
     used = np.isin(winters, wanted)

@@ -1,4 +1,4 @@
-"""Numbers, units and names as a reader expects them."""
+"""The text of pages and figures: numbers, units, names and warnings."""
 
 import re
 
@@ -20,29 +20,70 @@ _TYPESET = {
 
 
 def typeset(text: str) -> str:
-    """Raise the exponents of our units and restore accents. A user's names stay as they are."""
+    """Give our units superscripts and the names of ENSO their accents.
+
+    Parameters
+    ----------
+    text
+        Any text. Only known units and names are replaced, so a user's own names do not change.
+    """
     return re.sub(rf"\b({'|'.join(map(re.escape, _TYPESET))})\b", lambda m: _TYPESET[m[1]], text)
 
 
 def number(value: float | xr.DataArray, form: str = ".2f") -> str:
-    """With a true minus sign, or "n/a" if it is missing."""
+    """Format a number with a true minus sign, or as "n/a" if it is NaN.
+
+    Parameters
+    ----------
+    value
+        A scalar.
+    form
+        A format specification, such as "+.1f".
+    """
     return "n/a" if np.isnan(value) else f"{float(value):{form}}".replace("-", "\N{MINUS SIGN}")
 
 
 def span(first: int, last: int) -> str:
+    """Join two years with an en dash.
+
+    Parameters
+    ----------
+    first, last
+        The years, both included.
+    """
     return f"{int(first)}\N{EN DASH}{int(last)}"
 
 
 def window(last: int) -> str:
+    """Return the first and last year of a 30-year window, joined by an en dash.
+
+    Parameters
+    ----------
+    last
+        The last year, by which results label the window.
+    """
     return span(last - LENGTH + 1, last)
 
 
 def scenario(name: str) -> str:
-    """SSP5-8.5 for ssp585."""
+    """Return the published name of a scenario, such as SSP5-8.5.
+
+    Parameters
+    ----------
+    name
+        Its CMIP6 experiment id, such as "ssp585".
+    """
     return f"SSP{name[3]}-{name[4]}.{name[5]}"
 
 
 def warnings(result: xr.Dataset) -> list[str]:
+    """Return the warnings that every page and figure of a result must show.
+
+    Parameters
+    ----------
+    result
+        Its attributes `synthetic` and `stand_in` each give one warning.
+    """
     lines = [SYNTHETIC] * ("synthetic" in result.attrs)
     reason = result.attrs.get("stand_in")
     return [*lines, f"STAND-IN: {reason}"] if reason else lines

@@ -24,7 +24,16 @@ from tradewind.plotting.projections import Polar, Rectangular, View, edge
 
 
 class Scale(ScalarMappable):
-    """Colours for `levels`: diverging if they lie about zero. Values beyond them get the ends."""
+    """A discrete colour scale. Values beyond its levels get the colours of its ends.
+
+    Parameters
+    ----------
+    levels
+        The ascending boundaries between colours. If they are symmetric about zero, the colours
+        diverge and are white next to zero.
+    label
+        The label of the colour bar.
+    """
 
     def __init__(self, levels: np.ndarray, label: str) -> None:
         signed = levels[0] == -levels[-1]
@@ -40,34 +49,75 @@ class Scale(ScalarMappable):
 
     @classmethod
     def of(cls, label: str, *fields: xr.DataArray, signed: bool = True) -> "Scale":
+        """Return a scale with round levels that suit all the fields.
+
+        Parameters
+        ----------
+        label
+            The label of the colour bar.
+        *fields
+            The fields that will share the scale.
+        signed
+            Whether the levels are symmetric about zero, rather than start at it.
+        """
         return cls(style.levels(*fields, signed=signed), label)
 
     @classmethod
     def between(cls, label: str, values: np.ndarray) -> "Scale":
-        """Sequential colours over the range of the values."""
+        """Return a scale over the range of some values, which need not include zero.
+
+        Parameters
+        ----------
+        label
+            The label of the colour bar.
+        values
+            An array of any shape. NaN is ignored.
+        """
         levels = MaxNLocator(10).tick_values(np.nanmin(values), np.nanmax(values))
         return cls(np.asarray(levels), label)
 
     @property
     def colours(self) -> dict[str, Any]:
+        """The keyword arguments that apply this scale in a matplotlib call."""
         return {"cmap": self.cmap, "norm": self.norm}
 
     def tints(self, field: xr.DataArray) -> xr.DataArray:
-        """Where a field on diverging colours is not white."""
+        """Return a mask of where a field is coloured rather than white, on a diverging scale.
+
+        Parameters
+        ----------
+        field
+            The field that is shaded.
+        """
         return abs(field) >= self.levels[len(self.levels) // 2 + 1]
 
     def bar(self, axes: Iterable[Axes], **options: Any) -> None:
-        """A colour bar that takes its room from `axes`, by default below them."""
+        """Add a colour bar, by default below the axes.
+
+        Parameters
+        ----------
+        axes
+            The axes that give up space for it.
+        **options
+            Passed to matplotlib's `colorbar`.
+        """
         axes = list(axes)
         options = {"location": "bottom", "shrink": 0.8, "aspect": 35, "pad": 0.03} | options
         self._draw(axes[0], ax=axes, **options)
 
     def into(self, place: Axes) -> None:
-        """A horizontal colour bar that fills `place`."""
+        """Draw a horizontal colour bar in existing axes.
+
+        Parameters
+        ----------
+        place
+            The axes to fill. They are taken out of the figure's automatic layout.
+        """
         place.set_in_layout(False)
         self._draw(place, cax=place, orientation="horizontal")
 
     def _draw(self, near: Axes, **options: Any) -> None:
+        # Count the ticks from zero, and thin them out if their labels are long.
         middle = len(self.levels) // 2 if self.levels[0] < 0 else 0
         every = 4 if sum(len(f"{level:g}") for level in self.levels) > 45 else 2
         ticks = self.levels[middle % every :: every]
@@ -77,7 +127,17 @@ class Scale(ScalarMappable):
 
 
 class Map:
-    """Axes with coastlines. Fields need `lat` and `lon`, both ascending; gaps are grey."""
+    """A map with coastlines. Its drawing methods return it, so that calls can be chained.
+
+    Fields need ascending `lat` and `lon`, except in `points`. Missing values are grey.
+
+    Parameters
+    ----------
+    ax
+        The axes to draw in.
+    view
+        The projection and the region.
+    """
 
     def __init__(self, ax: Axes, view: View) -> None:
         self.ax, self.view = ax, view
@@ -89,6 +149,15 @@ class Map:
         self._graticule()
 
     def shade(self, field: xr.DataArray, scale: Scale) -> "Map":
+        """Draw a field as filled contours.
+
+        Parameters
+        ----------
+        field
+            Values by `lat` and `lon`.
+        scale
+            The levels and their colours.
+        """
         x, y, values = self._mesh(field)
         if np.isfinite(values).any():
             filled = self.ax.contourf(x, y, values, scale.levels, extend="both", **scale.colours)
@@ -96,14 +165,30 @@ class Map:
         return self
 
     def cells(self, field: xr.DataArray, scale: Scale) -> "Map":
-        """Each cell in one colour, where smoothing would hide the grain."""
+        """Draw each cell in one colour, for fields whose resolution should stay visible.
+
+        Parameters
+        ----------
+        field
+            Values by `lat` and `lon`.
+        scale
+            The levels and their colours.
+        """
         lon, lat, values = self._cut(field)
         x, y = self.view.project(*np.meshgrid(_edges(lon), _edges(lat).clip(-90, 90)))
         self.ax.pcolormesh(x, y, values, rasterized=True, clip_path=self._frame, **scale.colours)
         return self
 
     def points(self, field: xr.DataArray, scale: Scale) -> "Map":
-        """A square for each cell of a grid that has no rows of one latitude."""
+        """Draw each cell of a curvilinear grid as a small square.
+
+        Parameters
+        ----------
+        field
+            Values whose `lat` and `lon` have the same shape as they do.
+        scale
+            The levels and their colours.
+        """
         x, y = self.view.project(self.view.unwrap(field.lon.values), field.lat.values)
         look: dict[str, Any] = {"rasterized": True, "lw": 0, **scale.colours}
         dots = self.ax.scatter(x, y, 2.8e5 / field.size, field.values, marker="s", **look)
@@ -111,14 +196,30 @@ class Map:
         return self
 
     def contour(self, field: xr.DataArray, levels: Iterable[float]) -> "Map":
+        """Draw contour lines.
+
+        Parameters
+        ----------
+        field
+            Numbers or a boolean mask, by `lat` and `lon`.
+        levels
+            The ascending values at which to draw lines.
+        """
         x, y, values = self._mesh(field.astype(float))
         look: dict[str, Any] = {"colors": style.OUTLINE, "linewidths": 0.6, "zorder": 4}
         self.ax.contour(x, y, values, list(levels), clip_path=self._frame, **look)
         return self
 
     def stipple(self, where: xr.DataArray) -> "Map":
-        """Dots, evenly spread over the sphere, where `where` holds."""
+        """Draw dots that are evenly spread over the sphere, whatever the grid.
+
+        Parameters
+        ----------
+        where
+            A boolean mask by `lat` and `lon`. A dot is drawn if its nearest cell is true.
+        """
         count = 5000 if isinstance(self.view, Polar) else 3500
+        # A Fibonacci lattice: equal steps in sin(latitude), turning by the golden angle.
         index = np.arange(count * 360 / self.view.box.width)
         lat = np.degrees(np.arcsin((2 * index + 1) / index.size - 1))
         lon = self.view.unwrap(index * 180 * (3 - np.sqrt(5)))
@@ -135,6 +236,15 @@ class Map:
         return self
 
     def box(self, box: Box, colour: str = style.BLACK) -> "Map":
+        """Outline a region.
+
+        Parameters
+        ----------
+        box
+            The region. For one that circles the globe, only the edge nearer the equator is drawn.
+        colour
+            A matplotlib colour.
+        """
         lon, lat = edge(box)
         if box.width == 360:
             lon, lat = np.arange(361.0), np.full(361, min(box.south, box.north, key=abs))
@@ -143,6 +253,7 @@ class Map:
 
     def _line(self, lon: np.ndarray, lat: np.ndarray, **look: Any) -> None:
         lon = self.view.unwrap(lon)
+        # NaN breaks a line where it would otherwise jump across the map.
         seams = np.flatnonzero(np.abs(np.diff(lon)) > 180) + 1
         lon, lat = (np.insert(axis.astype(float), seams, np.nan) for axis in (lon, lat))
         lat[lat < self.view.box.south - 5] = np.nan
@@ -168,9 +279,10 @@ class Map:
         return *self.view.project(*np.meshgrid(lon, lat)), values
 
     def _cut(self, field: xr.DataArray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The field from the view's seam eastward, closed across it and to the poles if global."""
+        """Return lon, lat and values east of the view's seam. A global field is padded to close."""
         field = field.assign_coords(lon=self.view.unwrap(field.lon)).sortby("lon")
         lon, lat, values = field.lon.values, field.lat.values, field.transpose("lat", "lon").values
+        # Without the padding, a global field would show gaps at the seam and at the poles.
         if lon[0] + 360 - lon[-1] < 1.5 * np.median(np.diff(lon)):
             lon = np.r_[lon[-1] - 360, lon, lon[0] + 360]
             values = np.pad(values, ((0, 0), (1, 1)), "wrap")

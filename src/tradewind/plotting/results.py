@@ -17,37 +17,50 @@ from tradewind.urls import Location, write_file
 
 
 def plot(result: xr.Dataset | xr.DataArray, path: Location | None = None) -> Figure:
-    """Draw what one of the functions on files returned. `path` may end in .png, .pdf or .svg."""
+    """Draw the result of one of Tradewind's functions on files, as `--plot` does.
+
+    Parameters
+    ----------
+    result
+        What the function returned. Its variables decide which figure is drawn.
+    path
+        A path or URL to save the figure to, ending in .png, .pdf or .svg.
+
+    Raises
+    ------
+    TradewindError
+        If there is no figure for such a result, or `path` has another suffix.
+    """
     kind = path and format_of(str(path))
     if isinstance(result, xr.DataArray):
         result = result.to_dataset(name=result.name or "field").assign_attrs(result.attrs)
     drawings = [entry for module in modules_named("plots") for entry in module.PLOTS.items()]
     drawing = next((d for names, d in drawings if set(names) <= set(result)), _field)
-    sheet = draw(drawing, result)
+    builder = draw(drawing, result)
     if kind:
-        write_file(str(path), sheet.to_bytes(kind))
-    return sheet.figure
+        write_file(str(path), builder.to_bytes(kind))
+    return builder.figure
 
 
 def _field(result: xr.Dataset) -> FigureBuilder:
-    """A series whole, or a field's last step at its first level."""
+    """Draw a time series in full, or a field's last time step at its first level."""
     timed = [field for field in result.values() if "time" in field.dims]
     if len(timed) != 1:
-        raise TradewindError("this has no plot. Give what one of the functions on files returned.")
+        raise TradewindError("this dataset has no plot. Pass the result of a Tradewind function.")
     field = timed[0]
     label = f"{field.name} ({typeset(field.attrs.get('units', 'no units'))})"
     if field.ndim == 1:
-        sheet, time = FigureBuilder(result, "a", 3), field.time.dt
-        ax = sheet.panel("a", str(field.name))
+        builder, time = FigureBuilder(result, "a", 3), field.time.dt
+        ax = builder.panel("a", str(field.name))
         ax.plot(time.year + (time.dayofyear - 1) / time.days_in_year, field, color=BLACK, lw=0.7)
         ax.set(xlabel="Year", ylabel=label)
-        return sheet
+        return builder
     others = [dim for dim in field.dims if dim not in ("time", *Grid.of(field).dims)]
     field = field.isel({"time": -1, **dict.fromkeys(others, 0)}).load()
     place = [str(field.time.values)[:10], *(f"{dim} {field[dim].item():g}" for dim in others)]
-    sheet = FigureBuilder(result, "a", 4.3)
+    builder = FigureBuilder(result, "a", 4.3)
     scale = Scale.between(label, field.values) if np.isfinite(field).any() else Scale.of(label)
-    chart = Map(sheet.panel("a", ", ".join(place)), view_of(field))
+    chart = Map(builder.panel("a", ", ".join(place)), view_of(field))
     (chart.cells if "lat" in field.dims else chart.points)(field, scale)
     scale.bar([chart.ax])
-    return sheet
+    return builder

@@ -1,4 +1,4 @@
-"""What differs between a release and the one before it, by their manifests."""
+"""What changed between a release and the one before it, according to their manifests."""
 
 import json
 from collections import defaultdict
@@ -14,7 +14,15 @@ _MOST_NAMED = 6
 
 
 def movement(release: Release, previous: Release, causes: str | None) -> str:
-    """How far the headline moved and, if the study measured it, which part each cause had."""
+    """Say how far the headline's value moved, or quote the old headline if either has no value.
+
+    Parameters
+    ----------
+    release, previous
+        The manifests of the newer and the older release.
+    causes
+        The study's own sentence on how much each cause contributed, if it has one.
+    """
     before, now = previous.headlines()[-1], release.headlines()[-1]
     if before.value is None or now.value is None:
         return f"Release {previous.release} said: {previous.headline}"
@@ -27,12 +35,14 @@ def movement(release: Release, previous: Release, causes: str | None) -> str:
 
 
 def reasons(release: Release, previous: Release) -> list[str]:
-    """One sentence for each kind of difference in the data, the settings and the code."""
-    found = [
-        *_datasets(release, previous),
-        *_settings(release, previous),
-        *_jobs(release, previous),
-    ]
+    """Return one sentence for each kind of difference in the data, the settings and the code.
+
+    Parameters
+    ----------
+    release, previous
+        The manifests of the newer and the older release.
+    """
+    found = [line for kind in (_datasets, _settings, _jobs) for line in kind(release, previous)]
     lifted = _entries(previous, "caveats").keys() - _entries(release, "caveats").keys()
     if lifted:
         found.append(f"No longer late or stale: {some(sorted(lifted), _MOST_NAMED)}.")
@@ -57,7 +67,7 @@ def _datasets(release: Release, previous: Release) -> Iterator[str]:
             elif any(new[field] != old[field] for field in CREDITS):
                 groups["Licence or citation changed"].append(name)
             elif ends[0] == ends[1]:
-                groups["Ingested anew"].append(name)
+                groups["Ingested again"].append(name)
     return (f"{change}: {some(names, _MOST_NAMED)}." for change, names in groups.items())
 
 
@@ -84,6 +94,7 @@ def _entries(release: Release, kind: str) -> dict[str, Any]:
 
 
 def _leaves(node: Any, path: tuple[str, ...] = ()) -> Iterable[tuple[str, Any]]:
+    """Flatten nested settings into pairs of a dotted name and a value."""
     if not isinstance(node, dict):
         return [(".".join(path), node)]
     return (leaf for key, value in node.items() for leaf in _leaves(value, (*path, key)))

@@ -27,17 +27,21 @@ _DPI = 180
 
 @dataclass(frozen=True)
 class RenderedFigure:
+    """A figure as files, or the reason why it could not be drawn."""
+
     number: int
     title: str
     caption: str = ""
     notes: list[str] = field(default_factory=list)
     """What is not drawn, and why."""
     files: dict[str, bytes] = field(default_factory=dict)
-    """By suffix. Empty if nothing is drawn."""
+    """The content of each file, by suffix. It is empty if nothing was drawn."""
 
 
 @dataclass(frozen=True)
 class Credit:
+    """One row of the table of sources: a product, its licence, and the datasets taken from it."""
+
     title: str
     licence: str
     citations: list[str]
@@ -47,16 +51,28 @@ class Credit:
 def render(
     study: Reported, result: xr.Dataset, release: Release, previous: Release | None
 ) -> bytes:
-    """The page to publish. After any fault it is a short one, for a result outweighs its report.
+    """Return the HTML page to publish with a release.
 
-    `TRADEWIND_FIGURES=off` leaves the figures out.
+    Any error gives a short fallback page instead, because a fault in the report must not stop the
+    result from being published. `TRADEWIND_FIGURES=off` leaves the figures out.
+
+    Parameters
+    ----------
+    study
+        Provides the trust card and the figures.
+    result
+        The release's dataset.
+    release
+        The release's manifest.
+    previous
+        The manifest of the last earlier release that was not withdrawn, if there is one.
     """
     try:
         wanted = os.environ.get("TRADEWIND_FIGURES", "").lower() != "off"
         figures = render_figures(study, result, _DPI) if wanted else ()
         return compose(study, result, release, previous, figures)
     except Exception as error:
-        note = f"The report could not be written ({explain(error)}). The result is whole."
+        note = f"The report could not be written ({explain(error)}). The result is intact."
         log.warning("%s: %s", study.name, note)
         short = Markup("<!doctype html><meta charset=utf-8><title>{}</title><p>{}<p>{}")
         return short.format(study.name, release.headline, note).encode()
@@ -69,13 +85,22 @@ def compose(
     previous: Release | None,
     figures: Iterable[RenderedFigure],
 ) -> bytes:
+    """Fill in the page's template, and return it as UTF-8. Unlike `render`, it lets errors pass.
+
+    Parameters
+    ----------
+    study, result, release, previous
+        As for `render`.
+    figures
+        The figures to embed. With none, the page says that figures were turned off.
+    """
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"prose": _prose, "number": formatting.number, "base64": _base64}
     environment.filters["unlabelled"] = lambda headline: headline.removeprefix(f"[{SYNTHETIC}] ")
     page = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
-    # The first releases of format 1 hold the sentence in `lacks` alone, which is shown as it is.
+    # Early releases have no `lacks_list`. Their `lacks` is prose, so it is shown unsplit.
     listed, sentence = (result.attrs.get(name) for name in ("lacks_list", "lacks"))
     return page.render(
         study=study.name,
@@ -93,23 +118,42 @@ def compose(
 
 
 def render_figures(study: Reported, result: xr.Dataset, dpi: int) -> Iterator[RenderedFigure]:
-    from tradewind.plotting.builder import MissingInputError, draw
+    """Draw each figure of a study as PNG and PDF. One that fails becomes a note; the rest go on.
+
+    Parameters
+    ----------
+    study
+        Provides the functions that draw the figures.
+    result
+        The release's dataset.
+    dpi
+        The resolution of the PNG files.
+    """
+    from tradewind.plotting.builder import MissingInputError, draw  # imports matplotlib
 
     for number, (title, drawing) in enumerate(study.figures().items(), 1):
         try:
-            sheet = draw(drawing, result)
-            files = {"png": sheet.to_bytes("png", dpi), "pdf": sheet.to_bytes("pdf")}
-            yield RenderedFigure(number, title, sheet.caption, sheet.lacks, files)
+            builder = draw(drawing, result)
+            files = {"png": builder.to_bytes("png", dpi), "pdf": builder.to_bytes("pdf")}
+            yield RenderedFigure(number, title, builder.caption, builder.lacks, files)
         except MissingInputError as need:
             yield RenderedFigure(number, title, notes=[f"This figure needs {need}."])
         except Exception as error:
-            note = f"Figure {number} could not be drawn ({explain(error)}). The result is whole."
+            note = f"Figure {number} could not be drawn ({explain(error)}). The result is intact."
             log.warning("%s: %s", study.name, note)
             yield RenderedFigure(number, title, notes=[note])
 
 
 def credits(release: Release) -> list[Credit]:
-    """One for each product and licence. Synthetic files in a provider's layout owe it nothing."""
+    """Group a release's datasets by product and licence.
+
+    Synthetic files that imitate a provider's layout are not credited to that provider.
+
+    Parameters
+    ----------
+    release
+        The manifest whose provenance lists the datasets.
+    """
     groups: dict[tuple[str, str], list[Any]] = defaultdict(list)
     datasets: dict[str, Any] = release.provenance.get("datasets", {})
     for dataset in datasets.values():
@@ -122,13 +166,13 @@ def credits(release: Release) -> list[Credit]:
 
 
 def _citations(datasets: list[dict[str, Any]]) -> list[str]:
-    """A run's citation begins with its own name, which the list of datasets gives instead."""
+    """Return the distinct citations, without CMIP6 runs' names, which are listed separately."""
     citations = (d["citation"] for d in datasets if d["citation"])
     return sorted({c.split("; ", 1)[-1] if c.startswith("CMIP6 ") else c for c in citations})
 
 
 def _prose(text: str) -> Markup:
-    """Escaped text, with typeset units and numbers, and with `settings` as code."""
+    """Escape text for HTML, typeset its units and numbers, and show `settings` as code."""
     text = re.sub(r"(?<=[ (])-(?=\d)", "\N{MINUS SIGN}", formatting.typeset(text))
     safe = escape(re.sub(r"(?<=\.\d\d) to (?=\S?\d)", "\N{NBSP}to\N{NBSP}", text))
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(safe)))

@@ -30,7 +30,7 @@ def clean(heights):
     return blocking(heights)
 
 
-def test_anomalies_and_threshold_equal_plain_xarrays():
+def test_anomalies_and_threshold_match_a_plain_xarray_calculation():
     field = random(2, 3 * 365, calendar="noleap")[:, 26:, :6] + 5500
     means = field.astype(float).groupby("time.dayofyear").mean()
     smooth = means.pad(dayofyear=15, mode="wrap").rolling(dayofyear=31, center=True).mean()[15:-15]
@@ -52,7 +52,7 @@ def test_a_seasonal_cycle_leaves_no_anomaly_at_new_year_or_at_the_edge_of_winter
     assert abs(anomalies_of(field[field.time.dt.season == "DJF"])).max() < 3
 
 
-def test_the_climatology_is_the_papers_where_the_record_holds_it():
+def test_the_climatology_is_1980_to_2009_if_the_record_covers_those_years():
     field = daily(np.full((40 * 365, 2, 2), 5500), "1975-01-01", [60, 65], [0, 5], "noleap")
     field[field.time.dt.year >= 2010] += 80
     assert anomalies_of(field)[-1].values == pytest.approx(80, abs=0.01)
@@ -101,12 +101,12 @@ def cmip(field):
     )
 
 
-def by_hand(field):
+def unconventional(field):
     field = (field / 10).rename("H").assign_attrs(units="GPDM").rename(lat="LAT", lon="LON")
     return field.transpose("LON", "LAT", "time")[..., ::-1]
 
 
-@pytest.mark.parametrize("layout", [era5, cmip, by_hand, xr.DataArray.drop_attrs])
+@pytest.mark.parametrize("layout", [era5, cmip, unconventional, xr.DataArray.drop_attrs])
 def test_other_layouts_give_the_same_events(layout, heights, clean, tmp_path):
     layout(heights).to_netcdf(tmp_path / "z.nc")
     found = blocking(tmp_path / "z.nc")
@@ -168,12 +168,12 @@ def test_a_missing_value_takes_only_its_own_cells_frequency(heights, clean):
         (lambda z: z.where(z.time != z.time[9]), {}, "2001-01-10 holds no data"),
         (lambda z: z[:9] * np.nan, {}, "2001-01-01 holds no data"),
         (lambda z: z[:100], {}, "too few for a climatology"),
-        (lambda z: z, {"anomaly": True}, "no anomaly"),
+        (lambda z: z, {"anomaly": True}, "too large for an anomaly"),
         (lambda z: z * 9.8, {}, "Correct its units"),
-        (lambda z: z.rename("u").assign_attrs(units="m/s"), {}, "no height or geopotential"),
+        (lambda z: z.rename("u").assign_attrs(units="m/s"), {}, "not a height or geopotential"),
         (lambda z: z.assign_coords(level=300), {}, "has no level 500"),
         (lambda z: z.sel(lat=slice(0, 45)), {}, "--threshold"),
-        (lambda z: z[z.time.dt.season == "JJA"], {}, "under a month of DJF"),
+        (lambda z: z[z.time.dt.season == "JJA"], {}, "less than a month of DJF"),
         (lambda z: z[:400], {"season": "DJF"}, "no complete DJF"),
         (lambda z: z, {"climatology": (1990, 2001)}, "lacks 1990 to 2000"),
         (lambda z: z.drop_isel(lat=range(4, 9)), {}, "skips rows"),
@@ -185,6 +185,14 @@ def test_a_mistake_is_named_with_its_file(change, options, message, heights, tmp
     with pytest.raises(TradewindError, match=message) as error:
         blocking(tmp_path / "mine.nc", **options)
     assert str(error.value).count("mine.nc") == 1
+
+
+def test_a_bad_step_in_one_of_several_files_names_only_that_file(heights, tmp_path):
+    heights[:400].to_netcdf(tmp_path / "good.nc")
+    heights.where(heights.time != heights.time[500])[400:].to_netcdf(tmp_path / "bad.nc")
+    with pytest.raises(TradewindError, match=r"bad\.nc: .* holds no data") as error:
+        blocking(f"{tmp_path}/*.nc")
+    assert str(error.value).count(".nc") == 1
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def winters(values, forced=True):
     return frequencies.Winters(maps, phase, forced)
 
 
-def test_tests_equal_scipys():
+def test_p_values_match_scipys_welch_test():
     draw = np.random.default_rng(0)
     ours, seen = draw.gamma(2, 3, (4, 60, 5)), draw.gamma(2, 3, (1, 45, 5))
     warm, cold = ours[:, PHASE == 1], ours[:, PHASE == -1]

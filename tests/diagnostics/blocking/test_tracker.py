@@ -136,13 +136,13 @@ def test_chunking_changes_nothing(seed, part, block, batch):
         anomalies = Anomalies.of(record, BlockingSettings())
         return detect(anomalies, BlockingSettings(), np.ones(total, bool))[0].dataset()
 
-    whole = found(heights)
+    expected = found(heights)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(days, "_BLOCK_CELLS", block * 13 * 30)
         patch.setattr(tracker, "_BATCH", batch)
         parts = [slice(start, start + part) for start in range(0, total, part)]
-        xr.testing.assert_identical(found(dataclasses.replace(heights, parts=parts)), whole)
-    assert whole.event.size > 10
+        xr.testing.assert_identical(found(dataclasses.replace(heights, parts=parts)), expected)
+    assert expected.event.size > 10
 
 
 @few
@@ -178,9 +178,9 @@ def test_a_winter_takes_the_december_before_it_and_partial_ones_are_dropped():
 
 def test_maps_are_the_same_however_they_are_indexed():
     field = random(3)
-    whole = track(field).event_id.values
+    expected = track(field).event_id.values
     for key in (5, (slice(3, 30, 4), 30), ([7, 2], slice(None, None, -1)), (..., [9, 4]), slice(0)):
-        assert np.array_equal(track(field).event_id[key], whole[key])
+        assert np.array_equal(track(field).event_id[key], expected[key])
 
 
 def test_merging_blocks_are_one_event_and_a_jump_ends_one():

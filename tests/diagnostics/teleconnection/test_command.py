@@ -118,7 +118,7 @@ def test_blocks_that_split_winters_change_nothing(clean, monkeypatch):
     xr.testing.assert_allclose(composite(), clean, atol=5e-3)
 
 
-def test_pitfall_15_a_winter_takes_the_december_before_it_and_part_winters_go(clean):
+def test_a_winter_includes_the_december_before_it_and_partial_winters_are_dropped(clean):
     counting = HEIGHT.copy(
         data=np.arange(HEIGHT.time.size)[:, None, None] + 0 * HEIGHT.values + 5000
     )
@@ -156,7 +156,7 @@ def test_a_run_is_scored_against_a_reanalysis_on_another_grid():
         (SST, SST, [], "height.nc: 'tos' is not 500 hPa height"),
         (SST, (HEIGHT * 2).assign_attrs(units="m"), [], "height.nc: 'hgt' is not 500 hPa"),
         (SST, HEIGHT.expand_dims(level=[200]), [], "height.nc: has no level 500"),
-        (SST, HEIGHT[2:11], [], "height.nc: holds no whole December-February"),
+        (SST, HEIGHT[2:11], [], "height.nc: has no complete December-February"),
         (SST, HEIGHT.mean(["lat", "lon"]), [], "height.nc: 'hgt' has no latitude"),
         (SST.sel(lon=slice(0, 150)), HEIGHT, [], "sst.nc: 'tos' does not cover the Nino3.4"),
         (SST * 0 + SST[0].variable, HEIGHT, [], "sst.nc: its Nino3.4 does not vary"),

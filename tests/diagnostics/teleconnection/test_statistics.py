@@ -121,6 +121,10 @@ def test_too_few_events_and_other_years_are_named():
         difference(winters(noise(0)), winters(noise(1), first=2000), "d")
 
 
+def test_a_map_without_any_test_has_no_q_values():
+    assert q_values(xr.DataArray(np.full((2, 3), np.nan), dims=("lat", "lon"))).isnull().all()
+
+
 @pytest.mark.parametrize("years", [12, 110])
 def test_the_spectrum_is_scipys(years):
     members = [series(values) for values in np.random.default_rng(0).normal(size=(3, 12 * years))]

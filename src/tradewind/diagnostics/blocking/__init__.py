@@ -1,1 +1,1 @@
-"""Blocks as persistent anomalies of daily geopotential height, to ConTrack's definition."""
+"""Blocking: persistent positive anomalies of daily geopotential height, as ConTrack defines it."""

@@ -39,29 +39,49 @@ def blocking(
     climatology: Years | None = None,
     progress: Report | None = None,
 ) -> xr.Dataset:
-    """Track blocks: `event_id(time, lat, lon)`, `frequency(lat, lon)` in % and the event table.
+    """Find and track atmospheric blocks in daily geopotential height, as ConTrack defines them.
 
     Parameters
     ----------
     height
         Daily or sub-daily height or geopotential: an xarray object, or paths, URLs or patterns.
+    variable
+        The variable to read. It is needed only if the data hold several candidates.
     anomaly
-        The data are anomalies already, and are tracked as they are.
+        Whether the data are anomalies already, in which case they are tracked unchanged.
     threshold
-        In metres. By default the 90th percentile of winter anomalies from 50 to 80 degrees.
+        The smallest anomaly of a blocked cell, in m. By default the 90th percentile of winter
+        anomalies from 50 to 80 degrees.
     overlap
-        The least share of a contour that the day before or after may cover, if it covers any.
+        The smallest fraction of a contour that the contours of the day before or after must cover,
+        if they cover any of it.
     persistence
-        The fewest days of an event.
+        The shortest event, in days.
     season
         Initials of months, such as "DJF". All days are tracked, then cut to complete seasons.
     level
-        In hPa, where the data have a pressure axis.
+        The pressure level in hPa. It is selected if the data have a pressure axis.
     climatology
-        Its first and last year. By default 1980-2009, or all years if the record lacks some.
+        The first and last year of the climatology. By default 1980-2009, or all years if the record
+        lacks some of those.
+    progress
+        Called with the number of days read and their total. A long record is read up to three
+        times.
+
+    Returns
+    -------
+    xarray.Dataset
+        `event_id(time, lat, lon)`, `frequency(lat, lon)` in %, `threshold` in m, and the event
+        table along `event` and `event_day`. The attribute `notes` lists what was left out or
+        assumed.
+
+    Raises
+    ------
+    TradewindError
+        If an option is invalid, or the data are not daily heights on a regular grid.
     """
     if anomaly and climatology:
-        raise TradewindError("anomalies need no climatology. Leave out one of the two options.")
+        raise TradewindError("anomalies need no climatology. Leave out --anomaly or --climatology.")
     try:
         settings = BlockingSettings(
             threshold=threshold, overlap=overlap, persistence=persistence, climatology=climatology
@@ -85,9 +105,9 @@ def blocking(
     if months and (partial := months.years(days)[months.holds(days) & ~counted]).size:
         notes.add(f"the incomplete {months.name} of {name_years(np.unique(partial))} was left out")
     if blocks.unknown.any():
-        notes.add(f"{blocks.unknown.sum()} cell(s) lack values, so have no frequency")
+        notes.add(f"{blocks.unknown.sum()} cell(s) lack values and so have no frequency")
     if (years := anomalies.years) and years[1] - years[0] + 1 < _FEW_YEARS:
-        notes.add(f"a climatology of under {_FEW_YEARS} years absorbs part of each block")
+        notes.add(f"a climatology of under {_FEW_YEARS} years weakens the blocks' anomalies")
     return blocks.dataset().assign_attrs(
         global_attributes("Atmospheric blocking", "synthetic" in record.attrs),
         settings=settings.model_dump_json(),
@@ -98,12 +118,18 @@ def blocking(
 
 
 def blocking_events(result: xr.Dataset) -> pd.DataFrame:
-    """The event table of `blocking` or of a `pacemaker` release, with each event's track."""
+    """Return the event table as a DataFrame, with one row for each event and its track.
+
+    Parameters
+    ----------
+    result
+        The result of `blocking`, or a `pacemaker` release that tracked daily heights.
+    """
     if "blocking_event" in result.dims:
         return release_frame(result)
     if "track_event" not in result:
         raise TradewindError(
-            "this holds no blocking events. Give the result of `blocking`, "
+            "this dataset has no blocking events. Pass the result of `blocking`, "
             "or a pacemaker release with daily heights."
         )
     return to_frame(result)
@@ -112,6 +138,7 @@ def blocking_events(result: xr.Dataset) -> pd.DataFrame:
 def _days(
     record: Record, anomaly: bool, level: float, notes: set[str], progress: Report | None
 ) -> Days:
+    """Check the record and wrap it as daily maps in m. What was assumed is added to `notes`."""
     if empty := record.trim():
         notes.add(f"{empty} step(s) without values at the ends were left out")
     sample = record.read(slice(0, 1))

@@ -11,7 +11,9 @@ from tradewind.diagnostics.blocking.events import SECTORS
 from tradewind.diagnostics.blocking.frequencies import PHASES
 
 CLASSES = {"5-9": (5, 9), "10-14": (10, 14), "15+": (15, np.inf)}
+"""The shortest and longest duration of each class of event, in days."""
 SHARES = (25, 75)
+"""The percentages of events that the contours of a density enclose."""
 _POINTS = 64
 _MEANS = {
     "mean_size": "size",
@@ -21,7 +23,14 @@ _MEANS = {
 
 
 def density_axes(events: xr.Dataset) -> dict[str, np.ndarray]:
-    """Axes of `intensity` and `size` that hold all but the most extreme of these events."""
+    """Return axes of `intensity` (m) and `size` (km2) that cover all but the most extreme events.
+
+    Parameters
+    ----------
+    events
+        An event table with `mean_intensity` and `size`. Pass the events of all runs, so that their
+        densities share the same axes.
+    """
     if not events.event.size:
         return dict.fromkeys(("intensity", "size"), np.linspace(0, 1, _POINTS))
     low, high = np.quantile(events.mean_intensity, [0, 0.995])
@@ -32,10 +41,22 @@ def density_axes(events: xr.Dataset) -> dict[str, np.ndarray]:
 
 
 def census(events: xr.Dataset, axes: dict[str, np.ndarray]) -> xr.Dataset:
-    """Statistics by `phase`, `sector` and `class` of a table that gives each event's `phase`.
+    """Count and describe events by ENSO `phase`, `sector` and duration `class`.
 
-    `density` is a Gaussian kernel estimate with Scott's bandwidth, missing under three events.
-    Its contour at `density_level` encloses `share` percent of the events.
+    Parameters
+    ----------
+    events
+        An event table from `events.tabulate`, with each event's `phase` (1, 0 or -1) added.
+    axes
+        The result of `density_axes`.
+
+    Returns
+    -------
+    xarray.Dataset
+        `count`, `mean_size` (km2), `mean_intensity` and `peak_intensity` (m), and `density` by
+        intensity and size. The density is a Gaussian kernel estimate with Scott's bandwidth, and is
+        missing for fewer than three events or for events that lie on a line. Its contour at
+        `density_level` encloses `share` percent of the events.
     """
     groups = {"phase": [*PHASES], "sector": [box.name for box in SECTORS], "class": [*CLASSES]}
     shape = tuple(map(len, groups.values()))
@@ -62,5 +83,6 @@ def census(events: xr.Dataset, axes: dict[str, np.ndarray]) -> xr.Dataset:
         density = gaussian_kde(points)(mesh).reshape(_POINTS, _POINTS)
         at_events = interpn([*axes.values()], density, points.T, bounds_error=False, fill_value=0)
         result.density.values[at] = density
+        # The contour that encloses s% of the events is the density that s% of them exceed.
         result.density_level.values[at] = np.percentile(at_events, 100 - np.array(SHARES))
     return result

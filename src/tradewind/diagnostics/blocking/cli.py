@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _CHUNK_CELLS = 2_000_000
 _CHUNKS_AT_ONCE = 10
-"""Sent to a bucket together."""
+"""The number of chunks that are uploaded to a bucket together."""
 
 
 def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
@@ -30,28 +30,26 @@ def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | 
     "--threshold",
     type=float,
     metavar="M",
-    help="The least anomaly. By default the 90th percentile of winter days at 50-80 degrees.",
+    help="Smallest blocked anomaly. By default the winter 90th percentile at 50-80 degrees.",
 )
 @click.option(
     "--overlap",
     default=0.5,
     show_default=True,
     metavar="F",
-    help="The least share of a contour that the day before or after may cover.",
+    help="Drop a contour that the day before or after overlaps by less than this fraction.",
 )
 @click.option(
     "--persistence", default=5, show_default=True, metavar="DAYS", help="The shortest event."
 )
 @click.option("--season", metavar="DJF", help="Initials of months. By default all days.")
-@click.option(
-    "--level", default=500.0, metavar="HPA", help="Which of several levels. By default 500."
-)
+@click.option("--level", default=500.0, metavar="HPA", help="The pressure level. By default 500.")
 @click.option(
     "--climatology",
     type=int,
     nargs=2,
     metavar="FIRST LAST",
-    help="Its years. By default 1980-2009, or all if the record lacks some.",
+    help="Years of the climatology. By default 1980-2009, or all if the record lacks some.",
 )
 @click.option("--csv", metavar="FILE", callback=_csv_name, help="Also write the event table here.")
 @options.output
@@ -83,7 +81,7 @@ def blocking(
 
 
 def _write(result: "xr.Dataset", draft: "Draft") -> None:
-    """Write `event_id` a few chunks at a time, since its maps are only made when they are read."""
+    """Write the result, computing `event_id` a few chunks at a time to save memory."""
     import numpy as np
     from numcodecs import Blosc
 
@@ -96,6 +94,7 @@ def _write(result: "xr.Dataset", draft: "Draft") -> None:
         chunks = {}
         for start in range(first, min(first + _CHUNKS_AT_ONCE * days, len(maps)), days):
             values = np.ascontiguousarray(maps[start : start + days].values)
+            # Zarr stores the last chunk at full size, even where the array ends within it.
             if short := days - len(values):
                 values = np.pad(values, [(0, short), (0, 0), (0, 0)])
             chunks[f"event_id/{start // days}.0.0"] = codec.encode(values)

@@ -1,6 +1,6 @@
-"""Cells above the threshold, as spans along rows, and which spans touch.
+"""Contours of cells above the threshold, stored as run-length encoded spans along each row.
 
-A map of 65,000 cells holds a few hundred spans, so all later work is on those.
+A map of 65,000 cells holds only a few hundred spans, so all later steps work on the spans.
 """
 
 from collections.abc import Sequence
@@ -14,22 +14,26 @@ from scipy.sparse.csgraph import connected_components
 from tradewind.climate.grids import Grid
 from tradewind.errors import TradewindError
 
-_KM_PER_DEGREE = 111
+_KM_PER_DEGREE = 111  # ConTrack's value
 
 Pairs = tuple[np.ndarray, np.ndarray]
+"""Two index arrays of equal length. Element i of each is one end of link i."""
 
 
 @dataclass(frozen=True)
 class Spans:
-    """Stretches of cells in order. Positions are those of a `Lattice`; `stop` is excluded."""
+    """Runs of adjacent cells above the threshold, sorted by position. Each field is a 1-D array."""
 
     start: np.ndarray
+    """The `Lattice` position of the first cell."""
     stop: np.ndarray
+    """The position just after the last cell."""
     total: np.ndarray
-    """The sum of the anomalies."""
+    """The sum of the anomalies, in m."""
     moment: np.ndarray
     """The sum of each anomaly times its longitude as a point on the unit circle."""
     peak: np.ndarray
+    """The highest anomaly, in m."""
 
     def __len__(self) -> int:
         return self.start.size
@@ -39,27 +43,47 @@ class Spans:
 
     @classmethod
     def join(cls, parts: Sequence["Spans"]) -> "Spans":
+        """Concatenate several sets of spans.
+
+        Parameters
+        ----------
+        parts
+            One or more sets, in order of time.
+        """
         return cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
 
 class Lattice:
-    """Numbers the cells of all days, with a blank after each row and a blank row after each day.
+    """Gives each cell of each day one integer position, so that neighbours are fixed offsets apart.
 
-    The columns of a region run from its western edge, even if it spans Greenwich.
+    One unused position follows each row and one unused row follows each day, so that no span or
+    neighbourhood runs on into the next. The columns of a region start at its western edge, even if
+    it spans Greenwich.
+
+    Parameters
+    ----------
+    grid
+        A grid of latitudes by longitudes, evenly spaced or Gaussian.
+
+    Raises
+    ------
+    TradewindError
+        If the grid is curvilinear or stretched, or skips rows or columns.
     """
 
     def __init__(self, grid: Grid) -> None:
         if not grid.regular or min(grid.shape) < 2:
             raise TradewindError(
-                "its grid is not one of latitudes by longitudes. "
+                "its grid is not a regular latitude-longitude grid. "
                 "Regrid it with `tradewind convert --grid global`."
             )
         east, north = grid.lon_steps, np.diff(grid.lat)
         if np.nanmax(east) > 1.05 * np.nanmin(east) or north.max() > 1.9 * np.median(north):
             raise TradewindError(
-                "its grid skips rows or columns, or is stretched. Give one evenly spaced region."
+                "its grid skips rows or columns, or is stretched. Use an evenly spaced grid."
             )
         self.grid, (self.rows, self.columns) = grid, grid.shape
+        # The step to the next column is NaN at the eastern edge of a region.
         self.periodic = not np.isnan(east).any()
         self.west = 0 if self.periodic else (int(np.isnan(east).argmax()) + 1) % self.columns
         self.per_row = self.columns + 1
@@ -67,10 +91,10 @@ class Lattice:
 
     @cached_property
     def areas(self) -> np.ndarray:
-        """Square kilometres of a cell in each row, rounded as ConTrack rounds them.
+        """The area of a cell in each row, in km2, rounded as ConTrack rounds it.
 
-        In single precision their sums are exact, so no result depends on the order of summing.
-        A pole's cells get the least area that keeps that so.
+        Sums of these single-precision values are exact in double precision, so no result depends on
+        the order of summation. Cells at a pole get the smallest area that keeps the sums exact.
         """
         height, width = np.gradient(self.grid.lat), np.nanmean(self.grid.lon_steps)
         cosine = np.cos(self.grid.lat.clip(-90, 90) * np.pi / 180)
@@ -82,17 +106,42 @@ class Lattice:
         return np.exp(1j * np.radians(np.roll(self.grid.lon, -self.west))).astype(np.complex64)
 
     def day(self, position: np.ndarray) -> np.ndarray:
+        """Return the day number of each position.
+
+        Parameters
+        ----------
+        position
+            Integer positions, such as `Spans.start`.
+        """
         return position // self.per_day
 
     def row(self, position: np.ndarray) -> np.ndarray:
+        """Return the latitude index of each position.
+
+        Parameters
+        ----------
+        position
+            Integer positions, such as `Spans.start`.
+        """
         return position // self.per_row - self.day(position) * (self.rows + 1)
 
     def spans(self, maps: np.ndarray, days: np.ndarray, threshold: float) -> Spans:
-        """The cells of these days' maps that reach the threshold."""
+        """Return the runs of cells that are at or above the threshold.
+
+        Parameters
+        ----------
+        maps
+            Anomalies in m, by (day, lat, lon). A missing value is never part of a span.
+        days
+            The day number of each map, ascending.
+        threshold
+            In m. It is compared in single precision.
+        """
         flat = (np.roll(maps, -self.west, axis=2) if self.west else maps).reshape(-1)
         cells = np.flatnonzero(flat >= np.float32(threshold))
         line = cells // self.columns
         opens = np.ones(cells.size, bool)
+        # Adding the row number leaves a gap between rows, so every row starts a new span.
         padded = cells + line
         np.not_equal(padded[1:], padded[:-1] + 1, out=opens[1:])
         first = np.flatnonzero(opens)
@@ -108,10 +157,21 @@ class Lattice:
         )
 
     def contours(self, spans: Spans) -> np.ndarray:
-        """The contour of each span, numbered in order of days. Each cell has eight neighbours."""
+        """Label each span with its contour, numbered from 0 in order of time.
+
+        Cells of one day are connected to their eight neighbours, also across the seam of a global
+        grid.
+
+        Parameters
+        ----------
+        spans
+            The spans of one or more days.
+        """
         shift = self.per_row
+        # Move each span to the next row, and widen it by a cell to reach diagonal neighbours.
         pairs = [_meeting(spans.start + shift - 1, spans.stop + shift + 1, spans.start, spans.stop)]
         if self.periodic:
+            # Join spans at the eastern edge to those at the western edge, up to one row away.
             line = spans.start // shift
             east = np.flatnonzero(spans.stop - line * shift == self.columns)
             west = np.flatnonzero(spans.start == line * shift)
@@ -121,7 +181,20 @@ class Lattice:
         return components((one, other), len(spans))
 
     def overlaps(self, spans: Spans) -> tuple[Pairs, np.ndarray]:
-        """Each span with those of the next day that share its cells, and the area shared."""
+        """Find the spans that share cells with a span of the next day.
+
+        Parameters
+        ----------
+        spans
+            The spans of several days.
+
+        Returns
+        -------
+        pairs
+            The indices of the earlier and the later span of each overlap.
+        area
+            The area that each pair shares, in km2.
+        """
         start, stop = spans.start + self.per_day, spans.stop + self.per_day
         earlier, later = _meeting(start, stop, spans.start, spans.stop)
         cells = np.minimum(stop[earlier], spans.stop[later])
@@ -130,18 +203,32 @@ class Lattice:
 
 
 def components(links: Pairs, count: int) -> np.ndarray:
-    """The connected group of each of `count` things, numbered by their first members."""
+    """Label the connected components of an undirected graph, in order of their first nodes.
+
+    Parameters
+    ----------
+    links
+        The two ends of each edge.
+    count
+        The number of nodes.
+    """
     graph = coo_array((np.ones(links[0].size), links), shape=(count, count))
     return connected_components(graph, directed=False)[1]
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The integers of several ranges, end to end."""
+    """Concatenate `arange(start, start + length)` for many ranges, without a Python loop.
+
+    Parameters
+    ----------
+    starts, lengths
+        The first integer and the length of each range.
+    """
     return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
 def _meeting(low: np.ndarray, high: np.ndarray, start: np.ndarray, stop: np.ndarray) -> Pairs:
-    """Each interval from `low` to `high` with each ordered one from `start` to `stop` it meets."""
+    """Pair each interval [low, high) with the sorted intervals [start, stop) that it overlaps."""
     first = np.searchsorted(stop, low, side="right")
     counts = np.searchsorted(start, high) - first
     return np.repeat(np.arange(low.size), counts), ranges(first, counts)

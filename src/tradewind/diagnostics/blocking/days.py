@@ -1,4 +1,4 @@
-"""A record of daily heights that is read a part at a time, and the seasons that it holds."""
+"""A record of daily heights that is read one part at a time, and the seasons that it covers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,9 +13,9 @@ from tradewind.climate.grids import Grid
 from tradewind.errors import TradewindError
 
 Block = tuple[slice, np.ndarray]
-"""Positions on the time axis, and their maps."""
+"""A slice of the time axis, and its maps by (time, lat, lon)."""
 
-_BLOCK_CELLS = 1_000_000  # stays in the processor's cache
+_BLOCK_CELLS = 1_000_000  # small enough to stay in the processor's cache
 _HELD_CELLS = 100_000_000
 
 
@@ -28,43 +28,51 @@ class UnsuitableRecordError(TradewindError):
 
 @dataclass(frozen=True, eq=False)
 class Days:
-    """Daily maps in metres on a regular grid. Days may be absent, but are in order."""
+    """Daily maps in m on a regular grid, read on demand. Days are in order, but may have gaps."""
 
     time: xr.DataArray
     grid: Grid
     parts: Sequence[slice]
-    """Consecutive stretches of `time`, each best read at once."""
+    """Consecutive slices of `time`, each of which is efficient to read in one call."""
     read: Callable[[slice], np.ndarray]
-    """The float32 maps of a part, or of some of it. They are never written to."""
+    """Returns the float32 maps of a part, or of a slice within one. They must not be modified."""
 
     @cached_property
     def numbers(self) -> np.ndarray:
+        """The day number of each time step. Consecutive days differ by 1 in any calendar."""
         return day_numbers(self.time.values)
 
     @cached_property
     def months(self) -> np.ndarray:
+        """The month number of each time step: 12 * year + month - 1."""
         return month_numbers(self.time)
 
     def held(self) -> "Days":
-        """The same days, of which each part is read only once if all fit in memory."""
+        """Return the same days with each part cached after its first read, if all fit in 400 MB."""
         if self.time.size * self.grid.points[0].size > _HELD_CELLS:
             return self
-        whole = cache(lambda start, stop: self.read(slice(start, stop)))
+        cached = cache(lambda start, stop: self.read(slice(start, stop)))
 
         def read(days: slice) -> np.ndarray:
             part = next(part for part in self.parts if days.start < part.stop)
-            return whole(part.start, part.stop)[days.start - part.start : days.stop - part.start]
+            return cached(part.start, part.stop)[days.start - part.start : days.stop - part.start]
 
         return replace(self, read=read)
 
     def fields(self) -> Iterator[xr.DataArray]:
-        """Each part as a canonical field."""
+        """Yield each part as a DataArray by (time, lat, lon)."""
         for part in self.parts:
             coords = {"time": self.time.values[part]} | self.grid.coords
             yield xr.DataArray(self.read(part), coords, tuple(coords), attrs={"frequency": "day"})
 
     def blocks(self, wanted: np.ndarray | None = None) -> Iterator[Block]:
-        """All the `wanted` days, in order and a few at a time. The next part is read meanwhile."""
+        """Yield consecutive days in order, a few at a time, while a thread reads the next part.
+
+        Parameters
+        ----------
+        wanted
+            A boolean mask of the time steps to yield. By default all.
+        """
         wanted = np.ones(self.time.size, bool) if wanted is None else wanted
         length = max(_BLOCK_CELLS // self.grid.points[0].size, 1)
         needed = [at for p in self.parts if (at := p.start + np.flatnonzero(wanted[p])).size]
@@ -74,6 +82,7 @@ class Days:
             for at in needed:
                 assert coming
                 maps, coming = coming.result(), next(reads, None)
+                # Split at unwanted days, so that each block is one slice of the time axis.
                 for run in np.split(at, np.flatnonzero(np.diff(at) > 1) + 1):
                     for start in range(run[0], run[-1] + 1, length):
                         stop = min(start + length, run[-1] + 1)
@@ -82,37 +91,76 @@ class Days:
 
 @dataclass(frozen=True)
 class Season:
-    """Consecutive months. One that spans the new year has the year of its first month."""
+    """Consecutive months. A season across the new year has the year of its first month."""
 
     name: str
     first_month: int
+    """1 for January."""
 
     @classmethod
     def named(cls, initials: str) -> "Season":
+        """Return the season with these initials.
+
+        Parameters
+        ----------
+        initials
+            The initials of consecutive months, in either case, such as "DJF".
+
+        Raises
+        ------
+        TradewindError
+            If they match no run of months, or several, as "J" does.
+        """
         name, year = initials.strip().upper(), "JFMAMJJASOND"
+        # The year is doubled so that a season can span the new year.
         starts = [month for month in range(12) if (2 * year)[month:].startswith(name)]
         if len(starts) != 1 or len(name) > 12:
             raise TradewindError(
-                f"'{initials}' names no one season. Give the initials of consecutive months, "
-                "such as DJF or JJAS."
+                f"'{initials}' does not identify a season. Give the initials of consecutive "
+                "months, such as DJF or JJAS."
             )
         return cls(name, starts[0] + 1)
 
     def holds(self, days: Days) -> np.ndarray:
+        """Return a mask of the days that lie in the season.
+
+        Parameters
+        ----------
+        days
+            The record. Only its dates are used.
+        """
         return (days.months - self.first_month + 1) % 12 < len(self.name)
 
     def years(self, days: Days) -> np.ndarray:
+        """Return, for each day, the year in which the season last began.
+
+        Parameters
+        ----------
+        days
+            The record. Only its dates are used.
+        """
         return (days.months - self.first_month + 1) // 12
 
     def complete(self, days: Days) -> np.ndarray:
-        """Whether each day lies in a season that the record holds whole, but for a leap day."""
+        """Return a mask of the days that lie in a complete season. A leap day may be absent.
+
+        Parameters
+        ----------
+        days
+            The record. Only its dates are used.
+
+        Raises
+        ------
+        UnsuitableRecordError
+            If no season is complete.
+        """
         _, month, held = np.unique(days.months, return_inverse=True, return_counts=True)
         length = days.time.dt.days_in_month.values
-        whole = self.holds(days) & (held[month] >= np.where(length == 29, 28, length))
+        complete = self.holds(days) & (held[month] >= np.where(length == 29, 28, length))
         years = self.years(days)
-        first_days = whole & (np.diff(month, prepend=-1) > 0)
+        first_days = complete & (np.diff(month, prepend=-1) > 0)
         labels, months = np.unique(years[first_days], return_counts=True)
-        if not (kept := whole & np.isin(years, labels[months == len(self.name)])).any():
+        if not (kept := complete & np.isin(years, labels[months == len(self.name)])).any():
             raise UnsuitableRecordError(
                 f"the record holds no complete {self.name} season. "
                 "Give a longer record, or use all days."

@@ -19,22 +19,23 @@ from tradewind.diagnostics.blocking.tracker import Tracker, Tracks
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """What one threshold finds in a record."""
+    """The blocks that one threshold finds in a record."""
 
     days: Days
     threshold: float
     tracks: Tracks
     counted: np.ndarray
-    """The steps that results are cut to. All steps were tracked."""
+    """A mask of the time steps that the results cover. All steps were tracked."""
     unknown: np.ndarray
-    """The cells that lack a value on a counted step."""
+    """A mask, by (lat, lon), of the cells that lack a value on a counted step."""
 
     def dataset(self) -> xr.Dataset:
-        """The event table, `frequency`, and `event_id`, whose maps are drawn when they are read."""
+        """Return the event table, `frequency` in %, `threshold` in m, and a lazy `event_id`."""
         table, labels = tabulate(self.tracks, self.days.time.values, self.counted)
         steps = np.flatnonzero(self.counted)
         blocked = self.tracks.blocked_days(steps)
         frequency = np.where(self.unknown, np.nan, 100 * blocked / steps.size)
+        # xarray's own wrappers make the array lazy, as if it came from a file.
         maps: Any = indexing.LazilyIndexedArray(_Maps(self.tracks, steps, labels))
         time = ("time", self.days.time.values[self.counted], {"standard_name": "time"})
         return table.assign_coords({"time": time, **self.days.grid.coords}).assign(
@@ -47,7 +48,7 @@ class Blocks:
                 ("lat", "lon"), frequency, {"long_name": "share of days blocked", "units": "%"}
             ),
             threshold=xr.Variable(
-                (), self.threshold, {"long_name": "least anomaly of a blocked cell", "units": "m"}
+                (), self.threshold, {"long_name": "threshold anomaly for blocking", "units": "m"}
             ),
         )
 
@@ -58,7 +59,24 @@ def detect(
     counted: np.ndarray,
     other_thresholds: Sequence[float] = (),
 ) -> list[Blocks]:
-    """Track under the record's own threshold and then each other one, in one reading."""
+    """Track blocks under one or more thresholds, all in the same pass over the record.
+
+    Parameters
+    ----------
+    anomalies
+        The daily anomalies.
+    settings
+        Gives the record's own threshold or its percentile, the overlap and the persistence.
+    counted
+        A mask of the time steps that the results cover, such as complete winters.
+    other_thresholds
+        More thresholds in m, such as that of a reanalysis.
+
+    Returns
+    -------
+    list
+        The blocks under the record's own threshold, then those under each of the others.
+    """
     days, lattice = anomalies.days, Lattice(anomalies.days.grid)
     own = settings.threshold or anomalies.threshold(settings.percentile)
     trackers = {
@@ -67,6 +85,7 @@ def detect(
     }
     unknown = np.zeros(days.grid.shape, bool)
     for steps, maps in anomalies.blocks():
+        # The minimum is a quick test for any NaN, and most blocks have none.
         if np.isnan(maps.min()):
             unknown |= np.isnan(maps[counted[steps]]).any(axis=0)
         for tracker in trackers.values():
@@ -76,7 +95,7 @@ def detect(
 
 
 class _Maps(BackendArray):
-    """`event_id` without its memory: a century at one degree would take 10 GB."""
+    """`event_id`, computed when it is indexed. A century at one degree would take 10 GB."""
 
     def __init__(self, tracks: Tracks, steps: np.ndarray, labels: np.ndarray) -> None:
         self._tracks, self._steps, self._labels = tracks, steps, labels
@@ -88,11 +107,12 @@ class _Maps(BackendArray):
 
     def _draw(self, key: tuple) -> np.ndarray:
         steps, cells = self._steps[key[0]], (slice(None), *key[1:])
-        whole = np.broadcast_to(0, (1, *self.shape[1:]))
-        if whole[cells].shape == whole.shape and not any(np.ndim(part) for part in key[1:]):
+        one_map = np.broadcast_to(0, (1, *self.shape[1:]))
+        if one_map[cells].shape == one_map.shape and not any(np.ndim(part) for part in key[1:]):
             maps = self._tracks.maps(np.atleast_1d(steps), self._labels)[cells]
         else:
-            batches = np.array_split(np.atleast_1d(steps), steps.size * whole.size // 2**22 + 1)
+            # Only part of each map is wanted, so draw a few at a time and keep just that part.
+            batches = np.array_split(np.atleast_1d(steps), steps.size * one_map.size // 2**22 + 1)
             parts = [self._tracks.maps(some, self._labels)[cells].copy() for some in batches]
             maps = np.concatenate(parts)
         return maps if steps.ndim else maps[0]

@@ -15,17 +15,30 @@ SECTORS = (Box("Pacific", 30, 90, 120, 240), Box("Euro-Atlantic", 30, 90, 300, 6
 def tabulate(
     tracks: Tracks, time: np.ndarray, counted: np.ndarray
 ) -> tuple[xr.Dataset, np.ndarray]:
-    """The events with any `counted` step, each described over its whole life.
+    """Describe each event that includes a counted step, over its entire life.
+
+    Parameters
+    ----------
+    tracks
+        The tracker's result.
+    time
+        The date, or any other label, of each time step of the record.
+    counted
+        A mask of the time steps that the results cover.
 
     Returns
     -------
-    The table along `event` with the tracks along `event_day`, and the number in that table of
-    each of the tracker's events.
+    table
+        The events along `event` and their tracks along `event_day`, as `variables` describes them.
+    labels
+        The number in that table of each of the tracker's events, or 0 if it is not listed.
     """
     life, days = tracks.life, tracks.days
     listed = np.bincount(life.event, counted[life.step], minlength=1) > 0
+    # Renumber the listed events from 1. The others get 0, like an unblocked cell.
     labels = (listed.cumsum() * listed).astype(np.int32)
     life = life[listed[life.event]]
+    # Longitudes are averaged as points on a circle, so that an event can cross the seam.
     lon = np.radians(life.lon)
     life = life.assign(
         event=labels[life.event], counted=counted[life.step], x=np.cos(lon), y=np.sin(lon)
@@ -34,7 +47,7 @@ def tabulate(
     mean, first, last = events.mean(), events.step.min().to_numpy(), events.step.max().to_numpy()
     lat, lon = mean.lat.to_numpy(), bearing(mean.x.to_numpy(), mean.y.to_numpy())
     sectors = [box.holds(lat, lon) for box in SECTORS]
-    whole = np.isin(days[first] - 1, days) & np.isin(days[last] + 1, days)
+    complete = np.isin(days[first] - 1, days) & np.isin(days[last] + 1, days)
     columns = {
         "start": time[first],
         "end": time[last],
@@ -46,7 +59,7 @@ def tabulate(
         "centre_lat": lat,
         "centre_lon": lon,
         "sector": np.select(sectors, [box.name for box in SECTORS], "other"),
-        "truncated": (~whole).astype(np.int8),
+        "truncated": (~complete).astype(np.int8),
     }
     track = {"track_event": life.event, "track_time": time[life.step]}
     track |= {f"track_{key}": life[key] for key in ("lat", "lon", "size", "intensity", "peak")}
@@ -59,12 +72,24 @@ def tabulate(
 
 
 def iso_days(time: np.ndarray) -> np.ndarray:
-    """Days of any calendar as YYYY-MM-DD."""
+    """Format dates as YYYY-MM-DD.
+
+    Parameters
+    ----------
+    time
+        datetime64 values, or cftime dates of any calendar.
+    """
     return time.astype(str).astype("U10")
 
 
 def to_frame(table: xr.Dataset) -> pd.DataFrame:
-    """One row an event. `track` lists its daily centres, as longitude and latitude."""
+    """Return one row for each event. `track` lists its daily centres as "lon lat; lon lat".
+
+    Parameters
+    ----------
+    table
+        An event table, with the variable names that `tabulate` gives.
+    """
     names = [name for name, values in table.data_vars.items() if values.dims == ("event",)]
     frame = table[names].reset_coords(drop=True).to_pandas()
     for name in ("start", "end"):
@@ -76,5 +101,11 @@ def to_frame(table: xr.Dataset) -> pd.DataFrame:
 
 
 def release_frame(release: xr.Dataset) -> pd.DataFrame:
-    """The same for all runs of a `pacemaker` release."""
+    """Return the events of all runs of a release, in the form of `to_frame`.
+
+    Parameters
+    ----------
+    release
+        A `pacemaker` release that has the dimension `blocking_event`.
+    """
     return to_frame(variables.from_release(release))

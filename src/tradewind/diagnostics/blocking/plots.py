@@ -8,23 +8,23 @@ from tradewind.plotting.projections import view_of
 
 
 def _blocking(result: xr.Dataset) -> FigureBuilder:
-    sheet, frequency = FigureBuilder(result, "ab", 3.9), result["frequency"]
+    builder, frequency = FigureBuilder(result, "ab", 3.9), result["frequency"]
     scale = Scale.of("Blocked days (%)", frequency, signed=False)
-    ax = sheet.panel("a", f"Blocking frequency, {result.attrs['season']}")
+    ax = builder.panel("a", f"Blocking frequency, {result.attrs['season']}")
     southern = (frequency.where(frequency.lat < 0) > 0).any()
     Map(ax, view_of(frequency, northern=not southern)).shade(frequency, scale)
     scale.bar([ax], aspect=25)
-    ax = sheet.panel("b", f"Events ({result.sizes['event']})")
+    ax = builder.panel("b", f"Events ({result.sizes['event']})")
     if not (days := result.duration.values).size:
         ax.set_axis_off()
-        return sheet
+        return builder
     dots = ax.scatter(result["size"] / 1e6, result.mean_intensity, 9, days, cmap="viridis", lw=0)
     ax.set(xlabel="Size (10⁶ km²)", ylabel="Mean intensity (m)")
-    sheet.figure.colorbar(
+    builder.figure.colorbar(
         dots, ax=[ax], location="bottom", shrink=0.8, aspect=25, pad=0.03, label="Duration (days)"
     )
-    return sheet
+    return builder
 
 
 PLOTS: dict[tuple[str, ...], Drawing] = {("frequency", "duration"): _blocking}
-"""Each drawing, by the variables that mark a result as its own. The first match is drawn."""
+"""Each figure, keyed by the variables that a result must have. The first match is drawn."""

@@ -6,17 +6,19 @@ from tradewind.settings import Period, Settings
 
 
 class BlockingSettings(Settings):
+    """The definition of a block: how anomalies are computed, and how contours are tracked."""
+
     climatology: Period | None = None
     """The years of the climatology. By default 1980-2009, or all if the record lacks some."""
     window_days: int = Field(31, ge=1, le=181)
-    """The centred window that smooths the climatology. An even one gains a day."""
+    """The centred window that smooths the climatology. An even length is increased by one day."""
     smoothing_days: int = Field(2, ge=1, le=31)
     """Each day's anomaly is the mean of this many days, ending with it."""
     percentile: float = Field(90, ge=50, lt=100)
-    """Of winter anomalies at each point from 50 to 80 degrees. Their mean is the threshold."""
+    """The threshold is this percentile of winter anomalies, averaged from 50 to 80 degrees."""
     threshold: float | None = Field(None, gt=0)
-    """Metres, in place of the percentile."""
+    """A fixed threshold in metres, used in place of the percentile."""
     overlap: float = Field(0.5, ge=0, le=1)
-    """The least share of a contour that the day before or after may cover, if it covers any."""
+    """The smallest fraction of a contour that the day before or after must cover, unless none."""
     persistence: int = Field(5, ge=1)
-    """The fewest days of an event."""
+    """The shortest event, in days."""

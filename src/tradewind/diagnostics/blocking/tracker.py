@@ -1,4 +1,4 @@
-"""Following contours from day to day, holding only the events that have not ended."""
+"""Tracking contours from day to day in one pass. Only unfinished events are revisited."""
 
 import math
 import mmap
@@ -10,7 +10,7 @@ import pandas as pd
 from tradewind.diagnostics.blocking.contours import Lattice, Pairs, Spans, components, ranges
 
 _BATCH = 50_000
-"""Spans that are worth settling at once."""
+"""The number of new spans to collect before processing them, which spreads NumPy's overhead."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,17 +21,27 @@ class Tracks:
     days: np.ndarray
     """The day number of each step of the record."""
     life: pd.DataFrame
-    """For each `event` and `step`: its `size`, mean `intensity`, `peak`, `lat` and `lon`."""
+    """One row for each `event` and `step`: `size` (km2), `intensity`, `peak` (m), `lat`, `lon`."""
     start: np.ndarray
+    """The lattice position of each blocked span, ascending. `length` and `event` run parallel."""
     length: np.ndarray
     event: np.ndarray
 
     def maps(self, steps: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """For these steps, `labels[event]` in each event's cells and 0 elsewhere."""
+        """Return maps, by (step, lat, lon), with `labels[event]` in blocked cells and 0 elsewhere.
+
+        Parameters
+        ----------
+        steps
+            Indices into the record's time axis.
+        labels
+            The value to write for each event number. Its dtype is that of the maps.
+        """
         lattice = self.lattice
         spans, step, cell = self._on(steps)
         shape = (steps.size, lattice.rows, lattice.columns)
-        # Only the pages that hold a block become memory, which numpy's huge pages would prevent.
+        # An anonymous mmap allocates only the pages that are written. NumPy's own allocator asks
+        # for huge pages, with which a few blocks would commit the whole array.
         blank = mmap.mmap(-1, max(math.prod(shape) * labels.itemsize, 1), access=mmap.ACCESS_COPY)
         maps = np.ndarray(shape, labels.dtype, blank)
         length = self.length[spans]
@@ -40,8 +50,15 @@ class Tracks:
         return np.roll(maps, lattice.west, axis=2) if lattice.west else maps
 
     def blocked_days(self, steps: np.ndarray) -> np.ndarray:
-        """On how many of these steps each cell is blocked."""
+        """Count, by (lat, lon), the days on which each cell is blocked.
+
+        Parameters
+        ----------
+        steps
+            The days to count, as indices into the record's time axis.
+        """
         shape = self.lattice.grid.shape
+        # Add 1 where each span starts and subtract 1 after it; the running sum is the count.
         changes = np.zeros(shape[0] * shape[1] + 1, int)
         for some in np.array_split(steps, steps.size // 1000 + 1):
             spans, _, cell = self._on(some)
@@ -50,7 +67,7 @@ class Tracks:
         return np.roll(changes.cumsum()[:-1].reshape(shape), self.lattice.west, axis=1)
 
     def _on(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The spans of these steps, which of the steps each is on, and its first cell."""
+        """Return the spans on these steps, the index in `steps` of each, and its first cell."""
         lattice, origin = self.lattice, self.days[steps] * self.lattice.per_day
         first = np.searchsorted(self.start, origin)
         counts = np.searchsorted(self.start, origin + lattice.per_day) - first
@@ -60,12 +77,21 @@ class Tracks:
 
 
 class Tracker:
-    """Takes a record's anomalies in order, in blocks of any length.
+    """Tracks blocks through a record's anomalies, which are added in order, any number at a time.
 
     Parameters
     ----------
+    lattice
+        The numbering of the record's cells.
     days
-        The day number of every step to come. Each unbroken stretch is a record of its own.
+        The day number of every step to come. Each stretch without a gap is tracked separately.
+    threshold
+        The smallest anomaly of a blocked cell, in m.
+    overlap
+        A contour is deleted if the day before or after covers some of it, but less than this
+        fraction of its area.
+    persistence
+        The shortest event, in days.
     """
 
     def __init__(
@@ -74,6 +100,7 @@ class Tracker:
         self._lattice, self._days = lattice, days
         self._threshold, self._persistence = threshold, persistence
         self._overlap = min(overlap, 1 - 1e-12)  # rounding must not fail a contour that is covered
+        # Only days with a neighbour on both sides take the overlap test.
         self._inner = days[np.isin(days - 1, days) & np.isin(days + 1, days)]
         self._open: list[Spans] = []
         self._waiting, self._batch = 0, _BATCH
@@ -83,6 +110,15 @@ class Tracker:
         self._cells: list[tuple[np.ndarray, ...]] = []
 
     def add(self, steps: slice, anomalies: np.ndarray) -> None:
+        """Add the next days of the record.
+
+        Parameters
+        ----------
+        steps
+            Their slice of the record's time axis.
+        anomalies
+            Their maps in m, by (day, lat, lon).
+        """
         days = self._days[steps]
         self._open.append(self._lattice.spans(anomalies, days, self._threshold))
         self._waiting += len(self._open[-1])
@@ -90,10 +126,12 @@ class Tracker:
             self._settle(days[-1])
 
     def finish(self) -> Tracks:
+        """End all open events and return the tracks. Call it once, after the last `add`."""
         self._settle(self._days[-1] + 1)
         life = pd.concat(self._lives, ignore_index=True)
         events = life.groupby("event")
-        # Events of one day are ranked by what neither the seam nor the order of rows can change.
+        # Events with the same onset are ordered by size and place, so that their numbers do not
+        # depend on where the seam is or on the order of the rows.
         order = np.lexsort(
             [events[key].first().round(2) for key in ("lon", "lat")]
             + [-events["size"].sum().round(), events["step"].first()]
@@ -106,7 +144,7 @@ class Tracker:
         return Tracks(self._lattice, self._days, life, start[at], length[at], number[event[at]])
 
     def _settle(self, today: int) -> None:
-        """Test the contours before `today`, and record the events that do not reach it."""
+        """Test the contours before `today`, and record the events that ended before it."""
         lattice, spans = self._lattice, Spans.join(self._open)
         day, contour = lattice.day(spans.start), lattice.contours(spans)
         area = (spans.stop - spans.start) * lattice.areas[lattice.row(spans.start)]
@@ -117,25 +155,27 @@ class Tracker:
         earlier, later = contour[earlier], contour[later]
         kept = self._steady(contour_day, contour_area, (earlier, later), shared, today)
 
+        # An event is a connected group of surviving contours that overlap from day to day.
         linked = kept[earlier] & kept[later]
         event = components((earlier[linked], later[linked]), kept.size)
         first, last = np.full(kept.size, today), np.full(kept.size, self._days[0])
         np.minimum.at(first, event, contour_day)
         np.maximum.at(last, event, contour_day)
-        going = (last == today)[event]
-        ended = kept & ~going & (last - first + 1 >= self._persistence)[event]
+        ongoing = (last == today)[event]
+        ended = kept & ~ongoing & (last - first + 1 >= self._persistence)[event]
         done = ended[contour]
         self._record(spans[done], event[contour[done]], day[done], area[done])
-        self._open, self._untested = [spans[going[contour]]], today
-        # An event that never ends is gone over again only when its spans have doubled.
+        self._open, self._untested = [spans[ongoing[contour]]], today
+        # Waiting until the open spans have doubled keeps the cost of an endless event linear.
         self._waiting, self._batch = 0, max(_BATCH, len(self._open[0]))
 
     def _steady(
         self, day: np.ndarray, area: np.ndarray, links: Pairs, shared: np.ndarray, today: int
     ) -> np.ndarray:
-        """Which contours pass the overlap test, against yesterday's survivors and all tomorrow's.
+        """Return a mask of the contours that pass the overlap test.
 
-        The share is ConTrack's product with the reciprocal, so that ties fall on its side.
+        Each is compared with the previous day's surviving contours and with all of the next day's.
+        Like ConTrack, it multiplies by the reciprocal of the area, so that ties round the same way.
         """
         earlier, later = links
         kept, reciprocal = np.ones(day.size, bool), 1 / area
@@ -144,6 +184,7 @@ class Tracker:
         tested = self._inner[slice(*np.searchsorted(self._inner, [self._untested, today]))]
         bounds = [tested, tested + 1]
         edges = np.r_[np.searchsorted(day, bounds), np.searchsorted(day[later], bounds)]
+        # Each day depends on which contours survived the day before, so this must be a loop.
         for low, high, first, last in edges.T.tolist():
             covered = shared[first:last] * kept[earlier[first:last]]
             back = reciprocal[low:high] * np.bincount(later[first:last] - low, covered, high - low)
@@ -151,10 +192,12 @@ class Tracker:
         return kept
 
     def _record(self, spans: Spans, group: np.ndarray, day: np.ndarray, area: np.ndarray) -> None:
+        """Store the cells of finished events, and their size, intensity and centre on each day."""
         groups, event = np.unique(group, return_inverse=True)
         event += self._events
         self._events += groups.size
         count = self._days.size
+        # One integer key for each pair of event and time step lets bincount do the grouping.
         keys, at = np.unique(event * count + np.searchsorted(self._days, day), return_inverse=True)
         row = self._lattice.row(spans.start)
         weight = self._lattice.areas[row]
@@ -178,5 +221,11 @@ class Tracker:
 
 
 def bearing(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The longitude, from 0 to under 360, of a sum of points on the unit circle."""
+    """Return the longitude of a sum of points on the unit circle, from 0 to under 360 degrees.
+
+    Parameters
+    ----------
+    x, y
+        The weighted sums of the cosines and of the sines of the longitudes.
+    """
     return np.degrees(np.arctan2(y, x)).round(4) % 360

@@ -43,12 +43,12 @@ _STATISTICS: Descriptions = {
     "size": ("area of the event, mean over its days", "km2"),
     "intensity": ("area-weighted mean anomaly, mean over the event's days", "m"),
     "share": ("share of the events within a contour", "%"),
-    "threshold": ("the run's own least anomaly of a blocked cell, mean over members", "m"),
+    "threshold": ("the run's own threshold anomaly for blocking, mean over members", "m"),
     "climatology": ("years of the climatology that anomalies are taken from", ""),
     "winters": ("number of winters, mean over members", "1"),
     "frequency": ("share of DJF days blocked", "%"),
-    "response": ("share of DJF days blocked, El Nino less La Nina", "%"),
-    "bias": ("share of DJF days blocked, less the reanalysis'; on shared winters if forced", "%"),
+    "response": ("share of DJF days blocked, El Nino minus La Nina", "%"),
+    "bias": ("share of DJF days blocked minus the observed; on shared winters if forced", "%"),
     "count": ("number of events with a day in DJF, mean over members", "1"),
     "count_per_winter": ("number of those events in a winter", "1"),
     "mean_size": ("mean size of those events", "km2"),
@@ -68,7 +68,17 @@ _STATISTICS: Descriptions = {
 
 
 def for_release(statistics: xr.Dataset, table: xr.Dataset) -> xr.Dataset:
-    """Both under the names of a release, which shares no axis with them."""
+    """Describe and merge the blocking results, with the prefix `blocking_` on every name.
+
+    The prefix keeps their axes apart from those of the rest of the release.
+
+    Parameters
+    ----------
+    statistics
+        The frequency maps and event statistics of all runs.
+    table
+        The events of all runs, with their `run`, `member`, `winter` and `phase`.
+    """
     statistics = described(statistics, _STATISTICS, {"lat": "latitude", "lon": "longitude"})
     statistics = statistics.rename({name: f"blocking_{name}" for name in statistics.variables})
     table = described(table, _TABLE).rename(_release_names())
@@ -76,7 +86,13 @@ def for_release(statistics: xr.Dataset, table: xr.Dataset) -> xr.Dataset:
 
 
 def from_release(release: xr.Dataset) -> xr.Dataset:
-    """The event table of a release, under the names that a command gives."""
+    """Return the event table of a release, with the names that `tradewind blocking` uses.
+
+    Parameters
+    ----------
+    release
+        A `pacemaker` release that has the dimension `blocking_event`.
+    """
     names = {theirs: ours for ours, theirs in _release_names().items()}
     return release[[name for name in names if name in release.variables]].rename(names)
 

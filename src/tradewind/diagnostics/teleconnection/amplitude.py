@@ -7,16 +7,36 @@ from tradewind.diagnostics.teleconnection.winters import Winters
 
 
 def amplitude_ratio(model: Winters, observed: Winters, areas: np.ndarray) -> tuple[float, ...]:
-    """The ratio of the composites' root mean squares, and its 5-95% interval.
+    """Return the ratio of two composites' root mean squares, with its 5-95% interval.
 
-    Weather adds to the mean square of a composite of few winters, so a plain ratio would make a
-    perfect ensemble look weak. Here each mean square leaves out the products of a winter with
-    itself, which removes that bias. The interval is Fieller's, with errors from a jackknife over
-    winters. It has no upper end if the observed response cannot be told from none, and is missing
-    with under three events of a phase. `areas` weighs the cells; one of no area may be missing.
+    Weather noise inflates the mean square of a composite of few winters, so a plain ratio would
+    make a perfect ensemble look too weak. Each mean square therefore leaves out the product of a
+    winter with itself. With w the El Nino winters, c the La Nina winters and <a, b> the
+    area-weighted mean of a product, it is::
+
+        mean(<w_i, w_j>, i != j) + mean(<c_i, c_j>, i != j) - 2 mean(<w_i, c_j>)
+
+    The interval is Fieller's, with standard errors from a jackknife over winters.
+
+    Parameters
+    ----------
+    model, observed
+        Records on the same grid. If both are forced, they must have the same winters.
+    areas
+        The weight of each cell, in the shape of the grid. A cell of zero weight may be missing.
+
+    Returns
+    -------
+    ratio
+        Model over observed. It is NaN if the observed composite is no larger than its noise.
+    lower
+        NaN, like `upper`, if a phase has fewer than three events.
+    upper
+        Infinite if the observed response cannot be distinguished from zero.
     """
     (ours, our_errors), (theirs, their_errors) = (_power(w, areas) for w in (model, observed))
     ratio = np.sqrt(max(ours, 0) / theirs) if theirs > 0 else np.nan
+    # Forced records share their winters, so the errors of their mean squares covary.
     paired = our_errors @ their_errors if model.forced and observed.forced else 0
     t2 = stdtrit(min(our_errors.size, their_errors.size) - 2, 0.95) ** 2
     # The squared ratios x that are not rejected have a x^2 - 2 b x + c <= 0.
@@ -26,13 +46,20 @@ def amplitude_ratio(model: Winters, observed: Winters, areas: np.ndarray) -> tup
     if np.isnan(a + b + c):
         return ratio, np.nan, np.nan
     root = np.sqrt(max(b**2 - a * c, 0))
+    # This form of the smaller root stays valid when a is zero or negative.
     lower = c / (b + root) if c > 0 and b + root > 0 else 0
     upper = max(b + root, 0) / a if a > 0 and theirs > 0 else np.inf
     return ratio, np.sqrt(lower), np.sqrt(upper)
 
 
 def describe_ratio(ratio: float, lower: float, upper: float) -> str:
-    """Words to follow "the amplitude ratio"."""
+    """Return the words that follow "the amplitude ratio", such as "is 1.20 (90%: 0.90 to 1.60)".
+
+    Parameters
+    ----------
+    ratio, lower, upper
+        The result of `amplitude_ratio`, which may hold NaN or infinity.
+    """
     if np.isnan(ratio):
         return "is unknown, as the observed composite is no larger than its noise"
     if np.isnan(lower):
@@ -42,7 +69,7 @@ def describe_ratio(ratio: float, lower: float, upper: float) -> str:
 
 
 def _power(winters: Winters, areas: np.ndarray) -> tuple[float, np.ndarray]:
-    """The composite's unbiased mean square, and each case's share of its standard error."""
+    """Return the composite's unbiased mean square, and each sample's term of its standard error."""
     used = areas > 0
     scale = np.sqrt(areas[used] / areas.sum())
     warm, cold = (winters.independent(sign).values[:, used] * scale for sign in (1, -1))
@@ -55,6 +82,7 @@ def _power(winters: Winters, areas: np.ndarray) -> tuple[float, np.ndarray]:
         if n < 3:
             errors.append(np.full(n, np.nan))
             continue
+        # The mean square without each sample, up to a constant that the next line removes.
         without_each = 2 * with_others / (n - 1) - 2 * sums / ((n - 1) * (n - 2))
         errors.append((without_each - without_each.mean()) * np.sqrt((n - 1) / n))
     return float(power), np.concatenate(errors)

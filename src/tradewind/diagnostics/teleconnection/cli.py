@@ -15,7 +15,8 @@ def _files(name: str, text: str, required: bool = False) -> Any:
 
 class _Command(click.Command):
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
-        """An option of files takes all the names after it, as a shell's pattern gives them."""
+        """Let a file option take all the names after it, as when a shell expands a pattern."""
+        # click has no option with a variable number of values, so repeat the option for each.
         spread, files = list[str](), None
         for word in arguments:
             if word.startswith("-"):
@@ -44,13 +45,16 @@ class _Command(click.Command):
 )
 @_files("--reference-height", "A reanalysis to score the height against.")
 @_files("--reference-sst", "The reanalysis' SST, if --sst is that of a free run.")
-@click.option("--north-of", default=20.0, show_default=True, help="The region of those scores.")
-@click.option("--samples", default=2000, show_default=True, help="Of the bootstrap.")
-@click.option("--seed", default=0, show_default=True, help="Of the bootstrap.")
+@click.option("--north-of", default=20.0, show_default=True, help="Southern edge of the scores.")
+@click.option("--samples", default=2000, show_default=True, help="Number of bootstrap samples.")
+@click.option("--seed", default=0, show_default=True, help="Seed of the bootstrap.")
 @options.output
 @options.plot
 def teleconnection(output: str, plot: str | None, **given: Any) -> None:
-    """Write composite(lat, lon): winter Z500 of El Nino less La Nina, with tests and intervals."""
+    """Composite winter Z500, El Nino minus La Nina, with significance tests and ranges.
+
+    Writes composite(lat, lon) and, given a reference, the scores against it.
+    """
     from tradewind.cli_support.output import draw, replacing, write
     from tradewind.diagnostics.teleconnection.amplitude import describe_ratio
     from tradewind.diagnostics.teleconnection.api import teleconnection_composite
@@ -65,7 +69,7 @@ def teleconnection(output: str, plot: str | None, **given: Any) -> None:
     if "amplitude_ratio" in result:
         ratio = (float(result[f"amplitude_ratio{end}"]) for end in ("", "_lower", "_upper"))
         log.warning(
-            "Its pattern correlates %.2f with the reference, and its amplitude ratio %s.",
+            "Its pattern correlation with the reference is %.2f, and its amplitude ratio %s.",
             *(result.pattern_correlation, describe_ratio(*ratio)),
         )
     draw(result, plot)

@@ -14,10 +14,27 @@ from tradewind.errors import TradewindError
 
 
 def evaluate(model: Winters, observed: Winters, settings: Statistics) -> xr.Dataset:
-    """Compare two records on one grid, over the same winters if the model is forced.
+    """Score a model's composite against the observed one, and map where they disagree.
 
-    The model's ranges are those of composites with the observed numbers of events. What needs
-    several members is missing for one.
+    Parameters
+    ----------
+    model, observed
+        Records on the same grid. If both are forced, only their common winters are used.
+    settings
+        Gives the bootstrap's size and seed, and the region of the scores.
+
+    Returns
+    -------
+    xarray.Dataset
+        The model's `lower`, `upper` and `width` for composites with the observed numbers of events,
+        `width_difference`, `pattern_correlation`, and the variables in `variables.SIDES` and
+        `variables.SCORES`. Comparisons with the range of the members are missing if there is only
+        one member.
+
+    Raises
+    ------
+    TradewindError
+        If the records share fewer than three cells north of `settings.north_of`.
     """
     model, observed = model.alongside(observed), observed.alongside(model)
     ours, theirs = model.composite(), observed.composite()
@@ -64,10 +81,11 @@ def _outside_all(value: xr.DataArray, members: xr.DataArray) -> xr.DataArray:
 
 
 def _noise(winters: Winters) -> np.ndarray:
-    """The variance of winters about a fit to the Nino3.4 index and a trend, mean over members."""
+    """Return the variance of winters about a fit to Nino3.4 and a trend, averaged over members."""
     years = winters.maps.winter.values
     total = np.zeros(winters.grid.shape)
     for maps, index in zip(winters.maps.values, winters.events["index"].values, strict=True):
+        # With an orthonormal basis, one projection fits all points at once.
         basis = np.linalg.qr(np.c_[np.ones(years.size), years - years.mean(), index]).Q
         values = maps.reshape(years.size, -1).astype(float)
         residuals = values - basis @ (basis.T @ values)

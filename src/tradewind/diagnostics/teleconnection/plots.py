@@ -9,18 +9,20 @@ from tradewind.plotting.projections import view_of
 
 
 def _composite(result: xr.Dataset) -> FigureBuilder:
-    sheet, view = FigureBuilder(result, "ab", 4), view_of(result.composite, northern=True)
+    builder, view = FigureBuilder(result, "ab", 4), view_of(result.composite, northern=True)
     scale = Scale.of("Z500 (m)", result.composite)
-    chart = Map(sheet.panel("a", "El Niño less La Niña, DJF"), view).shade(result.composite, scale)
+    chart = Map(builder.panel("a", "El Niño minus La Niña, DJF"), view).shade(
+        result.composite, scale
+    )
     chart.stipple(tested(result, "composite")[1] & scale.tints(result.composite))
     scale.bar([chart.ax], aspect=25)
     scale = Scale.of("Z500 (m)", result.width, signed=False)
-    ax = sheet.panel("b", "Width of its 5\N{EN DASH}95% bootstrap range")
+    ax = builder.panel("b", "Width of its 5\N{EN DASH}95% bootstrap range")
     Map(ax, view).shade(result.width, scale)
     scale.bar([ax], aspect=25)
-    sheet.explain(NOT_SIGNIFICANT)
-    return sheet
+    builder.explain(NOT_SIGNIFICANT)
+    return builder
 
 
 PLOTS: dict[tuple[str, ...], Drawing] = {("composite", "width"): _composite}
-"""Each drawing, by the variables that mark a result as its own. The first match is drawn."""
+"""Each figure, keyed by the variables that a result must have. The first match is drawn."""

@@ -1,8 +1,8 @@
 """The response to ENSO with its significance, and differences between two responses.
 
-Members that share their forcing share its accidents too, such as a trend or a volcano. The tests
-therefore take a forced winter's ensemble mean as one case, and pair the winters of two forced
-records. Hua et al. count every member's winter, which `pooled_p_value` does.
+Members with the same forcing also share its other signals, such as a trend or a volcano. The tests
+therefore treat the ensemble mean of a forced winter as one sample, and pair the winters of two
+forced records. Hua et al. count every member's winter separately, and so does `pooled_p_value`.
 """
 
 from collections.abc import Callable
@@ -14,20 +14,35 @@ from tradewind.diagnostics.teleconnection.winters import Winters
 
 EVENTS = ("el_nino", "la_nina", "composite")
 Cases = Callable[[int], xr.DataArray]
-"""Gives the winters of a phase."""
+"""Returns the winters of a phase (1 or -1), along the dimension `case`."""
 
 
 def response(winters: Winters, name: str) -> xr.Dataset:
-    """The composite as `name`, with `name_p_value`, `name_q_value` and `name_pooled_p_value`."""
+    """Return the composite of El Nino minus La Nina winters, with its tests.
+
+    Parameters
+    ----------
+    winters
+        The record.
+    name
+        The name of the composite. Its tests add `_p_value`, `_q_value` and `_pooled_p_value`.
+    """
     return tested(
         _means(winters.independent)[2], _means(winters.pooled)[2], name, winters.grid.dims
     )
 
 
 def difference(first: Winters, second: Winters, name: str) -> xr.Dataset:
-    """Like `response`, for the first less the second on one grid, along `events`.
+    """Return one record's response minus another's, with its tests, along `events`.
 
-    El Nino and La Nina apart are anomalies from each record's own mean winter.
+    The entries for El Nino and La Nina alone are anomalies from each record's own mean winter.
+
+    Parameters
+    ----------
+    first, second
+        Records on the same grid. If both are forced, only their common winters are used.
+    name
+        The name of the difference. Its tests are named as in `response`.
     """
     first, second = first.alongside(second), second.alongside(first)
     both = zip(contrasts(first, second), _apart(first.pooled, second.pooled), strict=True)
@@ -36,7 +51,14 @@ def difference(first: Winters, second: Winters, name: str) -> xr.Dataset:
 
 
 def contrasts(first: Winters, second: Winters) -> list[Estimate]:
-    """The first less the second for each of `EVENTS`. Forced records must have the same winters."""
+    """Estimate the first record minus the second, for each of `EVENTS`.
+
+    Parameters
+    ----------
+    first, second
+        Records on the same grid. If both are forced they are paired, and must have the same
+        winters.
+    """
     if first.forced and second.forced:
         return _means(lambda sign: first.independent(sign) - second.independent(sign))
     return _apart(first.independent, second.independent)
@@ -47,5 +69,6 @@ def _apart(first: Cases, second: Cases) -> list[Estimate]:
 
 
 def _means(cases: Cases) -> list[Estimate]:
+    """Estimate the El Nino mean, the La Nina mean and their difference, as in `EVENTS`."""
     warm, cold = (Estimate.of(cases(sign), "case") for sign in (1, -1))
     return [warm, cold, warm - cold]

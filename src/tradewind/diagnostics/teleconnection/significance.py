@@ -19,11 +19,19 @@ class Estimate:
     variance: xr.DataArray
     """The squared standard error."""
     doubt: xr.DataArray
-    """The sum over its means of variance squared by degrees of freedom (Satterthwaite)."""
+    """The denominator of Satterthwaite's degrees of freedom: the sum of variance**2 / (n - 1)."""
 
     @classmethod
     def of(cls, cases: xr.DataArray, dim: str) -> "Estimate":
-        """The mean of two or more independent cases. A point that any case lacks is missing."""
+        """Estimate the mean of independent samples. A point that any sample lacks is missing.
+
+        Parameters
+        ----------
+        cases
+            Two or more samples.
+        dim
+            The dimension that they lie along.
+        """
         count = cases.sizes[dim]
         mean = cases.reduce(np.mean, dim, dtype=float, keep_attrs=False)
         variance = cases.reduce(np.var, dim, dtype=float, ddof=1, keep_attrs=False) / count
@@ -36,16 +44,25 @@ class Estimate:
 
     @property
     def p_value(self) -> xr.DataArray:
-        """For a true value of zero. Missing where the cases do not vary, so that no test exists."""
+        """The two-sided p-value for a true value of zero. It is NaN where samples do not vary."""
         variance = self.variance.where(self.variance > 0)
         t = abs(self.value) / variance**0.5
         return 2 * xr.apply_ufunc(stdtr, variance**2 / self.doubt, -t)
 
 
 def q_values(p: xr.DataArray, dims: Sequence[Hashable] = ("lat", "lon")) -> xr.DataArray:
-    """Benjamini and Hochberg's adjusted p-values over each map. Missing points are not counted.
+    """Return Benjamini and Hochberg's adjusted p-values, separately for each map.
 
-    Of the points with q at most 0.05, at most 5% are expected to be false discoveries.
+    For the i-th smallest of m p-values, q is the minimum over j >= i of m p_j / j. Of the points
+    with q at most 0.05, at most 5% are expected to be false discoveries, provided that the tests
+    are independent or positively correlated.
+
+    Parameters
+    ----------
+    p
+        The p-values. Missing points stay missing, and do not count toward m.
+    dims
+        The dimensions of one map.
     """
     from scipy.stats import false_discovery_control  # slow to import, and figures do not need it
 
@@ -61,6 +78,19 @@ def q_values(p: xr.DataArray, dims: Sequence[Hashable] = ("lat", "lon")) -> xr.D
 def tested(
     estimate: Estimate, pooled: Estimate, name: str, dims: Sequence[Hashable] = ("lat", "lon")
 ) -> xr.Dataset:
+    """Return a map with its `_p_value`, `_q_value` and `_pooled_p_value`.
+
+    Parameters
+    ----------
+    estimate
+        The map and its sampling error.
+    pooled
+        The same quantity, estimated with every member's winters as independent samples.
+    name
+        The name of the map, and the prefix of its tests.
+    dims
+        The dimensions over which the false discovery rate is controlled.
+    """
     p = estimate.p_value
     tests = {"p_value": p, "q_value": q_values(p, dims), "pooled_p_value": pooled.p_value}
     return xr.Dataset({name: estimate.value} | {f"{name}_{key}": v for key, v in tests.items()})

@@ -6,22 +6,44 @@ import xarray as xr
 from tradewind.climate.calendars import climatology, month_numbers
 
 QUIET = 0.01
-"""The standard deviation in K under which an index has no ENSO, as in a control run."""
+"""An index with a smaller standard deviation than this, in K, has no ENSO, as in a control run."""
 
 
 def anomalies(nino34: xr.DataArray) -> np.ndarray:
-    """A monthly index less its climatology and linear trend."""
+    """Return a monthly index minus its climatology and linear trend.
+
+    Parameters
+    ----------
+    nino34
+        One member's monthly values along `time`.
+    """
     months = month_numbers(nino34)
     values = nino34.values - climatology(nino34)[months % 12]
     return values - np.polynomial.Polynomial.fit(months, values, 1)(months)
 
 
 def spectrum(indices: list[xr.DataArray], years: int) -> xr.Dataset:
-    """Welch's spectrum of each member's monthly index: their mean and standard deviation.
+    """Return the mean and standard deviation over members of Welch's spectrum of Nino3.4.
 
-    Segments of `years` have a Hann window and overlap by half; a shorter record is one segment.
-    Each `normalised_` variable is the density per unit variance, and is missing without ENSO.
-    Red noise has the members' mean variance and lag-1 `autocorrelation`.
+    The red noise has the members' mean variance and mean lag-1 autocorrelation r. At f cycles a
+    year, its one-sided density per unit variance is::
+
+        (1 - r**2) / (1 + r**2 - 2 r cos(2 pi f / 12)) / 6
+
+    Parameters
+    ----------
+    indices
+        Each member's monthly Nino3.4 in K or degC. Its climatology and trend are removed.
+    years
+        The length of the segments, which have a Hann window and overlap by half. A shorter record
+        is one segment.
+
+    Returns
+    -------
+    xarray.Dataset
+        `spectrum`, `spectrum_spread` and `red_noise` in K2 year, by `frequency` in cycles a year,
+        and `autocorrelation`. Each `normalised_` variable is the density per unit variance, and is
+        missing for a run without ENSO. The spread is missing for one member.
     """
     frequency = np.fft.rfftfreq(12 * years, 1 / 12)[1:-1]
     series = [anomalies(index) for index in indices]

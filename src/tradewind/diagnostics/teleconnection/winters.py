@@ -1,4 +1,4 @@
-"""An ensemble's winter means with their ENSO phases, and the cases that they give a test."""
+"""An ensemble's winter means with their ENSO phases, and the samples that tests draw from them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,10 +15,13 @@ _FEWEST_EVENTS = 2
 
 @dataclass(frozen=True)
 class Winters:
-    """Build it with `of`. One record is an ensemble of one member. Gaps stay missing."""
+    """Winter-mean maps with the ENSO phase of each winter. Build it with `of`.
+
+    A single record is an ensemble of one member. Missing values stay missing.
+    """
 
     maps: xr.DataArray
-    """(member, winter, row, column)"""
+    """Winter means, by (member, winter, row, column)."""
     events: xr.Dataset
     """`phase` and `index`, each (member, winter)."""
     forced: bool
@@ -26,7 +29,22 @@ class Winters:
 
     @classmethod
     def of(cls, maps: xr.DataArray, events: xr.Dataset, forced: bool = True) -> Self:
-        """The winters that both have. They must hold enough events for a composite."""
+        """Combine maps and events over the winters that both have.
+
+        Parameters
+        ----------
+        maps
+            Winter means along `winter`, and along `member` for an ensemble.
+        events
+            `phase` and `index` from `enso_events.classify`, for all members or along `member`.
+        forced
+            Whether all members follow the observed events.
+
+        Raises
+        ------
+        TradewindError
+            If they share no winter, or a member has fewer than two events of either phase.
+        """
         shared = np.intersect1d(maps.winter, events.winter)
         if not shared.size:
             raise TradewindError(
@@ -46,35 +64,57 @@ class Winters:
 
     @cached_property
     def grid(self) -> Grid:
+        """The horizontal grid of the maps."""
         return Grid.of(self.maps)
 
     @property
     def counts(self) -> tuple[int, int]:
-        """The El Nino and La Nina winters of the first member."""
+        """The numbers of El Nino and of La Nina winters of the first member."""
         phase = self.events.phase.values[0]
         return int((phase == 1).sum()), int((phase == -1).sum())
 
     def alongside(self, other: "Winters") -> "Winters":
-        """The winters that can be compared with the other's: the same ones if both are forced."""
+        """Return the winters that can be compared with another record's.
+
+        Parameters
+        ----------
+        other
+            The other record. If both are forced, only their common winters are kept; otherwise all
+            are.
+        """
         if not (self.forced and other.forced) or self.maps.winter.equals(other.maps.winter):
             return self
         shared = np.intersect1d(self.maps.winter, other.maps.winter)
+        # With no common winter, passing the other's events makes the error name both periods.
         return Winters.of(
             self.maps, self.events.sel(winter=shared) if shared.size else other.events
         )
 
     def members(self) -> list[Self]:
+        """Split the ensemble into records of one member each."""
         return [
             replace(self, maps=self.maps[m : m + 1], events=self.events.isel(member=[m]))
             for m in range(self.maps.sizes["member"])
         ]
 
     def pooled(self, sign: int) -> xr.DataArray:
-        """Every member's winters of one phase along `case`, less that member's mean winter."""
+        """Return all members' winters of a phase along `case`, each minus its member's mean winter.
+
+        Parameters
+        ----------
+        sign
+            1 for El Nino or -1 for La Nina.
+        """
         return self._pools[sign]
 
     def independent(self, sign: int) -> xr.DataArray:
-        """Like `pooled`, but the members of a forced winter count as one case: their mean."""
+        """Like `pooled`, but with the members of a forced winter averaged into one sample.
+
+        Parameters
+        ----------
+        sign
+            1 for El Nino or -1 for La Nina.
+        """
         cases = self.pooled(sign)
         if not self.forced:
             return cases
@@ -82,11 +122,18 @@ class Winters:
         return self._cases(by_member.mean(0))
 
     def composite(self) -> xr.DataArray:
-        """All members' El Nino winters less their La Nina winters."""
+        """Return the mean of all members' El Nino winters minus that of their La Nina winters."""
         warm, cold = (self.pooled(sign).values.mean(0) for sign in (1, -1))
         return self.on_grid(warm - cold)
 
     def on_grid(self, values: np.ndarray) -> xr.DataArray:
+        """Return an array as a map with this record's coordinates.
+
+        Parameters
+        ----------
+        values
+            One value for each cell, flat or in the shape of the grid.
+        """
         return xr.DataArray(values.reshape(self.grid.shape), self._coords, self.grid.dims)
 
     @cached_property
@@ -105,7 +152,13 @@ class Winters:
 
 
 def event_years(phase: xr.DataArray) -> dict[str, list[int]]:
-    """The attributes `el_nino` and `la_nina` of a composite."""
+    """Return the years of the events, as the attributes `el_nino` and `la_nina` of a composite.
+
+    Parameters
+    ----------
+    phase
+        One member's phases along `winter`.
+    """
     signs = {"el_nino": 1, "la_nina": -1}
     return {name: phase.winter.values[phase.values == s].tolist() for name, s in signs.items()}
 
