@@ -176,7 +176,8 @@ class Map:
         """
         lon, lat, values = self._cut(field)
         x, y = self.view.project(*np.meshgrid(_edges(lon), _edges(lat).clip(-90, 90)))
-        self.ax.pcolormesh(x, y, values, rasterized=True, clip_path=self._frame, **scale.colours)
+        mesh = self.ax.pcolormesh(x, y, values, rasterized=True, **scale.colours)
+        mesh.set_clip_path(self._frame)
         return self
 
     def points(self, field: xr.DataArray, scale: Scale) -> "Map":
@@ -207,7 +208,8 @@ class Map:
         """
         x, y, values = self._mesh(field.astype(float))
         look: dict[str, Any] = {"colors": style.OUTLINE, "linewidths": 0.6, "zorder": 4}
-        self.ax.contour(x, y, values, list(levels), clip_path=self._frame, **look)
+        lines = self.ax.contour(x, y, values, list(levels), **look)
+        lines.set_clip_path(self._frame)
         return self
 
     def stipple(self, where: xr.DataArray) -> "Map":
