@@ -1,5 +1,6 @@
 import base64
 import hashlib
+import json
 import re
 
 import pytest
@@ -12,6 +13,7 @@ from tradewind.cli import main
 from tradewind.pacemaker.study import STUDY
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
 from tradewind.report import page
+from tradewind.report.card import Finding, TrustCard
 from tradewind.store import releases
 from tradewind.store.artifacts import JobRecord
 from tradewind.store.root import Root
@@ -28,10 +30,7 @@ def dataset(name, release="000001", last="2024-12-01", **changes):
 
 
 def publish(root, value, datasets=(), settings=None, synthetic=False, jobs=None, **attrs):
-    events = {"el_nino": [1982, 1997], "la_nina": [1988, 1998]}
-    result = xr.Dataset(
-        {"observed_composite": ((), 1.0, events), "pattern_correlation": 0.8}, {"member": [1]}
-    )
+    result = xr.Dataset({"pattern_correlation": 0.8})
     result.attrs = {
         "title": "Experiments", "headline": f"It is {value}.", "references": "Hua et al.",
         "emulator": "linear", "headline_value": value, "headline_lower": value - 2,
@@ -51,15 +50,26 @@ def publish(root, value, datasets=(), settings=None, synthetic=False, jobs=None,
     return latest_page(root, "pacemaker")
 
 
+@pytest.fixture(autouse=True)
+def small_trust_card(monkeypatch):
+    """Replace the study's own card, which needs every variable of a real release."""
+
+    def card(result):
+        findings = [Finding("Emulator", result.emulator, result.attrs.get("stand_in", ""))]
+        return TrustCard("Amplitude ratio", "90% interval", findings)
+
+    monkeypatch.setattr(STUDY, "trust_card", card)
+
+
 @pytest.fixture
 def figures(monkeypatch):
     """One that is drawn, one that lacks its input and one that fails."""
 
     def drawn(result):
-        sheet = FigureBuilder(result, "a", 1)
-        sheet.panel("a", result.emulator)
-        sheet.omit("a curve", "`more.data`")
-        return sheet
+        builder = FigureBuilder(result, "a", 1)
+        builder.panel("a", result.emulator)
+        builder.omit("a curve", "`more.data`")
+        return builder
 
     def lacking(_):
         raise MissingInputError("daily height")
@@ -80,6 +90,24 @@ def test_the_page_leads_with_the_headline_and_ends_with_how_to_cite(tmp_path):
 
 def test_an_interval_may_have_no_upper_end(tmp_path):
     assert "interval: 1.00 or more" in publish(tmp_path, 3.0, headline_upper=None).text
+
+
+def missing_parts(found):
+    _, _, section = found.source.partition("What this release lacks")
+    return re.findall("<li>(.*)</li>", section.partition("</details>")[0])
+
+
+@pytest.mark.parametrize("parts", [["blocking (no days; no hours)", "a free run"], []])
+def test_the_page_lists_each_entry_of_lacks_list(tmp_path, parts):
+    found = publish(tmp_path, 1.0, lacks="not shown", lacks_list=json.dumps(parts))
+    assert missing_parts(found) == parts
+    assert ("What this release lacks" in found.text) == bool(parts)
+    assert "Trust card" in found.text and "not shown" not in found.text
+
+
+@pytest.mark.parametrize("lacks", ["blocking; a free run", "nothing"])
+def test_a_release_without_lacks_list_shows_lacks_unchanged(tmp_path, lacks):
+    assert missing_parts(publish(tmp_path, 1.0, lacks=lacks)) == [lacks]
 
 
 def test_it_says_what_changed_and_why(tmp_path):
@@ -110,7 +138,7 @@ def test_it_says_what_changed_and_why(tmp_path):
     ]
 
 
-def test_a_fault_costs_one_figure_and_a_lack_names_its_input(tmp_path, figures):
+def test_a_failed_figure_leaves_the_others_and_a_missing_input_is_named(tmp_path, figures):
     found = publish(tmp_path, 1.0)
     assert [image[:4] for image in found.embedded("image/png")] == [b"\x89PNG"]
     assert [file[:4] for file in found.embedded("application/pdf")] == [b"%PDF"]
@@ -120,7 +148,7 @@ def test_a_fault_costs_one_figure_and_a_lack_names_its_input(tmp_path, figures):
     assert tradewind.open(tmp_path, "pacemaker").pattern_correlation == 0.8
 
 
-def test_a_fault_of_the_whole_page_does_not_cost_the_result(tmp_path, monkeypatch):
+def test_the_result_is_published_even_if_the_page_fails(tmp_path, monkeypatch):
     monkeypatch.setattr(page, "credits", None)
     assert "It is 1.0.The report could not be written" in publish(tmp_path, 1.0).text
     assert tradewind.open(tmp_path, "pacemaker").headline == "It is 1.0."

@@ -58,7 +58,7 @@ def test_the_plot_holds_the_results_values(files, tmp_path):
     assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_a_users_names_are_no_formulas_and_their_settings_stay(tmp_path):
+def test_a_users_names_are_not_parsed_as_formulas_and_their_settings_are_kept(tmp_path):
     name = r"$\frac{a$_b"
     with matplotlib.rc_context({"text.usetex": True}):
         for field in (make_field(1, [0, 5], [350, 355, 0], name=name), series([1, 2]).rename(name)):
