@@ -15,7 +15,6 @@ from tradewind.plotting.formatting import typeset, warnings
 
 WIDTH = 7.2
 """The width of every figure in inches, which is two columns of a journal."""
-NEWER = "a release of this version of Tradewind; run the update again"
 _LINE = 0.15  # the height of a line of text, in inches
 
 
