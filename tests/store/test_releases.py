@@ -18,6 +18,7 @@ from tradewind import TradewindError
 from tradewind.enso.study import STUDY
 from tradewind.store import releases
 from tradewind.store.root import Root
+from tradewind.store.study import Headline
 from tradewind_flows.cli import main
 
 
@@ -108,7 +109,7 @@ def test_each_release_carries_the_history_of_its_headline(root, study):
         ("000002", 2, None),
         ("000003", 3, None),
     ]
-    assert [releases.Headline(**h) for h in stored] == release.history == study.headlines()
+    assert [Headline(**h) for h in stored] == release.history == study.headlines()
     study.withdraw("000003", "worse")
     assert study.headlines()[-1].withdrawn == "worse"
 

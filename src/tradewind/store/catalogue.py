@@ -2,20 +2,18 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from tradewind.store.channel import standing
+from tradewind.store.channel import Channel, standing
 from tradewind.store.root import Root, concurrently
-
-if TYPE_CHECKING:
-    from tradewind.store.study import Release, StudyReleases
+from tradewind.store.study import Release
 
 _MEDIA = {"html": "text/html", "csv": "text/csv"}
 
 
-def update(study: "StudyReleases", names: Sequence[str]) -> None:
+def update(study: Channel[Release], name: str, names: Sequence[str]) -> None:
     """Write from the leaves up, so that no link ever dangles. `names` are all the studies."""
-    study.root.derive(f"{study.folder}/collection.json", lambda: _collection(study))
+    study.root.derive(f"{study.folder}/collection.json", lambda: _collection(study, name))
     study.root.derive("results/catalog.json", lambda: _catalog(study.root, names))
 
 
@@ -36,7 +34,7 @@ def _catalog(root: Root, names: Sequence[str]) -> bytes | None:
     )
 
 
-def _collection(study: "StudyReleases") -> bytes | None:
+def _collection(study: Channel[Release], name: str) -> bytes | None:
     """The standing releases. Their items are written first."""
     marks = study.marks()
     if not marks["json"]:
@@ -44,18 +42,18 @@ def _collection(study: "StudyReleases") -> bytes | None:
     numbers, listed = standing(marks), study.root.list(f"{study.folder}/stac")
     (newest,) = study.manifests(marks["json"][-1:])
     concurrently(
-        lambda r: study.root.replace(f"{study.folder}/stac/{r.release}.json", _item(study.name, r)),
+        lambda r: study.root.replace(f"{study.folder}/stac/{r.release}.json", _item(name, r)),
         study.manifests(number for number in numbers if f"{number}.json" not in listed),
     )
     return _document(
         "Collection",
-        study.name,
+        name,
         newest.synthetic,
-        description=f"The releases of the {study.name} study, without those withdrawn.",
+        description=f"The releases of the {name} study, without those withdrawn.",
         license="other",
         extent={
             "spatial": {"bbox": [[-180, -90, 180, 90]]},
-            "temporal": {"interval": [[newest.headlines()[0].created.isoformat(), None]]},
+            "temporal": {"interval": [[newest.history[0].created.isoformat(), None]]},
         },
         links=[
             _link("root", "../catalog.json"),
@@ -66,7 +64,7 @@ def _collection(study: "StudyReleases") -> bytes | None:
     )
 
 
-def _item(study: str, release: "Release") -> bytes:
+def _item(study: str, release: Release) -> bytes:
     assets = {
         "zarr": _asset(release.zarr, "application/vnd+zarr", "data"),
         "manifest": _asset(f"releases/{release.release}.json", "application/json", "metadata"),

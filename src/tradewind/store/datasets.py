@@ -10,14 +10,7 @@ import numpy as np
 import xarray as xr
 from pydantic import AfterValidator, BaseModel
 
-from tradewind.climate import quantities
-from tradewind.climate.calendars import (
-    Dates,
-    Years,
-    month_numbers,
-    name_month,
-    select_years,
-)
+from tradewind.climate.calendars import Dates, Years, month_numbers, name_month, select_years
 from tradewind.climate.grids import Grid
 from tradewind.climate.record import concatenate
 from tradewind.climate.regridding import Target, regrid
@@ -131,13 +124,9 @@ def damaged(root: Root, dataset: DatasetManifest) -> TradewindError:
 
 
 def open_copy(root: Root, dataset: DatasetManifest) -> xr.Dataset:
-    """Its store, lazily. A height that is not in metres was stored unconverted, and is unfit."""
+    """Open a dataset's Zarr store lazily."""
     folder = f"{channel(root, dataset.name).folder}/{dataset.zarr}"
-    store = open_strict(root, folder, lambda: damaged(root, dataset), decode_times=IN_SECONDS)
-    field = store[dataset.variable]
-    if quantities.identify(field) == quantities.HEIGHT and field.attrs.get("units") != "m":
-        raise damaged(root, dataset)
-    return store
+    return open_strict(root, folder, lambda: damaged(root, dataset), decode_times=IN_SECONDS)
 
 
 def load(

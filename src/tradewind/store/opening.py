@@ -8,8 +8,8 @@ import xarray as xr
 
 from tradewind.errors import TradewindError
 from tradewind.store.manifests import FORMAT
+from tradewind.store.releases import StudyReleases
 from tradewind.store.root import Root
-from tradewind.store.study import StudyReleases
 from tradewind.urls import Location
 
 

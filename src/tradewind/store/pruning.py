@@ -14,8 +14,8 @@ from itertools import pairwise
 from tradewind.store import artifacts, datasets
 from tradewind.store.artifacts import Artifact
 from tradewind.store.channel import standing
+from tradewind.store.releases import Release, StudyReleases
 from tradewind.store.root import Root, Stored, concurrently
-from tradewind.store.study import Release, StudyReleases
 from tradewind.studies import STUDIES
 
 _DAY = 86_400

@@ -8,18 +8,114 @@ from typing import Any
 import xarray as xr
 
 from tradewind.errors import TradewindError
-from tradewind.store import checksums, zarrs
+from tradewind.store import catalogue, checksums, zarrs
 from tradewind.store.artifacts import JobRecord
+from tradewind.store.channel import Channel, Marks, standing
 from tradewind.store.checksums import CONSOLIDATED
 from tradewind.store.metadata import SYNTHETIC, conform, global_attributes
 from tradewind.store.root import Root, md5
-from tradewind.store.study import Headline, Release, StudyReleases
-from tradewind.store.validation import validate
+from tradewind.store.strict_zarr import find_damage, open_strict
+from tradewind.store.study import Headline, Release
+from tradewind.store.validation import Limits, validate
+from tradewind.studies import STUDIES
 
-__all__ = ["Headline", "Release", "channel", "publish"]
+__all__ = ["Release", "StudyReleases", "channel", "publish"]
 
 Companions = Callable[[xr.Dataset, Release, Release | None], Mapping[str, bytes]]
 """Files to store beside a result, by suffix, from it, its manifest and the release before."""
+
+
+class StudyReleases(Channel[Release]):
+    def __init__(self, root: Root, name: str) -> None:
+        if (name := name.lower()) not in STUDIES:
+            raise TradewindError(f"there is no study '{name}'. Choose {', '.join(STUDIES)}.")
+        super().__init__(root, f"results/{name}", Release)
+        self.name = name
+
+    def require(self, moment: datetime | None = None) -> Release:
+        """The release that is current, or was at a moment. Fails, saying why, if there is none."""
+        self.root.check()
+        marks = self.marks()
+        if moment is None:
+            found = self.latest(marks)
+        else:
+            gone = [n for n, w in self.withdrawals(marks).items() if w.created <= moment]
+            known = [h.release for h in self.headlines(marks) if h.created <= moment]
+            found = self.latest({"json": known, "withdrawn": gone})
+        if found:
+            return found
+        when = f" as of {moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if moment else ""
+        if marks["json"]:
+            remedy = "Each was withdrawn" + (" by then, or came later." if moment else ".")
+        else:
+            remedy = "Run `tradewind run`, or check the root."
+        raise TradewindError(f"{self.root} has no {self.name} release{when}. {remedy}")
+
+    def open(self, zarr: str) -> xr.Dataset:
+        """A release's result, lazily. A lost chunk is an error, and never missing data."""
+        return open_strict(self.root, f"{self.folder}/{zarr}")
+
+    def finished(self, key: str, marks: Marks | None = None) -> Release | None:
+        """The current release, if it has this key and is not damaged."""
+        latest = self.latest(marks)
+        return latest if latest and latest.key == key and not self.damage(latest) else None
+
+    def damage(self, release: Release) -> str | None:
+        """Say which of a release's objects is lost or changed, or return None if none is.
+
+        Files that were added beside them, such as a file manager's, do no harm.
+        """
+        paths = list({*release.md5s, *release.companions.values()})
+        found = self.root.md5s(f"{self.folder}/{path}" for path in paths)
+        for path, md5 in zip(paths, found, strict=True):
+            if md5 is None or md5 != release.md5s.get(path, md5):
+                return f"{path} is {'changed' if md5 else 'lost'}"
+        return find_damage(self.root, f"{self.folder}/{release.zarr}")
+
+    def headlines(self, marks: Marks | None = None) -> list[Headline]:
+        """Every release's headline, oldest first, with the withdrawals as they are now."""
+        marks = marks or self.marks()
+        known: dict[str, Headline] = {}
+        for numbers in (marks["json"][-1:], marks["json"]):  # the last one knows most others
+            for release in self.manifests(n for n in numbers if n not in known):
+                known |= {entry.release: entry for entry in release.history}
+        reasons = {number: w.reason for number, w in self.withdrawals(marks).items()}
+        return [known[n].model_copy(update={"withdrawn": reasons.get(n)}) for n in sorted(known)]
+
+    def hold(self, key: str | None = None, marks: Marks | None = None) -> str | None:
+        """Why nothing may be published, or not this key; None if it may.
+
+        A month's new data do not mend what was wrong, so withdrawing the current release stops
+        all publishing until someone reopens the study.
+        """
+        marks = marks or self.marks()
+        current = max(standing(marks), default="")
+        for release in self.manifests(self._held(marks)):
+            # A result that still stands may be published again with corrected credits.
+            barred = release.key == key and key not in (r.key for r in self.manifests([current]))
+            if release.release > current or barred:
+                reason = self.withdrawals(marks)[release.release].reason
+                return (
+                    f"publishing is on hold because release {release.release} was withdrawn "
+                    f"({reason}). Once the cause is mended, run "
+                    f"`tradewind reopen CONFIG {self.name}`."
+                )
+        return None
+
+    def reopen(self) -> list[str]:
+        """Lift the holds, and name the releases that had one. They stay withdrawn."""
+        held = self._held(self.marks())
+        for number in held:
+            self.root.create(self.path(number, "reopened"), datetime.now(UTC).isoformat().encode())
+        return held
+
+    def repair(self) -> None:
+        """Also bring the catalogue up to date."""
+        super().repair()
+        catalogue.update(self, self.name, STUDIES)
+
+    def _held(self, marks: Marks) -> list[str]:
+        return [number for number in marks["withdrawn"] if number not in marks["reopened"]]
 
 
 def channel(root: Root, study: str) -> StudyReleases:
@@ -33,7 +129,7 @@ def publish(
     origin: JobRecord,
     provenance: dict[str, dict],
     companions: Companions | None = None,
-    limits: Mapping[str, tuple[float, float]] | None = None,
+    limits: Limits | None = None,
 ) -> Release:
     """Validate a result, write it, read it back, and only then let `latest.json` point to it.
 
