@@ -142,7 +142,7 @@ def test_levels_are_kept_in_order_or_selected_in_hectopascals():
         ({"data": np.ones((2, 2, 2))}, "bare array"),
         ({"data": "a.nc", "grid": "1x1"}, "no grid '1x1'"),
         ({"data": "a.nc", "select": 500}, "needs the axis"),
-        ({"data": Path(__file__).parent}, "is a folder, but no Zarr store"),
+        ({"data": Path(__file__).parent}, "is a folder, not a Zarr store"),
     ],
 )
 def test_a_wrong_argument_is_named(arguments, message):
@@ -150,7 +150,7 @@ def test_a_wrong_argument_is_named(arguments, message):
         read(**arguments)
 
 
-def test_daily_data_keep_their_calendar_and_give_whole_months(tmp_path):
+def test_daily_data_keep_their_calendar_and_give_complete_months(tmp_path):
     days = xr.date_range("2001-01-10", periods=85, calendar="360_day", use_cftime=True)
     field = read(save(make_field(days.day[:, None, None], LAT, LON, days), tmp_path / "a.nc"))
     assert (field.frequency, field.time.dt.calendar) == ("day", "360_day")
@@ -159,7 +159,7 @@ def test_daily_data_keep_their_calendar_and_give_whole_months(tmp_path):
     assert (means == 15.5).all()
 
 
-def test_pitfall_04_kelvin_labelled_as_celsius_partway(tmp_path):
+def test_kelvin_labelled_as_celsius_in_one_file_is_converted(tmp_path):
     first = make_field(300.15, LAT, LON, months("2000-01", 2), "tos")
     second = make_field(27.0, LAT, LON, months("2000-03", 2), "tos")
     field = read([save(first, tmp_path / "a.nc"), save(second, tmp_path / "b.nc")])
@@ -168,7 +168,7 @@ def test_pitfall_04_kelvin_labelled_as_celsius_partway(tmp_path):
 
 
 @pytest.mark.parametrize("shear", [0, 0.3])
-def test_pitfall_05_values_stay_with_their_longitude(shear):
+def test_values_stay_with_their_longitude(shear):
     lon, lat = np.meshgrid(np.arange(512) * 360 / 512 - 180, np.arange(-30.0, 31, 2))
     lon = lon + shear * lat
     coords = {
@@ -182,7 +182,7 @@ def test_pitfall_05_values_stay_with_their_longitude(shear):
 
 
 @pytest.mark.parametrize("position", [0.5, 1])
-def test_pitfall_06_means_stamped_at_their_end(tmp_path, position):
+def test_time_bounds_date_a_mean_that_is_stamped_at_its_end(tmp_path, position):
     edges = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31.0])
     attrs = {"units": "days since 2000-01-01", "calendar": "noleap", "bounds": "time_bnds"}
     dataset = make_field(np.arange(1, 13)[:, None, None], LAT, LON, range(12)).to_dataset()
@@ -197,12 +197,12 @@ def test_pitfall_06_means_stamped_at_their_end(tmp_path, position):
             read(xr.load_dataset(path).sst)
 
 
-def test_pitfall_07_ice_is_not_a_temperature():
+def test_ice_and_fill_codes_are_masked():
     field = read(make_field([2, 4, -1000, -1e30], [0], [0, 90, 180, 270]))
     assert field.mean() == 3
 
 
-def test_pitfall_08_final_and_preliminary_are_not_added():
+def test_preliminary_era5_values_only_fill_gaps_in_the_final_ones():
     time = months("2000-01", 3)
     versions = [[np.nan, 281.2, 282], [280, 281, np.nan]]
     parts = [make_field(np.reshape(v, (3, 1, 1)), LAT, LON, time, "t2m", "K") for v in versions]
@@ -210,14 +210,14 @@ def test_pitfall_08_final_and_preliminary_are_not_added():
     np.testing.assert_allclose(field[:, 0, 0] + 273.15, [280, 281, 282], atol=1e-4)
 
 
-def test_pitfall_09_a_step_upside_down():
+def test_a_map_that_is_upside_down_is_refused():
     field = CLEAN[:12].where((CLEAN.lat < 0) | (CLEAN.lon > 100))
     field.values[6] = field.values[6, ::-1].copy()
     with pytest.raises(TradewindError, match="2000-07-01 is upside down"):
         read(field)
 
 
-def test_pitfall_10_complete_axis_with_incomplete_data():
+def test_an_empty_step_is_refused_and_a_partial_year_has_no_mean():
     days = np.arange("2000-01-01", "2000-02-01", dtype="datetime64[D]").astype("datetime64[s]")
     values = np.r_[np.arange(1.0, 31), np.nan][:, None, None]
     with pytest.raises(TradewindError, match=r"2000-01-31 holds no data.*incomplete"):

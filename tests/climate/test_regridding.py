@@ -75,7 +75,7 @@ def test_the_divide_puts_real_places_on_their_sides():
 
 
 @pytest.mark.parametrize("grid", ["pacific", "global"])
-def test_pitfall_11_cells_outside_the_source_are_missing(grid):
+def test_cells_outside_the_source_are_missing(grid):
     result = read(make_field(28, np.arange(-10, 11), LON, name="tas"), grid=grid)
     np.testing.assert_allclose(result.sel(lat=slice(-10, 10)), 28, rtol=1e-6)
     assert result.where(abs(result.lat) > 10).isnull().all()
@@ -98,14 +98,14 @@ def test_a_wide_hole_is_not_bridged():
 
 
 @pytest.mark.parametrize(("start", "seam", "value"), [(2.5, 0, 0.99905), (-177.5, 180, -0.99905)])
-def test_pitfall_12_no_stripe_at_the_seam(start, seam, value):
+def test_interpolation_is_continuous_across_the_longitude_seam(start, seam, value):
     lon = start + 5 * np.arange(72)
     result = read(make_field(np.cos(np.radians(lon)), LAT, lon, name="tas"), grid="global")
     np.testing.assert_allclose(result.sel(lon=seam), value, atol=1e-5)
 
 
 @pytest.mark.parametrize("grid", ["pacific", "global"])
-def test_pitfall_13_each_mask_has_its_own_weights(grid):
+def test_each_mask_has_its_own_weights(grid):
     field = make_field(20, LAT, LON)
     field[1, 45, 100] = np.nan
     np.testing.assert_allclose(read(field, grid=grid).fillna(20), 20, rtol=1e-6)
@@ -114,13 +114,13 @@ def test_pitfall_13_each_mask_has_its_own_weights(grid):
 def test_weights_are_made_once_for_a_grid_and_mask():
     field = make_field(20, LAT + 0.25, LON, months("2000-01", 200))
     field[100:, 45, 100] = np.nan
-    before = weights.delaunay.cache_info().misses
+    weights.delaunay.cache_clear()  # so that the count does not depend on earlier tests
     read(field, grid="pacific"), read(field, grid="pacific")
-    assert weights.delaunay.cache_info().misses - before == 2
+    assert weights.delaunay.cache_info().misses == 2
 
 
 @given(signed=st.booleans(), flip=st.booleans())
-def test_pitfall_14_boxes_across_the_seam(signed, flip):
+def test_a_box_mean_does_not_depend_on_the_longitude_convention(signed, flip):
     lat, lon = np.arange(-29.5, 30), np.arange(0.5, 360)
     field = make_field(lon / 10 + lat[:, None] / 100, lat, lon)
     if signed:
@@ -131,7 +131,7 @@ def test_pitfall_14_boxes_across_the_seam(signed, flip):
     np.testing.assert_allclose(nino34(canonical), 21.5, rtol=1e-6)
 
 
-def test_pitfall_15_winter_takes_the_december_before():
+def test_a_winter_is_labelled_by_the_year_of_its_december():
     index = series(range(24), "2000-01")
     assert winter_means(index).to_series().to_dict() == {2000: 12}
     assert season_means(index, 11, 3, "winter").to_series().to_dict() == {2000: 11}

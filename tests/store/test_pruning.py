@@ -12,7 +12,7 @@ from tradewind.store.manifests import digest
 from tradewind.store.root import Root
 
 JOB = "study/run"
-A_USERS = [
+USER_FILES = [
     *("artifacts/notes.txt", "orders/2025.json", "extracts/cores/a.nc", "results/paper.draft"),
     "datasets/mine/releases/v1.zarr/.zgroup",
 ]
@@ -70,7 +70,7 @@ def root(tmp_path):
     finish(root, "not yet released")
     finish(root, "never released", job="other/run")
     root.replace("cache/cmip6/chosen/a.json", b"{}")
-    root.replace_all(dict.fromkeys(A_USERS, b"mine"))
+    root.replace_all(dict.fromkeys(USER_FILES, b"mine"))
     age(tmp_path, 50)
     return root
 
@@ -78,7 +78,7 @@ def root(tmp_path):
 SUPERSEDED = parts("wrong") | parts("trial") | parts("shorter") - {f"runs/{JOB}/{key('shorter')}"}
 
 
-def test_only_superseded_work_in_no_standing_release_goes(root, tmp_path, monkeypatch):
+def test_only_superseded_work_that_no_active_release_uses_is_deleted(root, tmp_path, monkeypatch):
     before = root.objects("")
     found = pruning.find(root, {JOB: key("current"), "other/run": key("x")}, (), 7)
     assert {item.path for item in found} == SUPERSEDED
@@ -100,7 +100,7 @@ def test_what_an_update_would_use_or_has_to_finish_stays(root):
     assert due(root) == set()
 
 
-def test_leftovers_go_once_they_are_quiet(root, tmp_path):
+def test_leftovers_are_deleted_after_a_day_without_writes(root, tmp_path):
     number = releases.channel(root, "enso").claim()
     leftovers = {
         f"results/enso/releases/{number}.zarr": "/x/0",

@@ -77,7 +77,7 @@ def test_a_withdrawal_holds_publishing_until_the_study_is_reopened(root, tmp_pat
     assert publish(root, 2.0).release == "000003"
 
 
-def test_withdrawing_an_old_release_bars_only_its_own_return(root, study):
+def test_withdrawing_an_old_release_blocks_only_the_same_result(root, study):
     publish(root, 1.0)
     publish(root, 2.0)
     study.withdraw("000001", "wrong")
@@ -206,7 +206,7 @@ def test_a_stray_file_does_not_hide_a_lost_chunk(root, study):
     assert study.damage(study.latest()) == "x/0 is lost"
 
 
-def test_the_catalogue_is_valid_stac_and_lists_the_standing_releases(root, study, tmp_path):
+def test_the_catalogue_is_valid_stac_and_lists_the_active_releases(root, study, tmp_path):
     for value in (1.0, 2.0, 3.0):
         publish(root, value)
     publish(root, 4.0, study="feedback")

@@ -1,3 +1,5 @@
+"""Atomic writes, artifacts and publishing, on a folder and on each kind of bucket."""
+
 import shutil
 import time
 import uuid
@@ -43,7 +45,7 @@ def test_removing_an_object_twice_is_harmless(root):
     assert root.read("a/b") is None
 
 
-def test_the_first_artifact_of_a_key_stands(root):
+def test_the_first_artifact_of_a_key_is_kept(root):
     first = artifacts.save(root, origin(), {"d": xr.Dataset({"x": 1.5}), "w": b"one"})
     assert (
         artifacts.save(root, origin(), {"w": b"two"}) == first == artifacts.find(root, "a/b", "k")

@@ -1,1 +1,5 @@
-"""Reading a field, calendars, grids, regions and windows: what all the studies share."""
+"""What all studies share: the file reader, calendars, grids, regions and running windows.
+
+A canonical field is a DataArray as the reader returns it; `record.Record` defines it. A month
+number counts months from January of year 0.
+"""

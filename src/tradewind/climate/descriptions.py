@@ -11,9 +11,21 @@ Descriptions = Mapping[str, tuple[str, str]]
 def described(
     result: xr.Dataset, variables: Descriptions, axes: Mapping[str, str] | None = None
 ) -> xr.Dataset:
-    """A copy with these attributes added. A data variable that the table lacks is a fault.
+    """Return a copy of a result with `long_name` and `units` set from a table.
 
-    A coordinate may be in `variables`, or have its long name alone in `axes`.
+    Parameters
+    ----------
+    result
+        The dataset to describe.
+    variables
+        Must list every data variable, and may list coordinates. Other entries are ignored.
+    axes
+        The long names of coordinates that have no units.
+
+    Raises
+    ------
+    KeyError
+        If a data variable is not listed, so that none is published without a description.
     """
     result = result.copy()
     table = {name: (long_name, "") for name, long_name in (axes or {}).items()} | dict(variables)

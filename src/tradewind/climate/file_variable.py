@@ -19,9 +19,10 @@ Selection = Mapping[str, float | str]
 
 @dataclass(frozen=True)
 class Header:
-    """All that is known of a file's variable without reading its values."""
+    """Everything that is known about a file's variable without reading its values."""
 
     label: str
+    """The name of the file in messages."""
     name: str
     quantity: quantities.Quantity
     stamps: TimeAxis
@@ -30,11 +31,25 @@ class Header:
     vertical: xr.DataArray | None
     attrs: dict[str, Any]
     chunk: int = 1
-    """Time steps that the file stores together."""
+    """The number of time steps in one of the file's chunks."""
 
 
 class FileVariable:
-    """A lazily read variable of one dataset."""
+    """One variable of one file, read lazily. Its `header` describes it.
+
+    Parameters
+    ----------
+    dataset
+        The file's contents, with times decoded or not.
+    label
+        The name of the file in messages.
+    variable
+        The variable's name. It is needed only if the file has several fields.
+    select
+        A label to pick along each extra axis.
+    preferred
+        Lower-case names that settle a choice among several fields.
+    """
 
     def __init__(
         self,
@@ -48,9 +63,9 @@ class FileVariable:
         field = dataset[name]
         time = axes.find_time(field)
         if time is None or not time.size:
-            raise TradewindError(f"'{name}' has no time steps. Give a file with dated steps.")
+            raise TradewindError(f"'{name}' has no time steps. Use a file with at least one.")
         limits.AXIS.check(time.size, f"'{time.name}' of {time.size:,}", "Give a shorter record.")
-        stamps = decode(time, axes.find_time_bounds(dataset, time))
+        time_axis = decode(time, axes.find_time_bounds(dataset, time))
         lat, lon = (axes.find_horizontal(dataset, name, a) for a in ("latitude", "longitude"))
         grid, self._cells = (None, {}) if lat is None or lon is None else arrange(lat, lon)
 
@@ -66,18 +81,40 @@ class FileVariable:
         if "true" in (str(source.attrs.get("synthetic")).lower() for source in (dataset, field)):
             attrs["synthetic"] = "true"
         chunk = field.encoding.get("preferred_chunks", {}).get(self._time, 1)
-        self.header = Header(label, name, quantity, stamps, grid, vertical, attrs, chunk)
+        self.header = Header(label, name, quantity, time_axis, grid, vertical, attrs, chunk)
 
     def is_empty(self, step: int) -> bool:
-        """Whether every value is missing at this position of the file's time axis."""
+        """Check whether every value of one time step is missing.
+
+        Parameters
+        ----------
+        step
+            A position on the file's time axis.
+        """
         return bool(self._field.variable[{self._time: step} if self._time else {}].isnull().all())
 
     def read(self, steps: np.ndarray, dates: np.ndarray) -> tuple[np.ndarray, set[str]]:
-        """The values at these positions of the file's time axis, and notes of any correction."""
+        """Read some time steps, and convert them to canonical order and units.
+
+        Parameters
+        ----------
+        steps
+            Positions on the file's time axis.
+        dates
+            The date of each step, for error messages.
+
+        Returns
+        -------
+        values
+            float32, with the axes time, then vertical if any, then those of the grid if any.
+        notes
+            A description of each correction that was made.
+        """
         field, time = self._field.variable, self._time or "time"
         field = (
             field[{time: _indexer(steps)}] if self._time else field.set_dims([time, *field.dims])
         )
+        # Load the steps once, so that everything below works on an array in memory.
         field = field.copy(deep=False, data=field.values).to_base_variable()
         if "expver" in field.dims:  # ERA5: final values, and preliminary ones where there are none
             final, *later = (field[{"expver": i}] for i in np.argsort(self._field.expver.values))
@@ -88,16 +125,16 @@ class FileVariable:
         for axis, order in enumerate(self._cells.values(), -len(self._cells)):
             if not np.array_equal(order, np.arange(values.shape[axis])):
                 values = values.take(order, axis)  # several times faster than indexing by both
-        shared = self._field.variable._in_memory
+        # `standardise` overwrites its input, so copy values that belong to the caller or are
+        # read-only. With `copy=None`, NumPy copies only if the type or the order requires it.
+        copy = self._field.variable._in_memory or not values.flags.writeable or None
         dtype = np.result_type(values, np.float32)
-        values = np.array(
-            values, dtype, order="C", copy=shared or not values.flags.writeable or None
-        )
+        values = np.array(values, dtype, order="C", copy=copy)
         return quantities.standardise(values, self._field, self.header.quantity, dates)
 
 
 def _indexer(positions: np.ndarray) -> slice | np.ndarray:
-    """A slice where one will do, because files and arrays are much faster at those."""
+    """Return a slice if the positions are consecutive, because slices are read much faster."""
     first = int(positions[0])
     if np.array_equal(positions, np.arange(first, first + positions.size)):
         return slice(first, first + positions.size)
@@ -109,6 +146,7 @@ def _select(
 ) -> tuple[xr.DataArray, xr.DataArray | None]:
     """Apply `select` and drop axes of one element. One vertical axis may remain."""
     vertical, unused = None, set(select)
+    # A scalar coordinate counts as an axis of one element, so `select` is checked against it too.
     single = [name for name, coordinate in field.coords.items() if not coordinate.ndim]
     for dim in (*extra, *single):
         levels = axes.as_vertical(field[dim]) if field[dim].dtype.kind in "fiu" else None

@@ -21,24 +21,36 @@ from tradewind.urls import file_name, filesystem
 
 _AS_STORED: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
 _OPEN_FILES = 2
-"""xarray reopens the others on demand. Each open HDF5 file keeps up to 64 MB of chunks."""
+"""How many files stay open; xarray reopens others. Each open HDF5 file caches up to 64 MB."""
 
 
 def is_zarr(url: str) -> bool:
-    """A Zarr store is a local folder, or a URL that ends in `.zarr` or a slash."""
+    """Tell whether an address is taken for a Zarr store, without opening it.
+
+    Parameters
+    ----------
+    url
+        A path or URL. It is Zarr if it is a local folder, or ends in `.zarr` or a slash.
+    """
     return redact(url).lower().endswith((".zarr", "/")) or Path(url).is_dir()
 
 
 @contextmanager
 def reading(label: str) -> Iterator[None]:
-    """Name the file in every error that reading it raises."""
+    """Turn the errors of reading a file into a `TradewindError` that names it.
+
+    Parameters
+    ----------
+    label
+        The file's name, without credentials.
+    """
     try:
         with about(label):
             yield
     except FileNotFoundError as error:
         if Path(label).is_dir():
             raise TradewindError(
-                f"{label}: is a folder, but no Zarr store. Give a pattern, as '{label}/*.nc'."
+                f"{label}: is a folder, not a Zarr store. Use a pattern, such as '{label}/*.nc'."
             ) from error
         raise TradewindError(f"{label}: not found, or not a dataset. Check the path.") from error
     except (OSError, EOFError, RuntimeError, ValueError, zlib.error, zipfile.BadZipFile) as error:
@@ -52,7 +64,14 @@ def reading(label: str) -> Iterator[None]:
 
 @contextmanager
 def local_copy(url: str) -> Iterator[str]:
-    """A path to the uncompressed bytes of `url`: the file itself where that is possible."""
+    """Yield a local path to a file's uncompressed bytes.
+
+    Parameters
+    ----------
+    url
+        A path or URL. A remote or compressed file is copied to a temporary folder, which is deleted
+        on exit. Any other is used where it is.
+    """
     compression = fsspec.utils.infer_compression(file_name(url))
     file = fsspec.core.OpenFile(*filesystem(url), compression=compression)
     if isinstance(file.fs, LocalFileSystem) and not compression:
@@ -72,7 +91,15 @@ def local_copy(url: str) -> Iterator[str]:
 
 @contextmanager
 def open_dataset(url: str) -> Iterator[xr.Dataset]:
-    """Open one file or store. Values are unpacked and masked when they are read."""
+    """Open one file or store lazily, and close it on exit.
+
+    Times stay undecoded. Values are unpacked and masked when they are read.
+
+    Parameters
+    ----------
+    url
+        The path or URL of a NetCDF file, which may be compressed, or of a Zarr store.
+    """
     with ExitStack() as stack:
         stack.enter_context(xr.set_options(file_cache_maxsize=_OPEN_FILES))
         path = url if is_zarr(url) else stack.enter_context(local_copy(url))
@@ -85,7 +112,16 @@ def open_dataset(url: str) -> Iterator[xr.Dataset]:
 
 
 def open_lazily(source: Any, **options: Any) -> xr.Dataset:
-    """`xr.open_dataset` with times undecoded, which reads no axis until its length is checked."""
+    """Open a dataset with times undecoded, checking each axis's length before it is read.
+
+    Parameters
+    ----------
+    source
+        Anything that `xr.open_dataset` accepts.
+    **options
+        Passed to `xr.open_dataset`.
+    """
+    # Building an index reads the axis, and a corrupt header may state an enormous length.
     dataset = xr.open_dataset(source, create_default_indexes=False, **_AS_STORED, **options)
     axes = {name: c.variable for name, c in dataset.coords.items() if c.dims == (name,)}
     for name, axis in axes.items():

@@ -32,14 +32,28 @@ def _land_share() -> np.ndarray:
 
 
 def is_ocean(grid: Grid) -> np.ndarray:
-    """Whether less than half of the square degree around each cell centre is land."""
+    """Return a mask that is True where less than half the square degree around a centre is land.
+
+    Parameters
+    ----------
+    grid
+        Any grid. The mask has its shape.
+    """
     lat, lon = np.nan_to_num(grid.points)
     row = np.rint((lat + 90) * 4).astype(int).clip(0, 719)
+    # The share is a multiple of 1/16, so 0.49 means less than half, whatever the rounding.
     return _land_share()[row, np.rint(lon * 4).astype(int) % 1440] < 0.49
 
 
 def is_atlantic(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """Whether points lie east of the Americas' divide, up to Greenwich."""
+    """Return True for points east of the divide along the Americas, as far as Greenwich.
+
+    Parameters
+    ----------
+    lat, lon
+        In degrees north, and in degrees east from 0 to 360. Land is not excluded.
+    """
     north = (lat >= _DIVIDE_NORTH[0, 0]) & (lon > np.interp(lat, *_DIVIDE_NORTH.T))
+    # The Gulf of Panama lies east of the northern line, but is part of the Pacific.
     gulf_of_panama = (lat < 9.2) & (lon > 279.4)
     return (north & ~gulf_of_panama) | (lon > np.interp(lat, *_DIVIDE_SOUTH.T))

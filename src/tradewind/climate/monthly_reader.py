@@ -1,4 +1,4 @@
-"""Reading a user's record by month, without ever holding all its days."""
+"""Reading a user's record as monthly means, without holding all its days in memory."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -20,23 +20,45 @@ def read_months(
     grid: Target | None = None,
     reduce: Callable[[xr.DataArray], xr.DataArray] = lambda block: block,
 ) -> tuple[xr.DataArray, str]:
-    """The monthly means of `reduce` of a record, and its name. An annual record stays annual."""
+    """Read a record as monthly means. An annual record stays annual.
+
+    Parameters
+    ----------
+    data
+        An xarray object, or the paths, URLs and patterns of the record's files.
+    variable
+        The variable's name, or None to choose it automatically.
+    preferred
+        Lower-case names that settle a choice among several fields.
+    grid
+        The grid to interpolate to; by default the data's own.
+    reduce
+        Applied to each block of time steps before averaging, for example to take a box mean.
+
+    Returns
+    -------
+    field
+        The monthly means.
+    label
+        The record's name, for messages.
+    """
     with open_record(data, variable, grid, preferred=preferred) as record:
         label = record.label
         blocks: Iterable[xr.DataArray] = map(about(label)(reduce), record.blocks())
         if record.timeline.frequency not in ("mon", "yr"):
-            blocks = map(about(label)(monthly), _whole_months(blocks))
+            blocks = map(about(label)(monthly), _split_between_months(blocks))
         return concatenate(list(blocks)), label
 
 
-def _whole_months(blocks: Iterable[xr.DataArray]) -> Iterator[xr.DataArray]:
-    """The same steps, cut between months. No part is too short to show the length of a step."""
-    held: list[xr.DataArray] = []
+def _split_between_months(blocks: Iterable[xr.DataArray]) -> Iterator[xr.DataArray]:
+    """Regroup blocks so that none splits a month or is too short to show its time step."""
+    pending: list[xr.DataArray] = []
     for block in blocks:
-        held.append(block)
-        if sum(part.size for part in held) > _HELD_VALUES:
-            months = month_numbers(steps := concatenate(held))
+        pending.append(block)
+        if sum(part.size for part in pending) > _HELD_VALUES:
+            months = month_numbers(steps := concatenate(pending))
+            # Keep back the last two months, since the last may so far have only one step.
             if (cut := int(months.searchsorted(months[-1] - 1))) > 1:
                 yield steps[:cut]
-                held = [steps[cut:]]
-    yield concatenate(held)
+                pending = [steps[cut:]]
+    yield concatenate(pending)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from tradewind.climate.axes import attribute
+from tradewind.climate.axes import METRE_SPELLINGS, attribute
 from tradewind.errors import TradewindError
 
 GRAVITY = 9.80665
+"""Standard gravity in m s-2, which converts geopotential to geopotential height."""
 SST_NAMES = ("sst", "tos", "sea_surface_temperature", "analysed_sst", "sosstsst")
 AIR_NAMES = ("tas", "t2m", "tempanomaly", "tas_mean", "temperature", "air", "2m_temperature")
 HEIGHT_NAMES = ("hgt", "zg", "z", "z500", "zg500", "gh", "geopotential")
@@ -17,9 +18,9 @@ HEIGHT_NAMES = ("hgt", "zg", "z", "z500", "zg500", "gh", "geopotential")
 _KELVIN = {"k", "kelvin", "kelvins", "degk", "degreek", "degreesk", "degreeskelvin"}
 _CELSIUS = {"c", "celsius", "degc", "degreec", "degreesc", "degreecelsius", "degreescelsius"}
 _FAHRENHEIT = {"f", "fahrenheit", "degf", "degreef", "degreesf", "degreesfahrenheit"}
-_METRES = ("m", "meter", "meters", "metre", "metres")
 _TO_METRES = {
-    **dict.fromkeys(("gpm", *_METRES, *(f"geopotential{name}" for name in _METRES)), 1.0),
+    **dict.fromkeys(("gpm", *METRE_SPELLINGS), 1.0),
+    **{f"geopotential{name}": 1.0 for name in METRE_SPELLINGS},
     **dict.fromkeys(("dam", "gpdm", "gpdam"), 10.0),
     **dict.fromkeys(("m2s-2", "m2/s2", "jkg-1", "j/kg"), 1 / GRAVITY),
 }
@@ -44,7 +45,24 @@ FLUX = Quantity("energy flux", "W m-2", -3000, 3000)
 
 
 def identify(field: xr.DataArray) -> Quantity:
-    """Recognise a variable by its units and names. Others pass through in their own units."""
+    """Recognise what a variable measures from its units and names.
+
+    Parameters
+    ----------
+    field
+        Only its name and attributes are used.
+
+    Returns
+    -------
+    Quantity
+        One of this module's quantities, or else one called "other", which keeps the variable's own
+        units and has no limits.
+
+    Raises
+    ------
+    TradewindError
+        If it is in Fahrenheit, or is named as SST but has units that are not a temperature's.
+    """
     name, units = str(field.name).lower(), _units(field)
     described = " ".join(attribute(field, key) for key in ("standard_name", "long_name"))
     described = described.replace("_", " ")
@@ -64,7 +82,13 @@ def identify(field: xr.DataArray) -> Quantity:
 
 
 def metres_per_unit(field: xr.DataArray) -> float | None:
-    """The height of one of the field's units, if they are those of a height or a geopotential."""
+    """Return the factor that converts a field to geopotential metres, or None if there is none.
+
+    Parameters
+    ----------
+    field
+        Only its `units` are used. They may be those of a height or of a geopotential.
+    """
     return _TO_METRES.get(_units(field))
 
 
@@ -75,18 +99,38 @@ def _units(field: xr.DataArray) -> str:
 def standardise(
     values: np.ndarray, field: xr.DataArray, quantity: Quantity, dates: np.ndarray
 ) -> tuple[np.ndarray, set[str]]:
-    """Convert steps of `field` to canonical units and check each. `values` may be overwritten.
+    """Convert time steps to canonical units, mask undeclared missing codes, and check the range.
 
-    Kelvin is told from Celsius by each step's values, because labels are sometimes false and
-    anomalies in kelvin need no shift.
+    Kelvin is distinguished from Celsius by each step's values, because labels are sometimes wrong
+    and anomalies in kelvin need no shift.
+
+    Parameters
+    ----------
+    values
+        Floating-point, with time first. They may be overwritten.
+    field
+        The variable that they come from, for its name and units.
+    quantity
+        What `identify` returned for it.
+    dates
+        The date of each step, for error messages.
 
     Returns
     -------
-    float32 values, and a note of each correction that the file's own labels did not call for.
+    values
+        float32, in the same shape.
+    notes
+        A description of each correction that the file's own attributes did not call for.
+
+    Raises
+    ------
+    TradewindError
+        If a step is empty, or has values outside the quantity's physical range.
     """
     notes, units = set(), _units(field)
     steps = values.reshape(len(values), -1)
     low, high = _extremes(steps)
+    # No physical value is this large, but common fill values such as 1e20 are.
     if (np.fmax(-low, high) > 1e14).any():
         steps[np.abs(steps) > 1e14] = np.nan
         notes.add("undeclared fill values were masked")
@@ -94,11 +138,13 @@ def standardise(
 
     shift, scale = np.zeros(len(steps)), np.ones(len(steps))
     if quantity in (SST, TEMPERATURE):
+        # No temperature in Celsius, and no anomaly, exceeds 150. Every map in kelvin does.
         shift[high > 150] = -273.15
         if shift.any() and units in _CELSIUS:
             notes.add("kelvin labelled as Celsius was converted")
         if (low + shift < quantity.low).any():
             codes = np.isin(steps.round(2).astype("f4"), np.array(_MISSING_CODES, "f4"))
+            # In a map in kelvin, 0 is a missing code too.
             steps[codes | ((steps == 0) & (shift < 0)[:, None])] = np.nan
             notes.add("undeclared missing codes were masked")
             low, high = _extremes(steps)
@@ -120,10 +166,11 @@ def _extremes(steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _unlabelled_height_scale(high: np.ndarray, name: str) -> np.ndarray:
+    # At 500 hPa the height is about 5500 m, and the geopotential about 54,000 m2 s-2.
     scale = np.where(high > 40_000, 1 / GRAVITY, 1.0)
     if (np.abs(high * scale - 5500) > 1000).any():
         raise TradewindError(
-            f"'{name}' has no units and is no 500 hPa height. Set its units to m or m2 s-2."
+            f"'{name}' has no units and is not a 500 hPa height. Set its units to m or m2 s-2."
         )
     return scale
 

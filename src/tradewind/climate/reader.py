@@ -1,4 +1,4 @@
-"""The one reader: files or xarray objects in, a canonical field out."""
+"""The reader that commands and recipes share: it turns files or xarray into a canonical field."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -28,9 +28,22 @@ def open_record(
     preferred: tuple[str, ...] = (),
     gaps: bool = False,
 ) -> Iterator[Record]:
-    """Open a record without reading its values. `preferred` settles a choice of variables.
+    """Open a record without reading its values, and close its files on exit.
 
-    With `gaps`, the record may skip time steps, and the caller must allow for that.
+    Parameters
+    ----------
+    data
+        An xarray object, or the paths, URLs and patterns of the record's files.
+    variable
+        The variable's name. It is needed only if the data hold several fields.
+    grid
+        "pacific", "global", "mean" for the global mean, or None for the data's own grid.
+    select
+        A label for each extra axis, such as ``{"level": 500}``.
+    preferred
+        Lower-case names that settle a choice among several fields.
+    gaps
+        Whether the record may skip time steps. The caller must then allow for that.
     """
     _check_arguments(data, grid, select)
     with ExitStack() as stack:
@@ -38,14 +51,14 @@ def open_record(
             if isinstance(data, xr.DataArray):
                 data = data.to_dataset(name=data.name or "field")
             with reading("the input"):
-                pieces = [FileVariable(data, "the input", variable, select, preferred)]
+                variables = [FileVariable(data, "the input", variable, select, preferred)]
         else:
-            pieces = []
+            variables = []
             for url in expand(data):
                 with reading(label := redact(url)):
                     dataset = stack.enter_context(open_dataset(url))
-                    pieces.append(FileVariable(dataset, label, variable, select, preferred))
-        yield Record([piece.header for piece in pieces], pieces.__getitem__, grid, gaps=gaps)
+                    variables.append(FileVariable(dataset, label, variable, select, preferred))
+        yield Record([each.header for each in variables], variables.__getitem__, grid, gaps=gaps)
 
 
 def _check_arguments(data: Data, grid: object, select: object) -> None:
@@ -56,7 +69,7 @@ def _check_arguments(data: Data, grid: object, select: object) -> None:
     if isinstance(grid, str) and grid not in get_args(Target):
         raise TradewindError(f"there is no grid '{grid}'. Choose {', '.join(get_args(Target))}.")
     if not isinstance(select, Mapping | None):
-        raise TradewindError("`select` needs the axis too. Write it as {'level': 500}.")
+        raise TradewindError("`select` needs the axis name too. Write it as {'level': 500}.")
 
 
 def read(
@@ -65,16 +78,31 @@ def read(
     grid: Target | None = None,
     select: Selection | None = None,
 ) -> xr.DataArray:
-    """Load a record as a canonical field.
+    """Load a record into memory as a canonical field.
 
     Parameters
     ----------
+    data
+        An xarray object, or the paths, URLs and patterns of the record's files, in any order.
     variable
-        Needed only when the data hold several fields.
+        The variable's name. It is needed only if the data hold several fields.
     grid
         "pacific", "global", "mean" for the global mean, or None for the data's own grid.
     select
         A label for each extra axis, such as ``{"level": 500}``.
+
+    Returns
+    -------
+    xarray.DataArray
+        float32, with `time` first and in order, `lat` ascending and `lon` from 0 to 360.
+        Temperature is in degC, height in m and flux in W m-2. The attribute `corrections`, if
+        present, says what the reader had to correct.
+
+    Raises
+    ------
+    TradewindError
+        If a file cannot be read, a time step is missing, repeated or empty, or values are outside
+        their physical range.
     """
     with open_record(data, variable, grid, select) as record:
         return concatenate(list(record.blocks()))

@@ -11,25 +11,30 @@ from tradewind.climate.calendars import Years
 from tradewind.climate.file_variable import FileVariable, Header
 from tradewind.climate.files import reading
 from tradewind.climate.regridding import Target, regrid
-from tradewind.climate.timeline import Timeline, join, name_files
+from tradewind.climate.timeline import Timeline, join
 from tradewind.errors import TradewindError
+from tradewind.phrases import some
 
 _BLOCK_CELLS = 4_000_000
 _MOST_TRIMMED = 400
 
 
 class Record:
-    """The canonical field: `time` complete and in order, `lat` ascending, `lon` from 0 to 360,
-    float32, in known units.
+    """The files of one variable, presented as one canonical field.
+
+    A canonical field is float32 in known units, with `time` complete and in order, `lat` ascending
+    and `lon` from 0 to 360. Its attribute `frequency` is "yr", "mon", "day" or "other".
 
     Parameters
     ----------
     headers
         One for each file, in any order.
-    piece
-        Opens the file at a position in `headers`.
+    open_file
+        Returns the variable of the file at a position in `headers`.
     target
-        The grid to move to. Without one, all files must share their grid.
+        The grid to interpolate to. Without one, all files must have the same grid.
+    years
+        The first and last year to keep; by default all.
     gaps
         Whether `time` may skip steps.
     """
@@ -37,13 +42,13 @@ class Record:
     def __init__(
         self,
         headers: list[Header],
-        piece: Callable[[int], FileVariable],
+        open_file: Callable[[int], FileVariable],
         target: Target | None = None,
         years: Years | None = None,
         gaps: bool = False,
     ) -> None:
-        self.headers, self._piece, self._target = headers, piece, target
-        self.label = name_files([header.label for header in headers])
+        self.headers, self._open_file, self._target = headers, open_file, target
+        self.label = some([header.label for header in headers], 1)
         first = headers[0]
         for header in headers[1:]:
             if difference := _difference(first, header, compare_grids=target is None):
@@ -52,29 +57,30 @@ class Record:
                     "Give files of one variable from one product."
                 )
         self.timeline = join([h.stamps for h in headers], [h.label for h in headers], years, gaps)
+        # Where files disagree on an attribute, the first file wins.
         self.attrs = {key: value for h in reversed(headers) for key, value in h.attrs.items()}
         self.attrs["frequency"] = self.timeline.frequency
         if first.quantity.units:
             self.attrs["units"] = first.quantity.units
 
     def trim(self) -> int:
-        """Drop the empty steps that a running mean leaves at either end, and count them."""
-        line = self.timeline
+        """Drop the empty steps that a running mean leaves at either end, and return how many."""
+        full = self.timeline
 
-        def held(positions: range) -> int:
+        def first_with_data(positions: range) -> int:
             for at in positions[:_MOST_TRIMMED]:
-                with reading(self.headers[line.file[at]].label):
-                    if not self._piece(line.file[at]).is_empty(line.step[at]):
+                with reading(self.headers[full.file[at]].label):
+                    if not self._open_file(full.file[at]).is_empty(full.step[at]):
                         return at
             return positions[0]
 
-        steps = range(line.time.size)
-        kept = slice(held(steps), held(steps[::-1]) + 1)
-        self.timeline = Timeline(line.time[kept], line.frequency, line.file[kept], line.step[kept])
+        steps = range(full.time.size)
+        kept = slice(first_with_data(steps), first_with_data(steps[::-1]) + 1)
+        self.timeline = Timeline(full.time[kept], full.frequency, full.file[kept], full.step[kept])
         return len(steps) - self.timeline.time.size
 
     def slices(self) -> list[slice]:
-        """Equal blocks of time steps, each small enough to hold in memory."""
+        """Split the time axis into blocks that fit in memory. All but the last are equally long."""
         cells = max(
             (h.grid.points[0].size if h.grid else 1)
             * (1 if h.vertical is None else h.vertical.size)
@@ -84,25 +90,39 @@ class Record:
         return [slice(start, min(start + length, total)) for start in range(0, total, length)]
 
     def blocks(self) -> Iterator[xr.DataArray]:
+        """Iterate over the record in time order, reading one of `slices` at a time."""
         return map(self.read, self.slices())
 
     def read(self, steps: slice) -> xr.DataArray:
-        """These time steps, checked. The attribute `corrections` says what had to be mended."""
-        line = self.timeline
-        positions = np.arange(line.time.size)[steps]
-        runs = np.split(positions, np.flatnonzero(np.diff(line.file[positions])) + 1)
+        """Read, check and regrid some time steps.
+
+        Parameters
+        ----------
+        steps
+            Positions on the record's time axis.
+
+        Returns
+        -------
+        xarray.DataArray
+            A canonical field. Its attribute `corrections`, if any, says what had to be corrected.
+        """
+        timeline = self.timeline
+        positions = np.arange(timeline.time.size)[steps]
+        # Each run is a series of consecutive steps from one file. Neighbouring runs on the same
+        # grid are regridded together.
+        runs = np.split(positions, np.flatnonzero(np.diff(timeline.file[positions])) + 1)
         parts, notes = [], set()
-        for _, group in groupby(runs, key=lambda run: self.headers[line.file[run[0]]].grid):
+        for _, group in groupby(runs, key=lambda run: self.headers[timeline.file[run[0]]].grid):
             same_grid, values = list(group), []
             for run in same_grid:
-                header = self.headers[line.file[run[0]]]
+                header = self.headers[timeline.file[run[0]]]
                 with reading(header.label):
-                    read, mended = self._piece(line.file[run[0]]).read(
-                        line.step[run], line.time[run]
+                    read, corrected = self._open_file(timeline.file[run[0]]).read(
+                        timeline.step[run], timeline.time[run]
                     )
                 values.append(read)
-                notes |= mended
-            native = self._field(header, values, line.time[np.concatenate(same_grid)])
+                notes |= corrected
+            native = self._field(header, values, timeline.time[np.concatenate(same_grid)])
             with reading(header.label):
                 if header.quantity == quantities.SST and native.ndim == 3:
                     _check_land_is_fixed(native)
@@ -121,7 +141,13 @@ class Record:
 
 
 def concatenate(blocks: list[xr.DataArray]) -> xr.DataArray:
-    """Consecutive blocks of one record as one field, with all their corrections."""
+    """Join blocks along `time`, and merge their `corrections`.
+
+    Parameters
+    ----------
+    blocks
+        Consecutive blocks of one record. Their other coordinates are not compared.
+    """
     if len(blocks) == 1:
         return blocks[0]
     field = xr.concat(blocks, "time", coords="minimal", compat="override", join="override")
@@ -129,16 +155,29 @@ def concatenate(blocks: list[xr.DataArray]) -> xr.DataArray:
 
 
 def corrections(blocks: Iterable[Mapping]) -> set[str]:
-    """What the reader had to mend, from the attributes of blocks."""
+    """Return the distinct corrections that the reader made to some blocks.
+
+    Parameters
+    ----------
+    blocks
+        The attributes of each block.
+    """
     return {note for block in blocks for note in block.get("corrections", "").split("; ") if note}
 
 
 def as_attribute(notes: Collection[str]) -> dict[str, str]:
-    """The `corrections` attribute, if there are any."""
+    """Return the `corrections` attribute as a mapping, which is empty if there are none.
+
+    Parameters
+    ----------
+    notes
+        A description of each correction. None may contain "; ", which separates them.
+    """
     return {"corrections": "; ".join(sorted(notes))} if notes else {}
 
 
 def _difference(first: Header, other: Header, compare_grids: bool) -> str | None:
+    """Name what keeps two files from being one record, or return None if nothing does."""
     if first.name.lower() != other.name.lower():
         return f"variable ({first.name}, {other.name})"
     if first.quantity != other.quantity:
@@ -153,6 +192,7 @@ def _difference(first: Header, other: Header, compare_grids: bool) -> str | None
 
 def _check_land_is_fixed(sst: xr.DataArray) -> None:
     """Refuse a map whose land fits the others' far better when it is turned upside down."""
+    # About 40 columns are enough to recognise the continents.
     land = np.isnan(sst.values[:, :, :: max(1, sst.shape[2] // 40)])
     usual = land.mean(axis=0) > 0.5 if len(land) > 2 else land[0]
     upright, flipped = ((maps != usual).sum(axis=(1, 2)) for maps in (land, land[:, ::-1]))

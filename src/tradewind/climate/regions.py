@@ -9,12 +9,12 @@ from tradewind.climate.grids import Grid
 from tradewind.errors import TradewindError
 
 COVERAGE = 0.9
-"""The share of a region that must hold data for its mean to stand for the region."""
+"""The fraction of a region's area that must have data for its mean to represent the region."""
 
 
 @dataclass(frozen=True)
 class Box:
-    """Limits in degrees north and east, included. A box may cross Greenwich."""
+    """A named region, with inclusive limits in degrees north and east. It may cross Greenwich."""
 
     name: str
     south: float
@@ -24,12 +24,27 @@ class Box:
 
     @property
     def width(self) -> float:
+        """The degrees of longitude from `west` eastward to `east`; 360 if the two coincide."""
         return (self.east - self.west) % 360 or 360
 
     def contains(self, grid: Grid) -> np.ndarray:
+        """Return a mask of the cells whose centres lie in the box.
+
+        Parameters
+        ----------
+        grid
+            Any grid. The mask has its shape.
+        """
         return self.holds(*grid.points)
 
     def holds(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """Return a mask of the points that lie in the box.
+
+        Parameters
+        ----------
+        lat, lon
+            In degrees north and east. Longitudes may be negative.
+        """
         return (lat >= self.south) & (lat <= self.north) & ((lon - self.west) % 360 <= self.width)
 
 
@@ -38,7 +53,20 @@ GLOBE = Box("global", -90, 90, 0, 360)
 
 
 def box_mean(field: xr.DataArray, box: Box) -> xr.DataArray:
-    """The area-weighted mean of the cells centred in the box, which the field must cover."""
+    """Return the area-weighted mean of the cells centred in a box, skipping missing cells.
+
+    Parameters
+    ----------
+    field
+        A canonical field on any grid. The result keeps its other dimensions and its attributes.
+    box
+        The region to average.
+
+    Raises
+    ------
+    TradewindError
+        If the grid does not span the box, or any map has data for less than `COVERAGE` of it.
+    """
     grid = Grid.of(field)
     inside = box.contains(grid) & (grid.areas > 0)
     if not inside.any() or not _spans(grid, box, inside):
@@ -68,25 +96,53 @@ def _spans(grid: Grid, box: Box, inside: np.ndarray) -> bool:
     if grid.areas[inside].sum() >= COVERAGE * height * box.width:
         return True
     lat, lon = (c[grid.areas > 0] for c in grid.points)
+    # On a coarse grid few centres lie in the box. Sample 5 x 11 points in it instead, and require
+    # each to be within one cell width of a centre.
     north, east = np.meshgrid(np.linspace(box.south, box.north, 5), np.linspace(0, box.width, 11))
+    # Differences of longitude, wrapped to the range -180 to 180.
     across = (lon[:, None] - box.west - east.ravel() + 180) % 360 - 180
     nearest = np.hypot(lat[:, None] - north.ravel(), across).min(axis=0)
     return bool(nearest.max() <= np.sqrt(np.median(grid.areas[inside])))
 
 
 def nino34(sst: xr.DataArray) -> xr.DataArray:
-    """The Nino3.4 mean of a canonical temperature field."""
+    """Return the mean over the Nino3.4 region (5S-5N, 170W-120W), in degC.
+
+    Parameters
+    ----------
+    sst
+        A canonical surface temperature. No climatology is subtracted from it.
+    """
     if sst.attrs.get("units") != "degC" or {"level", "depth"} & set(sst.dims):
         raise TradewindError(f"'{sst.name}' is not a surface temperature. Give SST.")
     return box_mean(sst, NINO34)
 
 
 def global_mean(field: xr.DataArray) -> xr.DataArray:
+    """Return the area-weighted mean over the globe.
+
+    Parameters
+    ----------
+    field
+        A canonical field. Each map must have data for `COVERAGE` of the area.
+    """
     return box_mean(field, GLOBE)
 
 
 def pattern_correlation(first: xr.DataArray, second: xr.DataArray, box: Box) -> float:
-    """The centred, area-weighted correlation of two maps on one grid."""
+    """Return the centred, area-weighted correlation of two maps.
+
+        r = sum(w x y) / sqrt(sum(w x^2) sum(w y^2))
+
+    Here w is a cell's area, and x and y are the maps minus their area-weighted means.
+
+    Parameters
+    ----------
+    first, second
+        Maps on one grid. Cells that are missing in either are left out.
+    box
+        The region to compare.
+    """
     grid = Grid.of(first)
     used = box.contains(grid) & first.notnull().values & second.notnull().values
     covariance = np.cov(first.values[used], second.values[used], aweights=grid.areas[used])

@@ -1,4 +1,4 @@
-"""Moving a canonical field to the Pacific grid, the global grid or its global mean."""
+"""Interpolating a canonical field to another grid, or reducing it to its global mean."""
 
 from typing import Literal
 
@@ -17,8 +17,21 @@ GRIDS: dict[str, Grid] = {"pacific": PACIFIC, "global": GLOBAL}
 def regrid(field: xr.DataArray, target: Target | Grid) -> xr.DataArray:
     """Interpolate a field. Cells that the source does not reach are missing, never zero.
 
-    The Pacific grid takes linear interpolation on Delaunay triangles of the valid cells. Other
-    grids take bilinear interpolation, or triangles if the source is curvilinear.
+    The Pacific grid uses linear interpolation on Delaunay triangles of the valid cells. Other grids
+    use bilinear interpolation, or triangles if the source is curvilinear. Neither method conserves
+    area means.
+
+    Parameters
+    ----------
+    field
+        A canonical field. It is returned as it is if it is already on the target grid.
+    target
+        A grid, the name of one, or "mean" for the global mean.
+
+    Raises
+    ------
+    TradewindError
+        If the field has no data on the target grid, or is regular and the target curvilinear.
     """
     if target == "mean":
         return global_mean(field) if "lat" in field.coords else field
@@ -31,11 +44,12 @@ def regrid(field: xr.DataArray, target: Target | Grid) -> xr.DataArray:
         if not grid.regular:
             raise TradewindError(
                 f"'{field.name}' cannot be moved to a curvilinear grid. "
-                "Give what it is compared with on a regular grid."
+                "Put the field that it is compared with on a regular grid."
             )
         values = _bilinear(maps, source, grid)
     else:
         values = _delaunay(maps, source, grid, quantities.identify(field) == quantities.SST)
+    # Testing the first map alone usually settles it, and is far cheaper.
     if np.isnan(values[0]).all() and np.isnan(values).all():
         raise TradewindError(
             f"'{field.name}' has no data on the grid asked for. Keep its own grid."
@@ -51,8 +65,12 @@ def regrid(field: xr.DataArray, target: Target | Grid) -> xr.DataArray:
 
 
 def _bilinear(maps: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
-    """Weights are rescaled over each map's valid corners, which must carry half of them."""
+    """Interpolate maps (map, cell), rescaling the weights over each target's valid corners.
+
+    A target is missing unless its valid corners carry at least half of the weight.
+    """
     matrix = weights.bilinear(source, target)
+    # Only the source cells that carry weight are copied, which matters on a fine grid.
     used = np.unique(matrix.indices)
     matrix, columns = matrix[:, used], np.ascontiguousarray(maps.take(used, axis=1).T)
     missing = np.isnan(columns)
@@ -65,16 +83,19 @@ def _bilinear(maps: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
 
 
 def _delaunay(maps: np.ndarray, source: Grid, target: Grid, ocean: bool) -> np.ndarray:
+    """Interpolate maps (map, cell) on triangles of each map's own valid cells."""
     near = weights.neighbourhood(source, target)
     out = np.empty((len(maps), target.points[0].size), np.float32)
     for start in range(0, len(maps), 64):  # a few maps at a time stay in the processor's cache
         block = maps[start : start + 64].take(near, axis=1)
+        # Maps with the same missing cells share one matrix of weights.
         rows: dict[bytes, list[int]] = {}
         for row, valid in enumerate(np.packbits(~np.isnan(block), axis=1)):
             rows.setdefault(valid.tobytes(), []).append(row)
         for mask, group in rows.items():
             matrix = weights.delaunay(source, target, mask, ocean)
             values = matrix @ (block if len(rows) == 1 else block[group]).T
+            # A target cell without weights would otherwise be zero.
             values[np.diff(matrix.indptr) == 0] = np.nan
             out[start + np.array(group)] = values.T
     return out

@@ -1,7 +1,7 @@
-"""Decoding the time stamps of one file, in any calendar and any year."""
+"""Decoding the time coordinate of one file, in any calendar and any year."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cftime
 import numpy as np
@@ -27,13 +27,25 @@ class TimeAxis:
 
 
 def decode(time: xr.DataArray, bounds: xr.DataArray | None = None) -> TimeAxis:
-    """Read a time coordinate, decoded or not.
+    """Read a time coordinate, whether or not xarray has decoded it.
 
-    Where bounds enclose the stamps, their middle is the time: some models stamp a mean at its end.
+    Parameters
+    ----------
+    time
+        Dates, CF times, decimal years, or numbers such as 185001 and 18500116.
+    bounds
+        The start and end of each step. If they enclose the timestamps, their midpoints are used
+        instead, because some models label a mean with the end of its period.
+
+    Raises
+    ------
+    TradewindError
+        If the values are missing or are not dates, or monthly means seem to be labelled with their
+        end and have no bounds.
     """
     values = np.atleast_1d(time.values)
     if time.isnull().any():
-        raise TradewindError(f"its time axis '{time.name}' has missing stamps. Repair the file.")
+        raise TradewindError(f"its time axis '{time.name}' has missing values. Correct the file.")
     if values.dtype.kind in "US":
         values = values.astype("datetime64[s]")
     spans = None
@@ -43,21 +55,26 @@ def decode(time: xr.DataArray, bounds: xr.DataArray | None = None) -> TimeAxis:
             low, high = edges.T
             values = low + (high - low) / 2
             spans = _days(_decode(high, time)) - _days(_decode(low, time))
-    stamps = _decode(values, time)
-    if spans is not None:
-        return TimeAxis(stamps.months, stamps.seconds, stamps.calendar, spans)
-    _refuse_end_stamps(stamps)
-    return stamps
+    axis = _decode(values, time)
+    if spans is None:
+        _refuse_end_of_month_times(axis)
+    return replace(axis, spans=spans)
 
 
-def _days(stamps: TimeAxis) -> np.ndarray:
-    """A rough day count, good enough to tell days from months from years."""
-    return stamps.months * 31.0 + stamps.seconds / DAY
+def _days(axis: TimeAxis) -> np.ndarray:
+    """Return a rough day count, good enough to tell daily from monthly from annual steps."""
+    return axis.months * 31.0 + axis.seconds / DAY
 
 
-def gaps(stamps: list[TimeAxis]) -> np.ndarray:
-    """Rough distances in days between the distinct stamps of several files."""
-    return np.diff(np.unique(np.concatenate([_days(s) for s in stamps])))
+def intervals(axes: list[TimeAxis]) -> np.ndarray:
+    """Return the approximate days between consecutive distinct times, taking months as 31 days.
+
+    Parameters
+    ----------
+    axes
+        The time axes of a record's files, in any order.
+    """
+    return np.diff(np.unique(np.concatenate([_days(axis) for axis in axes])))
 
 
 def _encloses(edges: np.ndarray, values: np.ndarray) -> bool:
@@ -76,6 +93,7 @@ def _decode(values: np.ndarray, time: xr.DataArray) -> TimeAxis:
     if values.dtype.kind == "O":
         return _from_dates(values)
     units = str(time.attrs.get("units", "")).strip().lower()
+    # cftime decodes units of months only in the 360-day calendar, so they are counted here.
     if since := re.match(r"(month|year)s? since\s+(\d+)(?:-(\d+))?", units):
         elapsed = np.floor(values + 1e-6) if since[1] == "month" else np.floor(values * 12 + 1e-6)
         months = int(since[2]) * 12 + int(since[3] or 1) - 1 + elapsed.astype(int)
@@ -101,8 +119,10 @@ def _from_dates(dates: np.ndarray) -> TimeAxis:
 def _from_numbers(values: np.ndarray, units: str, name: str) -> TimeAxis:
     """Dates written as numbers: 1850.042, 185001 or 18500116."""
     if "year" in units or name.lower() == "year" or (not units and _within(values, 1500, 2500)):
+        # The 0.01 allows for a rounded decimal year, such as 1850.083 for February.
         months = np.floor(values * 12 + 0.01).astype(int)
         return TimeAxis(months, np.zeros_like(months))
+    # Turn YYYYMM into YYYYMMDD.
     if _within(values, 150_001, 250_012):
         values = values * 100 + 1
     month, day = (values // 100 % 100).astype(int), values % 100
@@ -119,10 +139,10 @@ def _within(values: np.ndarray, low: float, high: float) -> bool:
     return bool(low <= values.min() and values.max() <= high)
 
 
-def _refuse_end_stamps(stamps: TimeAxis) -> None:
-    months = np.sort(stamps.months) % 12
-    if stamps.calendar == "noleap" and not stamps.seconds.any() and months[0] == 1 > months[-1]:
+def _refuse_end_of_month_times(axis: TimeAxis) -> None:
+    months = np.sort(axis.months) % 12
+    if axis.calendar == "noleap" and not axis.seconds.any() and months[0] == 1 > months[-1]:
         raise TradewindError(
             "its months run from 1 February to 1 January with no time bounds, as when a model "
-            "stamps each mean at its end. Keep the bounds in the file, or centre the stamps."
+            "stamps each mean at its end. Keep the bounds in the file, or use mid-month times."
         )

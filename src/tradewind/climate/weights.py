@@ -9,17 +9,28 @@ from tradewind.climate.grids import Grid
 from tradewind.climate.land import is_atlantic, is_ocean
 
 _REACH = 3.0
-"""Degrees that a target may lie from the nearest valid cell, unless the source is coarser."""
+"""The most degrees from a target to the nearest valid cell, unless the source is coarser."""
 
 
 @lru_cache(maxsize=16)
 def bilinear(source: Grid, target: Grid) -> sparse.csr_array:
-    """Weights between regular grids. Rows outside the source are empty or sum to zero.
+    """Return the weights of bilinear interpolation.
 
-    Longitude is a circle, and a global source's outermost rows extend to the poles.
+    Longitude is periodic, and a global source's outermost rows extend to the poles.
+
+    Parameters
+    ----------
+    source, target
+        Regular grids.
+
+    Returns
+    -------
+    scipy.sparse.csr_array
+        Shape (target cell, source cell). Rows outside the source are empty or sum to zero.
     """
     lat, steps = source.lat, source.lon_steps
     wanted = target.lat
+    # If a global grid ends within one row of a pole, targets beyond it take the last row.
     if lat.size > 1 and not np.isnan(steps).any():
         wanted = wanted.clip(
             lat[0] if lat[0] + 90 <= lat[1] - lat[0] else -90,
@@ -27,21 +38,32 @@ def bilinear(source: Grid, target: Grid) -> sparse.csr_array:
         )
     rows = _linear(lat, np.diff(lat, append=np.nan), wanted)
     columns = _linear(source.lon, steps, (target.lon - source.lon[0]) % 360 + source.lon[0])
+    # Bilinear weights are the product of the linear weights along each axis.
     return sparse.kron(rows, columns, format="csr").astype(np.float32)
 
 
 def _linear(centres: np.ndarray, steps: np.ndarray, wanted: np.ndarray) -> sparse.csr_array:
+    """Return the weights (wanted, centre) of linear interpolation along one axis."""
     left = np.searchsorted(centres, wanted, side="right") - 1
     share = np.where(wanted == centres[left], 0, (wanted - centres[left]) / steps[left])
     inside = np.flatnonzero((left >= 0) & ~np.isnan(share))
     left, share = left[inside], share[inside]
+    # The modulo joins the last column to the first.
     positions = (np.tile(inside, 2), np.r_[left, (left + 1) % centres.size])
     return sparse.csr_array((np.r_[1 - share, share], positions), (wanted.size, centres.size))
 
 
 @lru_cache(maxsize=16)
 def neighbourhood(source: Grid, target: Grid) -> np.ndarray:
-    """Flat positions of the source cells near enough to the target grid to matter."""
+    """Return the flat positions of the source cells that are near enough to the target to matter.
+
+    Parameters
+    ----------
+    source
+        Any grid.
+    target
+        A regular grid.
+    """
     lat, lon = (c.ravel() for c in source.points)
     margin = 3 * max(_REACH, float(np.sqrt(np.median(source.areas))))
     near = (lat >= target.lat[0] - margin) & (lat <= target.lat[-1] + margin)
@@ -51,17 +73,33 @@ def neighbourhood(source: Grid, target: Grid) -> np.ndarray:
 
 @lru_cache(maxsize=64)
 def delaunay(source: Grid, target: Grid, valid: bytes, ocean: bool) -> sparse.csr_array:
-    """Barycentric weights from the valid cells of `neighbourhood`, given as packed bits.
+    """Return the weights of linear interpolation on Delaunay triangles of the valid cells.
 
-    Rows are empty outside the hull of the valid cells and inside wide holes. For an `ocean` field,
-    or any that lacks most land, they are also empty over land, and the two sides of the Americas
-    are interpolated apart.
+    Parameters
+    ----------
+    source
+        Any grid.
+    target
+        A regular grid.
+    valid
+        Which cells of `neighbourhood` have data, as packed bits so that they can be a cache key.
+    ocean
+        Whether the field is defined only at sea; one that lacks most land counts too. Targets on
+        land then get no weights and, on a regional target, the two sides of the Americas are
+        interpolated separately.
+
+    Returns
+    -------
+    scipy.sparse.csr_array
+        Shape (target cell, cell of `neighbourhood`). Rows are empty outside the convex hull of the
+        valid cells and inside wide holes.
     """
     near = neighbourhood(source, target)
     usable = np.unpackbits(np.frombuffer(valid, np.uint8), count=near.size).astype(bool)
     lat, lon = (c.ravel()[near] for c in source.points)
     to_lat, to_lon = (c.ravel() for c in target.points)
     sides = [(usable, np.ones(to_lat.size, bool))]
+    # A field that is missing over most land is an ocean field, whatever its name.
     over_land = usable[~is_ocean(source).ravel()[near]]
     if ocean or (over_land.size and over_land.mean() < 0.5):
         sea = is_ocean(target).ravel()
@@ -87,7 +125,7 @@ def delaunay(source: Grid, target: Grid, valid: bytes, ocean: bool) -> sparse.cs
 
 
 def _barycentric(points: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The targets that can be interpolated, with the corners and shares of their triangles."""
+    """Return the targets that can be interpolated, and their triangles' corners and weights."""
     from scipy.spatial import Delaunay, KDTree, QhullError  # slow to import, and seldom needed
 
     # A rectangle's corners share a circle, which leaves its diagonal open and Qhull slow. A slight
@@ -100,6 +138,7 @@ def _barycentric(points: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, .
         return np.empty(0, int), np.empty((0, 3), int), np.empty((0, 3))
     corners = points[mesh.simplices]
     longest = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
+    # Triangles also span holes in the data, so targets far from every valid cell are left out.
     reach = max(_REACH, float(np.median(longest)))
     triangle = mesh.find_simplex(targets)
     inside = np.flatnonzero((triangle >= 0) & (KDTree(points).query(targets)[0] <= reach))

@@ -10,7 +10,18 @@ LENGTH = 30
 
 
 def last_years(years: np.ndarray) -> np.ndarray:
-    """The labels of the windows that consecutive complete `years` hold."""
+    """Return the last year of each window that fits in a record.
+
+    Parameters
+    ----------
+    years
+        The record's complete years, in ascending order.
+
+    Raises
+    ------
+    TradewindError
+        If there are fewer than `LENGTH` years, or they are not consecutive.
+    """
     if years.size < LENGTH:
         raise TradewindError(
             f"the record has {years.size} complete years, and a window needs {LENGTH}. "
@@ -22,7 +33,13 @@ def last_years(years: np.ndarray) -> np.ndarray:
 
 
 def running_mean(annual: xr.DataArray) -> xr.DataArray:
-    """The mean over each window. A cell with a gap is missing in the windows that hold it."""
+    """Return the mean over each window, along `year`.
+
+    Parameters
+    ----------
+    annual
+        Annual values along `year`. A cell with a gap is missing in the windows that include it.
+    """
     annual = annual.transpose("year", ...)
     labels = last_years(annual.year.values)
     means = sliding_window_view(annual.values, LENGTH, axis=0).mean(-1, dtype=float)
@@ -30,18 +47,35 @@ def running_mean(annual: xr.DataArray) -> xr.DataArray:
 
 
 def running_slope(response: xr.DataArray, predictor: xr.DataArray) -> xr.DataArray:
-    """The least-squares slope of `response` on the series `predictor` in each window."""
+    """Return the ordinary least-squares slope in each window, along `year`.
+
+        slope = sum((x - mean(x)) y) / sum((x - mean(x))^2)
+
+    Parameters
+    ----------
+    response
+        y: annual values along `year`, with any other dimensions.
+    predictor
+        x: a series that covers the same years. The slope is in units of y per unit of x.
+    """
     response = response.transpose("year", ...)
     labels = last_years(response.year.values)
     centred = sliding_window_view(predictor.sel(year=response.year).values.astype(float), LENGTH)
     centred = centred - centred.mean(axis=1, keepdims=True)
+    # The slope is linear in the response, so one set of weights serves every cell.
     weights = centred / (centred**2).sum(axis=1, keepdims=True)
     windows = sliding_window_view(response.values, LENGTH, axis=0)
     return response.sel(year=labels).copy(data=np.einsum("w...y,wy->w...", windows, weights))
 
 
 def describe(dataset: xr.Dataset) -> xr.Dataset:
-    """Put each window's bounds and midpoint beside `year`."""
+    """Return a copy with the coordinates `year_bounds` and `midpoint` of each window.
+
+    Parameters
+    ----------
+    dataset
+        Has `year`, the last year of each window.
+    """
     year = dataset.year.values
     bounds = np.c_[year - LENGTH + 1, year]
     return dataset.assign_coords(

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from tradewind.store.channel import Channel, standing
+from tradewind.store.channel import Channel, active_numbers
 from tradewind.store.root import Root, concurrently
 from tradewind.store.study import Release
 
@@ -12,9 +12,22 @@ _MEDIA = {"html": "text/html", "csv": "text/csv"}
 
 
 def update(study: Channel[Release], name: str, names: Sequence[str]) -> None:
-    """Write from the leaves up, so that no link ever dangles. `names` are all the studies."""
-    study.root.derive(f"{study.folder}/collection.json", lambda: _collection(study, name))
-    study.root.derive("results/catalog.json", lambda: _catalog(study.root, names))
+    """Bring one study's part of the catalogue up to date. This is idempotent.
+
+    Items are written first, then the collection, then the catalogue, so that no link ever points to
+    a missing file.
+
+    Parameters
+    ----------
+    study
+        The study's releases.
+    name
+        The study's name.
+    names
+        The names of all studies. The catalogue links to those that have a collection.
+    """
+    study.root.update_derived(f"{study.folder}/collection.json", lambda: _collection(study, name))
+    study.root.update_derived("results/catalog.json", lambda: _catalog(study.root, names))
 
 
 def _catalog(root: Root, names: Sequence[str]) -> bytes | None:
@@ -35,11 +48,11 @@ def _catalog(root: Root, names: Sequence[str]) -> bytes | None:
 
 
 def _collection(study: Channel[Release], name: str) -> bytes | None:
-    """The standing releases. Their items are written first."""
+    """Write any missing items of the active releases, and return the collection that lists them."""
     marks = study.marks()
     if not marks["json"]:
         return None
-    numbers, listed = standing(marks), study.root.list(f"{study.folder}/stac")
+    numbers, listed = active_numbers(marks), study.root.list(f"{study.folder}/stac")
     (newest,) = study.manifests(marks["json"][-1:])
     concurrently(
         lambda r: study.root.replace(f"{study.folder}/stac/{r.release}.json", _item(name, r)),

@@ -1,4 +1,9 @@
-"""Numbered, immutable releases of one thing, and the `latest.json` that points to the newest."""
+"""A channel: the numbered, immutable releases of one study or dataset, and its `latest.json`.
+
+All state is in files that are created once under `releases/`: `<number>.claim` reserves a number,
+`<number>.json` commits the release, and `<number>.withdrawn` withdraws it. A release is active if
+it is committed and not withdrawn. The newest active release is the current one.
+"""
 
 import json
 import re
@@ -12,81 +17,183 @@ from tradewind.store.manifests import FORMAT, Manifest
 from tradewind.store.root import Root, concurrently
 
 
-class Numbered(Manifest):
+class NumberedManifest(Manifest):
+    """The manifest of a release in a channel. `release` is its number, as six digits."""
+
     pointer_omits: ClassVar[set[str]] = set()
-    """Fields too long for `latest.json`."""
+    """The fields that are left out of `latest.json`, to keep it short."""
 
     release: str
     zarr: str
-    """Relative to the folder of `latest.json`."""
+    """The path of its data, relative to the folder of `latest.json`."""
 
 
 class Withdrawal(Manifest):
-    """From its creation on, a release is no longer current. Its data stay."""
+    """The record that a release is no longer active, from `created` on. Its data are kept."""
 
     release: str
     reason: str
 
 
-M = TypeVar("M", bound=Numbered)
-Marks = dict[str, list[str]]
-"""For each suffix in `releases/`, the ascending numbers that have it."""
+M = TypeVar("M", bound=NumberedManifest)
+Listing = dict[str, list[str]]
+"""The files in `releases/`: for each suffix, the numbers that have it, in ascending order."""
 
 
 class Channel(Generic[M]):
-    """Needs no lock: a number is claimed by a create-only write, and `latest.json` is derived."""
+    """The releases of one study or dataset.
+
+    Writers need no lock. Each claims its own number with an atomic create-only write, and
+    `latest.json` is derived from the manifests.
+
+    Parameters
+    ----------
+    root
+        The store.
+    folder
+        The folder that holds `latest.json` and `releases/`, relative to the root.
+    kind
+        The class of the releases' manifests.
+    """
 
     def __init__(self, root: Root, folder: str, kind: type[M]) -> None:
         self.root, self.folder, self._kind = root, folder, kind
 
     def url(self, path: str) -> str:
+        """Return the full address of an object in the channel.
+
+        Parameters
+        ----------
+        path
+            Relative to the channel's folder, like a manifest's `zarr`.
+        """
         return self.root.url(f"{self.folder}/{path}")
 
     def path(self, number: str, suffix: str) -> str:
+        """Return the path of one of a release's files, relative to the root.
+
+        Parameters
+        ----------
+        number
+            The release, as six digits.
+        suffix
+            The kind of file, such as "claim", "json" or "withdrawn".
+        """
         return f"{self.folder}/releases/{number}.{suffix}"
 
-    def marks(self) -> Marks:
-        found: Marks = defaultdict(list)
+    def marks(self) -> Listing:
+        """List `releases/`.
+
+        Pass the listing to other methods to save requests and to give them one consistent view.
+        """
+        found: Listing = defaultdict(list)
         for name in self.root.list(f"{self.folder}/releases"):
             if match := re.fullmatch(r"(\d+)\.(\w+)", name):
                 found[match[2]].append(match[1])
         return found
 
     def manifest(self, number: str) -> M | None:
+        """Return a release's manifest, even if it was withdrawn, or None if it has none.
+
+        Parameters
+        ----------
+        number
+            The release, as six digits.
+        """
         data = self.root.read(path := self.path(number, "json"))
         return None if data is None else self._kind.parse(data, f"{self.root}/{path}")
 
     def manifests(self, numbers: Iterable[str]) -> list[M]:
+        """Read several manifests concurrently, and return them in order.
+
+        Parameters
+        ----------
+        numbers
+            The releases. Any that were never committed are left out.
+        """
         return [found for found in concurrently(self.manifest, numbers) if found]
 
-    def history(self, marks: Marks | None = None) -> Iterator[M]:
-        """The standing releases, newest first: those committed and not withdrawn."""
-        return filter(None, map(self.manifest, reversed(standing(marks or self.marks()))))
+    def history(self, marks: Listing | None = None) -> Iterator[M]:
+        """Iterate over the active releases, newest first, reading each manifest on demand.
 
-    def latest(self, marks: Marks | None = None) -> M | None:
+        Parameters
+        ----------
+        marks
+            A listing of the channel. By default a new one is made.
+        """
+        return filter(None, map(self.manifest, reversed(active_numbers(marks or self.marks()))))
+
+    def latest(self, marks: Listing | None = None) -> M | None:
+        """Return the current release, or None. It comes from the manifests, not `latest.json`.
+
+        Parameters
+        ----------
+        marks
+            A listing of the channel. By default a new one is made.
+        """
         return next(self.history(marks), None)
 
-    def withdrawals(self, marks: Marks) -> dict[str, Withdrawal]:
+    def withdrawals(self, marks: Listing) -> dict[str, Withdrawal]:
+        """Return the record of each withdrawn release, by its number.
+
+        Parameters
+        ----------
+        marks
+            A listing of the channel.
+        """
         paths = [self.path(number, "withdrawn") for number in marks["withdrawn"]]
         stored = zip(self.root.read_all(paths), paths, strict=True)
         found = (Withdrawal.parse(data or b"", f"{self.root}/{path}") for data, path in stored)
         return {withdrawal.release: withdrawal for withdrawal in found}
 
-    def claim(self, marks: Marks | None = None) -> str:
-        """A number that no other writer has or will get. A failed writer's is not reused."""
+    def claim(self, marks: Listing | None = None) -> str:
+        """Reserve and return a number that no other writer has or will get.
+
+        A failed writer's number is never reused, so its partial data cannot mix with another's.
+
+        Parameters
+        ----------
+        marks
+            A listing of the channel, which says where to start. It may be out of date.
+        """
         marks = marks or self.marks()
         number = int(max(marks["claim"] + marks["json"], default=0)) + 1
+        # The claim holds random bytes, so that `create` can tell our own write from another
+        # writer's if the reply is lost.
         while not self.root.create(self.path(f"{number:06d}", "claim"), uuid.uuid4().hex.encode()):
             number += 1
         return f"{number:06d}"
 
     def commit(self, manifest: M) -> None:
-        """Make a claimed release exist, once its data are complete."""
+        """Commit a claimed release, and update `latest.json`. This is idempotent.
+
+        Parameters
+        ----------
+        manifest
+            The release. All its data must already be written.
+        """
+        # The manifest comes first. `latest.json` is derived from the manifests, so any later run
+        # can repair it after a crash between the two writes.
         self.root.create(self.path(manifest.release, "json"), manifest.to_bytes())
         self.repair()
 
     def withdraw(self, number: str, reason: str) -> None:
-        """The one way that `latest.json` moves back. Repeating it changes nothing."""
+        """Withdraw a release for good. This is idempotent.
+
+        It is the only way that `latest.json` moves to an older release.
+
+        Parameters
+        ----------
+        number
+            The release, as six digits.
+        reason
+            The explanation that readers see. If it was already withdrawn, the first one is kept.
+
+        Raises
+        ------
+        TradewindError
+            If there is no such release.
+        """
         if (release := self.manifest(number)) is None:
             known = ", ".join(self.marks()["json"][-5:]) or "none"
             raise TradewindError(
@@ -97,11 +204,17 @@ class Channel(Generic[M]):
         self.repair()
 
     def repair(self) -> None:
-        """Point `latest.json` to the newest standing release, if it points elsewhere."""
-        self.root.derive(f"{self.folder}/latest.json", self._wanted_pointer)
+        """Point `latest.json` to the current release. This is idempotent."""
+        self.root.update_derived(f"{self.folder}/latest.json", self._wanted_pointer)
 
     def points_to(self, manifest: M) -> bool:
-        """Whether `latest.json` is as this release alone would leave it. One request."""
+        """Check in one request that `latest.json` names a release and lists no withdrawals.
+
+        Parameters
+        ----------
+        manifest
+            The release that it should name.
+        """
         return self.root.read(f"{self.folder}/latest.json") == _pointer(manifest, [])
 
     def _wanted_pointer(self) -> bytes | None:
@@ -110,12 +223,24 @@ class Channel(Generic[M]):
         return _pointer(newest, marks["withdrawn"]) if newest or marks["withdrawn"] else None
 
 
-def _pointer(newest: Numbered | None, withdrawn: list[str]) -> bytes:
+def _pointer(newest: NumberedManifest | None, withdrawn: list[str]) -> bytes:
+    """Return the content of `latest.json`.
+
+    Listing the withdrawals makes it differ from every earlier content even when it goes back to an
+    older release, as `Root.update_derived` requires.
+    """
     fields = {"format": FORMAT, "release": None, "zarr": None}
     if newest:
         fields = newest.model_dump(mode="json", exclude=newest.pointer_omits)
     return json.dumps(fields | {"withdrawn": withdrawn}, indent=1).encode()
 
 
-def standing(marks: Marks) -> list[str]:
+def active_numbers(marks: Listing) -> list[str]:
+    """Return the numbers of the releases that are committed and not withdrawn, oldest first.
+
+    Parameters
+    ----------
+    marks
+        A listing of a channel.
+    """
     return [number for number in marks["json"] if number not in marks["withdrawn"]]

@@ -1,11 +1,12 @@
 """Checksums of a Zarr store's objects, which show whether it is still exactly as it was written.
 
-They stand in `.zmetadata`, beside the metadata and not in it. So they arrive with the first request
-that opens a store, and a copy that xarray saves does not inherit them.
+They are kept in `.zmetadata`, beside the metadata and not in it. So they arrive with the first
+request that opens a store, and a copy that xarray saves does not inherit them.
 """
 
 import json
 from collections.abc import Mapping
+from typing import Literal
 
 from tradewind.store.manifests import digest
 from tradewind.store.root import Root, md5
@@ -13,9 +14,19 @@ from tradewind.store.root import Root, md5
 CONSOLIDATED = ".zmetadata"
 _FIELD = "tradewind_checksums"
 
+Difference = Literal["lost", "changed", "added"]
+
 
 def add(consolidated: bytes, checksums: Mapping[str, str]) -> bytes:
-    """Return the content of `.zmetadata` with the MD5 of each other object, by name."""
+    """Return the content of `.zmetadata` with the checksums added.
+
+    Parameters
+    ----------
+    consolidated
+        The content of `.zmetadata` as Zarr wrote it.
+    checksums
+        The MD5 of each object, by its path in the store.
+    """
     document = json.loads(consolidated)
     # The file cannot hold a hash of its own bytes, so its entry is a hash of the metadata in it.
     listed = dict(sorted(checksums.items())) | {CONSOLIDATED: digest(document["metadata"])}
@@ -23,7 +34,12 @@ def add(consolidated: bytes, checksums: Mapping[str, str]) -> bytes:
 
 
 def recorded(consolidated: bytes) -> dict[str, str] | None:
-    """Return the MD5 of every object, `.zmetadata` included, or None if it records none.
+    """Return the MD5 of every object, `.zmetadata` included, or None if the store records none.
+
+    Parameters
+    ----------
+    consolidated
+        The content of `.zmetadata`.
 
     Raises
     ------
@@ -40,20 +56,27 @@ def recorded(consolidated: bytes) -> dict[str, str] | None:
     return document[_FIELD] | {CONSOLIDATED: md5(consolidated)}
 
 
-def differences(root: Root, folder: str, expected: Mapping[str, str]) -> dict[str, str]:
-    """Compare a folder with the MD5s that it should have.
+def differences(root: Root, folder: str, expected: Mapping[str, str]) -> dict[str, Difference]:
+    """Compare a folder with the checksums that it should have.
+
+    Parameters
+    ----------
+    root
+        The store.
+    folder
+        The folder to check, relative to the root.
+    expected
+        The MD5 of each object, by its path in the folder.
 
     Returns
     -------
     dict
-        "lost", "changed" or "added" for each object that differs, by its name in the folder.
+        How each object differs, by its path in the folder. Intact objects are left out.
     """
-    held = {
-        path.removeprefix(f"{folder}/"): stored for path, stored in root.objects(folder).items()
-    }
+    listed = {path.removeprefix(f"{folder}/"): info for path, info in root.objects(folder).items()}
     # A bucket's listing usually gives each MD5. Other objects have to be read.
-    unsure = [name for name in expected if name in held and held[name].md5 != expected[name]]
+    unsure = [name for name in expected if name in listed and listed[name].md5 != expected[name]]
     read = root.md5s(f"{folder}/{name}" for name in unsure)
-    found = {name: "lost" for name in expected if name not in held}
+    found: dict[str, Difference] = {name: "lost" for name in expected if name not in listed}
     found |= {name: "changed" for name, h in zip(unsure, read, strict=True) if h != expected[name]}
-    return found | {name: "added" for name in held if name not in expected}
+    return found | {name: "added" for name in listed if name not in expected}

@@ -1,4 +1,4 @@
-"""Ingested datasets: a canonical field, and a hash of each month of it."""
+"""Ingested datasets: a canonical field in Zarr, and a manifest with a hash of each month."""
 
 import hashlib
 from collections.abc import Iterable
@@ -17,24 +17,28 @@ from tradewind.climate.regridding import Target, regrid
 from tradewind.climate.timeline import Frequency
 from tradewind.errors import TradewindError
 from tradewind.redaction import redact
-from tradewind.store.channel import Channel, Numbered
+from tradewind.store.channel import Channel, NumberedManifest
 from tradewind.store.manifests import digest
 from tradewind.store.root import Root
 from tradewind.store.strict_zarr import IN_SECONDS, open_strict
 
 
 class InputFile(BaseModel):
+    """One of the source files that a dataset was ingested from."""
+
     url: Annotated[str, AfterValidator(redact)]
-    """Without credentials or query."""
+    """Its address, without credentials or query."""
     sha256: str | None
-    """None for a Zarr store."""
+    """The hash of its content, or None for a Zarr store."""
     fingerprint: str | None
-    """Changes when the file does, and is known without downloading it. None if there is none."""
+    """A value that changes when the file does and needs no download, if the source offers one."""
     steps: tuple[int, int] | None
-    """Where its time steps lie in the dataset, if they lie together."""
+    """The start and stop of its time steps in the dataset, or None if they are not consecutive."""
 
 
-class DatasetManifest(Numbered):
+class DatasetManifest(NumberedManifest):
+    """The manifest of one immutable copy of an ingested source."""
+
     pointer_omits: ClassVar[set[str]] = {"files", "months", "first_declaration", "code"}
 
     name: str
@@ -59,15 +63,16 @@ class DatasetManifest(Numbered):
     citation: str
     corrections: list[str]
     revised: list[str]
-    """Months whose values differ from those of the release before."""
+    """Months whose values differ from those of the previous release."""
     preliminary: list[str] = []
     """Months that the provider will replace. They are fetched again at each update."""
     files: list[InputFile]
     months: dict[str, str]
+    """The hash of each month's values, by "YYYY-MM", in time order."""
 
     @property
     def lineage(self) -> str:
-        """A hash of its settings that a corrected licence or citation leaves as it was."""
+        """A hash of its settings that stays the same when a licence or citation is corrected."""
         return self.first_declaration or self.declaration
 
     @property
@@ -78,33 +83,71 @@ class DatasetManifest(Numbered):
 
     @property
     def dates(self) -> Dates:
+        """Its complete months, in the form that checks of a study's periods use."""
         return Dates(self.name, self.month_numbers, self.frequency == "yr")
 
     def content(self, years: Years | None = None) -> str:
-        """A hash of these years alone: other years may grow or change without touching it."""
+        """Return the hash that goes into the key of a job that reads this dataset.
+
+        Parameters
+        ----------
+        years
+            The first and last year that the job reads; by default all. Other years may be added or
+            revised without changing the hash.
+        """
         first, last = years or (-np.inf, np.inf)
         months = {name: h for name, h in self.months.items() if first <= int(name[:-3]) <= last}
         return digest([self.layout, self.synthetic, months])
 
 
 def channel(root: Root, name: str) -> Channel[DatasetManifest]:
+    """Return the releases of a dataset.
+
+    Parameters
+    ----------
+    root
+        The store.
+    name
+        The dataset's folder under `datasets/`.
+    """
     return Channel(root, f"datasets/{name}", DatasetManifest)
 
 
 def layout(field: xr.DataArray) -> str:
+    """Return a hash of a field's grid, levels and units.
+
+    Parameters
+    ----------
+    field
+        A canonical field. Its values and times do not matter.
+    """
     grid = Grid.of(field).digest if "lat" in field.coords else None
     levels = [field[dim].values.tolist() for dim in ("level", "depth") if dim in field.dims]
     return digest([grid, levels, field.attrs.get("units")])
 
 
 def hash_steps(block: xr.DataArray) -> list[tuple[int, bytes]]:
-    """The month number and the hash of each time step."""
+    """Return the month number and the SHA-256 of each time step.
+
+    Parameters
+    ----------
+    block
+        Steps of a canonical field, with `time` as the first dimension.
+    """
     steps = np.ascontiguousarray(block.values).reshape(block.time.size, -1)
     hashes = (hashlib.sha256(step.data).digest() for step in steps)
     return list(zip(month_numbers(block).tolist(), hashes, strict=True))
 
 
 def hash_months(steps: Iterable[tuple[int, bytes]]) -> dict[str, str]:
+    """Combine the hashes of time steps into one for each month, keyed by "YYYY-MM".
+
+    Parameters
+    ----------
+    steps
+        The output of `hash_steps`, in time order. Hashing each step separately makes the result
+        independent of how the record was split into blocks.
+    """
     months: dict[str, bytes] = {}
     for month, step in steps:
         months[name_month(month)] = months.get(name_month(month), b"") + step
@@ -112,10 +155,24 @@ def hash_months(steps: Iterable[tuple[int, bytes]]) -> dict[str, str]:
 
 
 def damaged(root: Root, dataset: DatasetManifest) -> TradewindError:
-    """Set a damaged copy aside, so that the next update ingests it again; the error says so."""
+    """Withdraw a damaged copy, so that the next update ingests it again.
+
+    Parameters
+    ----------
+    root
+        The store.
+    dataset
+        The manifest of the damaged copy.
+
+    Returns
+    -------
+    TradewindError
+        The error for the caller to raise.
+    """
     releases = channel(root, dataset.name)
-    with suppress(OSError):  # a reader may have no right to write; the update will find it too
+    with suppress(OSError):  # a read-only user cannot withdraw; the next update will
         for release in list(releases.history()):
+            # Several releases share one Zarr store if only their manifests differ.
             if release.zarr == dataset.zarr:
                 releases.withdraw(release.release, "its stored copy is damaged")
     return TradewindError(
@@ -124,7 +181,17 @@ def damaged(root: Root, dataset: DatasetManifest) -> TradewindError:
 
 
 def open_copy(root: Root, dataset: DatasetManifest) -> xr.Dataset:
-    """Open a dataset's Zarr store lazily."""
+    """Open a dataset's Zarr store lazily. Reading a lost chunk raises the error of `damaged`.
+
+    Unlike `load`, this does not check the values against their hashes.
+
+    Parameters
+    ----------
+    root
+        The store.
+    dataset
+        The manifest of the copy to open.
+    """
     folder = f"{channel(root, dataset.name).folder}/{dataset.zarr}"
     return open_strict(root, folder, lambda: damaged(root, dataset), decode_times=IN_SECONDS)
 
@@ -132,8 +199,32 @@ def open_copy(root: Root, dataset: DatasetManifest) -> xr.Dataset:
 def load(
     root: Root, dataset: DatasetManifest, years: Years | None = None, grid: Target | None = None
 ) -> xr.DataArray:
-    """Read some years, a chunk at a time, and check them against their hashes."""
+    """Read a dataset into memory, a chunk at a time, and verify each month's hash.
+
+    Parameters
+    ----------
+    root
+        The store.
+    dataset
+        The manifest of the copy to read.
+    years
+        The first and last year to read; by default all.
+    grid
+        The grid to interpolate each chunk to; by default the stored one.
+
+    Returns
+    -------
+    xarray.DataArray
+        A canonical field.
+
+    Raises
+    ------
+    TradewindError
+        If the copy is damaged. It is then withdrawn; see `damaged`.
+    """
     field = open_copy(root, dataset)[dataset.variable]
+    # Label each step with its chunk before selecting years, so that the blocks follow the chunk
+    # boundaries and each chunk is read once.
     chunk = np.arange(field.time.size) // field.encoding["chunks"][0]
     field = field.assign_coords(chunk=("time", chunk))
     field = select_years(field, years) if years else field
@@ -144,6 +235,7 @@ def load(
             block = field.isel(time=slice(start, stop)).drop_vars("chunk").load().drop_encoding()
         except RuntimeError as error:  # a chunk that does not decompress
             raise damaged(root, dataset) from error
+        # The hashes are of the stored values, so they are taken before regridding.
         steps += hash_steps(block)
         blocks.append(regrid(block, grid) if grid else block)
     if not hash_months(steps).items() <= dataset.months.items():

@@ -1,4 +1,7 @@
-"""The JSON record that makes a dataset, artifact or release exist. It is written last."""
+"""The manifest: the JSON record that commits a dataset, artifact or release.
+
+It is written after the data, so whatever has a manifest is complete.
+"""
 
 import hashlib
 import json
@@ -14,23 +17,45 @@ FORMAT = 1
 
 
 def digest(value: Any) -> str:
-    """A hash of bytes, or of anything that JSON can hold."""
+    """Return the hexadecimal SHA-256 of a value.
+
+    Parameters
+    ----------
+    value
+        Bytes, or anything that JSON can hold. The order of a mapping's keys does not matter.
+    """
     data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode()
     return hashlib.sha256(data).hexdigest()
 
 
 class Manifest(BaseModel):
+    """The fields that every manifest has. A manifest is immutable."""
+
     model_config = ConfigDict(frozen=True)
 
     format: int = FORMAT
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     version: str = __version__
-    """The Tradewind that wrote it."""
+    """The version of Tradewind that wrote it."""
     synthetic: bool
     """Whether any of its inputs is synthetic."""
 
     @classmethod
     def parse(cls, data: bytes, where: str) -> Self:
+        """Read and validate a stored manifest.
+
+        Parameters
+        ----------
+        data
+            Its JSON.
+        where
+            Its address, for error messages.
+
+        Raises
+        ------
+        TradewindError
+            If it is damaged, or has a newer format than this version can read.
+        """
         try:
             fields = json.loads(data)
             if fields["format"] > FORMAT:
@@ -40,4 +65,5 @@ class Manifest(BaseModel):
             raise TradewindError(f"{where} is damaged. Restore it from a backup.") from error
 
     def to_bytes(self) -> bytes:
+        """Return the JSON that is stored."""
         return self.model_dump_json(indent=1).encode()

@@ -1,4 +1,4 @@
-"""The global attributes of everything that Tradewind writes, and what else CF asks of it."""
+"""The attributes and the order of dimensions that make Tradewind's outputs follow CF."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -13,6 +13,15 @@ HISTORY = {"history": f"Written by Tradewind {__version__}"}
 
 
 def global_attributes(title: str, synthetic: bool) -> dict[str, str]:
+    """Return the global attributes that every output has.
+
+    Parameters
+    ----------
+    title
+        The output's title.
+    synthetic
+        Whether any input is synthetic. If so, the title says that it is not for citation.
+    """
     attrs = {
         "Conventions": "CF-1.11, ACDD-1.3",
         "title": title,
@@ -22,7 +31,18 @@ def global_attributes(title: str, synthetic: bool) -> dict[str, str]:
 
 
 def describe_field(name: str, attrs: Mapping) -> dict:
-    """A field's attributes, with names that fit its units. A temperature may be an anomaly."""
+    """Return a field's attributes, completed so that they satisfy CF.
+
+    A geopotential that was converted to metres is renamed a height. A temperature's
+    `units_metadata` is "unknown", because it may be an anomaly.
+
+    Parameters
+    ----------
+    name
+        The variable's name, which is the default `long_name`.
+    attrs
+        Its present attributes.
+    """
     described = {"long_name": name, **attrs}
     if attrs.get("units") in ("K", "degC"):
         described.setdefault("units_metadata", "temperature: unknown")
@@ -32,13 +52,18 @@ def describe_field(name: str, attrs: Mapping) -> dict:
 
 
 def conform(dataset: "xr.Dataset") -> "xr.Dataset":
-    """A copy with a history, a named time axis, and time and space as the last dimensions.
+    """Return a copy with a history, a named time axis, and time and space as the last dimensions.
 
-    A statistic loses the standard name that it inherited from its field.
+    Parameters
+    ----------
+    dataset
+        A result. Its data variables lose any `standard_name`, because a statistic inherits its
+        field's name but no longer is that quantity.
     """
     dataset = dataset.copy().assign_attrs(HISTORY | dataset.attrs)
     if "time" in dataset.coords:
         dataset.time.attrs["standard_name"] = "time"
+    # CF recommends the order time, vertical, latitude, longitude, after any other dimension.
     last = ["time", "level", "depth"] + [
         str(dim)
         for units in ("degrees_north", "degrees_east")

@@ -1,7 +1,8 @@
-"""Opening a study's release, now or as it stood on a date."""
+"""Opening a study's current release, or the one that was current on a date."""
 
 import json
 import warnings
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 
 import xarray as xr
@@ -18,13 +19,27 @@ def open_release(root: Location, study: str, as_of: str | date | None = None) ->
 
     Parameters
     ----------
+    root
+        The folder or bucket that holds the store.
     study
         "enso", "pacemaker" or "feedback".
     as_of
-        A date, meaning its end, or a time. UTC unless it says otherwise. A release that has been
-        withdrawn since opens with a warning, and has the reason in its attribute `withdrawn`.
+        A date, meaning the end of that day, or a time, in UTC unless it has a time zone. A release
+        that has been withdrawn since opens with a warning, and has the reason in its attribute
+        `withdrawn`.
+
+    Returns
+    -------
+    xarray.Dataset
+        The result, loaded lazily. Reading a lost or changed chunk raises an error.
+
+    Raises
+    ------
+    TradewindError
+        If there is no such release, or it is damaged.
     """
     releases, moment = StudyReleases(Root(root), study), _moment(as_of)
+    # `latest.json` saves listing the releases and reading a manifest.
     if moment is None and (zarr := _pointed_to(releases)):
         return releases.open(zarr)
     release = releases.require(moment)
@@ -37,7 +52,10 @@ def open_release(root: Location, study: str, as_of: str | date | None = None) ->
 
 
 def _pointed_to(releases: StudyReleases) -> str | None:
-    """The store that `latest.json` names. If anything is amiss, the manifests say what."""
+    """Return the store that `latest.json` names, or None if that cannot be read.
+
+    The caller then falls back on the manifests, which give the better error message.
+    """
     try:
         pointer = json.loads(releases.root.read(f"{releases.folder}/latest.json") or b"")
         return pointer["zarr"] if pointer["format"] <= FORMAT else None
@@ -47,12 +65,10 @@ def _pointed_to(releases: StudyReleases) -> str | None:
 
 def _moment(as_of: str | date | None) -> datetime | None:
     if isinstance(as_of, str):
-        try:
+        with suppress(ValueError):  # it stays a string, which is refused below
             as_of = (date if len(as_of) <= 10 else datetime).fromisoformat(as_of)
-        except ValueError:
-            raise TradewindError(f"'{as_of}' is no date. Write it as 2026-03-31.") from None
     if isinstance(as_of, datetime):
         return as_of if as_of.tzinfo else as_of.replace(tzinfo=UTC)
     if as_of is not None and not isinstance(as_of, date):
-        raise TradewindError(f"{as_of!r} is no date. Write it as '2026-03-31'.")
+        raise TradewindError(f"{as_of!r} is not a date. Write it as '2026-03-31'.")
     return datetime.combine(as_of, time.max, UTC) if as_of else None

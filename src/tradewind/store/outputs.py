@@ -1,4 +1,8 @@
-"""Putting a command's Zarr output in place, without ever deleting anything of the user's."""
+"""Putting a command's Zarr output in place, without ever deleting a user's own data.
+
+The output is written to a draft beside it and moved only when it is complete, so a command that
+fails before then leaves the previous output intact.
+"""
 
 import json
 import re
@@ -23,18 +27,32 @@ STORE = "store"
 """The folder of a `Draft` that becomes the output."""
 
 _MOVING = "moving.json"
-"""In a draft, the MD5s of the old and the new output, once one is about to replace the other."""
+"""A draft's record of the old and the new output's MD5s, while one is replacing the other."""
 
 
 class Draft(Root):
-    """A temporary folder beside the output, which notes the checksum of all that is `put` in it."""
+    """A temporary folder beside the output, which records the MD5 of each object `put` in it.
+
+    Parameters
+    ----------
+    url
+        The folder's path or URL.
+    """
 
     def __init__(self, url: str) -> None:
         super().__init__(url)
         self.written: dict[str, str] = {}
 
     def put(self, path: str, data: bytes) -> None:
-        """Write an object under `STORE`."""
+        """Write an object of the output, and record its MD5.
+
+        Parameters
+        ----------
+        path
+            Relative to the draft, and inside `STORE`.
+        data
+            Its content.
+        """
         super().put(path, data)
         self.written[path.removeprefix(f"{STORE}/")] = md5(data)
 
@@ -54,6 +72,7 @@ def replacing(output: str, inputs: Sequence[str]) -> Iterator[Draft]:
     target = _Output(output)
     target.refuse_inputs(inputs)
     target.remove_old_drafts()
+    # Check before the work starts too, so that a refusal costs the user no time.
     target.replaceable()
     if target.name.lower().endswith((".nc", ".nc4", ".csv")):
         raise TradewindError(
@@ -65,12 +84,14 @@ def replacing(output: str, inputs: Sequence[str]) -> Iterator[Draft]:
         yield (draft := Draft(target.parent.url(name)))
         target.replace_by(draft, name)
     finally:
-        # A move that was cut short leaves its record, by which the next run knows the remains.
+        # An interrupted move keeps its draft, whose record lets the next run identify the remains.
         if target.parent.read(f"{name}/{_MOVING}") is None:
             target.parent.delete(name)
 
 
 class _Output:
+    """The place where a command's output goes, and whatever is there now."""
+
     def __init__(self, url: str) -> None:
         self._label = redact(url)
         self._fs, path = filesystem(url, use_listings_cache=False)
@@ -78,22 +99,22 @@ class _Output:
         self._path = _real_path(url)
         folder, _, self.name = (self._path if self._local else url.rstrip("/")).rpartition("/")
         if not self.name or "/" not in path.rstrip("/"):
-            raise TradewindError(f"{self._label} names no store. Add a name, such as out.zarr.")
+            raise TradewindError(f"{self._label} has no store name. Add one, such as out.zarr.")
         self.parent = Root(folder or "/")
 
     def refuse_inputs(self, inputs: Sequence[str]) -> None:
-        """Links are followed, and neither may lie inside the other."""
+        """Raise an error if the output is an input, or one lies in the other, following links."""
         own = f"{self._path}/"
         urls: list[str] = []
         for pattern in inputs:
-            with suppress(TradewindError):  # reading it will say what is wrong, if it is a file
+            with suppress(TradewindError):  # the reader reports a bad input later
                 urls += expand(pattern)
         for other in (f"{_real_path(url)}/" for url in urls):
-            if own.startswith(other) or (other.startswith(own) and self._seems_ours()):
+            if own.startswith(other) or (other.startswith(own) and self._has_command_attribute()):
                 raise TradewindError(f"{self._label} is also an input. Choose another output.")
 
     def remove_old_drafts(self) -> None:
-        """Clear away what a killed command left, and the output too if it was half replaced."""
+        """Delete a killed command's drafts, and the output too if it was half replaced."""
         pattern = re.compile(rf"{re.escape(self.name)}\.[0-9a-f]{{8}}\.draft")
         for draft in filter(pattern.fullmatch, self.parent.list("")):
             if moving := self.parent.read(f"{draft}/{_MOVING}"):
@@ -101,21 +122,21 @@ class _Output:
                     checksums.differences(self.parent, self.name, expected)
                     for expected in json.loads(moving)
                 )
+                # An object that matches neither the old nor the new output was put there by someone
+                # else. The output is deleted only if it is incomplete and has no such object.
                 foreign = [name for name in old.keys() & new.keys() if old[name] != "lost"]
                 if old and new and not foreign:
                     self.parent.delete(self.name)
             self.parent.delete(draft)
 
     def replaceable(self) -> dict[str, str]:
-        """The MD5s of what is there now. Raises unless that is nothing, or an unchanged output."""
+        """Return the MD5s of the present output. Raise unless it is absent or unchanged."""
         if not self._fs.isfile(self._path) and not self.parent.list(self.name):
             return {}
         cause = "is not the output of a Tradewind command"
-        if self._seems_ours():
+        if self._has_command_attribute():
             try:
-                expected = checksums.recorded(
-                    self.parent.read(f"{self.name}/{CONSOLIDATED}") or b""
-                )
+                expected = checksums.recorded(self._read(CONSOLIDATED))
             except ValueError:
                 expected = None
             if expected is None:
@@ -131,6 +152,7 @@ class _Output:
 
     def replace_by(self, draft: Draft, name: str) -> None:
         """Record the checksums in the draft's store, and move it to the output."""
+        # Objects are missing if another command removed this draft, taking it for abandoned.
         if not (consolidated := draft.read(f"{STORE}/{CONSOLIDATED}")) or (
             len(draft.objects(STORE)) != len(draft.written)
         ):
@@ -142,8 +164,8 @@ class _Output:
                 Path(self._path).rename(draft.url("replaced"))
             Path(draft.url(STORE)).rename(self._path)
             return
-        # A bucket cannot rename. Metadata go first and come last, because a store that has them
-        # without all its chunks would read as missing values.
+        # A bucket has no atomic rename. Metadata are deleted first and copied last, because a store
+        # that has metadata without all its chunks would read as missing values.
         draft.replace(_MOVING, json.dumps([old, draft.written]).encode())
         for names in reversed(_chunks_then_metadata(old)):
             concurrently(self.parent.remove, (f"{self.name}/{each}" for each in names))
@@ -153,11 +175,11 @@ class _Output:
             )
         draft.remove(_MOVING)
 
-    def _seems_ours(self) -> bool:
-        attributes = (
-            None if self._fs.isfile(self._path) else self.parent.read(f"{self.name}/.zattrs")
-        )
-        return f'"{MARK}"'.encode() in (attributes or b"")
+    def _has_command_attribute(self) -> bool:
+        return not self._fs.isfile(self._path) and f'"{MARK}"'.encode() in self._read(".zattrs")
+
+    def _read(self, name: str) -> bytes:
+        return self.parent.read(f"{self.name}/{name}") or b""
 
 
 def _real_path(url: str) -> str:

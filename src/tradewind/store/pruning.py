@@ -1,7 +1,7 @@
-"""Finding what nothing needs any more, and deleting it while an update may be running.
+"""Finding what nothing needs any more, and deleting it safely while an update may be running.
 
-Whatever no rule here names is kept. Objects are listed before the manifests are read, so anything
-committed meanwhile counts as needed.
+Anything that no rule here names is kept. Objects are listed before the manifests are read, so
+anything that is committed in between counts as needed.
 """
 
 import re
@@ -13,22 +13,24 @@ from itertools import pairwise
 
 from tradewind.store import artifacts, datasets
 from tradewind.store.artifacts import Artifact
-from tradewind.store.channel import standing
+from tradewind.store.channel import active_numbers
 from tradewind.store.releases import Release, StudyReleases
-from tradewind.store.root import Root, Stored, concurrently
+from tradewind.store.root import ObjectInfo, Root, concurrently
 from tradewind.studies import STUDIES
 
 _DAY = 86_400
 _FOLDERS = ("results", "datasets", "artifacts", "checkpoints", "runs", "extracts", "orders")
 _HEX = "[0-9a-f]{32}"
 _UNIT = re.compile(rf"runs/.+?/{_HEX}(?=/)|(?:results|datasets)/.+?/releases/[^/]+|.+")
-"""The start of an object's path that names what it is part of."""
+"""Matches the unit of deletion that holds a path: a run, a release's store, or the object."""
 
 
 @dataclass(frozen=True)
 class Unneeded:
+    """An object or folder that may be deleted, with its size in bytes and the reason."""
+
     path: str
-    """An object or a folder, from the root."""
+    """Relative to the root."""
     size: int
     reason: str
     due: float
@@ -38,42 +40,57 @@ class Unneeded:
 def find(
     root: Root, in_use: Mapping[str, str], unfinished: Collection[str], keep_days: float
 ) -> list[Unneeded]:
-    """What no standing release, and no update, needs.
+    """List what no active release and no update needs, sorted by path. Nothing is deleted.
 
     Parameters
     ----------
+    root
+        The store.
     in_use
-        The key that an update would now use, for each job that it would not run. All that belongs
-        to other jobs is kept.
+        The key that an update would now use, for each job that it would not run. Everything that
+        belongs to other jobs is kept.
     unfinished
         The datasets that an update would ingest.
     keep_days
-        How long a thing stays after it was last written or used. What was never committed stays
-        for a day at least, since it may be under way.
+        How long an item is kept after it was last written or used. Anything that was never
+        committed is kept for at least a day, since its writer may still be running.
     """
-    survey = _Survey(root, keep_days)
-    found = [*survey.results(), *survey.datasets(), *survey.jobs(in_use)]
-    found += survey.leftovers(unfinished)
+    inventory = _Inventory(root, keep_days)
+    found = [*inventory.results(), *inventory.datasets(), *inventory.jobs(in_use)]
+    found += inventory.leftovers(unfinished)
     return sorted({item.path: item for item in found}.values(), key=lambda item: item.path)
 
 
 def delete(root: Root, items: Collection[Unneeded]) -> list[Unneeded]:
-    """Delete those that are due. Manifests go first, so nothing is found half deleted."""
+    """Delete the items that are due, and return them.
+
+    Manifests are deleted before data, the reverse of the order of writing, so no reader finds a
+    manifest whose data are gone.
+
+    Parameters
+    ----------
+    root
+        The store.
+    items
+        The result of `find`.
+    """
     due = [item for item in items if item.due <= time.time()]
     for manifests in (True, False):
         concurrently(root.delete, [i.path for i in due if i.path.endswith(".json") == manifests])
     return due
 
 
-class _Survey:
+class _Inventory:
+    """One listing of the store, grouped into units of deletion, and the rules for each kind."""
+
     def __init__(self, root: Root, keep_days: float) -> None:
         self._root, self._days = root, keep_days
-        self._units: dict[str, Stored] = {}
+        self._units: dict[str, ObjectInfo] = {}
         for listing in concurrently(root.objects, _FOLDERS):
             for path, stored in listing.items():
                 unit = _UNIT.findall(path)[0]
-                size, written, _ = self._units.get(unit, Stored(0, 0))
-                self._units[unit] = Stored(size + stored.size, max(written, stored.written))
+                size, written, _ = self._units.get(unit, ObjectInfo(0, 0))
+                self._units[unit] = ObjectInfo(size + stored.size, max(written, stored.written))
         self._children: dict[str, list[str]] = defaultdict(list)
         for unit in self._units:
             self._children[unit.rpartition("/")[0]].append(unit)
@@ -81,11 +98,15 @@ class _Survey:
         self._releases: list[Release] = [
             release
             for study, marks in self._studies
-            for release in study.manifests(standing(marks))
+            for release in study.manifests(active_numbers(marks))
         ]
 
     def results(self) -> Iterator[Unneeded]:
-        """A withdrawn release stays, since people may have cited it. So does every claim."""
+        """Yield the data of failed publishes.
+
+        Withdrawn releases are kept, since people may have cited them. Claims are kept so that no
+        number is reused.
+        """
         for study, marks in self._studies:
             for unit in self._children[f"{study.folder}/releases"]:
                 number, _, suffix = unit.rpartition("/")[2].partition(".")
@@ -93,6 +114,7 @@ class _Survey:
                     yield self._uncommitted(unit, "never published")
 
     def datasets(self) -> Iterator[Unneeded]:
+        """Yield the replaced copies that no active release read, and unfinished ingests."""
         used = {(d["name"], d["release"]) for d in self._provenance("datasets")}
         folders = (re.fullmatch("datasets/(.+)/releases", folder) for folder in self._children)
         names = [match[1] for match in folders if match]
@@ -103,9 +125,10 @@ class _Survey:
         channel = datasets.channel(self._root, name)
         units = self._children[f"{channel.folder}/releases"]
         if sorted(unit.rpartition(".")[2] for unit in units) == ["claim", "json", "zarr"]:
-            return  # its only copy
+            return  # the dataset has only one copy
         marks = channel.marks()
-        copies, newest = channel.manifests(marks["json"]), max(standing(marks), default="")
+        copies, newest = channel.manifests(marks["json"]), max(active_numbers(marks), default="")
+        # A copy is unneeded from the time that the next one was committed.
         replaced = {
             old.release: new.created.timestamp()
             for old, new in pairwise(copies)
@@ -114,6 +137,7 @@ class _Survey:
         for number, when in replaced.items():
             yield from self._replaced(channel.path(number, "json"), "replaced", when)
         for unit in units:
+            # Several manifests may share one Zarr store, which goes only with the last of them.
             owners = [c.release for c in copies if unit == f"{channel.folder}/{c.zarr}"]
             if owners and replaced.keys() >= set(owners):
                 yield from self._replaced(unit, "replaced", replaced[owners[-1]])
@@ -121,34 +145,37 @@ class _Survey:
                 yield self._uncommitted(unit, "from an ingest that did not finish")
 
     def jobs(self, in_use: Mapping[str, str]) -> Iterator[Unneeded]:
-        """Of a job, only what is older than its newest released result can go."""
+        """Yield each job's unused work, if it is older than the job's newest released result."""
         released = {(a["job"], a["key"], a["created"]): a for a in self._provenance("jobs")}
         kept = [Artifact.model_validate(fields) for fields in released.values()]
-        settled = {a.job: a.created.timestamp() for a in sorted(kept, key=lambda a: a.created)}
-        settled = {
+        # The time of each job's newest released result. A job is left alone if the update still has
+        # to run it, or if it has a checkpoint newer than that result.
+        released_at = {a.job: a.created.timestamp() for a in sorted(kept, key=lambda a: a.created)}
+        released_at = {
             job: when
-            for job, when in settled.items()
+            for job, when in released_at.items()
             if job in in_use
             and all(self._units[u].written < when for u in self._children[f"checkpoints/{job}"])
         }
         needed = {(a.job, a.key) for a in kept} | set(in_use.items())
         for artifact in self._artifacts():
-            when = settled.get(artifact.job, 0)
+            when = released_at.get(artifact.job, 0)
             if (artifact.job, artifact.key) in needed or artifact.created.timestamp() >= when:
                 kept.append(artifact)
             else:
                 path = f"artifacts/{artifact.job}/{artifact.key}.json"
-                yield from self._replaced(path, "in no standing release", when)
+                yield from self._replaced(path, "not used by an active release", when)
+        # Artifacts share files and run folders, so these stay while any kept artifact names them.
         files = {f"artifacts/{a.job}/{h}-{name}" for a in kept for name, h in a.files.items()}
         folders = {_UNIT.findall(f"{folder}/")[0] for a in kept for folder in a.folders}
-        for job, when in settled.items():
+        for job, when in released_at.items():
             parts = (self._children[f"{top}/{job}"] for top in ("artifacts", "checkpoints", "runs"))
             for unit in {unit for units in parts for unit in units} - files - folders:
                 if not re.search(rf"/{_HEX}\.json$", unit):
-                    yield self._uncommitted(unit, "in no standing release", when)
+                    yield self._uncommitted(unit, "not used by an active release", when)
 
     def leftovers(self, unfinished: Collection[str]) -> Iterator[Unneeded]:
-        """Told by their names, since the root may hold a user's folders of the same names."""
+        """Yield temporary files, matched by name since a user's files may share their folders."""
         for unit, stored in self._units.items():
             if re.search(rf"\.{_HEX}\.draft$", unit):
                 yield self._uncommitted(unit, "from an interrupted write")

@@ -1,4 +1,4 @@
-"""Publishing a study's result."""
+"""A study's releases: finding, verifying, withdrawing and publishing them."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -10,7 +10,7 @@ import xarray as xr
 from tradewind.errors import TradewindError
 from tradewind.store import catalogue, checksums, zarrs
 from tradewind.store.artifacts import JobRecord
-from tradewind.store.channel import Channel, Marks, standing
+from tradewind.store.channel import Channel, Listing, active_numbers
 from tradewind.store.checksums import CONSOLIDATED
 from tradewind.store.metadata import SYNTHETIC, conform, global_attributes
 from tradewind.store.root import Root, md5
@@ -22,10 +22,28 @@ from tradewind.studies import STUDIES
 __all__ = ["Release", "StudyReleases", "channel", "publish"]
 
 Companions = Callable[[xr.Dataset, Release, Release | None], Mapping[str, bytes]]
-"""Files to store beside a result, by suffix, from it, its manifest and the release before."""
+"""Makes the files that are stored beside a result, such as its report, keyed by their suffix.
+
+It is given the result, its manifest and the previous release.
+"""
 
 
 class StudyReleases(Channel[Release]):
+    """The channel of one study, under `results/`.
+
+    Parameters
+    ----------
+    root
+        The store.
+    name
+        The study's name, in upper or lower case.
+
+    Raises
+    ------
+    TradewindError
+        If there is no such study.
+    """
+
     def __init__(self, root: Root, name: str) -> None:
         if (name := name.lower()) not in STUDIES:
             raise TradewindError(f"there is no study '{name}'. Choose {', '.join(STUDIES)}.")
@@ -33,15 +51,26 @@ class StudyReleases(Channel[Release]):
         self.name = name
 
     def require(self, moment: datetime | None = None) -> Release:
-        """The release that is current, or was at a moment. Fails, saying why, if there is none."""
+        """Return the release that is current, or that was current at some moment.
+
+        Parameters
+        ----------
+        moment
+            A time with a time zone; by default now.
+
+        Raises
+        ------
+        TradewindError
+            If there is no such release. The message says why.
+        """
         self.root.check()
         marks = self.marks()
         if moment is None:
             found = self.latest(marks)
         else:
-            gone = [n for n, w in self.withdrawals(marks).items() if w.created <= moment]
+            withdrawn = [n for n, w in self.withdrawals(marks).items() if w.created <= moment]
             known = [h.release for h in self.headlines(marks) if h.created <= moment]
-            found = self.latest({"json": known, "withdrawn": gone})
+            found = self.latest({"json": known, "withdrawn": withdrawn})
         if found:
             return found
         when = f" as of {moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if moment else ""
@@ -52,73 +81,116 @@ class StudyReleases(Channel[Release]):
         raise TradewindError(f"{self.root} has no {self.name} release{when}. {remedy}")
 
     def open(self, zarr: str) -> xr.Dataset:
-        """A release's result, lazily. A lost chunk is an error, and never missing data."""
+        """Open a release's result lazily. A lost chunk raises an error instead of reading as NaN.
+
+        Parameters
+        ----------
+        zarr
+            The `zarr` of the release's manifest.
+        """
         return open_strict(self.root, f"{self.folder}/{zarr}")
 
-    def finished(self, key: str, marks: Marks | None = None) -> Release | None:
-        """The current release, if it has this key and is not damaged."""
+    def finished(self, key: str, marks: Listing | None = None) -> Release | None:
+        """Return the current release if it has this key and is not damaged, and otherwise None.
+
+        Parameters
+        ----------
+        key
+            The key of the study's release job.
+        marks
+            A listing of the channel. By default a new one is made.
+        """
         latest = self.latest(marks)
         return latest if latest and latest.key == key and not self.damage(latest) else None
 
     def damage(self, release: Release) -> str | None:
         """Say which of a release's objects is lost or changed, or return None if none is.
 
-        Files that were added beside them, such as a file manager's, do no harm.
+        Files that were added beside them, such as a file manager's, are ignored.
+
+        Parameters
+        ----------
+        release
+            The manifest of the release to verify.
         """
         paths = list({*release.md5s, *release.companions.values()})
         found = self.root.md5s(f"{self.folder}/{path}" for path in paths)
-        for path, md5 in zip(paths, found, strict=True):
-            if md5 is None or md5 != release.md5s.get(path, md5):
-                return f"{path} is {'changed' if md5 else 'lost'}"
+        for path, actual in zip(paths, found, strict=True):
+            if actual is None or actual != release.md5s.get(path, actual):
+                return f"{path} is {'changed' if actual else 'lost'}"
         return find_damage(self.root, f"{self.folder}/{release.zarr}")
 
-    def headlines(self, marks: Marks | None = None) -> list[Headline]:
-        """Every release's headline, oldest first, with the withdrawals as they are now."""
+    def headlines(self, marks: Listing | None = None) -> list[Headline]:
+        """Return every release's headline, oldest first, with the withdrawals as they are now.
+
+        Parameters
+        ----------
+        marks
+            A listing of the channel. By default a new one is made.
+        """
         marks = marks or self.marks()
         known: dict[str, Headline] = {}
-        for numbers in (marks["json"][-1:], marks["json"]):  # the last one knows most others
+        for numbers in (marks["json"][-1:], marks["json"]):  # the last one lists most others
             for release in self.manifests(n for n in numbers if n not in known):
                 known |= {entry.release: entry for entry in release.history}
         reasons = {number: w.reason for number, w in self.withdrawals(marks).items()}
         return [known[n].model_copy(update={"withdrawn": reasons.get(n)}) for n in sorted(known)]
 
-    def hold(self, key: str | None = None, marks: Marks | None = None) -> str | None:
-        """Why nothing may be published, or not this key; None if it may.
+    def hold(self, key: str | None = None, marks: Listing | None = None) -> str | None:
+        """Return the reason that publishing is on hold, or None if it is not.
 
-        A month's new data do not mend what was wrong, so withdrawing the current release stops
-        all publishing until someone reopens the study.
+        Another month of data does not fix what was wrong, so withdrawing the current release stops
+        all publishing until someone reopens the study. Withdrawing an older release blocks only the
+        same result.
+
+        Parameters
+        ----------
+        key
+            The key of the result to publish. Without it, only a hold on the whole study counts.
+        marks
+            A listing of the channel. By default a new one is made.
         """
         marks = marks or self.marks()
-        current = max(standing(marks), default="")
+        current = max(active_numbers(marks), default="")
         for release in self.manifests(self._held(marks)):
-            # A result that still stands may be published again with corrected credits.
+            # If the current release has the same key, the result itself was not withdrawn, and it
+            # may be published again with corrected credits.
             barred = release.key == key and key not in (r.key for r in self.manifests([current]))
             if release.release > current or barred:
                 reason = self.withdrawals(marks)[release.release].reason
                 return (
                     f"publishing is on hold because release {release.release} was withdrawn "
-                    f"({reason}). Once the cause is mended, run "
+                    f"({reason}). Once the cause is fixed, run "
                     f"`tradewind reopen CONFIG {self.name}`."
                 )
         return None
 
     def reopen(self) -> list[str]:
-        """Lift the holds, and name the releases that had one. They stay withdrawn."""
+        """Lift the holds, and return the releases that caused them. These stay withdrawn."""
         held = self._held(self.marks())
         for number in held:
             self.root.create(self.path(number, "reopened"), datetime.now(UTC).isoformat().encode())
         return held
 
     def repair(self) -> None:
-        """Also bring the catalogue up to date."""
+        """Bring `latest.json` and then the catalogue up to date. This is idempotent."""
         super().repair()
         catalogue.update(self, self.name, STUDIES)
 
-    def _held(self, marks: Marks) -> list[str]:
+    def _held(self, marks: Listing) -> list[str]:
         return [number for number in marks["withdrawn"] if number not in marks["reopened"]]
 
 
 def channel(root: Root, study: str) -> StudyReleases:
+    """Return the releases of a study.
+
+    Parameters
+    ----------
+    root
+        The store.
+    study
+        The study's name.
+    """
     return StudyReleases(root, study)
 
 
@@ -131,16 +203,48 @@ def publish(
     companions: Companions | None = None,
     limits: Limits | None = None,
 ) -> Release:
-    """Validate a result, write it, read it back, and only then let `latest.json` point to it.
+    """Validate a result, write it, read it back, and only then commit it as a release.
 
-    If another update has just published the same key, its release stands.
+    A failure before the commit leaves the previous release current.
+
+    Parameters
+    ----------
+    root
+        The store.
+    study
+        The study's name.
+    result
+        The dataset to publish. It needs the attributes `title` and `headline`, and may have
+        `headline_value`, `headline_lower`, `headline_upper` and `headline_units`.
+    origin
+        The release job, its key, its settings and its inputs.
+    provenance
+        What the result was made from, in sections such as "datasets" and "jobs".
+    companions
+        Makes the files to store beside the result.
+    limits
+        The lowest and highest possible value of some of the result's variables.
+
+    Returns
+    -------
+    Release
+        The new release or, if another update has just published the same result, that one.
+
+    Raises
+    ------
+    TradewindError
+        If the result is invalid or does not read back, the study is on hold, or the current release
+        was made from newer data.
     """
     releases = channel(root, study)
+    # Check first, so that a refused result uses up no number and writes nothing.
     validate(study, result, provenance.get("datasets", {}), limits or {})
     marks = releases.marks()
     if hold := releases.hold(origin.key, marks):
         raise TradewindError(hold)
     previous, history = releases.latest(marks), releases.headlines(marks)
+    # The number is claimed before the data are written, because their paths contain it. No other
+    # writer then touches those paths.
     release = _manifest(releases.claim(marks), result, origin, provenance, history)
     result = conform(result).assign_attrs(
         global_attributes(result.attrs["title"], origin.synthetic),
@@ -152,6 +256,7 @@ def publish(
         provenance=f"{release.release}.json, beside this store",
     )
     store = zarrs.encode(result)
+    # The checksums form a chain: the manifest has that of `.zmetadata`, which has the others.
     md5s = {name: md5(data) for name, data in store.items()}
     store[CONSOLIDATED] = checksums.add(store[CONSOLIDATED], md5s)
     objects = {f"{release.zarr}/{name}": data for name, data in store.items()}
@@ -161,10 +266,11 @@ def publish(
     checked = {p: md5(objects[p]) for p in (f"{release.zarr}/{CONSOLIDATED}", *places.values())}
     release = release.model_copy(update={"md5s": checked, "companions": places})
     root.replace_all({f"{releases.folder}/{path}": data for path, data in objects.items()})
+    # A committed release is immutable, so it is verified while readers cannot yet find it.
     with releases.open(release.zarr) as written:
         if not written.load().equals(result):
             raise TradewindError(
-                f"release {release.release} of {study} did not read back. Run again."
+                f"release {release.release} of {study} did not read back. Run the update again."
             )
     return _commit(releases, release)
 
@@ -190,30 +296,32 @@ def _manifest(
 def _commit(releases: StudyReleases, release: Release) -> Release:
     """Commit, unless a withdrawal or another update came first."""
     marks = releases.marks()
+    # The hold is checked again, because a withdrawal may have come while the data were written.
     if hold := releases.hold(release.key, marks):
         raise TradewindError(hold)
-    if rival := releases.latest(marks):
+    if current := releases.latest(marks):
         ours: Any = release.provenance
-        same = rival.key == release.key and releases.finished(release.key, marks)
-        if same and rival.describes(ours.get("datasets", {}), ours.get("caveats", {})):
+        same = current.key == release.key and releases.finished(release.key, marks)
+        if same and current.describes(ours.get("datasets", {}), ours.get("caveats", {})):
             releases.repair()
-            return rival
-        if _overtaken(release, rival):
+            return current
+        if _overtaken(release, current):
             raise TradewindError(
-                f"release {rival.release} of {releases.name} already has newer data than this "
-                "update read, so it stays. Run again."
+                f"release {current.release} of {releases.name} already has newer data than this "
+                "update read, so it stays current. Run the update again."
             )
     releases.commit(release)
     return release
 
 
-def _overtaken(release: Release, rival: Release) -> bool:
-    """Whether the rival has the same settings, some newer dataset, and no older one."""
-    ours, theirs = _ingested(release), _ingested(rival)
+def _overtaken(release: Release, current: Release) -> bool:
+    """Check whether `current` has the same settings, some newer dataset, and no older one."""
+    ours, theirs = _ingested(release), _ingested(current)
     lags = [theirs[name] - ours[name] for name in ours.keys() & theirs.keys()]
-    return release.settings == rival.settings and any(lags) and min(lags) >= 0
+    return release.settings == current.settings and any(lags) and min(lags) >= 0
 
 
 def _ingested(release: Release) -> dict[str, float]:
+    """Return when each of a release's datasets was ingested, in seconds since 1970."""
     datasets: dict = release.provenance.get("datasets", {})
     return {name: datetime.fromisoformat(d["created"]).timestamp() for name, d in datasets.items()}

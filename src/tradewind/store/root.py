@@ -1,4 +1,4 @@
-"""The folder or bucket that holds everything, and the few operations that it must do atomically."""
+"""The folder or bucket that holds the store, and the atomic operations that the store relies on."""
 
 import base64
 import hashlib
@@ -18,32 +18,57 @@ from tradewind.redaction import conceal, redact
 from tradewind.urls import Location, refuse_bucket_login
 
 T = TypeVar("T")
-_AT_ONCE = 32
+_CONCURRENCY = 32
 
 
-class Stored(NamedTuple):
+class ObjectInfo(NamedTuple):
+    """What a listing says about one object. Its `size` is in bytes."""
+
     size: int
     written: float
-    """In seconds since 1970, by the store's clock."""
+    """When it was last written, in seconds since 1970 by the store's clock."""
     md5: str | None = None
-    """What a bucket's listing gives for it. With some kinds of encryption it is no true MD5."""
+    """The checksum that a bucket lists. With some kinds of encryption it is not a true MD5."""
 
 
 def md5(data: bytes) -> str:
-    """The checksum that S3 and GCS list for an object, so that a copy there need not be read."""
+    """Return the hexadecimal MD5, which S3 and GCS list, so an object there need not be read.
+
+    Parameters
+    ----------
+    data
+        The content of an object.
+    """
     return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
-def concurrently(request: Callable[[Any], T], subjects: Iterable) -> list[T]:
-    """The reply for each subject, in order, with many requests in flight."""
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return list(pool.map(request, subjects))
+def concurrently(request: Callable[[Any], T], items: Iterable) -> list[T]:
+    """Call a function on each item in a pool of threads, and return the results in order.
+
+    Parameters
+    ----------
+    request
+        A function that mostly waits for the network. Its errors reach the caller.
+    items
+        The argument of each call.
+    """
+    with ThreadPoolExecutor(_CONCURRENCY) as pool:
+        return list(pool.map(request, items))
 
 
 class Root:
-    """Any fsspec URL. Paths are relative to it, so a root that is copied elsewhere still works.
+    """A folder or bucket, addressed by relative paths so that a copy of it still works.
 
-    No path is ever a pattern. That rules out fsspec's `rm`, `copy` and `open`, which expand them.
+    There are four ways to write. `create` is atomic and never overwrites, `replace` is atomic and
+    overwrites, `update_derived` is a compare-and-swap, and `put` promises nothing.
+
+    A path is never treated as a pattern. That rules out fsspec's `rm`, `copy` and `open`, which
+    expand patterns.
+
+    Parameters
+    ----------
+    url
+        A local path or any fsspec URL.
     """
 
     def __init__(self, url: Location) -> None:
@@ -51,22 +76,29 @@ class Root:
             self._fs, self._path = url_to_fs(str(url), use_listings_cache=False)
         except (ValueError, ImportError) as error:
             raise TradewindError(
-                f"{redact(url)}: {conceal(str(error))}. Give a folder, s3:// or gs://."
+                f"{redact(url)}: {conceal(str(error))}. Use a folder, or an s3:// or gs:// URL."
             ) from None
         self._local = isinstance(self._fs, LocalFileSystem)
         self._s3, self._gcs = "s3" in self._fs.protocol, "gcs" in self._fs.protocol
         if self._s3:  # its client would otherwise keep only ten requests in flight
-            self._fs.config_kwargs.setdefault("max_pool_connections", 2 * _AT_ONCE)
+            self._fs.config_kwargs.setdefault("max_pool_connections", 2 * _CONCURRENCY)
         self._url = self._path if self._local else str(url).rstrip("/")
 
     def __str__(self) -> str:
         return redact(self._url)
 
     def url(self, path: str) -> str:
+        """Return the full address of an object. It keeps any credentials, so do not print it.
+
+        Parameters
+        ----------
+        path
+            The object, relative to the root.
+        """
         return f"{self._url}/{path}"
 
     def check(self) -> None:
-        """Refuse a root that cannot be reached. A folder that does not exist yet is fine."""
+        """Raise an error if the root cannot be reached. A folder need not exist yet."""
         refuse_bucket_login(self._url)
         try:
             if not self._local:
@@ -82,7 +114,13 @@ class Root:
             ) from None
 
     def read(self, path: str) -> bytes | None:
-        """An object's bytes, or None if there is none."""
+        """Return an object's bytes, or None if it does not exist.
+
+        Parameters
+        ----------
+        path
+            The object, relative to the root.
+        """
         # Otherwise s3fs asks for the size first, which doubles the round trips.
         options = {"max_concurrency": 1} if self._s3 else {}
         try:
@@ -91,27 +129,55 @@ class Root:
             return None
 
     def read_all(self, paths: Iterable[str]) -> Sequence[bytes | None]:
+        """Read objects concurrently, and return them in order, with None for each missing one.
+
+        Parameters
+        ----------
+        paths
+            The objects, relative to the root.
+        """
         return concurrently(self.read, paths)
 
     def md5s(self, paths: Iterable[str]) -> Sequence[str | None]:
-        """The MD5 of each object, or None if there is none. Few objects are in memory at once."""
+        """Read objects and return the MD5 of each, or None for a missing one.
+
+        Parameters
+        ----------
+        paths
+            The objects, relative to the root. Only a few are in memory at once.
+        """
         return concurrently(lambda path: None if (d := self.read(path)) is None else md5(d), paths)
 
-    def objects(self, folder: str) -> dict[str, Stored]:
-        """All objects below a folder, by their path from the root."""
+    def objects(self, folder: str) -> dict[str, ObjectInfo]:
+        """List all objects below a folder, at any depth, keyed by their path from the root.
+
+        Parameters
+        ----------
+        folder
+            Relative to the root. A missing folder is empty.
+        """
         self._fs.invalidate_cache()
         found = {}
         for name, info in self._fs.find(self._at(folder).rstrip("/"), detail=True).items():
-            stamp = info.get("LastModified") or info.get("mtime") or info["created"]
-            seconds = stamp if isinstance(stamp, int | float) else stamp.timestamp()
+            # S3, GCS and local folders each list the time and the checksum under other names.
+            modified = info.get("LastModified") or info.get("mtime") or info["created"]
+            seconds = modified if isinstance(modified, int | float) else modified.timestamp()
             listed = (
                 info.get("ETag", "").strip('"') or base64.b64decode(info.get("md5Hash", "")).hex()
             )
-            found[name.removeprefix(self._at(""))] = Stored(info["size"], seconds, listed or None)
+            found[name.removeprefix(self._at(""))] = ObjectInfo(
+                info["size"], seconds, listed or None
+            )
         return found
 
     def list(self, folder: str) -> list[str]:
-        """The sorted names in a folder, as they are now."""
+        """Return the sorted names of a folder's direct entries, bypassing fsspec's cache.
+
+        Parameters
+        ----------
+        folder
+            Relative to the root. A missing folder is empty.
+        """
         self._fs.invalidate_cache()
         try:
             paths = self._fs.ls(self._at(folder), detail=False)
@@ -120,16 +186,33 @@ class Root:
         return sorted(path.rstrip("/").rpartition("/")[2] for path in paths)
 
     def create(self, path: str, data: bytes) -> bool:
-        """Write a whole object unless one exists. Of several racing writers, one gets True."""
+        """Write an object atomically, unless it exists.
+
+        Parameters
+        ----------
+        path
+            The object, relative to the root.
+        data
+            Its content.
+
+        Returns
+        -------
+        bool
+            Whether this call wrote it. Of several racing writers with different data, exactly one
+            gets True.
+        """
         if self._local:
             draft = self._draft(path, data)
             try:
+                # Unlike a rename, a hard link fails if the target exists. The file is complete
+                # before it gets its name, so nobody reads a part of it.
                 os.link(draft, self._at(path))
             except FileExistsError:
                 return False
             finally:
                 draft.unlink()
             return True
+        # Reading first also protects the object on a server that ignores the precondition.
         if self.read(path) is not None:
             return False
         try:
@@ -141,42 +224,93 @@ class Root:
         return True
 
     def replace(self, path: str, data: bytes) -> None:
-        """Write a whole object. A reader sees the old bytes or the new."""
+        """Write or overwrite an object atomically: a reader sees the old bytes or the new.
+
+        Parameters
+        ----------
+        path
+            The object, relative to the root.
+        data
+            Its content.
+        """
         if self._local:
             self._draft(path, data).replace(self._at(path))
         else:
             self._fs.pipe_file(self._at(path), data)
 
     def replace_all(self, objects: Mapping[str, bytes]) -> None:
+        """Call `replace` for several objects concurrently. Each is atomic, but the set is not.
+
+        Parameters
+        ----------
+        objects
+            The content of each, by its path from the root.
+        """
         concurrently(lambda path: self.replace(path, objects[path]), objects)
 
     def put(self, path: str, data: bytes) -> None:
-        """Write an object that nobody reads until it is committed. In a folder this is quicker."""
+        """Write an object that nobody reads until it is committed.
+
+        In a local folder this is faster than `replace`, and it is not atomic.
+
+        Parameters
+        ----------
+        path
+            The object, relative to the root.
+        data
+            Its content.
+        """
         if self._local:
             Path(self._at(path)).parent.mkdir(parents=True, exist_ok=True)
         self._fs.pipe_file(self._at(path), data)
 
     def put_all(self, folder: str, objects: Mapping[str, bytes]) -> None:
+        """Call `put` for several objects concurrently.
+
+        Parameters
+        ----------
+        folder
+            Where they go, relative to the root.
+        objects
+            The content of each, by its path within `folder`.
+        """
         concurrently(lambda name: self.put(f"{folder}/{name}", objects[name]), objects)
 
-    def derive(self, path: str, compute: Callable[[], bytes | None]) -> None:
-        """Keep an object equal to what `compute` makes of the store; None leaves it alone.
+    def update_derived(self, path: str, compute: Callable[[], bytes | None]) -> None:
+        """Bring an object that is computed from the store up to date, by compare-and-swap.
 
-        The write succeeds only if nobody has written since before `compute` began, so a slow
-        writer cannot put back an older state. The states must never repeat.
+        The write succeeds only if nobody has written the object since before `compute` began, and
+        is otherwise retried. So a slow writer cannot restore an older state. The call is
+        idempotent: it writes nothing if the object is already right.
+
+        Parameters
+        ----------
+        path
+            The object, relative to the root.
+        compute
+            Reads the store and returns the content that the object should have, or None to leave it
+            alone. An earlier content must never recur, since a version may be identified by its
+            content alone.
         """
         while True:
+            # The version is read before `compute` runs, so a write made during it is noticed.
             version = self._version(path)
             wanted = compute()
             if wanted is None or wanted == self.read(path) or self._swap(path, version, wanted):
                 return
 
     def delete(self, path: str) -> None:
-        """Remove an object or a folder, if it exists."""
+        """Delete an object, or a folder with all that is in it. This is idempotent.
+
+        Parameters
+        ----------
+        path
+            Relative to the root. If it is a symbolic link, only the link is deleted.
+        """
         self._fs.invalidate_cache()
         with suppress(FileNotFoundError):
             if self._local and not Path(self._at(path)).is_symlink():
-                self._fs.rm(self._at(path), recursive=True)  # the local one expands no pattern
+                self._fs.rm(self._at(path), recursive=True)  # safe on a disk: no globbing
             elif self._local:
                 self.remove(path)
             else:
@@ -184,19 +318,33 @@ class Root:
                 concurrently(self.remove, (name.removeprefix(self._at("")) for name in names))
 
     def copy(self, source: str, target: str) -> None:
-        """Copy one object, within the server if it can."""
+        """Copy one object, without downloading it if the server can copy.
+
+        Parameters
+        ----------
+        source, target
+            Relative to the root.
+        """
         self._fs.cp_file(self._at(source), self._at(target))
 
     def remove(self, path: str) -> None:
-        """Remove one object, if it exists, in one request."""
+        """Delete one object in one request, without the listing that `delete` needs.
+
+        Parameters
+        ----------
+        path
+            The object, relative to the root. It need not exist.
+        """
         with suppress(FileNotFoundError):
             self._fs.rm_file(self._at(path))
 
     def _at(self, path: str) -> str:
+        """Return the path as the file system knows it."""
         refuse_bucket_login(self._url)
         return f"{self._path.rstrip('/')}/{path}"
 
     def _version(self, path: str) -> str | bytes | None:
+        """Return what identifies an object's state: its ETag, its generation or its content."""
         if not (self._s3 or self._gcs):
             return self.read(path)
         self._fs.invalidate_cache()
@@ -206,10 +354,12 @@ class Root:
             return None
 
     def _swap(self, path: str, version: str | bytes | None, data: bytes) -> bool:
-        """Replace an object if it is still at `version`. False asks for another look."""
+        """Replace an object if it is still at `version`. False tells the caller to try again."""
         if self._local:
             return self._swap_file(path, version, data)
         if not (self._s3 or self._gcs):
+            # This store has no conditional write. False makes the caller compute the object again,
+            # and correct it if it is already out of date.
             self.replace(path, data)
             return False
         condition = {"IfMatch" if self._s3 else "if_generation_match": version}
@@ -218,17 +368,23 @@ class Root:
                 self._at(path), data, **(condition if version else {"mode": "create"})
             )
         except Exception:  # servers report a failed precondition in different ways
+            # If nobody else has written, the failure was not a lost race.
             if self._version(path) == version:
                 raise
             return False
         return True
 
     def _swap_file(self, path: str, version: str | bytes | None, data: bytes) -> bool:
-        """Needs no lock: each writer removes its rivals' drafts, so their renaming fails."""
+        """Compare and swap a local file without a lock.
+
+        Each writer writes its draft, deletes the other writers' drafts, compares, and only then
+        renames. If two overlap, at least one has lost its draft or sees the other's write, and
+        tries again.
+        """
         target = Path(self._at(path))
         draft = self._draft(path, data, f".{target.name}")
-        for rival in set(target.parent.glob(f".{target.name}.*.draft")) - {draft}:
-            rival.unlink(missing_ok=True)
+        for other in set(target.parent.glob(f".{target.name}.*.draft")) - {draft}:
+            other.unlink(missing_ok=True)
         with suppress(FileNotFoundError):
             if self.read(path) == version:
                 draft.replace(target)
@@ -237,10 +393,12 @@ class Root:
         return False
 
     def _draft(self, path: str, data: bytes, prefix: str = "") -> Path:
+        """Write a temporary file beside the target, so that an atomic rename is possible."""
         draft = Path(self._at(path)).with_name(f"{prefix}.{uuid.uuid4().hex}.draft")
         draft.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:
             file.write(data)
             file.flush()
+            # Without this, a crash could leave the final name on a file whose data are not on disk.
             os.fsync(file.fileno())
         return draft

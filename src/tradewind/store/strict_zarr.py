@@ -1,4 +1,7 @@
-"""Opening a published Zarr store in few round trips, with a lost or damaged chunk as an error."""
+"""Opening a Zarr store in few round trips, so that a lost or damaged chunk raises an error.
+
+Plain Zarr reads a lost chunk as missing values, which would silently change a result.
+"""
 
 import asyncio
 import json
@@ -20,37 +23,59 @@ from tradewind.store.checksums import CONSOLIDATED
 from tradewind.store.root import Root, md5
 
 IN_SECONDS = xr.coders.CFDatetimeCoder(time_unit="s")
-"""Decodes times so that any year fits."""
+"""Decodes times to a resolution of seconds, because nanoseconds cover only the years 1678-2261."""
 _SMALL = 20_000
-"""Values. Up to this, fetching an array costs less than a round trip of its own later."""
+"""Up to this many values, fetching an array at once costs less than a later round trip."""
 
 
 def open_strict(
-    root: Root, folder: str, lost: Callable[[], Exception] | None = None, **options: Any
+    root: Root, folder: str, make_error: Callable[[], Exception] | None = None, **options: Any
 ) -> xr.Dataset:
-    """What `xr.open_zarr` gives. Small arrays are fetched at once, the others when used.
+    """Open a store like `xr.open_zarr`. Small arrays are fetched at once, and others on use.
 
-    `lost` gives the error for an absent or damaged object, if the store is no release.
+    Parameters
+    ----------
+    root
+        The folder or bucket that holds the store.
+    folder
+        The store, relative to the root. It must be consolidated and have every chunk written.
+    make_error
+        Returns the error to raise for a lost or damaged object. The default suits a release.
+    **options
+        Passed to `xr.open_zarr`.
     """
-    chunks = _Chunks(root, folder, lost)
-    held = {name: json.dumps(chunks.metadata[name]).encode() for name in (".zgroup", ".zattrs")}
+    chunks = _ChunkReader(root, folder, make_error)
+    cached = {name: json.dumps(chunks.metadata[name]).encode() for name in (".zgroup", ".zattrs")}
+    # Fetch the small arrays, such as coordinates, concurrently. xarray would ask for each in turn.
     small = [
         name.removesuffix(".zarray") + ".".join("0" * max(len(array["shape"]), 1))
         for name, array in chunks.metadata.items()
         if name.endswith(".zarray") and 0 < math.prod(array["shape"]) <= _SMALL
     ]
     read = zip(small, root.read_all(f"{folder}/{name}" for name in small), strict=True)
-    held |= {name: data for name, data in read if data and chunks.is_sound(name, data)}
-    held[CONSOLIDATED] = chunks.consolidated
-    store = _Whole(MemoryStore({k: _buffer(v) for k, v in held.items()}, read_only=True))
+    # A damaged array is left out of the cache, so it raises an error only when it is used.
+    cached |= {name: data for name, data in read if data and chunks.is_intact(name, data)}
+    cached[CONSOLIDATED] = chunks.consolidated
+    store = _StrictStore(MemoryStore({k: _buffer(v) for k, v in cached.items()}, read_only=True))
     store.chunks = chunks
     return xr.open_zarr(store, chunks=None, zarr_format=2, consolidated=True, **options)
 
 
 def find_damage(root: Root, folder: str) -> str | None:
-    """Say which object of a store is lost or changed, or return None if none is."""
+    """Say which object of a store is lost or changed, or return None if none is.
+
+    A store without checksums is checked by decoding every chunk, which does not catch every changed
+    bit.
+
+    Parameters
+    ----------
+    root
+        The folder or bucket that holds the store.
+    folder
+        The store, relative to the root.
+    """
     try:
-        chunks = _Chunks(root, folder, None)
+        chunks = _ChunkReader(root, folder, None)
     except TradewindError:
         return f"{CONSOLIDATED} is lost or changed"
     if chunks.md5s is not None:
@@ -66,11 +91,11 @@ def find_damage(root: Root, folder: str) -> str | None:
     return next((f"{name} is {fault}" for name, fault in faults.items() if fault != "added"), None)
 
 
-class _Chunks:
-    """Reads the chunks of one store, and checks each."""
+class _ChunkReader:
+    """Reads the chunks of one store, and verifies each."""
 
-    def __init__(self, root: Root, folder: str, lost: Callable[[], Exception] | None) -> None:
-        self._root, self._folder, self._lost = root, folder, lost
+    def __init__(self, root: Root, folder: str, make_error: Callable[[], Exception] | None) -> None:
+        self._root, self._folder, self._make_error = root, folder, make_error
         self.consolidated = self._read(CONSOLIDATED)
         try:
             self.md5s = checksums.recorded(self.consolidated)
@@ -79,11 +104,11 @@ class _Chunks:
         self.metadata = json.loads(self.consolidated)["metadata"]
 
     def fetch(self, name: str) -> bytes:
-        if not self.is_sound(name, data := self._read(name)):
+        if not self.is_intact(name, data := self._read(name)):
             self._fail(f"{name} is not as it was written")
         return data
 
-    def is_sound(self, name: str, data: bytes) -> bool:
+    def is_intact(self, name: str, data: bytes) -> bool:
         if self.md5s is not None:
             return self.md5s.get(name) == md5(data)
         # Without checksums, Blosc's header still gives the length that a chunk should have.
@@ -91,7 +116,7 @@ class _Chunks:
         return self._codec(name).get("id") != "blosc" or 0 < stated == len(data)
 
     def names(self) -> Iterator[str]:
-        """Every chunk that the metadata call for."""
+        """Yield the key of every chunk that the metadata imply."""
         for path, array in self.metadata.items():
             if path.endswith(".zarray"):
                 counts = map(math.ceil, map(truediv, array["shape"], array["chunks"]))
@@ -103,7 +128,7 @@ class _Chunks:
             if name in self.metadata:
                 return json.loads(data) is not None
             return (
-                self.is_sound(name, data) and get_codec(self._codec(name)).decode(data) is not None
+                self.is_intact(name, data) and get_codec(self._codec(name)).decode(data) is not None
             )
         except (ValueError, RuntimeError):
             return False
@@ -117,23 +142,27 @@ class _Chunks:
         return data
 
     def _fail(self, cause: str) -> NoReturn:
-        if self._lost:
-            raise self._lost()
+        if self._make_error:
+            raise self._make_error()
         raise TradewindError(
             f"{self._root}/{self._folder} is damaged: {cause}. "
             "Restore it from a backup, or run the update, which publishes the current result again."
         )
 
 
-class _Whole(WrapperStore):
-    """Falls back on the root. Empty chunks are written too, so an absent one is lost."""
+class _StrictStore(WrapperStore):
+    """A cache in memory that fetches other chunks from the root.
 
-    chunks: _Chunks
+    Empty chunks are written too, so an absent chunk has been lost.
+    """
+
+    chunks: _ChunkReader
 
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Buffer | None:
-        held = await super().get(key, prototype, byte_range)
-        if held is not None or not key[-1].isdigit():
-            return held
+        cached = await super().get(key, prototype, byte_range)
+        # Only chunk keys end in a digit. Zarr also probes for metadata that need not exist.
+        if cached is not None or not key[-1].isdigit():
+            return cached
         return _buffer(await asyncio.to_thread(self.chunks.fetch, key))
 
 

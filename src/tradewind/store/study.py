@@ -1,4 +1,4 @@
-"""One study's releases: which is current, which were withdrawn, and how the headline moved."""
+"""The manifest of a study's release, with the history of its headline."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, JsonValue
 
 from tradewind.store.artifacts import Artifact, JobRecord
-from tradewind.store.channel import Numbered
+from tradewind.store.channel import NumberedManifest
 
 CREDITS = ("licence", "citation", "commercial_use")
 """The fields of a dataset that a release passes on to its readers."""
 
 
 class Headline(BaseModel):
-    """What one release led with."""
+    """One release's main result: a sentence and, if it has them, a value and its interval."""
 
     release: str
     created: datetime
@@ -24,38 +24,48 @@ class Headline(BaseModel):
     upper: float | None = None
     units: str | None = None
     withdrawn: str | None = None
-    """Why, if it was."""
+    """The reason for the release's withdrawal, or None if it was not withdrawn."""
 
 
-class Release(JobRecord, Numbered):
+class Release(JobRecord, NumberedManifest):
+    """The manifest of one published, immutable result of a study."""
+
     pointer_omits: ClassVar[set[str]] = {"settings", "inputs", "provenance", "history", "md5s"}
 
     headline: str
     companions: dict[str, str] = {}
     """Files beside the Zarr store, by suffix. Relative to the folder of `latest.json`."""
     md5s: dict[str, str] = {}
-    """Of each companion, and of the store's `.zmetadata`, which holds those of its other objects.
-    The first releases of format 1 have none."""
+    """The MD5 of each companion, and of the store's `.zmetadata`, which has its other objects'.
+
+    Releases that the first released version wrote have none.
+    """
     history: list[Headline]
-    """All releases up to this one, oldest first, as they stood when it was published."""
+    """The headlines of all releases up to and including this one, as they were at publication."""
     provenance: dict[str, dict[str, JsonValue]]
     """Every dataset behind it with its files' hashes, and every job with its settings."""
 
     def artifact(self, job: str) -> Artifact:
-        """The result of one of the jobs behind it."""
+        """Return the manifest of one of the artifacts that the release was made from.
+
+        Parameters
+        ----------
+        job
+            The name of the job that produced it.
+        """
         return Artifact.model_validate(self.provenance["jobs"][job])
 
     def describes(self, datasets: Mapping[str, Mapping], late: Collection[str]) -> bool:
-        """Whether what it says of its datasets still holds: their credits, and which are late.
+        """Check that what the release says of its datasets' credits and lateness is still true.
 
-        A release that was made before a dataset became late says nothing false.
+        A release that was made before a dataset became late says nothing false, so it passes.
 
         Parameters
         ----------
         datasets
             The fields of each dataset's manifest as it is now, by name.
         late
-            The names of those that are late now.
+            The names of the datasets that are late now.
         """
         stated: dict[str, Any] = self.provenance.get("datasets", {})
         for name in stated.keys() & datasets.keys():

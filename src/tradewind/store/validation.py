@@ -1,4 +1,4 @@
-"""What must hold of a result before it is published."""
+"""The checks that a result must pass before it is published."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -14,7 +14,27 @@ _ROUNDING = 1e-6
 
 
 def validate(study: str, result: xr.Dataset, datasets: dict[str, dict], possible: Limits) -> None:
-    """Refuse impossible values, and copies of the `datasets` that may not be passed on."""
+    """Refuse a result that has impossible values, or that could copy a non-commercial dataset.
+
+    Names imply some limits: a p-value or q-value lies in [0, 1], a correlation in [-1, 1], and
+    `x_lower` is at most `x_upper`.
+
+    Parameters
+    ----------
+    study
+        The study's name, for the error message.
+    result
+        The dataset to publish, with its `headline` attribute.
+    datasets
+        The fields of the manifest of each dataset behind the result, by name.
+    possible
+        The limits of the main variables. Each of these must also have at least one value.
+
+    Raises
+    ------
+    TradewindError
+        If any check fails.
+    """
     if faults := [*_impossible(result, possible), *_inconsistent(result)]:
         raise TradewindError(
             f"the {study} result was not published: {'; '.join(faults)}. "
@@ -24,7 +44,8 @@ def validate(study: str, result: xr.Dataset, datasets: dict[str, dict], possible
     fields = [name for name, v in result.data_vars.items() if {"time", "lat"} <= set(v.coords)]
     if restricted and fields:  # `results/` may be public
         raise TradewindError(
-            f"'{fields[0]}' is a series of maps, and {restricted[0]} may not be passed on."
+            f"'{fields[0]}' is a series of maps, and {restricted[0]} may not be passed on "
+            "under its licence. Publish statistics of it instead."
         )
 
 
@@ -41,7 +62,8 @@ def _impossible(result: xr.Dataset, possible: Limits) -> Iterator[str]:
             limits = (-1, 1)
         low, high = limits or (-np.inf, np.inf)
         values = variable.values
-        if np.isinf(values).any() and not str(name).endswith(("_lower", "_upper")):  # unbounded
+        # An interval may be unbounded, so its ends may be infinite.
+        if np.isinf(values).any() and not str(name).endswith(("_lower", "_upper")):
             yield f"'{name}' is infinite"
         elif (wrong := values[(values < low - _ROUNDING) | (values > high + _ROUNDING)]).size:
             yield f"'{name}' holds {wrong[0]:.4g}, outside {low} to {high}"

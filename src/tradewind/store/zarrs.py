@@ -1,6 +1,6 @@
-"""Writing plain, consolidated Zarr that any xarray opens.
+"""Encoding plain, consolidated Zarr that any xarray opens.
 
-A store is laid out in memory, so that its many small objects take one round trip together.
+A store is built in memory, so that its many small objects can be uploaded concurrently.
 """
 
 import os
@@ -22,13 +22,25 @@ _FLOAT32 = np.dtype("<f4")
 
 
 def split(url: str) -> tuple[Root, str]:
-    """The place that holds a store, and the store's name."""
+    """Return the folder that holds a store, as a `Root`, and the store's name in it.
+
+    Parameters
+    ----------
+    url
+        The store's path or URL.
+    """
     parent, name = os.path.split(url.rstrip("/"))
     return Root(parent), name
 
 
 def encode(dataset: xr.Dataset) -> dict[str, bytes]:
-    """The objects of a dataset's store, by their path within it."""
+    """Return the objects of a dataset's Zarr store, by their path within it.
+
+    Parameters
+    ----------
+    dataset
+        Its own encoding is ignored, and it is made to follow CF by `conform`.
+    """
     return _bytes(_in_memory(dataset))
 
 
@@ -41,12 +53,28 @@ def frame(
     global_attrs: Mapping,
     dtype: np.dtype = _FLOAT32,
 ) -> dict[str, bytes]:
-    """The objects of a store with one field, without its chunks. `chunks` orders its axes.
+    """Return the objects of a store with one field, except the field's chunks.
 
-    A field of integers has no fill value, or xarray would mask its zeros.
+    Parameters
+    ----------
+    name
+        The field's name.
+    axes
+        The coordinates, and any other variables, which are encoded in full.
+    chunks
+        The chunk length along each of the field's dimensions, in the field's order.
+    codec
+        The compressor that the caller uses for the chunks.
+    attrs
+        The field's attributes.
+    global_attrs
+        The store's attributes.
+    dtype
+        The field's type. Integers get no fill value, or xarray would mask their zeros.
     """
-    store = MemoryStore(held := _in_memory(axes))
+    store = MemoryStore(objects := _in_memory(axes))
     own = (name for name, axis in axes.coords.items() if set(axis.dims) <= set(chunks))
+    # CF lists the coordinates that are not dimensions in an attribute of the variable.
     extra = " ".join(str(axis) for axis in own if axis not in chunks)
     zarr.create_array(
         store,
@@ -59,22 +87,25 @@ def frame(
         attributes={"_ARRAY_DIMENSIONS": list(chunks)} | ({"coordinates": extra} if extra else {}),
         zarr_format=_FORMAT,
     )
-    _finish_field(store, name, attrs, global_attrs)
-    return _bytes(held)
+    group = zarr.open_group(store, mode="r+", zarr_format=_FORMAT, use_consolidated=False)
+    group[name].attrs.update(describe_field(name, attrs))
+    group.attrs.put(HISTORY | dict(global_attrs))
+    zarr.consolidate_metadata(store, zarr_format=_FORMAT)
+    return _bytes(objects)
 
 
-def _bytes(held: dict[str, Any]) -> dict[str, bytes]:
-    return {name: buffer.to_bytes() for name, buffer in held.items()}
+def _bytes(objects: dict[str, Any]) -> dict[str, bytes]:
+    return {name: buffer.to_bytes() for name, buffer in objects.items()}
 
 
 def _in_memory(dataset: xr.Dataset) -> dict[str, Any]:
-    held: dict[str, Any] = {}
-    store = MemoryStore(held)
+    objects: dict[str, Any] = {}
+    store = MemoryStore(objects)
     dataset = conform(dataset.drop_encoding())
     encoding: dict[Any, dict] = {name: {"_FillValue": None} for name in dataset.coords}
     if "time" in dataset.coords:
-        whole_days = not (dataset.time.dt.floor("D") != dataset.time).any()
-        unit = "days" if whole_days else "seconds"
+        at_midnight = not (dataset.time.dt.floor("D") != dataset.time).any()
+        unit = "days" if at_midnight else "seconds"
         encoding["time"] |= {"units": f"{unit} since 1850-01-01", "dtype": "int64"}
     dates = {str(name): v for name, v in dataset.variables.items() if v.dtype.kind == "M"}
     distant = {name: v for name, v in dates.items() if _beyond_nanoseconds(v.values)}
@@ -86,11 +117,12 @@ def _in_memory(dataset: xr.Dataset) -> dict[str, Any]:
         zarr_format=_FORMAT,
         consolidated=True,
         encoding=encoding,
+        # With every chunk written, a reader can tell a lost chunk from missing data.
         write_empty_chunks=True,
     )
     for name, variable in distant.items():
         _write_as_dates(store, name, variable)
-    return held
+    return objects
 
 
 def _beyond_nanoseconds(dates: np.ndarray) -> bool:
@@ -112,12 +144,4 @@ def _write_as_dates(store: MemoryStore, name: str, variable: xr.Variable) -> Non
         overwrite=True,
         config={"write_empty_chunks": True},
     )
-    zarr.consolidate_metadata(store, zarr_format=_FORMAT)
-
-
-def _finish_field(store: MemoryStore, name: str, attrs: Mapping, global_attrs: Mapping) -> None:
-    """Attach the attributes and consolidate."""
-    group = zarr.open_group(store, mode="r+", zarr_format=_FORMAT, use_consolidated=False)
-    group[name].attrs.update(describe_field(name, attrs))
-    group.attrs.put(HISTORY | dict(global_attrs))
     zarr.consolidate_metadata(store, zarr_format=_FORMAT)
