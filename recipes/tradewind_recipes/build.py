@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 import xarray as xr
 
-from tradewind.climate.calendars import name_month
+from tradewind.climate.calendars import month_numbers, name_month, name_months
 from tradewind.climate.file_variable import FileVariable, Header
 from tradewind.climate.record import Record, as_attribute, corrections
 from tradewind.climate.regridding import GRIDS, Target
@@ -22,18 +22,18 @@ from tradewind.store.fields import FieldWriter
 from tradewind.store.metadata import global_attributes
 from tradewind.store.root import Root
 from tradewind.store.study import CREDITS
-from tradewind_recipes import digests, extracts, guards, staging
+from tradewind_recipes import digests
 from tradewind_recipes.recipe import Recipe
-from tradewind_recipes.reuse import Kept
-from tradewind_recipes.staging import Staged
+from tradewind_recipes.reuse import ReusableFiles
+from tradewind_recipes.staging import StagedFile, stage, stage_extract
 
 _DRAFT = "manifest.json"
-_RUN = 16
+_CHUNKS_PER_TASK = 16
 """Chunks that one worker takes at a time."""
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenChunk:
     """What is kept of one chunk: fields themselves never pass through Beam's shuffle."""
 
     start: int
@@ -55,25 +55,24 @@ class Build:
     files: dict[str, tuple[File, str | None]]
     """Each file that must be fetched and its fingerprint, by URL."""
     previous: DatasetManifest | None
-    kept: Kept | None
+    kept: ReusableFiles | None
 
-    def stage(self, url: str) -> Staged:
+    def stage_file(self, url: str) -> StagedFile:
         if self.recipe.bulky:
-            return extracts.stage(
-                *self.files[url], self.recipe, Root(self.root), Root(self.scratch)
-            )
-        return staging.stage(*self.files[url], self.recipe, self.scratch)
+            return stage_extract(*self.files[url], self.recipe, Root(self.root), self.scratch)
+        return stage(*self.files[url], self.recipe, self.scratch)
 
-    def lay_out(self, staged: list[Staged]) -> list[list[slice]]:
+    def plan_chunks(self, staged: list[StagedFile]) -> list[list[slice]]:
         """Check the whole time axis, and deal out its chunks."""
         with self._record(staged) as record:
-            guards.refuse_shrinking(record.timeline, self.previous, self.recipe)
+            _refuse_shrinking(record.timeline, self.previous, self.recipe)
             chunks = record.slices()
-        return [chunks[first : first + _RUN] for first in range(0, len(chunks), _RUN)]
+        starts = range(0, len(chunks), _CHUNKS_PER_TASK)
+        return [chunks[start : start + _CHUNKS_PER_TASK] for start in starts]
 
-    def write(self, chunks: list[slice], staged: list[Staged]) -> list[Written]:
+    def write(self, chunks: list[slice], staged: list[StagedFile]) -> list[WrittenChunk]:
         """Store each chunk while the next is read."""
-        writes: list[Future[Written]] = []
+        writes: list[Future[WrittenChunk]] = []
         with self._record(staged) as record, ThreadPoolExecutor(1) as thread:
             writer = self._writer(record)
             for steps in chunks:
@@ -83,13 +82,13 @@ class Build:
                 writes.append(thread.submit(self._store, writer, block, steps.start))
         return [write.result() for write in writes]
 
-    def _store(self, writer: FieldWriter, block: xr.DataArray, start: int) -> Written:
-        guards.refuse_implausible(block, self.recipe)
+    def _store(self, writer: FieldWriter, block: xr.DataArray, start: int) -> WrittenChunk:
+        _refuse_implausible(block, self.recipe)
         writer.write(block, start)
         sample = None if start else block[:1].copy()
-        return Written(start, datasets.hash_steps(block), corrections([block.attrs]), sample)
+        return WrittenChunk(start, datasets.hash_steps(block), corrections([block.attrs]), sample)
 
-    def finish(self, written: list[Written], staged: list[Staged]) -> None:
+    def finish(self, written: list[WrittenChunk], staged: list[StagedFile]) -> None:
         """Draft the manifest, if anything is new. It names the last store if no value changed."""
         written = sorted(written, key=lambda chunk: chunk.start)
         sample = written[0].sample
@@ -97,11 +96,11 @@ class Build:
         with self._record(staged) as record:
             manifest = self._manifest(record, sample, written, staged)
         old = self.kept.old if self.kept else None
-        described = {"declaration", *CREDITS}
+        description = {"declaration", *CREDITS}
         if (
             old
             and old.content() == manifest.content()
-            and old.model_dump(include=described) == manifest.model_dump(include=described)
+            and old.model_dump(include=description) == manifest.model_dump(include=description)
         ):
             if (old.files, old.preliminary) == (manifest.files, manifest.preliminary):
                 return
@@ -119,15 +118,19 @@ class Build:
         return DatasetManifest.parse(data, _DRAFT) if data else None
 
     def _manifest(
-        self, record: Record, sample: xr.DataArray, written: list[Written], staged: list[Staged]
+        self,
+        record: Record,
+        sample: xr.DataArray,
+        written: list[WrittenChunk],
+        staged: list[StagedFile],
     ) -> DatasetManifest:
-        recipe, kept, line = self.recipe, self.kept, record.timeline
+        recipe, kept, timeline = self.recipe, self.kept, record.timeline
         months = datasets.hash_months(step for chunk in written for step in chunk.hashes)
         notes = {note for chunk in written for note in chunk.corrections}
         notes |= {note for file in staged for note in file.corrections}
         if kept and kept.steps.size:
             notes |= set(kept.old.corrections)
-            fetched = guards.months(line)[line.file < len(record.headers) - 1]
+            fetched = step_months(timeline)[timeline.file < len(record.headers) - 1]
             kept.verify(months, set(map(name_month, fetched)), Root(self.root))
         preliminary = {name_month(month) for file in staged for month in file.preliminary}
         return DatasetManifest(
@@ -136,10 +139,10 @@ class Build:
             synthetic="synthetic" in record.attrs,
             name=recipe.ingest.name,
             variable=str(sample.name),
-            frequency=line.frequency,
-            first=str(line.time[0]),
-            last=str(line.time[-1]),
-            last_month_complete=_ends_its_month(line),
+            frequency=timeline.frequency,
+            first=str(timeline.time[0]),
+            last=str(timeline.time[-1]),
+            last_month_complete=_last_month_is_complete(timeline),
             layout=datasets.layout(sample),
             recipe=recipe.title,
             reading=digests.reading_digest(recipe),
@@ -148,17 +151,11 @@ class Build:
             code=digests.code_digest(recipe),
             **digests.credits(recipe),
             corrections=sorted(notes),
-            revised=_revised(old, months) if (old := self._comparable) else [],
+            revised=_revised(self.previous, recipe, months),
             preliminary=sorted(preliminary & set(months)),
-            files=sorted(self._inputs(line, staged), key=lambda file: file.url),
+            files=sorted(self._inputs(timeline, staged), key=lambda file: file.url),
             months=months,
         )
-
-    @property
-    def _comparable(self) -> DatasetManifest | None:
-        """The last release, if it was read with the same settings, though perhaps by other code."""
-        old = self.previous
-        return old if old and old.reading == digests.reading_digest(self.recipe) else None
 
     def _first_declaration(self) -> str | None:
         """A corrected citation must not cost a stale simulation its pin."""
@@ -167,17 +164,17 @@ class Build:
             return None if old.lineage == digests.declaration_digest(self.recipe) else old.lineage
         return None
 
-    def _inputs(self, line: Timeline, staged: list[Staged]) -> Iterator[InputFile]:
+    def _inputs(self, timeline: Timeline, staged: list[StagedFile]) -> Iterator[InputFile]:
         """A file with preliminary months gets no fingerprint, so it is fetched again."""
         position = 0
         for file in staged:
-            steps = _span((line.file == position) & bool(file.header))
+            steps = _span((timeline.file == position) & bool(file.header))
             fingerprint = None if file.preliminary else file.fingerprint
             yield InputFile(url=file.url, sha256=file.sha256, fingerprint=fingerprint, steps=steps)
             position += bool(file.header)
         if self.kept:
-            origin, reused = np.full(line.time.size, -1), line.file == position
-            origin[reused] = self.kept.steps[line.step[reused]]
+            origin, reused = np.full(timeline.time.size, -1), timeline.file == position
+            origin[reused] = self.kept.steps[timeline.step[reused]]
             for known in self.kept.files.values():
                 start, stop = known.steps or (0, 0)
                 yield known.model_copy(update={"steps": _span((start <= origin) & (origin < stop))})
@@ -187,22 +184,22 @@ class Build:
         return FieldWriter(channel.root, f"{channel.folder}/{self.zarr}", record.slices()[0].stop)
 
     @contextmanager
-    def _record(self, staged: list[Staged]) -> Iterator[Record]:
+    def _record(self, staged: list[StagedFile]) -> Iterator[Record]:
         """The fetched files that hold wanted steps and, last, the steps that are kept."""
         useful = [file for file in staged if file.header]
-        stored = [self.kept.piece(Root(self.root))] if self.kept and self.kept.steps.size else []
-        headers = [file.header for file in useful if file.header] + [p.header for p in stored]
+        stored = [self.kept.open(Root(self.root))] if self.kept and self.kept.steps.size else []
+        headers = [file.header for file in useful if file.header] + [v.header for v in stored]
         if not headers:
             raise TradewindError("no time step lies in the years asked for. Change `years`.")
         with ExitStack() as stack:
 
             @cache
-            def piece(index: int) -> FileVariable:
+            def open_file(index: int) -> FileVariable:
                 if index == len(useful):
                     return stored[0]
                 return stack.enter_context(useful[index].open(self.recipe))[0]
 
-            yield Record(headers, piece, self._target(headers), self.recipe.source.years)
+            yield Record(headers, open_file, self._target(headers), self.recipe.source.years)
 
     def _target(self, headers: list[Header]) -> Target | None:
         target = self.recipe.source.grid or self.recipe.grid
@@ -212,21 +209,59 @@ class Build:
         return target
 
 
-def _ends_its_month(line: Timeline) -> bool:
-    time = line.time
-    if line.frequency in ("yr", "mon") or time.size < 2:
+def _last_month_is_complete(timeline: Timeline) -> bool:
+    time = timeline.time
+    if timeline.frequency in ("yr", "mon") or time.size < 2:
         return True
     following = time[-1] + (time[-1] - time[-2])
     return str(following)[:7] != str(time[-1])[:7]
 
 
-def _revised(old: DatasetManifest, months: dict[str, str]) -> list[str]:
-    settled = map(name_month, old.month_numbers)
-    return [name for name in settled if months.get(name, old.months[name]) != old.months[name]]
+def _revised(old: DatasetManifest | None, recipe: Recipe, months: dict[str, str]) -> list[str]:
+    """List the complete months of the last release whose values have changed."""
+    # Values that were read with other settings are not comparable. Other code may have read them.
+    if not old or old.reading != digests.reading_digest(recipe):
+        return []
+    complete = map(name_month, old.month_numbers)
+    return [name for name in complete if months.get(name, old.months[name]) != old.months[name]]
 
 
-def _span(own: np.ndarray) -> tuple[int, int] | None:
+def _span(selected: np.ndarray) -> tuple[int, int] | None:
     """The range of the steps that are marked, or None if they are scattered."""
-    steps = np.flatnonzero(own)
+    steps = np.flatnonzero(selected)
     start, stop = (int(steps[0]), int(steps[-1]) + 1) if steps.size else (0, 0)
     return (start, stop) if stop - start == steps.size else None
+
+
+def step_months(timeline: Timeline) -> np.ndarray:
+    """The month number of each step."""
+    return month_numbers(xr.DataArray(timeline.file, {"time": timeline.time}))
+
+
+def _refuse_shrinking(timeline: Timeline, old: DatasetManifest | None, recipe: Recipe) -> None:
+    """Under the same settings and code, a record may only grow."""
+    if not old or not digests.made_by(old, recipe):
+        return
+    lost = np.setdiff1d(old.month_numbers, step_months(timeline))
+    if lost.size or str(timeline.time[-1]) < old.last or str(timeline.time[0]) > old.first:
+        raise TradewindError(
+            f"the record shrank: it no longer holds {name_months(lost) or 'all its days'}. "
+            "Restore the files, or set `years` to accept the shorter record."
+        )
+
+
+def _refuse_implausible(block: xr.DataArray, recipe: Recipe) -> None:
+    """The limits are those of the recipe's own field: the user may have chosen another."""
+    source = recipe.source
+    if not recipe.limits or source.select or source.variable not in (None, recipe.variable):
+        return
+    low, high = recipe.limits
+    steps = block.values.reshape(block.time.size, -1)
+    mins, maxs = np.fmin.reduce(steps, axis=1), np.fmax.reduce(steps, axis=1)
+    if (wrong := (mins < low) | (maxs > high)).any():
+        at = int(np.argmax(wrong))
+        raise TradewindError(
+            f"values of {str(block.time.values[at])[:10]} run from {mins[at]:.6g} to "
+            f"{maxs[at]:.6g}, outside the physical range of {recipe.title} ({low:g} to {high:g}). "
+            "Check that the files hold this product, and their units and missing value."
+        )

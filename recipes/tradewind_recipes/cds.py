@@ -17,10 +17,10 @@ from tradewind_recipes import retries, transfer
 from tradewind_recipes.periods import this_month
 from tradewind_recipes.recipe import Recipe
 
-_LONGEST_QUEUE = 12 * 3600
+_MAX_QUEUE_SECONDS = 12 * 3600
 
 
-class Order(transfer.Versioned):
+class CDSFile(transfer.Versioned):
     """A file that the store makes on request. Its `url` only names it."""
 
     request: dict[str, JsonValue]
@@ -49,41 +49,38 @@ class CDSRecipe(Recipe):
         with retries.fetching(address):
             end = self._client().client.get_collection(self.collection).end_datetime
         last = min(self.last_month(end), this_month() - 1)
-        orders: list[File] = []
+        files: list[File] = []
         for year in filter(self.wants, range(self.first_year, last // 12 + 1)):
             months = [f"{month + 1:02d}" for month in range(12) if year * 12 + month <= last]
             request: dict[str, Any] = {"data_format": "netcdf", "download_format": "unarchived"}
             request |= self.request | {"year": [str(year)], "month": months}
             url = f"{address.rstrip('/')}/{self.collection}/{year}01-{year}{months[-1]}.nc"
-            orders.append(Order(url=url, revision=digest(request), request=request))
-        return orders
+            files.append(CDSFile(url=url, revision=digest(request), request=request))
+        return files
 
     def fetch(self, file: File, target: Path) -> None:
-        if isinstance(file, Order):
+        if isinstance(file, CDSFile):
             file = File(url=self._result(file))
         super().fetch(file, target)
 
-    def _result(self, order: Order) -> str:
+    def _result(self, file: CDSFile) -> str:
         """Queue a request, wait for it, and give the address of its file."""
-        patience = tenacity.Retrying(
+        poll = tenacity.Retrying(
             retry=tenacity.retry_if_result(lambda ready: not ready),
             wait=tenacity.wait_exponential(0.5, 60),
-            stop=tenacity.stop_after_delay(_LONGEST_QUEUE),
+            stop=tenacity.stop_after_delay(_MAX_QUEUE_SECONDS),
             sleep=retries.sleep,
         )
-        with retries.fetching(order.url):
-            job = self._client().retrieve(self.collection, order.request)
+        label = f"the request for {redact(file.url)}"
+        with retries.fetching(file.url):
+            job = self._client().retrieve(self.collection, file.request)
             try:
-                patience(lambda: job.results_ready)
+                poll(lambda: job.results_ready)
             except tenacity.RetryError:
-                raise TradewindError(
-                    f"the request for {redact(order.url)} is still queued. Try later."
-                ) from None
+                raise TradewindError(f"{label} is still queued. Try again later.") from None
             except (RuntimeError, HTTPError) as error:
                 cause = conceal(str(error))
-                raise TradewindError(
-                    f"the request for {redact(order.url)} failed ({cause}). Try later."
-                ) from None
+                raise TradewindError(f"{label} failed ({cause}). Try again later.") from None
             return str(job.get_results().location)
 
     def _client(self) -> Any:

@@ -1,8 +1,8 @@
 """The months that a dataset will hold, as far as they can be known without a download."""
 
 from contextlib import nullcontext
+from datetime import UTC, datetime
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 
@@ -13,29 +13,30 @@ from tradewind.climate.time_axis import TimeAxis
 from tradewind.climate.timeline import join
 from tradewind.errors import TradewindError
 from tradewind.redaction import redact
-from tradewind_recipes import guards
+from tradewind.store.datasets import DatasetManifest
+from tradewind_recipes.build import step_months
 from tradewind_recipes.periods import this_month
 from tradewind_recipes.recipe import Recipe
-from tradewind_recipes.staging import Staged
+from tradewind_recipes.staging import NETCDF_LOCK, StagedFile
 from tradewind_recipes.update import Survey
 
-_MOST_FILES = 500
-_MOST_PACKED_BYTES = 100e6
-_OPENING = Lock()
-"""The NetCDF library takes one thread at a time."""
+_MAX_FILES = 500
+_MAX_COMPRESSED_BYTES = 100e6
 
 
-def expected(found: Survey) -> Dates | None:
+def expected(survey: Survey) -> Dates | None:
     """Return the most that an ingest can give, or None if nothing is known.
 
     The time axes of local files and of Zarr stores are read. Other sources are bounded by their
     `years`, by the product's first year and by today.
     """
-    recipe, urls = found.recipe, list(found.files)
+    recipe, urls = survey.recipe, list(survey.files)
     if _is_quick_to_open(recipe, urls):
-        stamps = [_stamps(recipe, url) for url in urls]
-        line = join(stamps, [redact(url) for url in urls], recipe.source.years)
-        return Dates(recipe.ingest.name, np.unique(guards.months(line)), line.frequency == "yr")
+        axes = [_time_axis(recipe, url) for url in urls]
+        timeline = join(axes, [redact(url) for url in urls], recipe.source.years)
+        return Dates(
+            recipe.ingest.name, np.unique(step_months(timeline)), timeline.frequency == "yr"
+        )
     if not (recipe.source.years or (recipe.from_provider and recipe.first_year)):
         return None
     first, last = recipe.source.years or (0, limits.YEARS.most)
@@ -43,26 +44,41 @@ def expected(found: Survey) -> Dates | None:
     if recipe.from_provider and recipe.first_year:
         start, stop = max(start, recipe.first_year * 12), min(stop, this_month() + 1)
     if start >= stop:
-        raise TradewindError(f"{recipe.title} holds none of its `years`. Change them.")
+        raise TradewindError(f"{recipe.title} has no data in those years. Change `years`.")
     return Dates(recipe.ingest.name, np.arange(start, stop), annual=False)
 
 
 def _is_quick_to_open(recipe: Recipe, urls: list[str]) -> bool:
     """A bulky recipe may compute as it opens a file. CMIP6 runs were chosen for their years."""
-    if recipe.bulky or recipe.archives or recipe.ingest.located or len(urls) > _MOST_FILES:
+    if recipe.bulky or recipe.archives or recipe.ingest.located or len(urls) > _MAX_FILES:
         return False
     if any("://" in url and not is_zarr(url) for url in urls):
         return False
-    packed = (Path(url).stat().st_size for url in urls if url.endswith((".gz", ".zip", ".bz2")))
-    return sum(packed) <= _MOST_PACKED_BYTES
+    compressed = (Path(url).stat().st_size for url in urls if url.endswith((".gz", ".zip", ".bz2")))
+    return sum(compressed) <= _MAX_COMPRESSED_BYTES
 
 
-def _stamps(recipe: Recipe, url: str) -> TimeAxis:
+def _time_axis(recipe: Recipe, url: str) -> TimeAxis:
     label = redact(url)
     with (
         reading(label),
         nullcontext(url) if is_zarr(url) else local_copy(url) as path,
-        _OPENING,
-        Staged(label, None, None, path).open(recipe) as (piece, _),
+        NETCDF_LOCK,
+        StagedFile(label, None, None, path).open(recipe) as (variable, _),
     ):
-        return piece.header.stamps
+        return variable.header.stamps
+
+
+def lateness(recipe: Recipe, dataset: DatasetManifest) -> str | None:
+    """How late the record is, or None. One that has reached the end of its `years` never is."""
+    source, month = recipe.source, np.datetime64(dataset.last[:7])
+    allowed = source.overdue_days or (recipe.overdue_days if recipe.from_provider else None)
+    if allowed is None or allowed == "never":
+        return None
+    if source.years and dataset.dates.complete_years[1] >= source.years[1]:
+        return None
+    end = (month.astype("M8[Y]") if dataset.frequency == "yr" else month) + 1
+    days = int((np.datetime64(datetime.now(UTC).date()) - end.astype("M8[D]")).astype(int))
+    if days <= allowed:
+        return None
+    return f"its data end in {month}, {days} days ago, and `overdue_days` allows {allowed}"

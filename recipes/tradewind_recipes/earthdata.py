@@ -15,9 +15,9 @@ from tradewind.urls import file_name
 from tradewind_recipes import retries, transfer
 from tradewind_recipes.recipe import Recipe
 
-_LOGIN = "urs.earthdata.nasa.gov"
-_REMEDY = f"Set EARTHDATA_TOKEN to a token from https://{_LOGIN}, or put a login in ~/.netrc."
-_MOST_GRANULES = 100_000
+_LOGIN_HOST = "urs.earthdata.nasa.gov"
+_REMEDY = f"Set EARTHDATA_TOKEN to a token from https://{_LOGIN_HOST}, or put a login in ~/.netrc."
+_MAX_GRANULES = 100_000
 
 
 class EarthdataRecipe(Recipe):
@@ -31,7 +31,7 @@ class EarthdataRecipe(Recipe):
         found = super().problems()
         if self.from_provider:
             found += missing_extra("earthaccess", "earthdata")
-            found += [] if _strategy() else [f"it needs an Earthdata login. {_REMEDY}"]
+            found += [] if _login_strategy() else [f"it needs an Earthdata login. {_REMEDY}"]
         return found
 
     def granules(self, address: str, pattern: str) -> list[tuple[re.Match[str], File]]:
@@ -44,7 +44,7 @@ class EarthdataRecipe(Recipe):
         def search() -> list[Any]:
             try:
                 with warnings.catch_warnings(action="ignore", category=FutureWarning):  # its own
-                    return query.get(_MOST_GRANULES)
+                    return query.get(_MAX_GRANULES)
             except RuntimeError as error:  # earthaccess wraps the error that holds the status
                 raise error.__cause__ or error from None
 
@@ -68,7 +68,9 @@ class EarthdataRecipe(Recipe):
         from earthaccess.exceptions import LoginAttemptFailure, LoginStrategyUnavailable
 
         try:
-            auth = retries.retrying(_LOGIN, lambda: Auth().login(_strategy() or "environment"))
+            auth = retries.retrying(
+                _LOGIN_HOST, lambda: Auth().login(_login_strategy() or "environment")
+            )
         except (LoginAttemptFailure, LoginStrategyUnavailable):
             raise TradewindError(f"the Earthdata login was refused. {_REMEDY}") from None
         return str(auth.token["access_token"])
@@ -78,12 +80,12 @@ class Granule(transfer.Versioned):
     """A file that needs the login."""
 
 
-def _strategy() -> str | None:
+def _login_strategy() -> str | None:
     """Where earthaccess can find a login."""
     given = {name for name, value in os.environ.items() if value}
     if "EARTHDATA_TOKEN" in given or {"EARTHDATA_USERNAME", "EARTHDATA_PASSWORD"} <= given:
         return "environment"
     with suppress(OSError, NetrcParseError):
-        if _LOGIN in netrc(os.environ.get("NETRC") or Path.home() / ".netrc").hosts:
+        if _LOGIN_HOST in netrc(os.environ.get("NETRC") or Path.home() / ".netrc").hosts:
             return "netrc"
     return None

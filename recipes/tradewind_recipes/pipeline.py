@@ -13,7 +13,7 @@ from typing import Any
 
 from tradewind.errors import TradewindError
 from tradewind_recipes.build import Build
-from tradewind_recipes.staging import Staged
+from tradewind_recipes.staging import StagedFile
 
 logging.disable(logging.WARNING)  # Beam's import warns of Google extras that are not needed
 try:
@@ -25,7 +25,7 @@ finally:
 
 # Beam's default runner downloads a program.
 _LOCAL = {"runner": "apache_beam.runners.portability.fn_api_runner.FnApiRunner"}
-_QUEUES = 8
+_MAX_DOWNLOADS = 8
 _OPEN, _CLOSE = "<<<", ">>>"
 
 
@@ -39,21 +39,22 @@ def run(build: Build, options: Mapping[str, Any]) -> None:
             staged = (
                 pipeline
                 | beam.Impulse()
-                | "Deal files" >> beam.FlatMap(lambda _: enumerate(queues))
+                | "Queue files" >> beam.FlatMap(lambda _: enumerate(queues))
                 | "Spread files" >> beam.GroupByKey()
-                | "Stage files" >> beam.Map(partial(_stage, stage=_plain(build.stage)))
+                | "Stage files" >> beam.Map(partial(_stage, stage=_tag_errors(build.stage_file)))
                 | "Gather files" >> beam.GroupByKey()
-                | "Order files" >> beam.Map(lambda group: [f for _, f in sorted(_joined(group))])
+                | "Order files" >> beam.Map(lambda group: [f for _, f in sorted(_flatten(group))])
             )
             files = beam.pvalue.AsSingleton(staged)
-            write, finish = _plain(build.write), _plain(build.finish)
+            write, finish = _tag_errors(build.write), _tag_errors(build.finish)
             (
                 staged
-                | "Lay out" >> beam.FlatMap(_plain(lambda found: enumerate(build.lay_out(found))))
+                | "Plan chunks"
+                >> beam.FlatMap(_tag_errors(lambda found: enumerate(build.plan_chunks(found))))
                 | "Spread chunks" >> beam.GroupByKey()
-                | "Write chunks" >> beam.Map(lambda run, f: (0, write(_joined(run), f)), files)
+                | "Write chunks" >> beam.Map(lambda run, f: (0, write(_flatten(run), f)), files)
                 | "Gather chunks" >> beam.GroupByKey()
-                | "Finish" >> beam.Map(lambda chunks, f: finish(_joined(chunks), f), files)
+                | "Finish" >> beam.Map(lambda chunks, f: finish(_flatten(chunks), f), files)
             )
     except (TradewindError, RuntimeError) as error:  # another process reports a traceback as text
         if signal := _interruption(error):
@@ -70,7 +71,7 @@ def _interruption(error: BaseException | None) -> BaseException | None:
     return error
 
 
-def _plain(step: Callable[..., Any]) -> Callable[..., Any]:
+def _tag_errors(step: Callable[..., Any]) -> Callable[..., Any]:
     """Mark a step's message for the user, and drop its causes, which may name secret URLs."""
 
     def run_step(*inputs: Any) -> Any:
@@ -85,13 +86,15 @@ def _plain(step: Callable[..., Any]) -> Callable[..., Any]:
 def _queues(items: Iterable[tuple[Any, str]]) -> list[list[tuple[int, str]]]:
     """A few queues of files: however many workers there are, a server meets no more than these."""
     files = [(position.value, url) for index, url in items for position in index.values()]
-    return [files[first::_QUEUES] for first in range(_QUEUES)]
+    return [files[first::_MAX_DOWNLOADS] for first in range(_MAX_DOWNLOADS)]
 
 
-def _stage(queue: Any, stage: Callable[[str], Staged]) -> tuple[int, list[tuple[int, Staged]]]:
-    return 0, [(position, stage(url)) for position, url in _joined(queue)]
+def _stage(
+    queue: Any, stage: Callable[[str], StagedFile]
+) -> tuple[int, list[tuple[int, StagedFile]]]:
+    return 0, [(position, stage(url)) for position, url in _flatten(queue)]
 
 
-def _joined(group: tuple[int, Iterable[list]]) -> list:
+def _flatten(group: tuple[int, Iterable[list]]) -> list:
     """The items of the lists that share a key."""
     return [item for items in group[1] for item in items]

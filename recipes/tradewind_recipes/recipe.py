@@ -14,7 +14,7 @@ from tradewind.climate.regridding import Target
 from tradewind.errors import TradewindError
 from tradewind.settings import Settings, problems
 from tradewind.sources import File, Ingest
-from tradewind_recipes import transfer, web_zarr
+from tradewind_recipes import transfer
 
 
 class Recipe:
@@ -69,7 +69,7 @@ class Recipe:
     def address(self) -> str:
         if address := self.source.url or self.url:
             return address
-        raise TradewindError("it has no address to download from. Give it `files`.")
+        raise TradewindError("it has no address to download from. Set `files` or `url`.")
 
     def problems(self) -> list[str]:
         """What would stop the source and can be known offline, each with its remedy."""
@@ -90,8 +90,8 @@ class Recipe:
         source = self.source.model_copy(
             update={"recipe": self.source.recipe or self.ingest.name, **settings}
         )
-        whole = self.ingest.name.partition("/")[0]
-        return self.ingest.model_copy(update={"name": f"{whole}/{name}", "source": source})
+        parent = self.ingest.name.partition("/")[0]
+        return self.ingest.model_copy(update={"name": f"{parent}/{name}", "source": source})
 
     def sharers(self) -> list[Ingest]:
         """The datasets, this one included, that one download of a bulky file serves."""
@@ -104,7 +104,7 @@ class Recipe:
         if any(file.redacted for file in self.ingest.located):
             raise TradewindError(
                 "its address has a login or query, which is not stored, and the search that "
-                "gives it failed. Try later."
+                "gives it failed. Try again later."
             )
         return list(self.ingest.located) or transfer.matching(self.source.files)
 
@@ -128,7 +128,7 @@ class Recipe:
     def open(self, path: str, name: str) -> Iterator[xr.Dataset]:
         """Open a fetched and unpacked file, lazily. `name` is the provider's name for it."""
         on_web = is_zarr(path) and transfer.is_web(path)
-        with web_zarr.open_store(path) if on_web else open_dataset(path) as dataset:
+        with transfer.open_web_zarr(path) if on_web else open_dataset(path) as dataset:
             yield self.mend(dataset, name)
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:

@@ -18,13 +18,13 @@ from tradewind.redaction import conceal, redact
 T = TypeVar("T")
 
 ATTEMPTS = 4
-_LONGEST_WAIT = 600
+_MAX_WAIT_SECONDS = 600
 
 
 def policy() -> dict[str, Any]:
     """Tenacity's settings: repeat on passing faults, after as long as a Retry-After asks."""
     return {
-        "retry": tenacity.retry_if_exception(_is_passing),
+        "retry": tenacity.retry_if_exception(_is_transient),
         "wait": _wait,
         "stop": tenacity.stop_after_attempt(ATTEMPTS),
         "reraise": True,
@@ -44,9 +44,9 @@ def fetching(url: str) -> Iterator[None]:
         yield
     except (OSError, aiohttp.ClientError, BotoCoreError) as error:
         cause = _cause(error)
-        status, _ = _reply(cause)
+        status, _ = _status_and_delay(cause)
         reason = f"HTTP {status}" if status else f"{type(cause).__name__}: {conceal(str(cause))}"
-        remedy = "Check the address, or try later."
+        remedy = "Check the address, or try again later."
         if status in (401, 403):
             remedy = "Check the login, and that the product's licence has been accepted."
         elif isinstance(cause, FileNotFoundError):
@@ -63,22 +63,22 @@ def _cause(error: BaseException) -> BaseException:
     return error.__cause__ or error if isinstance(error, FileNotFoundError) else error
 
 
-def _reply(error: BaseException) -> tuple[int | None, float | None]:
+def _status_and_delay(error: BaseException) -> tuple[int | None, float | None]:
     """The status in an error of aiohttp or requests, and the seconds that it asks to wait."""
     reply: Any = getattr(error, "response", error)
     status = getattr(reply, "status", None) or getattr(reply, "status_code", None)
-    asked = (getattr(reply, "headers", None) or {}).get("Retry-After", "").strip()
-    if asked.isdigit():
-        return status, int(asked)
-    until = timestamp(asked)
+    retry_after = (getattr(reply, "headers", None) or {}).get("Retry-After", "").strip()
+    if retry_after.isdigit():
+        return status, int(retry_after)
+    until = timestamp(retry_after)
     return status, until and max(until - time.time(), 0)
 
 
-def _is_passing(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     cause = _cause(error)
-    status, asked = _reply(cause)
+    status, retry_after = _status_and_delay(cause)
     if status:
-        return (status in (408, 429) or status >= 500) and (asked or 0) <= _LONGEST_WAIT
+        return (status in (408, 429) or status >= 500) and (retry_after or 0) <= _MAX_WAIT_SECONDS
     return isinstance(
         cause, aiohttp.ClientError | RequestException | TimeoutError | ConnectionError
     )
@@ -86,8 +86,8 @@ def _is_passing(error: BaseException) -> bool:
 
 def _wait(state: tenacity.RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
-    asked = _reply(_cause(error))[1] if error else None
-    return 0.5 * 4 ** (state.attempt_number - 1) if asked is None else asked
+    retry_after = _status_and_delay(_cause(error))[1] if error else None
+    return 0.5 * 4 ** (state.attempt_number - 1) if retry_after is None else retry_after
 
 
 def timestamp(date: str) -> float | None:
@@ -95,6 +95,8 @@ def timestamp(date: str) -> float | None:
     return mktime_tz(parsed) if parsed else None
 
 
-def is_absence(error: FileNotFoundError) -> bool:
+def is_not_found(error: FileNotFoundError) -> bool:
     """Whether the server said that there is no such file, and did not merely fail."""
-    return _reply(cause := _cause(error))[0] == 404 or isinstance(cause, FileNotFoundError)
+    return _status_and_delay(cause := _cause(error))[0] == 404 or isinstance(
+        cause, FileNotFoundError
+    )

@@ -1,6 +1,5 @@
 """Taking the time steps of unchanged files from the last release, in place of a download."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,28 +9,15 @@ from tradewind.climate.files import reading
 from tradewind.store import datasets
 from tradewind.store.datasets import DatasetManifest, InputFile
 from tradewind.store.root import Root
-from tradewind_recipes.digests import code_digest, reading_digest
-from tradewind_recipes.recipe import Recipe
 
 
 @dataclass(frozen=True)
-class Kept:
+class ReusableFiles:
     """The files whose values the release `old` holds, and which have not changed since."""
 
     old: DatasetManifest
     files: dict[str, InputFile]
     """By fingerprint."""
-
-    @classmethod
-    def find(
-        cls, old: DatasetManifest | None, recipe: Recipe, fingerprints: Iterable[str | None]
-    ) -> "Kept | None":
-        """None unless there is a release that was read in the same way."""
-        if not old or (old.reading, old.code) != (reading_digest(recipe), code_digest(recipe)):
-            return None
-        current = set(fingerprints)
-        whole = (f for f in old.files if f.steps and f.fingerprint in current)
-        return cls(old, {file.fingerprint: file for file in whole if file.fingerprint})
 
     @property
     def steps(self) -> np.ndarray:
@@ -39,7 +25,7 @@ class Kept:
         spans = sorted(file.steps for file in self.files.values() if file.steps)
         return np.array([step for span in spans for step in range(*span)], int)
 
-    def piece(self, root: Root) -> FileVariable:
+    def open(self, root: Root) -> FileVariable:
         """All their steps as one piece, so that each stored chunk is read once."""
         kept = datasets.open_copy(root, self.old).isel(time=self.steps)
         label = f"the stored copy ({root}/datasets/{self.old.name}; delete it to start afresh)"
@@ -50,6 +36,6 @@ class Kept:
         """Refuse to pass on a month that has changed although no file of it was fetched."""
         for name, value in months.items():
             inner = self.old.first[:7] < name < self.old.last[:7]  # an end may have lost days
-            whole = inner or self.old.frequency in ("yr", "mon")
-            if whole and name not in fetched and value != self.old.months[name]:
+            complete = inner or self.old.frequency in ("yr", "mon")
+            if complete and name not in fetched and value != self.old.months[name]:
                 raise datasets.damaged(root, self.old)

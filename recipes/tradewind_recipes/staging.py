@@ -5,9 +5,10 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import Lock
 
 import fsspec
 import xarray as xr
@@ -15,15 +16,22 @@ from fsspec.implementations.local import LocalFileSystem
 
 from tradewind.climate.file_variable import FileVariable, Header
 from tradewind.climate.files import is_zarr, local_copy, open_dataset, reading
+from tradewind.climate.record import Record, concatenate, corrections
 from tradewind.errors import TradewindError
 from tradewind.redaction import redact
 from tradewind.sources import File
+from tradewind.store.manifests import digest
+from tradewind.store.root import Root
 from tradewind.urls import file_name
+from tradewind_recipes.digests import code_digest, reading_digest
 from tradewind_recipes.recipe import Recipe
+
+NETCDF_LOCK = Lock()
+"""Held by threads that open files side by side, because the NetCDF library is not thread-safe."""
 
 
 @dataclass(frozen=True)
-class Staged:
+class StagedFile:
     """Where one input's time steps can be read."""
 
     url: str
@@ -54,42 +62,40 @@ class Staged:
                         f"its {key} is {dataset.attrs[key]}, not {expected}. Rename or remove it."
                     )
             select = {**recipe.select, **source.select}
-            yield (
-                FileVariable(dataset, self.url, source.variable or recipe.variable, select),
-                dataset,
-            )
+            name = source.variable or recipe.variable
+            yield FileVariable(dataset, self.url, name, select), dataset
 
-    def described(self, piece: FileVariable, dataset: xr.Dataset) -> "Staged":
+    def with_header(self, variable: FileVariable, dataset: xr.Dataset) -> "StagedFile":
         months = tuple(map(int, dataset.attrs.get("preliminary_months", ())))
-        return replace(self, header=piece.header, preliminary=months)
+        return replace(self, header=variable.header, preliminary=months)
 
 
-def stage(file: File, fingerprint: str | None, recipe: Recipe, scratch: str) -> Staged:
+def stage(file: File, fingerprint: str | None, recipe: Recipe, scratch: str) -> StagedFile:
     """Put a file in `scratch`. A plain local file or a Zarr store is read where it is."""
-    with arrived(file, fingerprint, recipe) as staged:
+    with _local_file(file, fingerprint, recipe) as staged:
         if staged.temporary:
-            staged = replace(staged, path=_keep(staged.path, scratch), temporary=False)
+            staged = replace(staged, path=_move_to_scratch(staged.path, scratch), temporary=False)
     with reading(staged.url), staged.open(recipe) as opened:
-        return staged.described(*opened)
+        return staged.with_header(*opened)
 
 
 @contextmanager
-def arrived(file: File, fingerprint: str | None, recipe: Recipe) -> Iterator[Staged]:
+def _local_file(file: File, fingerprint: str | None, recipe: Recipe) -> Iterator[StagedFile]:
     """Fetch, verify and unpack a file, for as long as the context lasts."""
     url = redact(file.url)
     if is_zarr(file.url):
-        yield Staged(url, fingerprint, None, file.url)
+        yield StagedFile(url, fingerprint, None, file.url)
         return
     with tempfile.TemporaryDirectory(prefix="tradewind-") as folder, ExitStack() as stack:
-        fetched, sha256 = _fetch(file, recipe, Path(folder, file_name(file.url)))
+        fetched, sha256 = _fetch_verified(file, recipe, Path(folder, file_name(file.url)))
         with reading(url):
             plain = str(fetched)
             plain = plain if recipe.archives else stack.enter_context(local_copy(plain))
         temporary = fetched.parent == Path(folder) or not fetched.samefile(plain)
-        yield Staged(url, fingerprint, sha256, plain, temporary)
+        yield StagedFile(url, fingerprint, sha256, plain, temporary)
 
 
-def _fetch(file: File, recipe: Recipe, target: Path) -> tuple[Path, str]:
+def _fetch_verified(file: File, recipe: Recipe, target: Path) -> tuple[Path, str]:
     """Try each mirror in turn, until one gives the bytes that the provider's checksum names."""
     failures = []
     for url in (file.url, *file.mirrors):
@@ -101,7 +107,7 @@ def _fetch(file: File, recipe: Recipe, target: Path) -> tuple[Path, str]:
                 sha256 = _hash(path, "sha256")
             algorithm, _, expected = (file.checksum or f"sha256:{sha256}").lower().partition(":")
             if expected != (sha256 if algorithm == "sha256" else _hash(path, algorithm)):
-                raise TradewindError(f"{redact(url)} does not match its checksum. Try later.")
+                raise TradewindError(f"{redact(url)} does not match its checksum. Retry later.")
         except TradewindError as error:
             failures.append(str(error))
         else:
@@ -114,7 +120,7 @@ def _hash(path: Path, algorithm: str) -> str:
         return hashlib.file_digest(file, algorithm).hexdigest()
 
 
-def _keep(path: str, scratch: str) -> str:
+def _move_to_scratch(path: str, scratch: str) -> str:
     kept = f"{scratch}/{uuid.uuid4().hex}"
     fs, target = fsspec.url_to_fs(kept)
     if isinstance(fs, LocalFileSystem):
@@ -123,3 +129,59 @@ def _keep(path: str, scratch: str) -> str:
     else:
         fs.put_file(path, target)
     return kept
+
+
+def extracts_folder(dataset: str) -> str:
+    return f"extracts/{dataset}"
+
+
+def stage_extract(
+    file: File, fingerprint: str | None, recipe: Recipe, root: Root, scratch: str
+) -> StagedFile:
+    """Put a file's extract in `scratch`: one that is already there, or else a new one."""
+    if fingerprint and (data := root.read(_extract_path(recipe, fingerprint))):
+        cached = StagedFile(redact(file.url), fingerprint, None, "")
+        return _put_extract(cached, data, recipe, scratch)
+    with _local_file(file, fingerprint, recipe) as original:
+        own, data = _extract(original, recipe, root)
+        if fingerprint and "://" in file.url and not is_zarr(file.url):
+            for other in recipe.sharers():
+                if other.name != recipe.ingest.name:
+                    with suppress(TradewindError):  # its own ingest will report the error
+                        _extract(original, type(recipe)(other), root)
+    return _put_extract(own, data, recipe, scratch) if data else own
+
+
+def _extract_path(recipe: Recipe, fingerprint: str) -> str:
+    key = digest([fingerprint, reading_digest(recipe), *filter(None, [code_digest(recipe)])])
+    return f"{extracts_folder(recipe.ingest.name)}/{key[:32]}.nc"
+
+
+def _extract(original: StagedFile, recipe: Recipe, root: Root) -> tuple[StagedFile, bytes | None]:
+    """The wanted years of a file, if any, as a canonical field. Final values are also kept."""
+    source = recipe.source
+    target = None if recipe.ingest.shrink_only else source.grid or recipe.grid
+    with ExitStack() as stack:
+        with reading(original.url):
+            variable, dataset = stack.enter_context(original.open(recipe))
+        if not any(map(recipe.wants, variable.header.stamps.months // 12)):
+            return original, None
+        staged = original.with_header(variable, dataset)
+        record = Record([variable.header], lambda _: variable, target, source.years)
+        field = concatenate(list(record.blocks()))
+    attrs = {"sha256": original.sha256 or "", "corrections": field.attrs.get("corrections", "")}
+    with tempfile.TemporaryDirectory(prefix="tradewind-") as place:
+        field.to_dataset().assign_attrs(attrs).to_netcdf(draft := Path(place, "extract.nc"))
+        data = draft.read_bytes()
+    if original.fingerprint and not staged.preliminary:
+        root.replace(_extract_path(recipe, original.fingerprint), data)
+    return staged, data
+
+
+def _put_extract(staged: StagedFile, data: bytes, recipe: Recipe, scratch: str) -> StagedFile:
+    folder, name = Root(scratch), uuid.uuid4().hex
+    folder.put(name, data)
+    staged = replace(staged, path=folder.url(name), temporary=False, extracted=True)
+    with reading(staged.url), staged.open(recipe) as (variable, dataset):
+        sha256, notes = dataset.attrs["sha256"] or None, tuple(corrections([dataset.attrs]))
+        return replace(staged, header=variable.header, sha256=sha256, corrections=notes)

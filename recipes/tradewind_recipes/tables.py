@@ -12,7 +12,7 @@ from tradewind.urls import filesystem
 from tradewind_recipes.periods import dated
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_LONGEST_TITLE = 100
+_MAX_TITLE_LINES = 100
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def annual_series(url: str, column: str, units: str) -> xr.Dataset:
     width = max(i for i, name in enumerate(table.header) if name) + 1
     for row in table.rows:
         if len(row) < width or any(row[width:]):
-            raise _misfit(row)
+            raise _bad_row(row)
     wanted = table.header.index(column.lower())
     values = np.array([_number(row[wanted], row) for row in table.rows])
     return dated(table.series(column, values, units), table.years() * 12, 12)
@@ -63,12 +63,12 @@ def monthly_series(url: str, name: str, units: str, missing: float) -> xr.Datase
     """A row for each year and a column for each month. Empty and missing months are left out."""
     table = _read(url, "jan")
     if any(table.header.count(month) != 1 for month in _MONTHS):
-        raise TradewindError("its header does not name each of Jan to Dec once. Mend it.")
+        raise TradewindError("its header does not name each of Jan to Dec once. Correct it.")
     columns = [table.header.index(month) for month in _MONTHS]
     found = []
     for year, row in zip(table.years(), table.rows, strict=True):
         if any(row[len(table.header) :]):
-            raise _misfit(row)
+            raise _bad_row(row)
         fields = [(month, row[at]) for month, at in enumerate(columns) if at < len(row)]
         found += [(year * 12 + month, _number(text, row)) for month, text in fields if text]
     months, values = np.array(found).reshape(-1, 2).T
@@ -81,7 +81,7 @@ def _read(url: str, column: str) -> _Table:
     text = fs.cat_file(path).decode("utf-8-sig", errors="replace")
     lines = [line for line in text.splitlines() if line.strip(' \t,;|"')]
     candidates = []
-    for start, line in enumerate(lines[:_LONGEST_TITLE]):
+    for start, line in enumerate(lines[:_MAX_TITLE_LINES]):
         delimiter = max(",;\t|", key=line.count) if re.search("[,;\t|]", line) else " "
         header, *following = _split([line.lower(), *lines[start + 1 : start + 2]], delimiter)
         if column.lower() in header:  # so might a title, but it names no more than the header
@@ -102,9 +102,9 @@ def _split(lines: list[str], delimiter: str) -> list[list[str]]:
     return [[field.strip() for field in row] for row in rows]
 
 
-def _misfit(row: list[str]) -> TradewindError:
+def _bad_row(row: list[str]) -> TradewindError:
     return TradewindError(
-        f"the row '{','.join(row)[:60]}' does not fit the header. Mend or remove that row."
+        f"the row '{','.join(row)[:60]}' does not fit the header. Correct or remove that row."
     )
 
 
@@ -114,6 +114,6 @@ def _number(text: str, row: list[str]) -> float:
     if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", plain):
         raise TradewindError(
             f"the row '{','.join(row)[:30]}' holds '{text}' where a number belongs. "
-            "Mend or remove that row."
+            "Correct or remove that row."
         )
     return float(plain)

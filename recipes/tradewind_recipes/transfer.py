@@ -2,21 +2,28 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import aiohttp
+import tenacity
+import xarray as xr
 from fsspec import AbstractFileSystem
+from zarr.core.buffer import Buffer
+from zarr.storage import FsspecStore
 
 from tradewind import urls
-from tradewind.climate.files import is_zarr
+from tradewind.climate.files import is_zarr, open_lazily
 from tradewind.errors import TradewindError
 from tradewind.redaction import redact, strip_credentials, without_password
 from tradewind.sources import File
 from tradewind.store.manifests import digest
-from tradewind_recipes.retries import is_absence, retrying, timestamp
+from tradewind_recipes.retries import fetching, is_not_found, policy, retrying, timestamp
+
+T = TypeVar("T")
 
 SILENCE = 120.0
 """Seconds for which a server may send nothing."""
@@ -43,6 +50,11 @@ def filesystem(url: str) -> tuple[AbstractFileSystem, str]:
     return urls.filesystem(url, use_listings_cache=False, **(web_options() if is_web(url) else {}))
 
 
+def in_parallel(request: Callable[[Any], T], items: Iterable[Any], threads: int = 4) -> list[T]:
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(request, items))
+
+
 def describe(url: str) -> dict[str, Any]:
     """What the server says of a file, without sending it."""
     fs, path = filesystem(url)
@@ -57,7 +69,7 @@ def exists(url: str) -> bool:
         try:
             fs.info(path)
         except FileNotFoundError as error:
-            if is_absence(error):
+            if is_not_found(error):
                 return False
             raise
         return True
@@ -79,7 +91,7 @@ def listing(folder: str, pattern: str) -> list[tuple[re.Match[str], File]]:
     if found := [(match, File(url=f"{folder.rstrip('/')}/{match[0]}")) for match in matches]:
         return found
     raise TradewindError(
-        f"{redact(folder)} lists no file named like {pattern}. Check the address, or try later."
+        f"{redact(folder)} lists no file named like {pattern}. Check the address, or retry later."
     )
 
 
@@ -101,16 +113,18 @@ def fingerprint(file: File) -> str | None:
     else:
         fs, path = filesystem(file.url)
         entries = list(retrying(file.url, lambda: fs.find(path, detail=True)).values())
-    marks = [_marks(entry) for entry in entries]
-    return digest([without_password(file.url), marks]) if marks and all(marks) else None
+    validators = [_validators(entry) for entry in entries]
+    return (
+        digest([without_password(file.url), validators]) if validators and all(validators) else None
+    )
 
 
-def _marks(info: dict[str, Any]) -> list[str]:
-    marks = [str(info[key]) for key in _VALIDATORS if info.get(key)]
+def _validators(info: dict[str, Any]) -> list[str]:
+    validators = [str(info[key]) for key in _VALIDATORS if info.get(key)]
     modified = timestamp(info.get("Last-Modified", ""))
     if modified and modified < time.time() - 2:
-        marks.append(info["Last-Modified"])
-    return marks and [*marks, str(info.get("size"))]
+        validators.append(info["Last-Modified"])
+    return validators and [*validators, str(info.get("size"))]
 
 
 def download_size(file: File) -> int | None:
@@ -127,3 +141,15 @@ def download(file: File, target: Path, headers: Mapping[str, str] | None = None)
     fs, path = filesystem(file.url)
     extra = {"headers": dict(headers)} if headers else {}
     retrying(file.url, lambda: fs.get_file(path, str(target), **extra))
+
+
+class _RetryingStore(FsspecStore):
+    async def get(self, key: str, *args: Any, **kwargs: Any) -> Buffer | None:
+        with fetching(self.path):
+            return await tenacity.AsyncRetrying(**policy())(super().get, key, *args, **kwargs)
+
+
+def open_web_zarr(url: str) -> xr.Dataset:
+    """Open lazily, with times undecoded. HTTP lists no keys, so the store must be consolidated."""
+    store: Any = _RetryingStore.from_url(url, web_options(), read_only=True)
+    return open_lazily(store, engine="zarr", consolidated=True)

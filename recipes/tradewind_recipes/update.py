@@ -3,9 +3,7 @@
 import tempfile
 import uuid
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from threading import BoundedSemaphore
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -16,18 +14,18 @@ from tradewind.store import datasets
 from tradewind.store.datasets import DatasetManifest
 from tradewind.store.root import Root
 from tradewind.store.study import CREDITS
-from tradewind_recipes import extracts, transfer
+from tradewind_recipes import digests, transfer
 from tradewind_recipes.build import Build
-from tradewind_recipes.digests import code_digest, credits, declaration_digest, made_by
 from tradewind_recipes.recipe import Recipe
-from tradewind_recipes.registry import recipe_for
-from tradewind_recipes.reuse import Kept
+from tradewind_recipes.reuse import ReusableFiles
+from tradewind_recipes.sources import recipe_for
+from tradewind_recipes.staging import extracts_folder
 
 T = TypeVar("T")
 
-_CONCURRENT_QUESTIONS = 8
+_MAX_REQUESTS = 8
 _FEW_FILES = 12
-_QUESTIONS: dict[str, BoundedSemaphore] = {}
+_HOST_SEMAPHORES: dict[str, BoundedSemaphore] = {}
 
 
 @dataclass(frozen=True)
@@ -43,11 +41,11 @@ class Survey:
         """Why the dataset must be ingested, or None if it is current."""
         if self.stored is None:
             return "new"
-        if self.stored.declaration != declaration_digest(self.recipe):
+        if self.stored.declaration != digests.declaration_digest(self.recipe):
             return "its settings changed"
-        if self.stored.code != code_digest(self.recipe):
+        if self.stored.code != digests.code_digest(self.recipe):
             return "its recipe's code or options changed"
-        if self.stored.model_dump(include=set(CREDITS)) != credits(self.recipe):
+        if self.stored.model_dump(include=set(CREDITS)) != digests.credits(self.recipe):
             return "its licence or citation changed"
         if self.stored.preliminary:
             return "it holds preliminary months"
@@ -57,14 +55,19 @@ class Survey:
         return None if now == {f.fingerprint for f in self.stored.files} else "its files changed"
 
     @property
-    def kept(self) -> Kept | None:
-        return Kept.find(self.stored, self.recipe, (mark for _, mark in self.files.values()))
+    def kept(self) -> ReusableFiles | None:
+        now = digests.reading_digest(self.recipe), digests.code_digest(self.recipe)
+        if not (old := self.stored) or (old.reading, old.code) != now:
+            return None
+        current = {fingerprint for _, fingerprint in self.files.values()}
+        unchanged = (f for f in old.files if f.steps and f.fingerprint in current)
+        return ReusableFiles(old, {f.fingerprint: f for f in unchanged if f.fingerprint})
 
     @property
     def wanted(self) -> dict[str, tuple[File, str | None]]:
         """The files that are new or changed."""
         held = kept.files if (kept := self.kept) else {}
-        return {url: (file, mark) for url, (file, mark) in self.files.items() if mark not in held}
+        return {url: entry for url, entry in self.files.items() if entry[1] not in held}
 
     @property
     def download_bytes(self) -> int | None:
@@ -73,13 +76,12 @@ class Survey:
         A file that several datasets share is divided among them, so that their sum is right.
         """
         files = [file for file, _ in self.wanted.values()] if self.reason else []
-        with ThreadPoolExecutor(_CONCURRENT_QUESTIONS) as pool:
-            sizes = list(pool.map(partial(_ask, transfer.download_size), files))
+        sizes = _ask_servers(transfer.download_size, files)
         return None if None in sizes else sum(filter(None, sizes)) // len(self.recipe.sharers())
 
     def is_large(self, root: Root, limit: float) -> bool:
         """Whether ingesting downloads over `limit` bytes, or many files of unknown size."""
-        if len(root.list(extracts.folder(self.recipe.ingest.name))) >= len(self.wanted):
+        if len(root.list(extracts_folder(self.recipe.ingest.name))) >= len(self.wanted):
             return False
         if (share := self.download_bytes) is None:
             return not self.kept or len(self.wanted) > _FEW_FILES
@@ -92,17 +94,20 @@ def survey(ingest: Ingest, root: Root) -> Survey:
         raise TradewindError(" ".join(problems))
     if not (files := recipe.files()):
         raise TradewindError("the provider lists no files. Check its address, and `years`.")
-    with ThreadPoolExecutor(_CONCURRENT_QUESTIONS) as pool:
-        marked = zip(files, pool.map(partial(_ask, recipe.fingerprint), files), strict=True)
-        found = {file.url: (file, fingerprint) for file, fingerprint in marked}
+    pairs = zip(files, _ask_servers(recipe.fingerprint, files), strict=True)
+    found = {file.url: (file, fingerprint) for file, fingerprint in pairs}
     return Survey(recipe, found, datasets.channel(root, ingest.name).latest())
 
 
-def _ask(question: Callable[[File], T], file: File) -> T:
-    """However many surveys overlap, one server meets few questions at once."""
-    host = urlsplit(file.url).netloc
-    with _QUESTIONS.setdefault(host, BoundedSemaphore(_CONCURRENT_QUESTIONS)):
-        return question(file)
+def _ask_servers(request: Callable[[File], T], files: list[File]) -> list[T]:
+    """Make a request for each file, with a limit for each host that all surveys share."""
+
+    def throttled(file: File) -> T:
+        host = urlsplit(file.url).netloc
+        with _HOST_SEMAPHORES.setdefault(host, BoundedSemaphore(_MAX_REQUESTS)):
+            return request(file)
+
+    return transfer.in_parallel(throttled, files, _MAX_REQUESTS)
 
 
 def ingest(found: Survey, root: Root, settings: Pipelines) -> DatasetManifest:
@@ -137,8 +142,8 @@ def commit(found: Survey, root: Root, draft: DatasetManifest | None) -> DatasetM
     if draft:
         channel.commit(draft.model_copy(update={"release": channel.claim()}))
     if recipe.bulky:
-        root.delete(extracts.folder(recipe.ingest.name))
+        root.delete(extracts_folder(recipe.ingest.name))
     dataset = channel.latest()
-    if dataset is None or not made_by(dataset, recipe):
-        raise TradewindError("another update replaced it with other settings. Run one at a time.")
+    if dataset is None or not digests.made_by(dataset, recipe):
+        raise TradewindError("an update with other settings replaced it. Run one update at a time.")
     return dataset

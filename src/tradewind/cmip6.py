@@ -93,6 +93,10 @@ class Request:
     trim: bool = False
     """Whether it has no use for other years than those."""
 
+    def includes(self, run: "Run") -> bool:
+        wanted = run.model in self.models and run.experiment in self.experiments
+        return wanted and run.variable in self.variables
+
 
 @dataclass(frozen=True, order=True)
 class Run:
@@ -135,6 +139,11 @@ class Inventory:
     runs: dict[Run, tuple[File, ...]] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
     origins: dict[Run, Origin] = field(default_factory=dict)
+    run_notes: list[tuple[Run, str]] = field(default_factory=list)
+
+    def why_left_out(self, model: str, experiment: str) -> list[str]:
+        wanted = model, experiment
+        return [note for run, note in self.run_notes if (run.model, run.experiment) == wanted]
 
     def members(self, model: str, experiment: str, *variables: str) -> list[str]:
         """The members that have all these variables, in the order r1, r2, ..., r10."""

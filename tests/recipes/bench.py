@@ -11,7 +11,7 @@ from tradewind.store import datasets
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
 from tradewind_recipes import update
-from tradewind_recipes.registry import recipe_for
+from tradewind_recipes.sources import recipe_for
 
 
 class Bench:

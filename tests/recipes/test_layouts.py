@@ -9,7 +9,7 @@ from tests.providers import surface_temperature as surface
 from tests.providers.observation_files import grib
 from tests.providers.observations import LAYOUTS, publish
 from tradewind.errors import TradewindError
-from tradewind_recipes.registry import recipes
+from tradewind_recipes.sources import recipes
 
 
 def on_global_grid(kelvin, stored):
@@ -181,9 +181,9 @@ def test_era20c_on_a_gaussian_grid(bench):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda content: content[:-50], "no whole GRIB file"),
+        (lambda content: content[:-50], "not a complete GRIB file"),
         (lambda content: content[: len(content) * 15 // 16], "1900-01-02 lacks some of its steps"),
-        (lambda content: b"<html>Sorry</html>", "no whole GRIB file"),
+        (lambda content: b"<html>Sorry</html>", "not a complete GRIB file"),
     ],
 )
 def test_damaged_grib_is_refused(bench, damage, message):

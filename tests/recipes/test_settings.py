@@ -13,7 +13,7 @@ from tests.recipes.bench import sst
 from tradewind.errors import TradewindError
 from tradewind.sources import Ingest, Source
 from tradewind_recipes import cds
-from tradewind_recipes.registry import recipe_for, recipes
+from tradewind_recipes.sources import recipe_for, recipes
 
 
 def problems(name, **settings):
@@ -111,7 +111,7 @@ def test_a_cds_request_that_does_not_finish(bench, monkeypatch, status, message)
         "/job": lambda _: as_json({"status": status}),
         "/job/results": lambda _: as_json({"title": "no data"}, 400),
     }
-    monkeypatch.setattr(cds, "_LONGEST_QUEUE", 0)
+    monkeypatch.setattr(cds, "_MAX_QUEUE_SECONDS", 0)
     with pytest.raises(TradewindError, match=message):
         bench.ingest("era5", **settings)
 
@@ -138,7 +138,7 @@ def test_another_product_is_refused(bench, recipe, name, content, message):
 
 def test_a_one_way_flux_is_not_taken_for_deep_c(bench):
     _, settings = bench.publish("deep-c", (1985, 1985), offset=240)
-    with pytest.raises(TradewindError, match="no net flux"):
+    with pytest.raises(TradewindError, match="not a net flux"):
         bench.ingest("deep-c", **settings)
 
 

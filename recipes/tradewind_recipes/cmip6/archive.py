@@ -9,8 +9,7 @@ from tradewind.cmip6 import Request, Run
 from tradewind.redaction import redact
 from tradewind.store.root import Root
 from tradewind.urls import expand, file_name
-from tradewind_recipes.cmip6.coverage import read_parts
-from tradewind_recipes.cmip6.offers import Offer, Place
+from tradewind_recipes.cmip6.offers import Offer, Place, read_parts
 
 _FLUXES = ("rsdt", "rsut", "rlut")
 _MONTHLY_TABLES = ("amon", "omon", "mon")
@@ -25,22 +24,12 @@ def search(patterns: Iterable[str], request: Request, root: Root) -> list[Offer]
     found: dict[tuple[Run, str, int], dict[str, str]] = {}
     for url in expand(map(_files_below, patterns)):
         for run, grid in _runs(name := file_name(url)):
-            if (
-                run.model in request.models
-                and run.experiment in request.experiments
-                and run.variable in request.variables
-            ):
+            if request.includes(run):
                 version = _version(url)  # a tree links to each file of a version several times
                 found.setdefault((run, grid, version), {}).setdefault(name if version else url, url)
     return [
-        Offer(
-            run,
-            grid,
-            version,
-            Place.ARCHIVE,
-            partial(read_parts, [*f.values()], run.variable, root),
-        )
-        for (run, grid, version), f in found.items()
+        Offer(run, grid, version, Place.ARCHIVE, partial(read_parts, [*urls.values()], run, root))
+        for (run, grid, version), urls in found.items()
     ]
 
 

@@ -1,15 +1,22 @@
 """What selection remembers between runs, as JSON under the root."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from tradewind.cmip6 import Archives, Inventory, Origin, Request, Run
+from tradewind.redaction import redact
+from tradewind.sources import File
 from tradewind.store.manifests import digest
 from tradewind.store.root import Root
 
+_RUNS: TypeAdapter[Any] = TypeAdapter(list[tuple[Run, tuple[File, ...], Origin]])
+
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     """One remembered value. Its key must change whenever the value could."""
 
     root: Root
@@ -26,3 +33,29 @@ class Entry:
 
     def write(self, value: Any) -> None:
         self.root.replace(self.path, json.dumps(value).encode())
+
+
+def remember(archives: Archives, request: Request, root: Root, found: Inventory) -> None:
+    runs = [
+        (run, tuple(map(_mark_redacted, files)), found.origins[run])
+        for run, files in found.runs.items()
+    ]
+    now = json.loads(_RUNS.dump_json(runs))
+    if (entry := _entry(archives, request, root)).read() != now:
+        entry.write(now)
+
+
+def recall(archives: Archives, request: Request, root: Root) -> Inventory | None:
+    """None if these archives never answered this request. The addresses lack their secrets."""
+    if not (runs := _RUNS.validate_python(_entry(archives, request, root).read() or [])):
+        return None
+    return Inventory({run: files for run, files, _ in runs}, origins={r: o for r, _, o in runs})
+
+
+def _mark_redacted(file: File) -> File:
+    return file.model_copy(update={"redacted": redact(file.url) != file.url})
+
+
+def _entry(archives: Archives, request: Request, root: Root) -> CacheEntry:
+    places = archives.model_dump_json(exclude={"datasets"})
+    return CacheEntry(root, "inventory", [places, asdict(request)])

@@ -12,9 +12,8 @@ from tradewind.redaction import conceal, redact
 from tradewind.sources import File
 from tradewind.store.root import Root
 from tradewind_recipes import tables, transfer
-from tradewind_recipes.cmip6.cache import Entry
-from tradewind_recipes.cmip6.coverage import read_parts
-from tradewind_recipes.cmip6.offers import Offer, Place, monthly_table
+from tradewind_recipes.cmip6.cache import CacheEntry
+from tradewind_recipes.cmip6.offers import Offer, Place, monthly_table, read_parts
 
 # Over HTTPS the public buckets are read anonymously, whatever credentials the root needs.
 _PUBLIC = {
@@ -36,7 +35,7 @@ def search(catalogue: str, stores: str | None, request: Request, root: Root) -> 
     file = File(url=CATALOGUES.get(catalogue.lower(), catalogue))
     fingerprint = transfer.fingerprint(file)
     asked = [request.models, list(request.experiments), request.variables]
-    entry = Entry(root, "catalogue", [fingerprint, asked])
+    entry = CacheEntry(root, "catalogue", [fingerprint, asked])
     if (rows := entry.read()) is None:
         with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
             transfer.download(file, Path(folder, "catalogue.csv"))
@@ -44,16 +43,12 @@ def search(catalogue: str, stores: str | None, request: Request, root: Root) -> 
                 rows = _wanted_rows(f"{folder}/catalogue.csv", request)
         if fingerprint and all(redact(row[-1]) == row[-1] for row in rows):  # none is signed
             entry.write(rows)
-    return [
-        Offer(
-            Run(model, experiment, member, variable),
-            grid,
-            int(version.removeprefix("v")),
-            Place.CATALOGUE,
-            partial(read_parts, [store_address(zstore, stores)], variable, root),
-        )
-        for model, experiment, member, variable, _, grid, version, zstore in rows
-    ]
+    offers = []
+    for *names, _, grid, version, zstore in rows:
+        run = Run(*names)
+        find_parts = partial(read_parts, [store_address(zstore, stores)], run, root)
+        offers.append(Offer(run, grid, int(version.removeprefix("v")), Place.CATALOGUE, find_parts))
+    return offers
 
 
 def store_address(zstore: str, stores: str | None) -> str:
@@ -66,21 +61,16 @@ def store_address(zstore: str, stores: str | None) -> str:
 def _wanted_rows(path: str, request: Request) -> list[tuple[str, ...]]:
     header, *rows = tables.read_rows(path, "zstore")
     if absent := [column for column in _COLUMNS if column not in header]:
-        raise TradewindError(f"has no column '{absent[0]}'. Give a Pangeo CMIP6 catalogue.")
+        raise TradewindError(f"has no column '{absent[0]}'. Use a Pangeo CMIP6 catalogue.")
     columns = [header.index(column) for column in _COLUMNS]
     needed, wanted = max(columns), set()
     for row in rows:
         if len(row) <= needed:
             raise TradewindError(
-                f"the row '{conceal(','.join(row))[:80]}' is cut short. Fetch it again, or mend it."
+                f"the row '{conceal(','.join(row))[:80]}' is cut short. Fetch it again, or fix it."
             )
-        model, experiment, _, variable, table, _, version, _ = values = [row[i] for i in columns]
-        if (
-            model in request.models
-            and experiment in request.experiments
-            and variable in request.variables
-            and table == monthly_table(variable)
-        ):
+        *_, variable, table, _, version, _ = values = [row[i] for i in columns]
+        if request.includes(Run(*values[:4])) and table == monthly_table(variable):
             if not re.fullmatch(r"v?\d+", version):
                 raise TradewindError(f"has the version '{version}'. Write it as YYYYMMDD.")
             wanted.add(tuple(values))

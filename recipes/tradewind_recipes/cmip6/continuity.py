@@ -7,9 +7,10 @@ import numpy as np
 from tradewind.cmip6 import Archives, Request
 from tradewind.errors import TradewindError
 from tradewind.store.root import Root
-from tradewind_recipes.cmip6.cache import Entry
-from tradewind_recipes.cmip6.offers import Offer, Place, side_by_side
+from tradewind_recipes.cmip6.cache import CacheEntry
+from tradewind_recipes.cmip6.offers import Offer, Place
 from tradewind_recipes.cmip6.versions import Choice
+from tradewind_recipes.transfer import in_parallel
 
 
 class LastSelection:
@@ -20,7 +21,9 @@ class LastSelection:
 
     def __init__(self, model: str, archives: Archives, request: Request, root: Root) -> None:
         places = archives.model_dump_json(include={"catalogue", "esgf"})
-        self._entry = Entry(root, "chosen", [places, asdict(replace(request, models=(model,)))])
+        self._entry = CacheEntry(
+            root, "chosen", [places, asdict(replace(request, models=(model,)))]
+        )
         self._excludes = archives.excludes
         self._stored = self._entry.read() or {"taken": [], "retracted": []}
         self._retracted = set(self._stored["retracted"])
@@ -48,11 +51,11 @@ class LastSelection:
             ):
                 raise TradewindError(
                     f"CMIP6 {path} was chosen before, but is no longer listed in full and is not "
-                    "known to be retracted. If this is an outage, try later. If it was withdrawn, "
-                    f"add '{path}' to `cmip6.exclude`."
+                    "known to be retracted. If this is an outage, try again later. If it was "
+                    f"withdrawn, add '{path}' to `cmip6.exclude`."
                 )
 
-        side_by_side(require, self._stored["taken"])
+        in_parallel(require, self._stored["taken"])
 
     def replace_with(self, choices: list[Choice]) -> None:
         taken = [

@@ -1,35 +1,107 @@
 """Runs on ESGF: their versions, retractions, files and replicas."""
 
-from concurrent.futures import ThreadPoolExecutor
+import json
+from collections.abc import Iterable
 from functools import partial
-from itertools import product
+from itertools import product, starmap
+from typing import Any, Literal
+from urllib.parse import urlencode
 
 from tradewind.cmip6 import Request, Run
 from tradewind.errors import TradewindError
+from tradewind.redaction import redact
 from tradewind.sources import File
 from tradewind.store.root import Root
-from tradewind_recipes.cmip6.cache import Entry
-from tradewind_recipes.cmip6.index import Document, Indexes, value, values
-from tradewind_recipes.cmip6.offers import Offer, Part, Place, monthly_table, stated_months
+from tradewind_recipes import retries, transfer
+from tradewind_recipes.cmip6.cache import CacheEntry
+from tradewind_recipes.cmip6.offers import Offer, Part, Place, monthly_table
+from tradewind_recipes.sources.cmip6 import stated_months
 
-_CONCURRENT_SEARCHES = 4
+Document = dict[str, Any]
+
+_PUBLIC_INDEXES = (
+    "https://esgf-node.ornl.gov/esgf-1-5-bridge",
+    "https://esgf.ceda.ac.uk/esg-search/search",
+    "https://esgf-data.dkrz.de/esg-search/search",
+)
+_PAGE_SIZE = 500
+# ORNL's bridge refuses `retracted` and `fields`, and the indexes spell lists of values differently.
+_FIXED_QUERY = {"project": "CMIP6", "format": "application/solr+json", "distrib": "true"}
 
 
-def search(indexes: Indexes, request: Request, root: Root) -> list[Offer]:
+class _Indexes:
+    """Indexes to ask in turn. One that has failed is not asked again."""
+
+    def __init__(self, urls: Iterable[str]) -> None:
+        self._failures: dict[str, str | None] = dict.fromkeys(urls)
+
+    def search(self, kind: str, **facets: str) -> list[Document]:
+        """Every document of this kind, of all versions and replicas. Each facet takes one value."""
+        for url in self._failures:
+            if self._failures[url] is None:
+                try:
+                    return _all_pages(url, _FIXED_QUERY | facets | {"type": kind})
+                except TradewindError as error:
+                    self._failures[url] = str(error)
+        reasons = " ".join(filter(None, self._failures.values()))
+        raise TradewindError(
+            f"no ESGF index gave a complete answer, so no runs were chosen. {reasons} "
+            "Try again later, or name other indexes in `cmip6.esgf`."
+        )
+
+
+def _values(document: Document, key: str) -> list[Any]:
+    """A field as a list: the indexes differ in which fields they give as scalars."""
+    found = document.get(key, [])
+    return found if isinstance(found, list) else [found]
+
+
+def _value(document: Document, key: str) -> Any:
+    """A field of one value, or None."""
+    return next(iter(_values(document, key)), None)
+
+
+def _all_pages(url: str, query: dict[str, str]) -> list[Document]:
+    found: dict[str, Document] = {}
+    offset = 0
+    while True:
+        total, page = _page(url, query | {"limit": str(_PAGE_SIZE), "offset": str(offset)})
+        found |= {_value(document, "id"): document for document in page}
+        offset += len(page)
+        if offset >= total or not page:
+            break
+    if len(found) < total:
+        raise TradewindError(f"{redact(url)} sent {len(found)} of its {total} results.")
+    return list(found.values())
+
+
+def _page(url: str, query: dict[str, str]) -> tuple[int, list[Document]]:
+    fs, path = transfer.filesystem(f"{url}{'&' if '?' in url else '?'}{urlencode(query)}")
+    reply = retries.retrying(url, lambda: fs.cat_file(path))
+    try:
+        response = json.loads(reply)["response"]
+        return int(response["numFound"]), list(response["docs"])
+    except (ValueError, KeyError, TypeError):
+        raise TradewindError(
+            f"{redact(url)} sent a web page or other text in place of search results."
+        ) from None
+
+
+def search(urls: Iterable[str] | Literal[True], request: Request, root: Root) -> list[Offer]:
     """Every version that is listed now. It is retracted if any of its replicas is."""
-    asked = product(request.models, request.experiments, request.variables)
+    indexes = _Indexes(_PUBLIC_INDEXES if urls is True else urls)
+    queries = starmap(_facets, product(request.models, request.experiments, request.variables))
     replicas: dict[str, list[Document]] = {}
-    with ThreadPoolExecutor(_CONCURRENT_SEARCHES) as pool:
-        for found in pool.map(lambda names: indexes.search("Dataset", **_facets(*names)), asked):
-            for dataset in found:
-                replicas.setdefault(_instance(dataset, "id"), []).append(dataset)
+    for found in transfer.in_parallel(lambda facets: indexes.search("Dataset", **facets), queries):
+        for dataset in found:
+            replicas.setdefault(_instance(dataset, "id"), []).append(dataset)
     offers = []
     for instance, datasets in sorted(replicas.items()):
         *_, model, experiment, member, _, variable, grid, version = instance.split(".")
         run = Run(model, experiment, member, variable)
-        look = partial(_parts, indexes, run, datasets, root)
+        find_parts = partial(_parts, indexes, run, datasets, root)
         retracted = any(_is_set(dataset, "retracted") for dataset in datasets)
-        offers.append(Offer(run, grid, int(version.lstrip("v")), Place.ESGF, look, retracted))
+        offers.append(Offer(run, grid, int(version.lstrip("v")), Place.ESGF, find_parts, retracted))
     return offers
 
 
@@ -44,44 +116,44 @@ def _facets(model: str, experiment: str, variable: str) -> dict[str, str]:
 
 def _instance(document: Document, key: str) -> str:
     """An identifier without the data node that follows it."""
-    return str(value(document, key)).partition("|")[0]
+    return str(_value(document, key)).partition("|")[0]
 
 
 def _is_set(document: Document, key: str) -> bool:
-    return str(value(document, key)).lower() == "true"
+    return str(_value(document, key)).lower() == "true"
 
 
-def _parts(indexes: Indexes, run: Run, datasets: list[Document], root: Root) -> list[Part]:
+def _parts(indexes: _Indexes, run: Run, datasets: list[Document], root: Root) -> list[Part]:
     """A version's files never change, so they are searched for again only if its replicas do."""
     instance = _instance(datasets[0], "id")
-    entry = Entry(root, "esgf", sorted(f"{d['id']} {d.get('_timestamp')}" for d in datasets))
+    entry = CacheEntry(root, "esgf", sorted(f"{d['id']} {d.get('_timestamp')}" for d in datasets))
     if (files := entry.read()) is None:
         facets = _facets(run.model, run.experiment, run.variable)
         copies: dict[str, list[Document]] = {}
         for document in indexes.search("File", member_id=run.member, **facets):
             if _instance(document, "dataset_id") == instance:
-                copies.setdefault(value(document, "title"), []).append(document)
+                copies.setdefault(_value(document, "title"), []).append(document)
         files = {name: _file(documents) for name, documents in sorted(copies.items())}
-        stated = max(int(value(dataset, "number_of_files") or 1) for dataset in datasets)
+        stated = max(int(_value(dataset, "number_of_files") or 1) for dataset in datasets)
         if len(files) >= stated:
             entry.write(files)
         elif any(_is_set(dataset, "latest") for dataset in datasets):  # older ones lose files
-            raise TradewindError(f"ESGF lists {len(files)} of its {stated} files. Try later.")
+            raise TradewindError(f"ESGF lists {len(files)} of its {stated} files. Retry later.")
     return [Part(File(**file), stated_months(name)) for name, file in files.items() if file]
 
 
 def _file(copies: list[Document]) -> dict[str, object] | None:
     """The original and its mirrors. None if no copy can be downloaded and verified."""
-    copies = sorted(copies, key=lambda copy: (_is_set(copy, "replica"), value(copy, "id")))
-    links = [link.split("|") for copy in copies for link in values(copy, "url")]
+    copies = sorted(copies, key=lambda copy: (_is_set(copy, "replica"), _value(copy, "id")))
+    links = [link.split("|") for copy in copies for link in _values(copy, "url")]
     urls = list(dict.fromkeys(link[0] for link in links if link[-1] == "HTTPServer"))
-    signed = [copy for copy in copies if value(copy, "checksum") and value(copy, "checksum_type")]
-    if not urls or not signed:
+    hashed = [copy for copy in copies if _value(copy, "checksum") and _value(copy, "checksum_type")]
+    if not urls or not hashed:
         return None
-    algorithm = value(signed[0], "checksum_type").replace("-", "")
+    algorithm = _value(hashed[0], "checksum_type").replace("-", "")
     return {
         "url": urls[0],
         "mirrors": urls[1:],
-        "checksum": f"{algorithm}:{value(signed[0], 'checksum')}".lower(),
-        "size": value(signed[0], "size"),
+        "checksum": f"{algorithm}:{_value(hashed[0], 'checksum')}".lower(),
+        "size": _value(hashed[0], "size"),
     }

@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 
 from tradewind.cmip6 import HISTORICAL, Request, Run, is_scenario, member_order
 from tradewind_recipes.cmip6 import versions
-from tradewind_recipes.cmip6.offers import Offer, side_by_side
+from tradewind_recipes.cmip6.offers import Offer
 from tradewind_recipes.cmip6.versions import EXTENDED, USUAL_END, Choice
+from tradewind_recipes.transfer import in_parallel
+
+Note = tuple[Run | None, str]
+"""A sentence for the user on what was left out, with its run if it is about a single one."""
 
 
 @dataclass
@@ -14,38 +18,38 @@ class Outcome:
     """The runs that were chosen, and what is wrong with those and others."""
 
     chosen: dict[Run, Choice] = field(default_factory=dict)
-    faults: dict[Run, list[str]] = field(default_factory=dict)
+    problems: dict[Run, list[str]] = field(default_factory=dict)
 
     @property
-    def reach(self) -> int:
+    def last_year(self) -> int:
         """The last year of the extended experiment."""
         ends = (c.years[1] for run, c in self.chosen.items() if run.experiment == EXTENDED)
         return min(ends, default=0)
 
 
-def select(model: str, offers: list[Offer], request: Request) -> tuple[list[Choice], list[str]]:
+def select(model: str, offers: list[Offer], request: Request) -> tuple[list[Choice], list[Note]]:
     """Scenarios go with their member's historical run. Each other experiment stands alone."""
     asked = list(request.experiments)
     paired = [e for e in asked if HISTORICAL in asked and (e == HISTORICAL or is_scenario(e))]
     choices: list[Choice] = []
-    notes = []
+    notes: list[Note] = []
     for experiment in asked:
         offered = {offer.run.variable for offer in offers if offer.run.experiment == experiment}
         if absent := [variable for variable in request.variables if variable not in offered]:
-            notes.append(f"{model} {experiment}: no member has {', '.join(absent)}")
+            notes.append((None, f"{model} {experiment}: no member has {', '.join(absent)}"))
     for experiments in (paired, *([e] for e in asked if e not in paired)):
-        family = _Family([o for o in offers if o.run.experiment in experiments], request)
-        kept = family.best_members()
-        choices += [choice for member in kept for choice in family.tried[member].chosen.values()]
-        notes += family.explain(model, kept)
+        group = _ExperimentGroup([o for o in offers if o.run.experiment in experiments], request)
+        kept = group.best_members()
+        choices += [choice for member in kept for choice in group.evaluated[member].chosen.values()]
+        notes += group.explain(model, kept)
     return choices, notes
 
 
-def _worth(runs: Collection[Run]) -> tuple[int, int]:
+def _score(runs: Collection[Run]) -> tuple[int, int]:
     return sum(run.experiment == HISTORICAL for run in runs), len(runs)
 
 
-class _Family:
+class _ExperimentGroup:
     """Experiments that share their members. A member's files are looked at only if it may win."""
 
     def __init__(self, offers: list[Offer], request: Request) -> None:
@@ -53,73 +57,74 @@ class _Family:
         self.listed: dict[str, dict[Run, list[Offer]]] = {}
         for offer in sorted(offers, key=lambda offer: member_order(offer.run.member)):
             self.listed.setdefault(offer.run.member, {}).setdefault(offer.run, []).append(offer)
-        self.tried: dict[str, Outcome] = {}
+        self.evaluated: dict[str, Outcome] = {}
 
     def best_members(self) -> list[str]:
         """Those with the most complete runs, the lowest numbers first."""
         kept: list[str] = []
-        ranked = sorted(self.listed, key=self._promise, reverse=True)
-        side_by_side(self._try, ranked[: self.request.members])
+        count = self.request.members
+        ranked = sorted(self.listed, key=self._max_score, reverse=True)
+        in_parallel(self._evaluate, ranked[:count])
         for member in ranked:
-            if len(kept) == self.request.members and self._promise(member) <= self._worth(kept[-1]):
+            if len(kept) == count and self._max_score(member) <= self._score(kept[-1]):
                 break
-            if self._try(member).chosen:
-                kept = sorted([*kept, member], key=self._worth, reverse=True)
-                kept = kept[: self.request.members]
-        if kept and not self.request.trim and all(self._try(m).reach <= USUAL_END for m in kept):
+            if self._evaluate(member).chosen:
+                kept = sorted([*kept, member], key=self._score, reverse=True)[:count]
+        extended = any(self._evaluate(member).last_year > USUAL_END for member in kept)
+        if kept and not self.request.trim and not extended:
             others = (member for member in self.listed if member not in kept)
             kept[-1] = next((m for m in others if self._goes_further(m, kept[-1])), kept[-1])
         return kept
 
-    def explain(self, model: str, kept: list[str]) -> Iterator[str]:
+    def explain(self, model: str, kept: list[str]) -> Iterator[Note]:
         """A line for each fault of a run, and for each group of members that were passed over."""
         usual = {(run.experiment, run.variable) for runs in self.listed.values() for run in runs}
-        subject = f"{model} {', '.join(sorted({experiment for experiment, _ in usual}))}"
+        label = f"{model} {', '.join(sorted({experiment for experiment, _ in usual}))}"
         groups: dict[str, list[str]] = {}
         for member, runs in self.listed.items():
-            outcome = self.tried.get(member, Outcome())
-            for run, faults in outcome.faults.items():
+            outcome = self.evaluated.get(member, Outcome())
+            for run, problems in outcome.problems.items():
                 used = outcome.chosen.get(run) if member in kept else None
                 verdict = f"taken ({used.origin})" if used else "left out"
-                yield f"{run.path} is {verdict}: {'; '.join(faults)}"
+                yield run, f"{run.path} is {verdict}: {'; '.join(problems)}"
             absent = usual - {(run.experiment, run.variable) for run in runs}
             lack = f"no {', '.join(map(' '.join, sorted(absent)))}"
             if member in kept and absent:
-                yield f"{model} {member}: {lack}"
-            elif member not in kept and (outcome.chosen or not outcome.faults):
+                yield None, f"{model} {member}: {lack}"
+            elif member not in kept and (outcome.chosen or not outcome.problems):
                 reason = lack if absent else f"no more than {self.request.members} are asked for"
                 groups.setdefault(reason, []).append(member)
         for reason, members in groups.items():
-            yield f"{subject}: {', '.join(members)} left out: {reason}"
+            yield None, f"{label}: {', '.join(members)} left out: {reason}"
 
-    def _worth(self, member: str) -> tuple[int, int]:
-        return _worth(self._try(member).chosen)
+    def _score(self, member: str) -> tuple[int, int]:
+        return _score(self._evaluate(member).chosen)
 
-    def _promise(self, member: str) -> tuple[int, int]:
+    def _max_score(self, member: str) -> tuple[int, int]:
         """Its worth if all that is listed is complete."""
-        return _worth(self.listed[member])
+        return _score(self.listed[member])
 
     def _goes_further(self, member: str, rival: str) -> bool:
         """Whether it is as complete and goes beyond 2100, which often only one member does."""
         extended = (o for run, o in self.listed[member].items() if run.experiment == EXTENDED)
         offers = (offer for group in extended for offer in group if not offer.retracted)
         return (
-            self._promise(member) >= self._worth(rival)
+            self._max_score(member) >= self._score(rival)
             and any((offer.months // 12 > USUAL_END).any() for offer in offers)
-            and self._try(member).reach > USUAL_END
-            and self._worth(member) == self._worth(rival)
+            and self._evaluate(member).last_year > USUAL_END
+            and self._score(member) == self._score(rival)
         )
 
-    def _try(self, member: str) -> Outcome:
-        if member not in self.tried:
+    def _evaluate(self, member: str) -> Outcome:
+        if member not in self.evaluated:
             outcome = Outcome()
             for variable in self.request.variables:
                 runs = {r: o for r, o in self.listed[member].items() if r.variable == variable}
                 found = _on_best_grid(runs, self.request)
                 outcome.chosen |= found.chosen
-                outcome.faults |= found.faults
-            self.tried[member] = outcome
-        return self.tried[member]
+                outcome.problems |= found.problems
+            self.evaluated[member] = outcome
+        return self.evaluated[member]
 
 
 def _on_best_grid(runs: dict[Run, list[Offer]], request: Request) -> Outcome:
@@ -127,23 +132,23 @@ def _on_best_grid(runs: dict[Run, list[Offer]], request: Request) -> Outcome:
     offers = [offer for group in runs.values() for offer in group]
     offers.sort(key=lambda o: (o.place, o.grid != "gn", o.grid))
     best = Outcome()
-    faults: dict[Run, list[str]] = {}
+    problems: dict[Run, list[str]] = {}
     for grid in dict.fromkeys(offer.grid for offer in offers):
         found = Outcome()
         for run in runs:
             if on_grid := [offer for offer in runs[run] if offer.grid == grid]:
-                choice, wrong = versions.choose(on_grid, request)
+                choice, rejections = versions.choose(on_grid, request)
                 found.chosen |= {run: choice} if choice else {}
-                faults.setdefault(run, []).extend(wrong)
-        if HISTORICAL in request.experiments and not _worth(found.chosen)[0]:
+                problems.setdefault(run, []).extend(rejections)
+        if HISTORICAL in request.experiments and not _score(found.chosen)[0]:
             for run in [run for run in found.chosen if is_scenario(run.experiment)]:
-                faults[run].append(f"its member has no complete historical run on {grid}")
+                problems[run].append(f"its member has no complete historical run on {grid}")
                 del found.chosen[run]
-        if (len(found.chosen), found.reach) > (len(best.chosen), best.reach):
+        if (len(found.chosen), found.last_year) > (len(best.chosen), best.last_year):
             best = found
-        if len(best.chosen) == len(runs) and (request.trim or not 0 < best.reach <= USUAL_END):
+        if len(best.chosen) == len(runs) and (request.trim or not 0 < best.last_year <= USUAL_END):
             break
     for run in runs.keys() - best.chosen.keys():
-        if not faults.get(run):
-            faults[run] = ["it is not on the grid of its member's other runs"]
-    return Outcome(best.chosen, {run: faults[run] for run in runs if faults.get(run)})
+        if not problems.get(run):
+            problems[run] = ["it is not on the grid of its member's other runs"]
+    return Outcome(best.chosen, {run: problems[run] for run in runs if problems.get(run)})

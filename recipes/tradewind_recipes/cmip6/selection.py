@@ -1,7 +1,6 @@
 """The runs that a study can have, from all the places that the configuration names."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 
@@ -9,10 +8,12 @@ from tradewind.cmip6 import Archives, Inventory, Output, Request, Run
 from tradewind.errors import TradewindError
 from tradewind.sources import Ingest
 from tradewind.store.root import Root
-from tradewind_recipes.cmip6 import archive, catalogue, equatorial, esgf, index, members
+from tradewind_recipes.cmip6 import archive, catalogue, esgf, members
 from tradewind_recipes.cmip6.continuity import LastSelection
 from tradewind_recipes.cmip6.offers import Offer, Part
 from tradewind_recipes.cmip6.versions import Choice
+from tradewind_recipes.sources.cmip6 import BJERKNES_VARIABLES
+from tradewind_recipes.transfer import in_parallel
 
 _MODELS_AT_ONCE = 8
 
@@ -25,24 +26,24 @@ def find_runs(archives: Archives, request: Request, root: Root) -> Inventory:
     """
     offers = _offers(archives, request, root)
 
-    def choose(model: str) -> tuple[list[Choice], list[str]]:
+    def choose(model: str) -> tuple[list[Choice], list[members.Note]]:
         last = LastSelection(model, archives, request, root)
         own = last.mark_retractions([offer for offer in offers if offer.run.model == model])
-        excluded = {offer.path for offer in own if archives.excludes(offer.path)}
+        excluded = {offer.path: offer.run for offer in own if archives.excludes(offer.path)}
         own = [offer for offer in own if offer.path not in excluded]
         last.require_still_offered(own)
         choices, notes = members.select(model, own, request)
         last.replace_with(choices)
-        return choices, [f"{path} is left out by `exclude`" for path in sorted(excluded)] + notes
+        skipped = ((excluded[p], f"{p} is left out by `exclude`") for p in sorted(excluded))
+        return choices, [*skipped, *notes]
 
-    with ThreadPoolExecutor(_MODELS_AT_ONCE) as pool:
-        chosen = list(pool.map(choose, dict.fromkeys(request.models)))
     inventory = Inventory()
-    for choices, notes in chosen:
+    for choices, notes in in_parallel(choose, dict.fromkeys(request.models), _MODELS_AT_ONCE):
         for choice in choices:
             run = choice.offers[0].run
             inventory.runs[run], inventory.origins[run] = choice.files, choice.origin
-        inventory.left_out += notes
+        inventory.left_out += [note for _, note in notes]
+        inventory.run_notes += [(about, note) for about, note in notes if about]
     return inventory
 
 
@@ -58,7 +59,7 @@ def extra_ingests(
         request = Request(output.models, experiments, output.variables, output.members, trim)
         inventory = search(request)
         for run in inventory.runs:
-            ingest = _extra(inventory.ingest(run, output.grid), run, output)
+            ingest = _output_ingest(inventory.ingest(run, output.grid), run, output)
             ingests.setdefault(ingest.name, ingest)
         left_out += inventory.left_out
     return list(ingests.values()), list(dict.fromkeys(left_out))
@@ -69,14 +70,13 @@ def _offers(archives: Archives, request: Request, root: Root) -> list[Offer]:
     if archives.catalogue:
         offers += catalogue.search(archives.catalogue, archives.stores, request, root)
     if archives.esgf:
-        indexes = index.Indexes(index.PUBLIC if archives.esgf is True else archives.esgf)
-        offers += esgf.search(indexes, request, root)
-    return [replace(offer, look=cache(partial(_look_or_advise, offer))) for offer in offers]
+        offers += esgf.search(archives.esgf, request, root)
+    return [replace(offer, find_parts=cache(partial(_find_parts, offer))) for offer in offers]
 
 
-def _look_or_advise(offer: Offer) -> list[Part]:
+def _find_parts(offer: Offer) -> list[Part]:
     try:
-        return offer.look()
+        return offer.find_parts()
     except TradewindError as error:
         raise TradewindError(
             f"CMIP6 {offer.run.path}, {offer}: {error} "
@@ -84,11 +84,11 @@ def _look_or_advise(offer: Offer) -> list[Part]:
         ) from error
 
 
-def _extra(ingest: Ingest, run: Run, output: Output) -> Ingest:
+def _output_ingest(ingest: Ingest, run: Run, output: Output) -> Ingest:
     """Its name holds all its settings, so that no two entries or studies share a dataset."""
     default = {"level": 500.0} if run.variable == "zg" else {}
     select = default if output.select is None else output.select
-    cut = run.variable in equatorial.VARIABLES and not output.grid
+    cut = run.variable in BJERKNES_VARIABLES and not output.grid
     labels: list[str] = [output.grid or ("equatorial" if cut else "native")]
     labels += [f"{axis}{str(label).removesuffix('.0')}" for axis, label in sorted(select.items())]
     labels += map(str, (output.years and output.years_of(run.experiment)) or ())

@@ -12,7 +12,7 @@ from tradewind_recipes.cmip6.offers import Offer, Place
 EXTENDED = "ssp585"
 """The experiment that is taken as far as it goes."""
 USUAL_END = 2100
-_WHOLE = {HISTORICAL: (1850, 2014), EXTENDED: (2015, 2300)}
+_FULL_YEARS = {HISTORICAL: (1850, 2014), EXTENDED: (2015, 2300)}
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ class Choice:
 
     @property
     def files(self) -> tuple[File, ...]:
-        parts = (part for offer in self.offers for part in offer.parts)
+        parts = (part for offer in self.offers for part in offer.find_parts())
         return tuple(part.file for part in parts if np.isin(part.months, self.months).any())
 
     @property
     def origin(self) -> Origin:
-        whole = self.months.size == sum(offer.months.size for offer in self.offers)
+        uses_all = self.months.size == sum(offer.months.size for offer in self.offers)
         versions = tuple(f"v{offer.version}" for offer in self.offers if offer.version)
-        return Origin(self.offers[0].grid, versions, None if whole else self.years)
+        return Origin(self.offers[0].grid, versions, None if uses_all else self.years)
 
 
 def choose(offers: list[Offer], request: Request) -> tuple[Choice | None, list[str]]:
@@ -52,30 +52,29 @@ def choose(offers: list[Offer], request: Request) -> tuple[Choice | None, list[s
     """
     experiment = offers[0].run.experiment
     years = request.experiments[experiment]
-    useful = years if request.trim else _WHOLE.get(experiment, years)
+    useful = years if request.trim else _FULL_YEARS.get(experiment, years)
     beyond = any(span and span[1] > USUAL_END for span in (years, useful))
     best: Choice | None = None
-    faults: dict[Offer, str] = {}
+    problems: dict[Offer, str] = {}
     for offer in sorted(offers, key=lambda o: (o.place != Place.ARCHIVE, -o.version, o.place)):
         if offer.retracted:
-            faults[offer] = "is retracted"
+            problems[offer] = "is retracted"
             continue
         chain = (offer, *(_continuation(offer, offers) if beyond else ()))
         held = np.concatenate([link.months for link in chain])
-        if fault := _fault(held, years):
-            faults[offer] = fault
+        if problem := _coverage_problem(held, years):
+            problems[offer] = problem
             continue
-        choice = Choice(chain, _unbroken(held, years, request.trim) if years else held)
+        choice = Choice(chain, _contiguous(held, years, request.trim) if years else held)
         if choice.months.size < held.size and not request.trim:
-            faults[offer] = "{} and is used for {}-{} only".format(
-                _fault(held, None), *choice.years
-            )
+            first, last = choice.years
+            problems[offer] = f"{_coverage_problem(held, None)} and is used for {first}-{last} only"
         if best is None or choice.length(useful) > best.length(useful):
             best = choice
         if useful and best.length(useful) == 12 * (useful[1] - useful[0] + 1):
             break
     continuing = {offer.path for offer in best.offers[1:]} if best else ()
-    return best, [f"{o} {fault}" for o, fault in faults.items() if o.path not in continuing]
+    return best, [f"{o} {problem}" for o, problem in problems.items() if o.path not in continuing]
 
 
 def _continuation(base: Offer, offers: list[Offer]) -> tuple[Offer, ...]:
@@ -97,7 +96,7 @@ def _continuation(base: Offer, offers: list[Offer]) -> tuple[Offer, ...]:
     return found
 
 
-def _fault(held: np.ndarray, years: Years | None) -> str | None:
+def _coverage_problem(held: np.ndarray, years: Years | None) -> str | None:
     """What keeps these months from covering the years once or, without years, from being whole."""
     if not held.size:
         return "has no files that can be downloaded and verified"
@@ -109,7 +108,7 @@ def _fault(held: np.ndarray, years: Years | None) -> str | None:
     return None
 
 
-def _unbroken(held: np.ndarray, years: Years, trim: bool) -> np.ndarray:
+def _contiguous(held: np.ndarray, years: Years, trim: bool) -> np.ndarray:
     """The months around `years` that have no gap: whole years, unless they are all there is."""
     if trim:
         return np.arange(years[0] * 12, years[1] * 12 + 12)

@@ -29,7 +29,7 @@ class BerkeleyEarth(Recipe):
         prefix, recipe = self.other
         if name.startswith(prefix):
             raise TradewindError(
-                f"it is Berkeley Earth's other product, of another method. Use the recipe {recipe}."
+                f"it belongs to Berkeley Earth's other product. Use the recipe {recipe}."
             )
         return dataset
 

@@ -18,7 +18,7 @@ from tradewind.sources import File, Ingest
 from tradewind.store.manifests import digest
 from tradewind.urls import file_name
 from tradewind_recipes import transfer
-from tradewind_recipes.cmip6 import hybrid
+from tradewind_recipes.hybrid_levels import height_at
 from tradewind_recipes.recipe import Recipe
 
 _MODEL = "Danabasoglu et al. (2020), J. Adv. Model. Earth Syst. 12, doi:10.1029/2019MS001916"
@@ -88,9 +88,9 @@ class CESM2(Recipe, ABC):
             return found
         member, variable, frequency = self._part
         raise TradewindError(
-            f"no file holds {frequency} {variable} of {member} in the years asked for. Give files "
-            f"named like CASE.{self.case(member)}.cam.h0.{variable.upper()}.DATES.nc, or fewer "
-            "`members` or `variables` in `options`."
+            f"no file holds {frequency} {variable} of {member} in the years asked for. Provide files "
+            f"named like CASE.{self.case(member)}.cam.h0.{variable.upper()}.DATES.nc, or "
+            "ask for fewer `members` or `variables` in `options`."
         )
 
     def discover(self, address: str) -> list[File]:
@@ -111,7 +111,7 @@ class CESM2(Recipe, ABC):
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
         if name.endswith(".nc") and axes.find_time_bounds(dataset, dataset["time"]) is None:
             raise TradewindError(
-                "has no time bounds, and CESM stamps a mean at its end. Keep `time_bnds` in it."
+                "has no time bounds, and CESM dates a mean by its end. Keep `time_bnds` in it."
             )
         return dataset.rename({n: n.lower() for n in ("Z500", "SST") if n in dataset})
 
@@ -120,7 +120,7 @@ class CESM2(Recipe, ABC):
         """The member, variable and frequency of one dataset."""
         options = self.options
         if len(options.labels) * len(options.variables) > 1:
-            raise TradewindError(f"{self.ingest.name} is several datasets. Ingest its parts.")
+            raise TradewindError(f"{self.ingest.name} is several datasets. Ingest each part.")
         return options.labels[0], options.variables[0], options.frequency
 
     def _overlaps(self, first: int, last: int) -> bool:
@@ -168,8 +168,8 @@ class LENS2(CESM2):
         if not is_zarr(file.url):
             return super().fingerprint(file)
         metadata = (File(url=f"{store}/.zmetadata") for store in _with_companions(file.url))
-        marks = list(map(super().fingerprint, metadata))
-        return digest(marks) if all(marks) else None
+        fingerprints = list(map(super().fingerprint, metadata))
+        return digest(fingerprints) if all(fingerprints) else None
 
     @contextmanager
     def open(self, path: str, name: str) -> Iterator[xr.Dataset]:
@@ -209,9 +209,7 @@ class LENS2(CESM2):
                 field = field.assign_attrs(long_name="temperature of the ocean's top layer")
             else:
                 levels = grid.reset_coords()[["hyam", "hybm", "P0"]]
-                field = hybrid.height_at(
-                    stored["Z3"], surface["PS"].sel(member_id=member), levels, 50_000
-                )
+                field = height_at(stored["Z3"], surface["PS"].sel(member_id=member), levels, 50_000)
         except KeyError as error:
             raise TradewindError(
                 f"it or its companions lack the member {member} or a variable ({error}). "

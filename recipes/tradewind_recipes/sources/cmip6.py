@@ -9,6 +9,8 @@ import xarray as xr
 
 from tradewind.climate import axes, time_axis
 from tradewind.climate.calendars import name_months
+from tradewind.climate.grids import Grid
+from tradewind.climate.regions import Box
 from tradewind.cmip6 import CITATION
 from tradewind.errors import TradewindError
 from tradewind.redaction import redact
@@ -16,10 +18,13 @@ from tradewind.settings import Settings
 from tradewind.sources import File
 from tradewind.store.manifests import digest
 from tradewind.urls import file_name
-from tradewind_recipes.cmip6 import equatorial
-from tradewind_recipes.cmip6.offers import stated_months
 from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.tables import annual_series
+
+BJERKNES_VARIABLES = ("thetao", "uo", "vo", "wo", "tauu", "tauuo", "hfds")
+# The index's boxes span 5S-5N and 120E-80W. The margin is for derivatives and interpolation.
+EQUATORIAL_BOX = Box("equatorial Pacific", -10, 10, 115, 285)
+_MAX_DEPTH = 500.0
 
 
 def is_table(name: str) -> bool:
@@ -30,11 +35,45 @@ def held_months(dataset: xr.Dataset, variable: str | None) -> np.ndarray:
     """The month of each time step, counted from January of year 0."""
     time = axes.find_time(dataset[axes.choose_variable(dataset, variable, ())])
     if time is None or not time.size:
-        raise TradewindError("has no time steps. Give a file with dated steps.")
+        raise TradewindError("has no time steps. Use a file with a time axis.")
     return time_axis.decode(time, axes.find_time_bounds(dataset, time)).months
 
 
-class Cut(Settings):
+def stated_months(name: str) -> np.ndarray:
+    """The months that a file's name claims, if any."""
+    if not (dates := re.search(r"_(\d{4})(\d\d)-(\d{4})(\d\d)\.nc4?$", name)):
+        return np.empty(0, int)
+    first_year, first_month, last_year, last_month = map(int, dates.groups())
+    return np.arange(first_year * 12 + first_month - 1, last_year * 12 + last_month)
+
+
+def cut_to_equatorial_pacific(dataset: xr.Dataset, variable: str | None) -> xr.Dataset:
+    """The rows and columns that touch the box, down to 500 m. No value is read or changed."""
+    variable = axes.choose_variable(dataset, variable, ())
+    lat, lon = (axes.find_horizontal(dataset, variable, a) for a in ("latitude", "longitude"))
+    if lat is None or lon is None or len({*lat.dims, *lon.dims}) != 2:
+        raise TradewindError("its grid has no rows and columns. Use a regridded copy of this run.")
+    lat, lon = xr.broadcast(lat.reset_coords(drop=True), lon.reset_coords(drop=True))
+    inside = EQUATORIAL_BOX.contains(Grid(lat.values, lon.values))
+    if not inside.any():
+        raise TradewindError(
+            f"has no cell in the {EQUATORIAL_BOX.name}. Use a field that covers it."
+        )
+    eastward = lon.copy(data=np.where(inside, (lon.values - EQUATORIAL_BOX.west) % 360, np.nan))
+    along = {dim: eastward.mean(set(lon.dims) - {dim}).values for dim in lon.dims}
+    row, column = sorted(along, key=lambda dim: float(np.nanstd(along[dim])))
+    kept = {dim: np.flatnonzero(~np.isnan(along[dim])) for dim in along}
+    # Some grids have their seam, and columns that repeat at it, inside the Pacific.
+    _, order = np.unique(along[column][kept[column]].round(4), return_index=True)
+    indexers = {row: kept[row], column: kept[column][order]}
+    for dim in set(dataset[variable].dims) - {row, column}:
+        levels = axes.as_vertical(dataset[dim])
+        if levels is not None and levels.name == "depth":
+            indexers[dim] = np.flatnonzero(levels.values <= _MAX_DEPTH)
+    return dataset.isel(indexers)
+
+
+class _Options(Settings):
     equatorial: bool = False
     """Keep the upper equatorial Pacific only."""
 
@@ -43,7 +82,7 @@ class CMIP6(Recipe):
     title = "CMIP6"
     licence = "CC BY 4.0, or CC0 for some models"
     citation = CITATION
-    Options = Cut
+    Options = _Options
 
     def fingerprint(self, file: File) -> str | None:
         """A published version never changes, so a store that is named for one is not asked."""
@@ -63,7 +102,7 @@ class CMIP6(Recipe):
         if any(file.checksum and file_name(file.url) == name for file in self.ingest.located):
             self._confirm_stated_months(dataset, name)
         if self.options.equatorial:
-            return equatorial.cut(dataset, axes.choose_variable(dataset, self.source.variable, ()))
+            return cut_to_equatorial_pacific(dataset, self.source.variable)
         return dataset
 
     def _confirm_stated_months(self, dataset: xr.Dataset, name: str) -> None:

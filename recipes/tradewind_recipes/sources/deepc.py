@@ -30,8 +30,8 @@ class DEEPC(Recipe):
             mean = float(record.read(slice(0, 12)).mean())
         if abs(mean) > _LARGEST_IMBALANCE:
             raise TradewindError(
-                f"its global mean starts at {mean:.0f} W m-2, so it is no net flux. "
-                "Give the TOA NET file."
+                f"its global mean starts at {mean:.0f} W m-2, so it is not a net flux. "
+                "Use the TOA NET file."
             )
         return dataset
 

@@ -10,8 +10,7 @@ from tradewind.errors import TradewindError, missing_extra
 from tradewind.settings import Settings
 from tradewind.sources import File
 from tradewind_recipes import ranges
-from tradewind_recipes.daily import daily_means
-from tradewind_recipes.periods import monthly_file
+from tradewind_recipes.periods import daily_means, monthly_file
 from tradewind_recipes.recipe import Recipe
 
 _GRIB = (".grb", ".grib", ".grb1", ".grib1", ".grb2", ".grib2")
@@ -75,7 +74,7 @@ class ERA20C(Recipe):
             )
         except (CodesInternalError, EOFError) as error:
             raise TradewindError(
-                f"is no whole GRIB file ({type(error).__name__}). "
+                f"is not a complete GRIB file ({type(error).__name__}). "
                 "If it is truncated or an error page, fetch it again."
             ) from None
 

@@ -11,8 +11,7 @@ from tradewind.climate.regridding import Target
 from tradewind.climate.time_axis import decode
 from tradewind_recipes import ranges
 from tradewind_recipes.cds import CDSRecipe
-from tradewind_recipes.daily import daily_means
-from tradewind_recipes.periods import this_month
+from tradewind_recipes.periods import daily_means, this_month
 
 _FINAL = 1
 _MONTHS_UNTIL_FINAL = 4

@@ -68,7 +68,7 @@ class ERA5InitialStates(Recipe):
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
         (day, *others), short = self.options.dates, self.source.variable
         if others or not short:
-            raise TradewindError("it has many dates and fields. Ingest its parts.")
+            raise TradewindError("it has several dates or fields. Ingest each part.")
         if str(day) > dataset.attrs.get("valid_time_stop", str(day)):
             raise TradewindError(f"has no final data for {day}. Choose an earlier date.")
         stored, levels = FIELDS[short]
@@ -79,7 +79,7 @@ class ERA5InitialStates(Recipe):
         except KeyError:
             raise TradewindError(
                 f"'{stored}' lacks a level or a 6-hourly step of the 48 hours up to {day}. "
-                "Choose another date, or give complete files."
+                "Choose another date, or provide complete files."
             ) from None
         if levels:
             state = state.assign_coords(level=("level", levels, {"units": "hPa"}))

@@ -57,10 +57,10 @@ class ERSSTv5(Recipe):
             )
         return dataset
 
-    def _refuse_other_version(self, label: str, subject: str = "") -> None:
+    def _refuse_other_version(self, label: str, prefix: str = "") -> None:
         if (found := _VERSION.search(label)) and int(found[1]) != self.edition:
             raise TradewindError(
-                f"{subject}it is ERSST v{found[1]}, not v{self.edition}, and versions are never "
+                f"{prefix}it is ERSST v{found[1]}, not v{self.edition}, and versions are never "
                 "spliced. Give it a source of its own."
             )
 

@@ -67,15 +67,15 @@ class HadCRUT5Members(HadCRUT5):
     def sharers(self) -> list[Ingest]:
         if "/" not in self.ingest.name or not self.from_provider:
             return [self.ingest]
-        return [self._member(member) for member in self._zipped()]
+        return [self._member(member) for member in self._members_in_zip()]
 
     def discover(self, address: str) -> list[File]:
-        members = self._zipped()
+        members = self._members_in_zip()
         return [self._file(address, f"{members[0]}_to_{members[-1]}_netcdf.zip")]
 
     def files(self) -> list[File]:
         """Of the user's zips and unpacked members, those whose name covers this member."""
-        member = self._own()
+        member = self._member_number()
         if not (files := [file for file in super().files() if _holds(file_name(file.url), member)]):
             raise TradewindError(
                 f"no file is named for member {member}. Keep the provider's names, "
@@ -85,7 +85,7 @@ class HadCRUT5Members(HadCRUT5):
 
     @contextmanager
     def open(self, path: str, name: str) -> Iterator[xr.Dataset]:
-        member = self._own()
+        member = self._member_number()
         with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
             if _ZIP.search(name):
                 path = _unzip(path, member, folder)
@@ -94,13 +94,13 @@ class HadCRUT5Members(HadCRUT5):
                     raise TradewindError(f"its realization is not {member}. Fetch it again.")
                 yield dataset
 
-    def _own(self) -> int:
+    def _member_number(self) -> int:
         if not self.options.member:
-            raise TradewindError("it has many members. Ingest its parts, or set `member`.")
+            raise TradewindError("it has several members. Ingest each part, or set `member`.")
         return int(self.options.member)
 
-    def _zipped(self) -> range:
-        first = (self._own() - 1) // 10 * 10 + 1
+    def _members_in_zip(self) -> range:
+        first = (self._member_number() - 1) // 10 * 10 + 1
         return range(first, first + 10)
 
     def _member(self, member: int) -> Ingest:
@@ -119,7 +119,7 @@ def _unzip(path: str, member: int, folder: str) -> str:
                 if _holds(name, member):
                     return archive.extract(name, folder)
     except zipfile.BadZipFile as error:
-        raise TradewindError(f"is no whole zip ({error}). Fetch it again.") from None
+        raise TradewindError(f"is not a complete zip file ({error}). Fetch it again.") from None
     raise TradewindError(f"holds no member {member}. Fetch it again.")
 
 

@@ -5,12 +5,11 @@ import re
 import numpy as np
 import xarray as xr
 
-from tradewind.climate import axes
 from tradewind.errors import TradewindError
 from tradewind.sources import File, Ingest
-from tradewind_recipes.cmip6 import equatorial
 from tradewind_recipes.periods import dated
 from tradewind_recipes.recipe import Recipe
+from tradewind_recipes.sources.cmip6 import cut_to_equatorial_pacific
 
 VARIABLES = ("temp", "u", "v", "wt", "taux", "net_heating")
 """Those of the Bjerknes index."""
@@ -38,14 +37,14 @@ class SODA(Recipe):
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
         if "_5dy_" in name:
-            raise TradewindError("holds 5-day means. Give the monthly files, named _mn_.")
+            raise TradewindError("holds 5-day means. Use the monthly files, with _mn_ in the name.")
         if "hflux_total" in dataset and "net_heating" not in dataset:
             dataset = dataset.rename(hflux_total="net_heating")
         if year := re.search(r"_mn_ocean_reg_(\d{4})\.nc", name):
             if dataset.sizes.get("time") != 12:
                 raise TradewindError("does not hold twelve months. Fetch it again.")
             dataset = dated(dataset, int(year[1]) * 12 + np.arange(12))
-        return equatorial.cut(dataset, axes.choose_variable(dataset, self.source.variable, ()))
+        return cut_to_equatorial_pacific(dataset, self.source.variable)
 
     def _each_variable(self) -> list[Ingest]:
         return [self.part(variable, variable=variable) for variable in VARIABLES]

@@ -8,8 +8,8 @@ from tradewind.errors import TradewindError
 from tradewind.sources import Ingest, Source
 from tradewind.synthetic.world import World
 from tradewind_recipes import update
-from tradewind_recipes.cmip6.hybrid import interpolate
-from tradewind_recipes.registry import recipe_for
+from tradewind_recipes.hybrid_levels import interpolate
+from tradewind_recipes.sources import recipe_for
 
 GRID = {"lat": [-30.0, 30], "lon": [0.0, 120, 240]}
 GOGA = cesm2.CASES["cesm2-goga"]

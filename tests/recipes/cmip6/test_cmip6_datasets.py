@@ -5,11 +5,12 @@ from pydantic import ValidationError
 
 from tests.providers.cmip6 import publish
 from tests.recipes.cmip6.runs import BOTH, ingested, run
+from tradewind.climate.grids import Grid
 from tradewind.climate.reader import read
 from tradewind.cmip6 import Archives, Request, Run
 from tradewind.synthetic.world import World
-from tradewind_recipes.cmip6 import equatorial
 from tradewind_recipes.cmip6.selection import extra_ingests, find_runs
+from tradewind_recipes.sources.cmip6 import EQUATORIAL_BOX, cut_to_equatorial_pacific
 
 DEPTHS = xr.DataArray([500.0, 30_000, 90_000], dims="lev", attrs={"units": "centimeters"})
 
@@ -73,7 +74,7 @@ def test_a_regular_grid_about_greenwich_is_cut_across_the_date_line():
     dataset = run("historical", (2000, 2000), variable="tauu").drop_dims(["lat", "lon"])
     dataset = dataset.assign_coords(lat=np.arange(30.0, -31, -1), lon=lon)
     dataset["tauu"] = (("time", "lat", "lon"), np.broadcast_to(lon % 360, (12, 61, 360)))
-    field = read(equatorial.cut(dataset, "tauu"))
+    field = read(cut_to_equatorial_pacific(dataset, "tauu"))
     assert field.lat.values.tolist() == list(range(-10, 11))
     np.testing.assert_array_equal(field[0, 0], np.arange(115.5, 285))
 
@@ -82,8 +83,8 @@ def test_a_regular_grid_about_greenwich_is_cut_across_the_date_line():
 def test_the_cut_of_a_real_ocean_grid_keeps_every_value_in_the_box(data, model):
     path = next((data / "grids").glob(f"tos_Omon_{model}_*.nc"))
     with xr.open_dataset(path, decode_times=False) as dataset:
-        whole, part = read(dataset), read(equatorial.cut(dataset, "tos"))
-    inside = [f.values[0][equatorial.BOX.contains(equatorial.Grid.of(f))] for f in (whole, part)]
+        whole, part = read(dataset), read(cut_to_equatorial_pacific(dataset, "tos"))
+    inside = [f.values[0][EQUATORIAL_BOX.contains(Grid.of(f))] for f in (whole, part)]
     np.testing.assert_array_equal(*inside)
     assert inside[0].size > 0.9 * part.size
 

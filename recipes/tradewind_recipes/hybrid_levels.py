@@ -11,7 +11,7 @@ from tradewind.climate import time_axis
 from tradewind.errors import TradewindError
 
 _SURFACE_PRESSURES = (30_000, 120_000)
-_MOST_STEPS_AT_ONCE = 24
+_MAX_STEPS_AT_ONCE = 24
 
 
 def interpolate(height: np.ndarray, pressure: np.ndarray, target: float) -> np.ndarray:
@@ -22,8 +22,8 @@ def interpolate(height: np.ndarray, pressure: np.ndarray, target: float) -> np.n
     above = np.clip((pressure < target).sum(axis=0) - 1, 0, len(pressure) - 2)
     pair = np.stack([above, above + 1])
     (z0, z1), (p0, p1) = (np.take_along_axis(values, pair, 0) for values in (height, pressure))
-    share = np.log(target / p0) / np.log(p1 / p0)
-    return np.where((share >= 0) & (share <= 1), z0 + share * (z1 - z0), np.nan)
+    fraction = np.log(target / p0) / np.log(p1 / p0)
+    return np.where((fraction >= 0) & (fraction <= 1), z0 + fraction * (z1 - z0), np.nan)
 
 
 def height_at(
@@ -36,10 +36,10 @@ def height_at(
         if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=1e-3):
             raise TradewindError(
                 f"its axis '{dim}' differs from that of its surface pressure or its grid. "
-                "Give the stores of one experiment."
+                "Use stores that all come from the same experiment."
             )
-    fixed, following = (levels.hyam * levels.P0).values, levels.hybm.values
-    lazy = _OnLevel(height, surface.transpose("time", "lat", "lon"), fixed, following, target)
+    fixed, surface_factor = (levels.hyam * levels.P0).values, levels.hybm.values
+    lazy = _OnLevel(height, surface.transpose("time", "lat", "lon"), fixed, surface_factor, target)
     variable = xr.Variable(lazy.surface.dims, indexing.LazilyIndexedArray(lazy), {"units": "m"})
     return xr.DataArray(variable, {dim: height[dim].variable for dim in variable.dims})
 
@@ -56,7 +56,7 @@ class _OnLevel(BackendArray):
     height: xr.DataArray
     surface: xr.DataArray
     fixed: np.ndarray
-    following: np.ndarray
+    surface_factor: np.ndarray
     """A level's pressure is `fixed + following * surface`."""
     target: float
 
@@ -72,14 +72,14 @@ class _OnLevel(BackendArray):
         wanted = np.arange(self.shape[0])[key[0]]
         steps = np.atleast_1d(wanted)
         length = self.height.encoding.get("preferred_chunks", {}).get("time", 1)
-        length *= max(1, _MOST_STEPS_AT_ONCE // length)
+        length *= max(1, _MAX_STEPS_AT_ONCE // length)
         surface = self.surface[steps].values
         if (surface < _SURFACE_PRESSURES[0]).any() or (surface > _SURFACE_PRESSURES[1]).any():
             raise TradewindError("its surface pressure is not in Pa, or is damaged. Replace it.")
         maps = np.empty(surface.shape, self.dtype)
         for rows in np.split(np.arange(steps.size), np.flatnonzero(np.diff(steps // length)) + 1):
             for row, column in zip(rows, self.height[steps[rows]].values, strict=True):
-                pressure = np.multiply.outer(self.following, surface[row])
+                pressure = np.multiply.outer(self.surface_factor, surface[row])
                 pressure += self.fixed[:, None, None]
                 maps[row] = interpolate(column, pressure, self.target)
         return maps[(slice(None) if wanted.ndim else 0, *key[1:])]
