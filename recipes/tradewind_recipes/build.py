@@ -1,4 +1,7 @@
-"""The steps that turn staged files into a new release of a dataset. Beam only schedules them."""
+"""The steps that turn staged files into a new release of a dataset.
+
+They are plain methods of `Build`. Beam only schedules them, in `pipeline.py`.
+"""
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -29,41 +32,70 @@ from tradewind_recipes.staging import StagedFile, stage, stage_extract
 
 _DRAFT = "manifest.json"
 _CHUNKS_PER_TASK = 16
-"""Chunks that one worker takes at a time."""
+"""The number of chunks that one worker takes at a time."""
 
 
 @dataclass(frozen=True)
 class WrittenChunk:
-    """What is kept of one chunk: fields themselves never pass through Beam's shuffle."""
+    """The summary of a stored chunk, which passes through Beam's shuffle in place of its values."""
 
     start: int
+    """The position of its first time step in the dataset."""
     hashes: list[tuple[int, bytes]]
+    """The month number and the hash of each time step."""
     corrections: set[str]
     sample: xr.DataArray | None
-    """Of the first chunk, its first step."""
+    """The first time step of the dataset, in the first chunk only. It supplies the coordinates."""
 
 
 @dataclass(frozen=True)
 class Build:
-    """One attempt at a new release."""
+    """One attempt at a new release. Beam pickles it and sends it to each worker."""
 
     recipe: Recipe
     root: str
+    """The URL of the root."""
     zarr: str
-    """The attempt's own place, relative to the dataset's folder."""
+    """The path of this attempt's Zarr store, relative to the dataset's folder."""
     scratch: str
+    """The URL of this attempt's folder for staged files, which all workers can reach."""
     files: dict[str, tuple[File, str | None]]
     """Each file that must be fetched and its fingerprint, by URL."""
     previous: DatasetManifest | None
+    """The dataset's latest release, if it has one."""
     kept: ReusableFiles | None
+    """The unchanged files, whose values are copied from that release."""
 
     def stage_file(self, url: str) -> StagedFile:
+        """Fetch one file, put it where all workers can read it, and read its header.
+
+        Parameters
+        ----------
+        url
+            A key of `files`.
+        """
         if self.recipe.bulky:
             return stage_extract(*self.files[url], self.recipe, Root(self.root), self.scratch)
         return stage(*self.files[url], self.recipe, self.scratch)
 
     def plan_chunks(self, staged: list[StagedFile]) -> list[list[slice]]:
-        """Check the whole time axis, and deal out its chunks."""
+        """Check the complete time axis, and divide it into chunks.
+
+        Parameters
+        ----------
+        staged
+            The results of `stage_file`, in the order of `files`.
+
+        Returns
+        -------
+        list
+            For each write task, the time steps of each of its chunks.
+
+        Raises
+        ------
+        TradewindError
+            If a time step is missing or repeated, or the record has become shorter.
+        """
         with self._record(staged) as record:
             _refuse_shrinking(record.timeline, self.previous, self.recipe)
             chunks = record.slices()
@@ -71,12 +103,26 @@ class Build:
         return [chunks[start : start + _CHUNKS_PER_TASK] for start in starts]
 
     def write(self, chunks: list[slice], staged: list[StagedFile]) -> list[WrittenChunk]:
-        """Store each chunk while the next is read."""
+        """Read, check and store chunks. Each is stored while the next is being read.
+
+        Parameters
+        ----------
+        chunks
+            The time steps of each chunk: one item of the result of `plan_chunks`.
+        staged
+            All the staged files.
+
+        Raises
+        ------
+        TradewindError
+            If a value lies outside the recipe's `limits`.
+        """
         writes: list[Future[WrittenChunk]] = []
         with self._record(staged) as record, ThreadPoolExecutor(1) as thread:
             writer = self._writer(record)
             for steps in chunks:
                 block = record.read(steps)
+                # Waiting for the previous write keeps at most two chunks in memory.
                 if writes:
                     writes[-1].result()
                 writes.append(thread.submit(self._store, writer, block, steps.start))
@@ -89,7 +135,18 @@ class Build:
         return WrittenChunk(start, datasets.hash_steps(block), corrections([block.attrs]), sample)
 
     def finish(self, written: list[WrittenChunk], staged: list[StagedFile]) -> None:
-        """Draft the manifest, if anything is new. It names the last store if no value changed."""
+        """Write the store's metadata and a draft manifest, unless nothing has changed.
+
+        If the files have changed but the values, settings and credits have not, the draft points to
+        the previous release's store.
+
+        Parameters
+        ----------
+        written
+            The summaries of all chunks, in any order.
+        staged
+            All the staged files.
+        """
         written = sorted(written, key=lambda chunk: chunk.start)
         sample = written[0].sample
         assert sample is not None
@@ -113,7 +170,13 @@ class Build:
         Root(self.scratch).put(_DRAFT, manifest.to_bytes())
 
     def draft(self) -> DatasetManifest | None:
-        """The manifest that `finish` left, in whichever process it ran. It has no number yet."""
+        """Read the manifest that `finish` wrote, which may have run in another process.
+
+        Returns
+        -------
+        DatasetManifest or None
+            The manifest, still without a release number. None if nothing has changed.
+        """
         data = Root(self.scratch).read(_DRAFT)
         return DatasetManifest.parse(data, _DRAFT) if data else None
 
@@ -130,6 +193,7 @@ class Build:
         notes |= {note for file in staged for note in file.corrections}
         if kept and kept.steps.size:
             notes |= set(kept.old.corrections)
+            # The reused steps are the record's last "file", so all the others were fetched.
             fetched = step_months(timeline)[timeline.file < len(record.headers) - 1]
             kept.verify(months, set(map(name_month, fetched)), Root(self.root))
         preliminary = {name_month(month) for file in staged for month in file.preliminary}
@@ -158,21 +222,27 @@ class Build:
         )
 
     def _first_declaration(self) -> str | None:
-        """A corrected citation must not cost a stale simulation its pin."""
+        """Return the settings hash from before a correction of the credits, if there was one.
+
+        A stale simulation is pinned to this hash, and a corrected citation must not unpin it.
+        """
         old = self.previous
         if old and digests.differs_only_in_credits(old, self.recipe):
             return None if old.lineage == digests.declaration_digest(self.recipe) else old.lineage
         return None
 
     def _inputs(self, timeline: Timeline, staged: list[StagedFile]) -> Iterator[InputFile]:
-        """A file with preliminary months gets no fingerprint, so it is fetched again."""
+        """Describe each input file for the manifest, with the position of its time steps."""
         position = 0
         for file in staged:
             steps = _span((timeline.file == position) & bool(file.header))
+            # Without a fingerprint, a file with preliminary months is fetched at every update.
             fingerprint = None if file.preliminary else file.fingerprint
             yield InputFile(url=file.url, sha256=file.sha256, fingerprint=fingerprint, steps=steps)
             position += bool(file.header)
         if self.kept:
+            # Map each reused step to its position in the old release, to find which file it came
+            # from.
             origin, reused = np.full(timeline.time.size, -1), timeline.file == position
             origin[reused] = self.kept.steps[timeline.step[reused]]
             for known in self.kept.files.values():
@@ -185,7 +255,7 @@ class Build:
 
     @contextmanager
     def _record(self, staged: list[StagedFile]) -> Iterator[Record]:
-        """The fetched files that hold wanted steps and, last, the steps that are kept."""
+        """Join the fetched files that hold wanted steps and, last, the reused steps."""
         useful = [file for file in staged if file.header]
         stored = [self.kept.open(Root(self.root))] if self.kept and self.kept.steps.size else []
         headers = [file.header for file in useful if file.header] + [v.header for v in stored]
@@ -202,6 +272,7 @@ class Build:
             yield Record(headers, open_file, self._target(headers), self.recipe.source.years)
 
     def _target(self, headers: list[Header]) -> Target | None:
+        """Return the grid to store the field on, or None to keep the files' own."""
         target = self.recipe.source.grid or self.recipe.grid
         grid, *others = {header.grid for header in headers}
         if self.recipe.ingest.shrink_only and grid and not others and target in GRIDS:
@@ -210,6 +281,7 @@ class Build:
 
 
 def _last_month_is_complete(timeline: Timeline) -> bool:
+    """Return whether the step after the last one would fall in another month."""
     time = timeline.time
     if timeline.frequency in ("yr", "mon") or time.size < 2:
         return True
@@ -227,19 +299,25 @@ def _revised(old: DatasetManifest | None, recipe: Recipe, months: dict[str, str]
 
 
 def _span(selected: np.ndarray) -> tuple[int, int] | None:
-    """The range of the steps that are marked, or None if they are scattered."""
+    """Return the start and stop of the selected steps, or None if they are not consecutive."""
     steps = np.flatnonzero(selected)
     start, stop = (int(steps[0]), int(steps[-1]) + 1) if steps.size else (0, 0)
     return (start, stop) if stop - start == steps.size else None
 
 
 def step_months(timeline: Timeline) -> np.ndarray:
-    """The month number of each step."""
+    """Return the month of each time step, counted from January of year 0.
+
+    Parameters
+    ----------
+    timeline
+        The time axis of a record, at any frequency.
+    """
     return month_numbers(xr.DataArray(timeline.file, {"time": timeline.time}))
 
 
 def _refuse_shrinking(timeline: Timeline, old: DatasetManifest | None, recipe: Recipe) -> None:
-    """Under the same settings and code, a record may only grow."""
+    """Raise an error if the record has lost time steps under the same settings and code."""
     if not old or not digests.made_by(old, recipe):
         return
     lost = np.setdiff1d(old.month_numbers, step_months(timeline))
@@ -251,12 +329,14 @@ def _refuse_shrinking(timeline: Timeline, old: DatasetManifest | None, recipe: R
 
 
 def _refuse_implausible(block: xr.DataArray, recipe: Recipe) -> None:
-    """The limits are those of the recipe's own field: the user may have chosen another."""
+    """Raise an error if a value lies outside the recipe's `limits`."""
     source = recipe.source
+    # The limits describe the recipe's own field, and the user may have selected another.
     if not recipe.limits or source.select or source.variable not in (None, recipe.variable):
         return
     low, high = recipe.limits
     steps = block.values.reshape(block.time.size, -1)
+    # fmin and fmax ignore missing cells.
     mins, maxs = np.fmin.reduce(steps, axis=1), np.fmax.reduce(steps, axis=1)
     if (wrong := (mins < low) | (maxs > high)).any():
         at = int(np.argmax(wrong))

@@ -1,4 +1,4 @@
-"""The Copernicus Climate Data Store, through cdsapi."""
+"""Downloads from the Copernicus Climate Data Store (CDS), through cdsapi."""
 
 import os
 from datetime import datetime
@@ -21,19 +21,20 @@ _MAX_QUEUE_SECONDS = 12 * 3600
 
 
 class CDSFile(transfer.Versioned):
-    """A file that the store makes on request. Its `url` only names it."""
+    """A file that the CDS produces on request. Its `url` is only a name, and cannot be fetched."""
 
     request: dict[str, JsonValue]
 
 
 class CDSRecipe(Recipe):
-    """A dataset of the store, ordered a year at a time."""
+    """The base class for a CDS dataset, which is requested one year at a time."""
 
     url = "https://cds.climate.copernicus.eu/api"
     collection: ClassVar[str]
+    """The dataset's identifier in the CDS."""
     first_year: ClassVar[int]
     request: ClassVar[dict[str, JsonValue]]
-    """All but the year and the months."""
+    """The parameters of a request, except for the year and the months."""
     bulky = True
 
     def problems(self) -> list[str]:
@@ -42,7 +43,13 @@ class CDSRecipe(Recipe):
         return super().problems() + (missing_extra("cdsapi", "cds") or _key_problems())
 
     def last_month(self, end: datetime) -> int:
-        """The number of the last whole month, given the end of the store's record."""
+        """Return the last complete month, counted from January of year 0.
+
+        Parameters
+        ----------
+        end
+            The end of the record according to the CDS catalogue.
+        """
         return end.year * 12 + end.month - 1
 
     def discover(self, address: str) -> list[File]:
@@ -55,6 +62,7 @@ class CDSRecipe(Recipe):
             request: dict[str, Any] = {"data_format": "netcdf", "download_format": "unarchived"}
             request |= self.request | {"year": [str(year)], "month": months}
             url = f"{address.rstrip('/')}/{self.collection}/{year}01-{year}{months[-1]}.nc"
+            # The request is the revision, so a year is requested again when it gains a month.
             files.append(CDSFile(url=url, revision=digest(request), request=request))
         return files
 
@@ -64,7 +72,7 @@ class CDSRecipe(Recipe):
         super().fetch(file, target)
 
     def _result(self, file: CDSFile) -> str:
-        """Queue a request, wait for it, and give the address of its file."""
+        """Submit a request, wait until it is done, and return the URL of its file."""
         poll = tenacity.Retrying(
             retry=tenacity.retry_if_result(lambda ready: not ready),
             wait=tenacity.wait_exponential(0.5, 60),
@@ -97,6 +105,7 @@ class CDSRecipe(Recipe):
 
 
 def _key_problems() -> list[str]:
+    """Report a CDS key that is missing or has the retired form."""
     from cdsapi.api import read_config
 
     saved = Path(os.environ.get("CDSAPI_RC", "~/.cdsapirc")).expanduser()

@@ -1,4 +1,4 @@
-"""The months that a dataset will hold, as far as they can be known without a download."""
+"""The dates of a dataset: which months an ingest can give, and whether its provider is late."""
 
 from contextlib import nullcontext
 from datetime import UTC, datetime
@@ -25,10 +25,25 @@ _MAX_COMPRESSED_BYTES = 100e6
 
 
 def expected(survey: Survey) -> Dates | None:
-    """Return the most that an ingest can give, or None if nothing is known.
+    """Predict the months that an ingest can give at most, without downloading any file.
 
     The time axes of local files and of Zarr stores are read. Other sources are bounded by their
     `years`, by the product's first year and by today.
+
+    Parameters
+    ----------
+    survey
+        The source's recipe and files.
+
+    Returns
+    -------
+    Dates or None
+        The months, or None if nothing is known about them.
+
+    Raises
+    ------
+    TradewindError
+        If the time axis is incomplete, or `years` lies outside the provider's record.
     """
     recipe, urls = survey.recipe, list(survey.files)
     if _is_quick_to_open(recipe, urls):
@@ -49,7 +64,8 @@ def expected(survey: Survey) -> Dates | None:
 
 
 def _is_quick_to_open(recipe: Recipe, urls: list[str]) -> bool:
-    """A bulky recipe may compute as it opens a file. CMIP6 runs were chosen for their years."""
+    """Return whether reading the time axes of these files is cheap enough for a plan."""
+    # A bulky recipe may compute as it opens a file. CMIP6 runs were already chosen for their years.
     if recipe.bulky or recipe.archives or recipe.ingest.located or len(urls) > _MAX_FILES:
         return False
     if any("://" in url and not is_zarr(url) for url in urls):
@@ -70,7 +86,23 @@ def _time_axis(recipe: Recipe, url: str) -> TimeAxis:
 
 
 def lateness(recipe: Recipe, dataset: DatasetManifest) -> str | None:
-    """How late the record is, or None. One that has reached the end of its `years` never is."""
+    """Describe a source that still answers but has stopped adding months.
+
+    A record that has reached the end of its `years` is never late.
+
+    Parameters
+    ----------
+    recipe
+        The source's recipe. Its `overdue_days` applies only to the provider's own files, and the
+        source's setting overrides it.
+    dataset
+        The latest release.
+
+    Returns
+    -------
+    str or None
+        A clause that says how late the record is, or None if it is not late.
+    """
     source, month = recipe.source, np.datetime64(dataset.last[:7])
     allowed = source.overdue_days or (recipe.overdue_days if recipe.from_provider else None)
     if allowed is None or allowed == "never":

@@ -11,11 +11,17 @@ from tradewind.store.manifests import digest
 from tradewind_recipes.recipe import Recipe
 
 READER_VERSION = 1
-"""Raise it when the reader or the regridding would give other values for the same files."""
+"""Increase this when the reader or the regridding would give other values for the same files."""
 
 
 def reading_digest(recipe: Recipe) -> str:
-    """A hash of all the settings that decide the values, other than the files."""
+    """Hash everything that decides a dataset's values, except its files and plug-in code.
+
+    Parameters
+    ----------
+    recipe
+        The recipe. Its title, its version and its source's reading settings are hashed.
+    """
     settings = recipe.source.model_dump(include={"variable", "select", "grid", "years", "options"})
     # Releases publish this hash, and a short password could be guessed from it.
     settings = redact_settings(settings, keep_queries=True)
@@ -24,12 +30,26 @@ def reading_digest(recipe: Recipe) -> str:
 
 
 def declaration_digest(recipe: Recipe, source: Source | None = None) -> str:
-    """A hash of all the settings of the recipe's source, or of one that is read in the same way."""
+    """Hash all the settings of a source, including its addresses and credits.
+
+    Parameters
+    ----------
+    recipe
+        The recipe that reads the source.
+    source
+        A source to hash in place of the recipe's own. It must have the same reading settings.
+    """
     return digest([reading_digest(recipe), (source or recipe.source).model_dump_json()])
 
 
 def code_digest(recipe: Recipe) -> str | None:
-    """A hash of a plug-in's source code and of its options in full. None for a built-in recipe."""
+    """Hash a plug-in recipe's source code and its unredacted options.
+
+    Parameters
+    ----------
+    recipe
+        Any recipe. A built-in one gives None, because its `version` stands for its code.
+    """
     kind: type = type(recipe)
     if not plugins.is_plugin(kind):
         return None
@@ -37,12 +57,26 @@ def code_digest(recipe: Recipe) -> str | None:
 
 
 def made_by(dataset: DatasetManifest, recipe: Recipe) -> bool:
-    """Whether a dataset was ingested with the settings and the code that the recipe has now."""
+    """Return whether a dataset was ingested with the recipe's present settings and code.
+
+    Parameters
+    ----------
+    dataset
+        A stored release.
+    recipe
+        The recipe as it is configured now.
+    """
     return (dataset.declaration, dataset.code) == (declaration_digest(recipe), code_digest(recipe))
 
 
 def credits(recipe: Recipe) -> dict[str, Any]:
-    """The licence and citation that a dataset of this recipe carries, by the manifest's fields."""
+    """Return the `licence`, `citation` and `commercial_use` fields for a dataset's manifest.
+
+    Parameters
+    ----------
+    recipe
+        The recipe. A licence or citation in its source's settings overrides its own.
+    """
     return {
         "licence": redact_credit(recipe.source.licence or recipe.licence),
         "citation": redact_credit(recipe.source.citation or recipe.citation),
@@ -51,7 +85,15 @@ def credits(recipe: Recipe) -> dict[str, Any]:
 
 
 def differs_only_in_credits(dataset: DatasetManifest, recipe: Recipe) -> bool:
-    """Whether a dataset's settings were today's, but perhaps for the licence and the citation."""
+    """Return whether a dataset's settings match today's, ignoring the licence and citation.
+
+    Parameters
+    ----------
+    dataset
+        A stored release.
+    recipe
+        The recipe as it is configured now.
+    """
     # Each was either set to what the manifest holds, or left to the recipe.
     return any(
         declaration_digest(recipe, recipe.source.model_copy(update={"licence": a, "citation": b}))

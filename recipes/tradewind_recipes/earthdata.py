@@ -1,4 +1,4 @@
-"""NASA Earthdata: search and login through earthaccess."""
+"""Searching NASA Earthdata and logging in to it, through earthaccess."""
 
 import os
 import re
@@ -21,11 +21,11 @@ _MAX_GRANULES = 100_000
 
 
 class EarthdataRecipe(Recipe):
-    """A collection in NASA's Common Metadata Repository, whose search is at `url`."""
+    """The base class for a collection in NASA's Common Metadata Repository (CMR)."""
 
     url = "https://cmr.earthdata.nasa.gov/search/"
     collection: ClassVar[dict[str, str]]
-    """The search's parameters."""
+    """The search parameters that identify the collection."""
 
     def problems(self) -> list[str]:
         found = super().problems()
@@ -35,10 +35,24 @@ class EarthdataRecipe(Recipe):
         return found
 
     def granules(self, address: str, pattern: str) -> list[tuple[re.Match[str], File]]:
-        """The collection's files whose whole name matches, in order of name."""
+        """Search for the collection's files.
+
+        Parameters
+        ----------
+        address
+            The URL of the CMR search.
+        pattern
+            A regular expression that the entire file name must match.
+
+        Returns
+        -------
+        list of (re.Match, File)
+            The match and the file for each name, sorted by name.
+        """
         from earthaccess import DataGranules
 
         query: Any = DataGranules().mode(address.rstrip("/") + "/").parameters(**self.collection)
+        # earthaccess takes no timeout, so it is set on the session.
         query.session.request = partial(query.session.request, timeout=transfer.SILENCE)
 
         def search() -> list[Any]:
@@ -51,6 +65,7 @@ class EarthdataRecipe(Recipe):
         found = {}
         for granule in retries.retrying(address, search):
             revision = str(granule["meta"]["revision-id"])
+            # The search gives sizes in MiB, and 0 if it does not know.
             size = round(granule["size"] * 2**20) or None
             for url in granule.data_links(access="external"):
                 if match := re.fullmatch(pattern, file_name(url)):
@@ -58,7 +73,7 @@ class EarthdataRecipe(Recipe):
         return [found[name] for name in sorted(found)]
 
     def fetch(self, file: File, target: Path) -> None:
-        """Only files that the search named are sent the token."""
+        """Download a file. The token is sent only for files that the search returned."""
         login = {"Authorization": f"Bearer {self._token}"} if isinstance(file, Granule) else None
         transfer.download(file, target, login)
 
@@ -77,11 +92,11 @@ class EarthdataRecipe(Recipe):
 
 
 class Granule(transfer.Versioned):
-    """A file that needs the login."""
+    """A file that the search returned, and that needs the login."""
 
 
 def _login_strategy() -> str | None:
-    """Where earthaccess can find a login."""
+    """Return where earthaccess can find a login, or None if there is none."""
     given = {name for name, value in os.environ.items() if value}
     if "EARTHDATA_TOKEN" in given or {"EARTHDATA_USERNAME", "EARTHDATA_PASSWORD"} <= given:
         return "environment"

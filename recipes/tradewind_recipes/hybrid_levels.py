@@ -1,4 +1,4 @@
-"""Height on a pressure level, from a model's hybrid levels."""
+"""Interpolating geopotential height from a model's hybrid levels to a pressure level."""
 
 from dataclasses import dataclass
 
@@ -11,14 +11,31 @@ from tradewind.climate import time_axis
 from tradewind.errors import TradewindError
 
 _SURFACE_PRESSURES = (30_000, 120_000)
+"""The plausible range in Pa. It catches a surface pressure in hPa."""
 _MAX_STEPS_AT_ONCE = 24
 
 
 def interpolate(height: np.ndarray, pressure: np.ndarray, target: float) -> np.ndarray:
-    """Linear in the logarithm of pressure, along the first axis, on which pressure rises.
+    """Interpolate height to one pressure, linearly in the logarithm of pressure.
 
-    It is exact in an isothermal layer. Nothing is extrapolated: below ground it is NaN.
+    Between the levels 0 and 1 that enclose the target p, z = z0 + (z1 - z0) ln(p / p0) / ln(p1 /
+    p0), which is exact in an isothermal layer.
+
+    Parameters
+    ----------
+    height
+        Heights of shape (level, ...).
+    pressure
+        Pressures of the same shape, increasing along the first axis.
+    target
+        The pressure to interpolate to, in the same units.
+
+    Returns
+    -------
+    numpy.ndarray
+        Heights without the level axis. Nothing is extrapolated, so they are NaN below ground.
     """
+    # Clipping keeps both indices valid. Such columns get a fraction outside 0 to 1, and so NaN.
     above = np.clip((pressure < target).sum(axis=0) - 1, 0, len(pressure) - 2)
     pair = np.stack([above, above + 1])
     (z0, z1), (p0, p1) = (np.take_along_axis(values, pair, 0) for values in (height, pressure))
@@ -29,7 +46,29 @@ def interpolate(height: np.ndarray, pressure: np.ndarray, target: float) -> np.n
 def height_at(
     height: xr.DataArray, surface: xr.DataArray, levels: xr.Dataset, target: float
 ) -> xr.DataArray:
-    """CAM's `Z3` at `target` Pa, given `PS`, and `hyam`, `hybm` and `P0`. It stays lazy."""
+    """Return CAM's geopotential height on a pressure level, as a lazy array.
+
+    Parameters
+    ----------
+    height
+        `Z3` in m, with the dimensions time, lev, lat and lon.
+    surface
+        `PS` in Pa, with the dimensions time, lat and lon.
+    levels
+        `hyam`, `hybm` and `P0`. A level's pressure is `hyam * P0 + hybm * PS`.
+    target
+        The pressure level in Pa.
+
+    Returns
+    -------
+    xarray.DataArray
+        Height in m, with the dimensions (time, lat, lon).
+
+    Raises
+    ------
+    TradewindError
+        If the axes of the inputs differ.
+    """
     height = height.transpose("time", "lev", "lat", "lon")
     for dim, other in (("time", surface), ("lat", surface), ("lon", surface), ("lev", levels)):
         ours, theirs = _labels(height[dim]), _labels(other[dim])
@@ -53,11 +92,13 @@ def _labels(axis: xr.DataArray) -> np.ndarray:
 
 @dataclass
 class _OnLevel(BackendArray):
+    """An xarray backend array that interpolates only the time steps that are read."""
+
     height: xr.DataArray
     surface: xr.DataArray
     fixed: np.ndarray
     surface_factor: np.ndarray
-    """A level's pressure is `fixed + following * surface`."""
+    """A level's pressure is `fixed + surface_factor * surface`."""
     target: float
 
     def __post_init__(self) -> None:
@@ -68,7 +109,7 @@ class _OnLevel(BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, support, self._read)
 
     def _read(self, key: tuple[int | slice, ...]) -> np.ndarray:
-        """A few steps at a time, split where the stored chunks are, to bound the memory."""
+        """Read a few time steps at a time to bound memory, splitting at stored chunk boundaries."""
         wanted = np.arange(self.shape[0])[key[0]]
         steps = np.atleast_1d(wanted)
         length = self.height.encoding.get("preferred_chunks", {}).get("time", 1)

@@ -1,4 +1,4 @@
-"""Providers' files that each hold one period: their names, and dates taken from those names."""
+"""Helpers for providers' time conventions: dated file names, time axes and daily means."""
 
 import calendar
 from datetime import UTC, datetime
@@ -16,13 +16,24 @@ from tradewind_recipes.recipe import Recipe
 
 
 def this_month() -> int:
-    """Months since January of year 0."""
+    """Return the current month in UTC, counted from January of year 0."""
     now = datetime.now(UTC)
     return now.year * 12 + now.month - 1
 
 
 def monthly_file(folder: str, template: str, month: int) -> File:
-    """Fill in `{decade}` (as 1900_1909), `{year}`, `{month}` and `{last_day}` for a month."""
+    """Build the address of one month's file.
+
+    Parameters
+    ----------
+    folder
+        The URL of the provider's folder.
+    template
+        The path within it. It may contain `{decade}` (such as 1900_1909), `{year}`, `{month}` (01
+        to 12) and `{last_day}`.
+    month
+        The month, counted from January of year 0.
+    """
     year, index = divmod(month, 12)
     last_day = calendar.monthrange(year, index + 1)[1]
     decade = f"{year // 10}0_{year // 10}9"
@@ -31,7 +42,17 @@ def monthly_file(folder: str, template: str, month: int) -> File:
 
 
 def dated(dataset: xr.Dataset, months: np.ndarray, length: int = 1) -> xr.Dataset:
-    """Replace the time axis by steps of `length` months that start at these month numbers."""
+    """Replace a dataset's time axis and time bounds with undecoded ones for the given months.
+
+    Parameters
+    ----------
+    dataset
+        A dataset with the dimension `time`.
+    months
+        The month in which each time step starts, counted from January of year 0.
+    length
+        The length of each step in months.
+    """
     edges = np.stack([month_starts(months), month_starts(months + length)], axis=1)
     bounds = edges.astype("datetime64[D]").astype(int)
     attrs = {"units": "days since 1970-01-01", "calendar": "proleptic_gregorian"}
@@ -42,7 +63,20 @@ def dated(dataset: xr.Dataset, months: np.ndarray, length: int = 1) -> xr.Datase
 
 
 def daily_means(dataset: xr.Dataset, recipe: Recipe) -> xr.Dataset:
-    """The mean of each UTC day's steps, which must all be there. Daily data pass unchanged."""
+    """Average a sub-daily field over each UTC day. Daily data are returned unchanged.
+
+    Parameters
+    ----------
+    dataset
+        An opened file, with undecoded times.
+    recipe
+        The recipe, which says which variable and level to read.
+
+    Raises
+    ------
+    TradewindError
+        If a day lacks some of its time steps.
+    """
     source = recipe.source
     variable, select = source.variable or recipe.variable, {**recipe.select, **source.select}
     with open_record(dataset, variable, source.grid, select) as record:

@@ -26,11 +26,26 @@ finally:
 # Beam's default runner downloads a program.
 _LOCAL = {"runner": "apache_beam.runners.portability.fn_api_runner.FnApiRunner"}
 _MAX_DOWNLOADS = 8
+"""The number of queues of files. However many workers there are, each queue is fetched serially."""
+# These enclose a user-facing message, because a worker process returns only a traceback's text.
 _OPEN, _CLOSE = "<<<", ">>>"
 
 
 def run(build: Build, options: Mapping[str, Any]) -> None:
-    """Stage each file, check the whole time axis, write each chunk, draft the manifest."""
+    """Stage the files, check the time axis, write the chunks and draft the manifest.
+
+    Parameters
+    ----------
+    build
+        The steps to run. `build.draft()` returns the result afterwards.
+    options
+        Beam pipeline options. By default the pipeline runs in this process.
+
+    Raises
+    ------
+    TradewindError
+        With the original message, if a step raised one in any worker.
+    """
     logging.getLogger("apache_beam").setLevel(logging.CRITICAL)  # it logs what it then raises
     queues = _queues(pattern_from_file_sequence(list(build.files), "time").items())
     try:
@@ -65,14 +80,14 @@ def run(build: Build, options: Mapping[str, Any]) -> None:
 
 
 def _interruption(error: BaseException | None) -> BaseException | None:
-    """Beam wraps the exception that SIGTERM raises, so the update would carry on after it."""
+    """Find an exception such as SIGTERM's that Beam has wrapped, so that it stops the update."""
     while isinstance(error, Exception):
         error = error.__context__
     return error
 
 
 def _tag_errors(step: Callable[..., Any]) -> Callable[..., Any]:
-    """Mark a step's message for the user, and drop its causes, which may name secret URLs."""
+    """Wrap a step to tag its error message, and to drop the causes, which may hold secret URLs."""
 
     def run_step(*inputs: Any) -> Any:
         try:
@@ -84,7 +99,7 @@ def _tag_errors(step: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _queues(items: Iterable[tuple[Any, str]]) -> list[list[tuple[int, str]]]:
-    """A few queues of files: however many workers there are, a server meets no more than these."""
+    """Distribute the files among the queues, each with its position in the file pattern."""
     files = [(position.value, url) for index, url in items for position in index.values()]
     return [files[first::_MAX_DOWNLOADS] for first in range(_MAX_DOWNLOADS)]
 
@@ -96,5 +111,5 @@ def _stage(
 
 
 def _flatten(group: tuple[int, Iterable[list]]) -> list:
-    """The items of the lists that share a key."""
+    """Concatenate the lists that were grouped under one key."""
     return [item for items in group[1] for item in items]

@@ -1,4 +1,4 @@
-"""The values that kinds of product can take, in canonical units, with a wide margin."""
+"""Plausible ranges for a recipe's `limits`, with wide margins: temperatures in degC, Z500 in m."""
 
 SST = (-5.0, 45.0)
 AIR_TEMPERATURE = (-100.0, 60.0)

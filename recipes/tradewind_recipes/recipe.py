@@ -1,4 +1,4 @@
-"""The shape of every source. On its own it reads a user's files."""
+"""The base class of all recipes. Used directly, it reads a user's own files."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,9 +18,19 @@ from tradewind_recipes import transfer
 
 
 class Recipe:
-    """Declare the class attributes, and override the steps in which a provider is peculiar."""
+    """Describes how to find, download and open the files of one source.
+
+    A subclass sets the class attributes, and overrides only the steps in which its provider is
+    unusual.
+
+    Parameters
+    ----------
+    ingest
+        The dataset to produce, with the settings of its source.
+    """
 
     title: ClassVar[str] = "A user's files"
+    """The product's name. It is part of the dataset's hashes."""
     licence: ClassVar[str] = "not stated"
     commercial_use: ClassVar[bool] = True
     """False if the licence forbids it, or is not known to allow it."""
@@ -28,23 +38,29 @@ class Recipe:
     url: ClassVar[str | None] = None
     """The provider's address."""
     variable: ClassVar[str | None] = None
+    """The name of the field in the files, if they hold several."""
     select: ClassVar[Selection] = {}
+    """A label for each extra axis, such as `{"level": 500}` (hPa)."""
     grid: ClassVar[Target | None] = None
+    """The grid to store the field on. By default it keeps its own."""
     limits: ClassVar[tuple[float, float] | None] = None
     """The range of the product's values in canonical units, if narrower than its quantity's."""
     bulky: ClassVar[bool] = False
     """Whether files hold far more than is stored. Each is then read as soon as it arrives."""
     overdue_days: ClassVar[int | None] = None
-    """For a product that grows: how long after the end of its last month it is late."""
+    """For a product that grows, the days after the end of its last month until it counts as late.
+    """
     first_year: ClassVar[int | None] = None
-    """For observations: when the provider's record begins, so that `plan` can check periods."""
+    """For observations, the year in which the record begins, so that `plan` can check periods."""
     archives: ClassVar[bool] = False
-    """Whether `open` takes files as they arrive, to pick from an archive of several."""
+    """Whether `open` receives files still packed, so that it can pick one out of an archive."""
     Options: ClassVar[type[Settings]] = Settings
-    """The source's `options`. By default there are none."""
+    """The model that validates the source's `options`. By default there are none."""
     version: ClassVar[int] = 1
-    """Raise it when a built-in recipe would give other values for the same files. A plug-in is
-    keyed by its source code, so needs this only if a library that it uses has changed."""
+    """Increase this when a built-in recipe would give other values for the same files.
+
+    A plug-in is keyed by its source code, so it needs this only if a library that it uses changes.
+    """
 
     def __init__(self, ingest: Ingest) -> None:
         self.ingest, self.source = ingest, ingest.source
@@ -67,12 +83,13 @@ class Recipe:
 
     @property
     def address(self) -> str:
+        """The source's `url`, or else the recipe's. It is an error if there is neither."""
         if address := self.source.url or self.url:
             return address
         raise TradewindError("it has no address to download from. Set `files` or `url`.")
 
     def problems(self) -> list[str]:
-        """What would stop the source and can be known offline, each with its remedy."""
+        """List what would stop the ingest and can be detected offline, each with its remedy."""
         found = []
         for setting in ("options", "address") if self.from_provider else ("options",):
             try:
@@ -82,11 +99,19 @@ class Recipe:
         return found
 
     def parts(self) -> list[Ingest]:
-        """The datasets that the source yields: several if it has several members or variables."""
+        """List the datasets that the source yields, such as one for each member or variable."""
         return [self.ingest]
 
     def part(self, name: str, **settings: Any) -> Ingest:
-        """The source's part `name`, which differs from the source in these settings."""
+        """Declare one of the source's datasets, for `parts` or `sharers`.
+
+        Parameters
+        ----------
+        name
+            The part's name. The dataset is called `SOURCE/name`.
+        settings
+            The fields of `Source` in which the part differs from the source.
+        """
         source = self.source.model_copy(
             update={"recipe": self.source.recipe or self.ingest.name, **settings}
         )
@@ -94,11 +119,11 @@ class Recipe:
         return self.ingest.model_copy(update={"name": f"{parent}/{name}", "source": source})
 
     def sharers(self) -> list[Ingest]:
-        """The datasets, this one included, that one download of a bulky file serves."""
+        """List the datasets, including this one, that one download of a bulky file serves."""
         return [self.ingest]
 
     def files(self) -> list[File]:
-        """The files of the record: those that the user names, or else the provider's."""
+        """List the files that a search or the user named, or else those of the provider."""
         if self.from_provider:
             return self.discover(self.address)
         if any(file.redacted for file in self.ingest.located):
@@ -109,31 +134,82 @@ class Recipe:
         return list(self.ingest.located) or transfer.matching(self.source.files)
 
     def discover(self, address: str) -> list[File]:
-        """The files that the provider offers now."""
+        """List the files that the provider offers now.
+
+        Parameters
+        ----------
+        address
+            The provider's URL. By default it is taken as one file or a `*` pattern.
+        """
         return transfer.matching([address])
 
     def wants(self, year: int) -> bool:
+        """Return whether a year lies within the source's `years`, if it has any.
+
+        Parameters
+        ----------
+        year
+            A calendar year.
+        """
         first, last = self.source.years or (year, year)
         return first <= year <= last
 
     def fingerprint(self, file: File) -> str | None:
-        """Something that changes when the file does, without downloading it. None: always fetch."""
+        """Return a value that changes whenever the file does, without downloading it.
+
+        Parameters
+        ----------
+        file
+            One of the results of `files`.
+
+        Returns
+        -------
+        str or None
+            The fingerprint, or None if the file must be fetched at every update.
+        """
         return transfer.fingerprint(file)
 
     def fetch(self, file: File, target: Path) -> None:
-        """Download one remote file."""
+        """Download one remote file.
+
+        Parameters
+        ----------
+        file
+            The file. If it has mirrors, they are tried in turn as its `url`.
+        target
+            The local path to write.
+        """
         transfer.download(file, target)
 
     @contextmanager
     def open(self, path: str, name: str) -> Iterator[xr.Dataset]:
-        """Open a fetched and unpacked file, lazily. `name` is the provider's name for it."""
+        """Open a fetched and unpacked file lazily, and apply `mend`. This is a context manager.
+
+        Parameters
+        ----------
+        path
+            The location of the staged file or Zarr store.
+        name
+            The provider's name for the file, which `path` may have lost.
+        """
         on_web = is_zarr(path) and transfer.is_web(path)
         with transfer.open_web_zarr(path) if on_web else open_dataset(path) as dataset:
             yield self.mend(dataset, name)
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
-        """Undo what the reader could not know of. Times are undecoded; keep values lazy.
+        """Correct the quirks of a file that the general reader cannot know about.
 
-        The attribute `preliminary_months` lists, by number, months that the provider will replace.
+        Parameters
+        ----------
+        dataset
+            The opened file. Its times are undecoded, and its values should stay lazy.
+        name
+            The provider's name for the file.
+
+        Returns
+        -------
+        xarray.Dataset
+            The corrected dataset. Its attribute `preliminary_months` may list months that the
+            provider will replace, counted from January of year 0.
         """
         return dataset

@@ -1,4 +1,4 @@
-"""Which failures of the network to repeat, and how to word the rest."""
+"""Retrying transient network failures, and reporting the others without leaking secrets."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ _MAX_WAIT_SECONDS = 600
 
 
 def policy() -> dict[str, Any]:
-    """Tenacity's settings: repeat on passing faults, after as long as a Retry-After asks."""
+    """Return tenacity's arguments for retrying transient failures and obeying `Retry-After`."""
     return {
         "retry": tenacity.retry_if_exception(_is_transient),
         "wait": _wait,
@@ -32,14 +32,33 @@ def policy() -> dict[str, Any]:
 
 
 def retrying(url: str, action: Callable[[], T]) -> T:
-    """Repeat an action on passing faults of the network, and name `url` if it fails for good."""
+    """Call a function, retry it after transient network failures, and return its result.
+
+    Parameters
+    ----------
+    url
+        The address to name in the error message.
+    action
+        The request. It must be safe to repeat.
+
+    Raises
+    ------
+    TradewindError
+        If the failure is permanent, or all attempts fail.
+    """
     with fetching(url):
         return tenacity.Retrying(sleep=sleep, **policy())(action)
 
 
 @contextmanager
 def fetching(url: str) -> Iterator[None]:
-    """Turn a failure of the network into a message that holds no secret."""
+    """Turn a network failure within this context into a `TradewindError` without secrets.
+
+    Parameters
+    ----------
+    url
+        The address to name in the message. Its login and query are removed.
+    """
     try:
         yield
     except (OSError, aiohttp.ClientError, BotoCoreError) as error:
@@ -59,12 +78,12 @@ def fetching(url: str) -> Iterator[None]:
 
 
 def _cause(error: BaseException) -> BaseException:
-    """fsspec reports every failure to describe a file as its absence."""
+    """Unwrap fsspec's FileNotFoundError, which it raises for any failure to describe a file."""
     return error.__cause__ or error if isinstance(error, FileNotFoundError) else error
 
 
 def _status_and_delay(error: BaseException) -> tuple[int | None, float | None]:
-    """The status in an error of aiohttp or requests, and the seconds that it asks to wait."""
+    """Return the HTTP status and `Retry-After` seconds of an aiohttp or requests error."""
     reply: Any = getattr(error, "response", error)
     status = getattr(reply, "status", None) or getattr(reply, "status_code", None)
     retry_after = (getattr(reply, "headers", None) or {}).get("Retry-After", "").strip()
@@ -85,18 +104,32 @@ def _is_transient(error: BaseException) -> bool:
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
+    """Return the seconds that the server asked for, or else back off: 0.5, 2, then 8."""
     error = state.outcome.exception() if state.outcome else None
     retry_after = _status_and_delay(_cause(error))[1] if error else None
     return 0.5 * 4 ** (state.attempt_number - 1) if retry_after is None else retry_after
 
 
 def timestamp(date: str) -> float | None:
+    """Convert a date to seconds since 1970, or to None if it cannot be parsed.
+
+    Parameters
+    ----------
+    date
+        The value of an HTTP header such as `Last-Modified`.
+    """
     parsed = parsedate_tz(date)
     return mktime_tz(parsed) if parsed else None
 
 
 def is_not_found(error: FileNotFoundError) -> bool:
-    """Whether the server said that there is no such file, and did not merely fail."""
+    """Return whether the server said that a file does not exist, and did not merely fail.
+
+    Parameters
+    ----------
+    error
+        What fsspec raised when it was asked about the file.
+    """
     return _status_and_delay(cause := _cause(error))[0] == 404 or isinstance(
         cause, FileNotFoundError
     )

@@ -1,4 +1,9 @@
-"""Bringing one input file within reach of the pipeline's workers, and reading its header."""
+"""Staging: fetching an input file to where all workers can read it, and reading its header.
+
+A bulky file is staged as an extract, which holds only the field that will be stored. Extracts are
+cached under the root until their dataset is ingested. A long ingest that fails therefore resumes
+where it stopped, and one download serves all the datasets that share the file.
+"""
 
 import hashlib
 import shutil
@@ -27,29 +32,42 @@ from tradewind_recipes.digests import code_digest, reading_digest
 from tradewind_recipes.recipe import Recipe
 
 NETCDF_LOCK = Lock()
-"""Held by threads that open files side by side, because the NetCDF library is not thread-safe."""
+"""Held by threads that open files in parallel, because the NetCDF library is not thread-safe."""
 
 
 @dataclass(frozen=True)
 class StagedFile:
-    """Where one input's time steps can be read."""
+    """An input file at a location where its time steps can be read."""
 
     url: str
-    """Its origin, without secrets."""
+    """The address that it came from, without secrets."""
     fingerprint: str | None
     sha256: str | None
     path: str
     temporary: bool = False
     """Whether `path` is a download or an unpacked copy, which is about to be deleted."""
     extracted: bool = False
-    """Whether `path` holds the canonical field that was read from the file, not the file."""
+    """Whether `path` holds an extract and not the original file."""
     header: Header | None = None
-    """None if it holds none of the years that are wanted."""
+    """None until it has been read, and for a bulky file that holds none of the wanted years."""
     corrections: tuple[str, ...] = ()
     preliminary: tuple[int, ...] = ()
+    """The months that the provider will replace, counted from January of year 0."""
 
     @contextmanager
     def open(self, recipe: Recipe) -> Iterator[tuple[FileVariable, xr.Dataset]]:
+        """Open the file lazily, and yield its variable and the dataset that contains it.
+
+        Parameters
+        ----------
+        recipe
+            The recipe that opens the file and chooses the variable. An extract does not need it.
+
+        Raises
+        ------
+        TradewindError
+            If a global attribute contradicts the ingest's `expect`.
+        """
         if self.extracted:
             with open_dataset(self.path) as dataset:
                 yield FileVariable(dataset, self.url), dataset
@@ -66,12 +84,33 @@ class StagedFile:
             yield FileVariable(dataset, self.url, name, select), dataset
 
     def with_header(self, variable: FileVariable, dataset: xr.Dataset) -> "StagedFile":
+        """Return a copy that records the file's header and preliminary months.
+
+        Parameters
+        ----------
+        variable, dataset
+            The pair that `open` yields.
+        """
         months = tuple(map(int, dataset.attrs.get("preliminary_months", ())))
         return replace(self, header=variable.header, preliminary=months)
 
 
 def stage(file: File, fingerprint: str | None, recipe: Recipe, scratch: str) -> StagedFile:
-    """Put a file in `scratch`. A plain local file or a Zarr store is read where it is."""
+    """Fetch and unpack a file into `scratch`, and read its header.
+
+    An uncompressed local file or a Zarr store is read where it is.
+
+    Parameters
+    ----------
+    file
+        The file to fetch.
+    fingerprint
+        Its fingerprint, to record in the manifest.
+    recipe
+        The recipe that downloads and opens it.
+    scratch
+        The URL of a folder that all workers can reach.
+    """
     with _local_file(file, fingerprint, recipe) as staged:
         if staged.temporary:
             staged = replace(staged, path=_move_to_scratch(staged.path, scratch), temporary=False)
@@ -81,7 +120,7 @@ def stage(file: File, fingerprint: str | None, recipe: Recipe, scratch: str) -> 
 
 @contextmanager
 def _local_file(file: File, fingerprint: str | None, recipe: Recipe) -> Iterator[StagedFile]:
-    """Fetch, verify and unpack a file, for as long as the context lasts."""
+    """Fetch, verify and unpack a file. Temporary copies are deleted when the context ends."""
     url = redact(file.url)
     if is_zarr(file.url):
         yield StagedFile(url, fingerprint, None, file.url)
@@ -96,7 +135,7 @@ def _local_file(file: File, fingerprint: str | None, recipe: Recipe) -> Iterator
 
 
 def _fetch_verified(file: File, recipe: Recipe, target: Path) -> tuple[Path, str]:
-    """Try each mirror in turn, until one gives the bytes that the provider's checksum names."""
+    """Try each mirror in turn until one matches the checksum. Return the path and its SHA-256."""
     failures = []
     for url in (file.url, *file.mirrors):
         path = Path(url) if "://" not in url else target
@@ -132,18 +171,40 @@ def _move_to_scratch(path: str, scratch: str) -> str:
 
 
 def extracts_folder(dataset: str) -> str:
+    """Return the folder that caches a dataset's extracts, relative to the root.
+
+    Parameters
+    ----------
+    dataset
+        The dataset's name.
+    """
     return f"extracts/{dataset}"
 
 
 def stage_extract(
     file: File, fingerprint: str | None, recipe: Recipe, root: Root, scratch: str
 ) -> StagedFile:
-    """Put a file's extract in `scratch`: one that is already there, or else a new one."""
+    """Put the extract of a bulky file in `scratch`, fetching the file unless it is cached.
+
+    Parameters
+    ----------
+    file
+        The file to fetch.
+    fingerprint
+        Its fingerprint, which keys the cache. With None, nothing is cached.
+    recipe
+        The recipe that downloads and opens it.
+    root
+        The root that holds the cache.
+    scratch
+        The URL of a folder that all workers can reach.
+    """
     if fingerprint and (data := root.read(_extract_path(recipe, fingerprint))):
         cached = StagedFile(redact(file.url), fingerprint, None, "")
         return _put_extract(cached, data, recipe, scratch)
     with _local_file(file, fingerprint, recipe) as original:
         own, data = _extract(original, recipe, root)
+        # While the download is at hand, cache the extracts of the datasets that share it.
         if fingerprint and "://" in file.url and not is_zarr(file.url):
             for other in recipe.sharers():
                 if other.name != recipe.ingest.name:
@@ -158,7 +219,10 @@ def _extract_path(recipe: Recipe, fingerprint: str) -> str:
 
 
 def _extract(original: StagedFile, recipe: Recipe, root: Root) -> tuple[StagedFile, bytes | None]:
-    """The wanted years of a file, if any, as a canonical field. Final values are also kept."""
+    """Read the wanted years as a canonical field, and return it as NetCDF bytes, if it has any.
+
+    The bytes are also cached, unless some months are preliminary.
+    """
     source = recipe.source
     target = None if recipe.ingest.shrink_only else source.grid or recipe.grid
     with ExitStack() as stack:
@@ -179,6 +243,7 @@ def _extract(original: StagedFile, recipe: Recipe, root: Root) -> tuple[StagedFi
 
 
 def _put_extract(staged: StagedFile, data: bytes, recipe: Recipe, scratch: str) -> StagedFile:
+    """Write an extract to `scratch`, and restore the hash and corrections that it recorded."""
     folder, name = Root(scratch), uuid.uuid4().hex
     folder.put(name, data)
     staged = replace(staged, path=folder.url(name), temporary=False, extracted=True)

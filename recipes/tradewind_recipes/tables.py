@@ -1,4 +1,4 @@
-"""Reading delimited text as people save it."""
+"""Reading delimited text tables, however a spreadsheet or a provider has saved them."""
 
 import csv
 import re
@@ -26,7 +26,7 @@ class _Table:
         return xr.Dataset({name: ("time", values, {"units": units})}, attrs=attrs)
 
     def years(self) -> np.ndarray:
-        """The column `year` or `time`, or else the first that is filled. 1750.5 is in 1750."""
+        """Read the column `year` or `time`, or else the first filled one. 1750.5 becomes 1750."""
         if not self.rows:
             raise TradewindError("has no rows under its header. Fetch or save it again.")
         named = [self.header.index(name) for name in ("year", "time") if name in self.header]
@@ -38,17 +38,43 @@ class _Table:
 
 
 def read_rows(url: str, column: str) -> list[list[str]]:
-    """The rows from the header, which is the line that names `column`, in lower case.
+    """Read a table as rows of text, dropping title lines and blank rows.
 
-    Title lines and blank rows are dropped. Commas, semicolons, tabs, bars or blanks separate the
-    fields.
+    Commas, semicolons, tabs, bars or spaces may separate the fields.
+
+    Parameters
+    ----------
+    url
+        The path or URL of the table.
+    column
+        The name of any one column, in any case. It identifies the header line.
+
+    Returns
+    -------
+    list of list of str
+        The header, in lower case, and then the rows below it.
     """
     table = _read(url, column)
     return [table.header, *table.rows]
 
 
 def annual_series(url: str, column: str, units: str) -> xr.Dataset:
-    """One column against the year."""
+    """Read one column of a table that has a row for each year.
+
+    Parameters
+    ----------
+    url
+        The path or URL of the table.
+    column
+        The column's name, which also names the variable.
+    units
+        The units to record for it.
+
+    Returns
+    -------
+    xarray.Dataset
+        The variable along an undecoded annual `time` axis.
+    """
     table = _read(url, column)
     width = max(i for i, name in enumerate(table.header) if name) + 1
     for row in table.rows:
@@ -60,7 +86,23 @@ def annual_series(url: str, column: str, units: str) -> xr.Dataset:
 
 
 def monthly_series(url: str, name: str, units: str, missing: float) -> xr.Dataset:
-    """A row for each year and a column for each month. Empty and missing months are left out."""
+    """Read a table that has a row for each year and the columns Jan to Dec.
+
+    Parameters
+    ----------
+    url
+        The path or URL of the table.
+    name, units
+        The name and units to give the variable.
+    missing
+        The positive code for a missing value. Months that hold it, with either sign, or that are
+        empty are left out.
+
+    Returns
+    -------
+    xarray.Dataset
+        The variable along an undecoded monthly `time` axis.
+    """
     table = _read(url, "jan")
     if any(table.header.count(month) != 1 for month in _MONTHS):
         raise TradewindError("its header does not name each of Jan to Dec once. Correct it.")
@@ -84,6 +126,8 @@ def _read(url: str, column: str) -> _Table:
     for start, line in enumerate(lines[:_MAX_TITLE_LINES]):
         delimiter = max(",;\t|", key=line.count) if re.search("[,;\t|]", line) else " "
         header, *following = _split([line.lower(), *lines[start + 1 : start + 2]], delimiter)
+        # A title may contain the column's name too. Prefer the line that has as many fields as the
+        # next one, and then the line with the most names.
         if column.lower() in header:  # so might a title, but it names no more than the header
             fits = any(len(row) == len(header) for row in following)
             candidates.append(((fits, sum(map(bool, header))), start, delimiter, header))
@@ -109,7 +153,7 @@ def _bad_row(row: list[str]) -> TradewindError:
 
 
 def _number(text: str, row: list[str]) -> float:
-    """A comma inside a field is a decimal comma: no value here reaches the thousands."""
+    """Parse a number. A comma is a decimal comma, as no value here has a thousands separator."""
     plain = text.replace("\N{MINUS SIGN}", "-").replace(",", ".")
     if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", plain):
         raise TradewindError(

@@ -1,4 +1,4 @@
-"""Asking servers about files and downloading them."""
+"""Listing, inspecting and downloading files, with timeouts and retries."""
 
 import re
 import time
@@ -26,7 +26,7 @@ from tradewind_recipes.retries import fetching, is_not_found, policy, retrying, 
 T = TypeVar("T")
 
 SILENCE = 120.0
-"""Seconds for which a server may send nothing."""
+"""The timeout in seconds for a server that sends nothing."""
 _VALIDATORS = ("ETag", "etag", "Content-MD5", "generation", "ctime", "created", "mtime")
 
 
@@ -37,32 +37,74 @@ class Versioned(File):
 
 
 def is_web(url: str) -> bool:
+    """Return whether an address uses HTTP or HTTPS.
+
+    Parameters
+    ----------
+    url
+        A path or URL.
+    """
     return url.startswith(("http://", "https://"))
 
 
 def web_options() -> dict[str, Any]:
-    """The options of fsspec's HTTP file system."""
+    """Return options for fsspec's HTTP file system: timeouts, and the environment's proxies."""
     timeout = aiohttp.ClientTimeout(total=None, sock_connect=SILENCE, sock_read=SILENCE)
     return {"client_kwargs": {"timeout": timeout, "trust_env": True}}
 
 
 def filesystem(url: str) -> tuple[AbstractFileSystem, str]:
+    """Return an fsspec file system that does not cache listings, and the path within it.
+
+    Parameters
+    ----------
+    url
+        A path or URL.
+    """
     return urls.filesystem(url, use_listings_cache=False, **(web_options() if is_web(url) else {}))
 
 
 def in_parallel(request: Callable[[Any], T], items: Iterable[Any], threads: int = 4) -> list[T]:
+    """Call a function on each item in threads, and return the results in order.
+
+    Parameters
+    ----------
+    request
+        The function. If several calls fail, the error of the earliest item is raised.
+    items
+        The argument of each call.
+    threads
+        The maximum number of calls at once.
+    """
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(request, items))
 
 
 def describe(url: str) -> dict[str, Any]:
-    """What the server says of a file, without sending it."""
+    """Return fsspec's `info` on a file, such as its size and ETag, without downloading it.
+
+    Parameters
+    ----------
+    url
+        A path or URL.
+    """
     fs, path = filesystem(url)
     return retrying(url, lambda: fs.info(path))
 
 
 def exists(url: str) -> bool:
-    """False only if the server says that there is no such file. Other failures are errors."""
+    """Return whether a file exists. It is False only if the server says so.
+
+    Parameters
+    ----------
+    url
+        A path or URL.
+
+    Raises
+    ------
+    TradewindError
+        If the server fails in any other way.
+    """
     fs, path = filesystem(url)
 
     def ask() -> bool:
@@ -78,13 +120,37 @@ def exists(url: str) -> bool:
 
 
 def matching(patterns: Iterable[str]) -> list[File]:
-    """The distinct files that paths, URLs and `*` patterns name."""
+    """List the distinct files that some patterns match.
+
+    Parameters
+    ----------
+    patterns
+        Paths, URLs or `*` patterns. Each must match something.
+    """
     found = (url for one in patterns for url in retrying(one, partial(urls.expand, [one])))
     return [File(url=url) for url in dict.fromkeys(found)]
 
 
 def listing(folder: str, pattern: str) -> list[tuple[re.Match[str], File]]:
-    """The files of a folder or an HTML index whose whole name matches, in order of name."""
+    """List the files in a folder whose names match a pattern.
+
+    Parameters
+    ----------
+    folder
+        The path or URL of a folder, or of an HTML index.
+    pattern
+        A regular expression that the entire file name must match.
+
+    Returns
+    -------
+    list of (re.Match, File)
+        The match and the file for each name, sorted by name.
+
+    Raises
+    ------
+    TradewindError
+        If no name matches, as when the server sends an error page.
+    """
     fs, path = filesystem(folder.rstrip("/") + "/")
     names = sorted({urls.file_name(p) for p in retrying(folder, lambda: fs.ls(path, detail=False))})
     matches = filter(None, (re.fullmatch(pattern, name) for name in names))
@@ -96,11 +162,22 @@ def listing(folder: str, pattern: str) -> list[tuple[re.Match[str], File]]:
 
 
 def fingerprint(file: File) -> str | None:
-    """A hash of the provider's checksum, or of the address and what the server says of it.
+    """Hash the provider's checksum, or else the address and the file's revision, ETag or date.
 
-    Size alone proves nothing, and neither does a date so fresh that a rewrite could share it. The
-    address counts with its query, since nothing tells a new signature from a choice of other data.
-    The file is then fetched again, and its values decide whether anything else runs.
+    The size alone is not enough, and neither is a date so recent that a rewrite could share it. The
+    query is part of the address, because a new signature cannot be told from a choice of other
+    data. A changed query therefore fetches the file again, and its values decide whether anything
+    else runs.
+
+    Parameters
+    ----------
+    file
+        A file or Zarr store.
+
+    Returns
+    -------
+    str or None
+        The hash, or None if the server gives nothing reliable.
     """
     if file.checksum:
         return digest(file.checksum)
@@ -108,6 +185,7 @@ def fingerprint(file: File) -> str | None:
         return digest([strip_credentials(file.url), file.revision])
     if not is_zarr(file.url):
         entries = [describe(file.url)]
+    # HTTP cannot list a store's chunks, so nothing shows that they are unchanged.
     elif is_web(file.url):
         return None
     else:
@@ -122,13 +200,20 @@ def fingerprint(file: File) -> str | None:
 def _validators(info: dict[str, Any]) -> list[str]:
     validators = [str(info[key]) for key in _VALIDATORS if info.get(key)]
     modified = timestamp(info.get("Last-Modified", ""))
+    # HTTP dates have a resolution of one second, so a file this new could change unnoticed.
     if modified and modified < time.time() - 2:
         validators.append(info["Last-Modified"])
     return validators and [*validators, str(info.get("size"))]
 
 
 def download_size(file: File) -> int | None:
-    """The bytes that fetching a file moves: 0 for a local one, None if unknown."""
+    """Return the bytes that fetching a file transfers: 0 if it is local, None if unknown.
+
+    Parameters
+    ----------
+    file
+        The file. Its server is asked only if the provider's index did not describe it.
+    """
     if "://" not in file.url:
         return 0
     if file.size is not None or isinstance(file, Versioned) or is_zarr(file.url):
@@ -137,19 +222,37 @@ def download_size(file: File) -> int | None:
 
 
 def download(file: File, target: Path, headers: Mapping[str, str] | None = None) -> None:
-    """Fetch a whole file. `headers` are for HTTP alone."""
+    """Download a complete file, retrying after transient failures.
+
+    Parameters
+    ----------
+    file
+        The file to fetch.
+    target
+        The local path to write.
+    headers
+        Extra request headers, for HTTP only.
+    """
     fs, path = filesystem(file.url)
     extra = {"headers": dict(headers)} if headers else {}
     retrying(file.url, lambda: fs.get_file(path, str(target), **extra))
 
 
 class _RetryingStore(FsspecStore):
+    """A Zarr store whose reads have the same retries and error messages as a download."""
+
     async def get(self, key: str, *args: Any, **kwargs: Any) -> Buffer | None:
         with fetching(self.path):
             return await tenacity.AsyncRetrying(**policy())(super().get, key, *args, **kwargs)
 
 
 def open_web_zarr(url: str) -> xr.Dataset:
-    """Open lazily, with times undecoded. HTTP lists no keys, so the store must be consolidated."""
+    """Open a Zarr store over HTTP, lazily and with undecoded times.
+
+    Parameters
+    ----------
+    url
+        The store's URL. Its metadata must be consolidated, because HTTP cannot list keys.
+    """
     store: Any = _RetryingStore.from_url(url, web_options(), read_only=True)
     return open_lazily(store, engine="zarr", consolidated=True)

@@ -24,21 +24,24 @@ from tradewind_recipes.staging import extracts_folder
 T = TypeVar("T")
 
 _MAX_REQUESTS = 8
+"""The maximum number of concurrent metadata requests to one host."""
 _FEW_FILES = 12
 _HOST_SEMAPHORES: dict[str, BoundedSemaphore] = {}
 
 
 @dataclass(frozen=True)
 class Survey:
-    """A source's files now, beside what the store holds of them. It downloads nothing."""
+    """A comparison of a source's present files with the stored dataset. It downloads nothing."""
 
     recipe: Recipe
     files: dict[str, tuple[File, str | None]]
+    """Each file and its fingerprint, by URL."""
     stored: DatasetManifest | None
+    """The dataset's latest release, or None if it has never been ingested."""
 
     @property
     def reason(self) -> str | None:
-        """Why the dataset must be ingested, or None if it is current."""
+        """A phrase for the user on why the dataset must be ingested, or None if it is current."""
         if self.stored is None:
             return "new"
         if self.stored.declaration != digests.declaration_digest(self.recipe):
@@ -56,6 +59,7 @@ class Survey:
 
     @property
     def kept(self) -> ReusableFiles | None:
+        """The unchanged files, or None if no release was read with the same settings and code."""
         now = digests.reading_digest(self.recipe), digests.code_digest(self.recipe)
         if not (old := self.stored) or (old.reading, old.code) != now:
             return None
@@ -65,7 +69,7 @@ class Survey:
 
     @property
     def wanted(self) -> dict[str, tuple[File, str | None]]:
-        """The files that are new or changed."""
+        """The entries of `files` that are new or changed."""
         held = kept.files if (kept := self.kept) else {}
         return {url: entry for url, entry in self.files.items() if entry[1] not in held}
 
@@ -80,7 +84,17 @@ class Survey:
         return None if None in sizes else sum(filter(None, sizes)) // len(self.recipe.sharers())
 
     def is_large(self, root: Root, limit: float) -> bool:
-        """Whether ingesting downloads over `limit` bytes, or many files of unknown size."""
+        """Return whether the download is large enough to need a container of its own.
+
+        If its size is unknown, it is large on a first ingest or if there are many files to fetch.
+
+        Parameters
+        ----------
+        root
+            The root, whose cached extracts may make the download unnecessary.
+        limit
+            The size in bytes above which a download is large.
+        """
         if len(root.list(extracts_folder(self.recipe.ingest.name))) >= len(self.wanted):
             return False
         if (share := self.download_bytes) is None:
@@ -89,6 +103,20 @@ class Survey:
 
 
 def survey(ingest: Ingest, root: Root) -> Survey:
+    """List a source's files and their fingerprints, and look up its latest release.
+
+    Parameters
+    ----------
+    ingest
+        The dataset to check.
+    root
+        The root that stores it.
+
+    Raises
+    ------
+    TradewindError
+        If the recipe reports a problem, the provider cannot be reached, or it lists no files.
+    """
     recipe = recipe_for(ingest)
     if problems := recipe.problems():
         raise TradewindError(" ".join(problems))
@@ -111,12 +139,37 @@ def _ask_servers(request: Callable[[File], T], files: list[File]) -> list[T]:
 
 
 def ingest(found: Survey, root: Root, settings: Pipelines) -> DatasetManifest:
-    """Run the recipe. If it fails, the last good dataset stays."""
+    """Run `prepare` and `commit`, and return the latest release. On failure the last one stays.
+
+    Parameters
+    ----------
+    found
+        The result of `survey`.
+    root
+        The root to store the dataset in.
+    settings
+        How to run the Beam pipeline.
+    """
     return commit(found, root, prepare(found, root, settings))
 
 
 def prepare(found: Survey, root: Root, settings: Pipelines) -> DatasetManifest | None:
-    """Store the values, and give their manifest. None if the stored one says the same."""
+    """Fetch the files and store their values, without making them current.
+
+    Parameters
+    ----------
+    found
+        The result of `survey`.
+    root
+        The root to store the dataset in.
+    settings
+        How to run the Beam pipeline.
+
+    Returns
+    -------
+    DatasetManifest or None
+        A draft manifest for `commit`, or None if the stored one says the same.
+    """
     from tradewind_recipes import pipeline  # Beam takes seconds to import
 
     attempt, draft = uuid.uuid4().hex, None
@@ -130,13 +183,32 @@ def prepare(found: Survey, root: Root, settings: Pipelines) -> DatasetManifest |
             draft = build.draft()
         finally:
             scratch.delete(attempt)
+            # The attempt failed, or its values equal the last release's, so its store is not
+            # needed.
             if not draft or draft.zarr != zarr:
                 root.delete(f"{datasets.channel(root, recipe.ingest.name).folder}/{zarr}")
     return draft
 
 
 def commit(found: Survey, root: Root, draft: DatasetManifest | None) -> DatasetManifest:
-    """Make what was prepared current. It opens no file, so it may run in any thread."""
+    """Make a prepared release current, and return the latest manifest.
+
+    It opens no NetCDF file, so it may run in any thread.
+
+    Parameters
+    ----------
+    found
+        The survey that was passed to `prepare`.
+    root
+        The root that stores the dataset.
+    draft
+        The result of `prepare`.
+
+    Raises
+    ------
+    TradewindError
+        If a concurrent update with other settings has replaced the release.
+    """
     recipe = found.recipe
     channel = datasets.channel(root, recipe.ingest.name)
     if draft:

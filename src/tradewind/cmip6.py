@@ -1,4 +1,4 @@
-"""What is asked of CMIP6 and what was found. The recipes do the searching."""
+"""The `cmip6` settings, and the types of a search's request and result. The recipes search."""
 
 import re
 from dataclasses import dataclass, field
@@ -15,27 +15,40 @@ HISTORICAL = "historical"
 
 
 def is_scenario(experiment: str) -> bool:
-    """Whether the experiment continues its member's historical run."""
+    """Return whether an experiment continues its member's historical run.
+
+    Parameters
+    ----------
+    experiment
+        A CMIP6 experiment, such as `ssp585`.
+    """
     return experiment.startswith("ssp")
 
 
 class Output(Settings):
-    """One entry of `cmip6.datasets`: monthly output to keep as Zarr, apart from any study."""
+    """One entry of `cmip6.datasets`: monthly output to store as Zarr, independent of any study."""
 
     models: Names
     experiments: Names = (HISTORICAL,)
     variables: Names
     members: MemberCount = 1
-    """The most members of each model."""
+    """The maximum number of members of each model."""
     grid: Literal["pacific", "global", "mean"] | None = None
-    """By default the model's own, with the Bjerknes fields cut to the upper equatorial Pacific."""
+    """By default the model's own grid, with the Bjerknes fields cut to the equatorial Pacific."""
     select: dict[str, float | str] | None = None
     """A label for each extra axis. By default `level: 500` for `zg`; `{}` keeps all levels."""
     years: Period | None = None
-    """Keep these years only. By default a whole run is required and kept."""
+    """Keep these years only. By default a complete run is required and kept."""
 
     def years_of(self, experiment: str) -> tuple[int, int] | None:
-        """The years that a run must hold: of `years`, those that belong to this experiment."""
+        """Return the first and last year that a run must hold, or None if any years will do.
+
+        Parameters
+        ----------
+        experiment
+            A CMIP6 experiment. `years` is clipped to 1850-2014 for `historical`, and to 2015 onward
+            for a scenario.
+        """
         if experiment == HISTORICAL:
             first, last = self.years or (1850, 2014)
             return max(first, 1850), min(last, 2014)
@@ -53,7 +66,7 @@ class Output(Settings):
 
 
 class Archives(Settings):
-    """The `cmip6` section: where model output is found. Only the places named are asked."""
+    """The `cmip6` section: where to find model output. Only the places named are searched."""
 
     files: Locations = ()
     """Folders or patterns of files named as CMIP6 names them, or tables of their global means."""
@@ -64,11 +77,18 @@ class Archives(Settings):
     esgf: bool | Locations = Field(False, union_mode="left_to_right")
     """`true` for the public search indexes, or the URLs of indexes to try in turn."""
     exclude: Locations = ()
-    """Patterns of `MODEL/EXPERIMENT/MEMBER/VARIABLE/GRID/VERSION`, or its start, to pass over."""
+    """Patterns of `MODEL/EXPERIMENT/MEMBER/VARIABLE/GRID/VERSION`, or of its start, to skip."""
     datasets: tuple[Output, ...] = ()
-    """Output to keep although no study asks for it."""
+    """Output to store even though no study asks for it."""
 
     def excludes(self, path: str) -> bool:
+        """Return whether a pattern in `exclude` matches a version of a run.
+
+        Parameters
+        ----------
+        path
+            The version, as `MODEL/EXPERIMENT/MEMBER/VARIABLE/GRID/VERSION`.
+        """
         return any(fnmatchcase(f"{path}/", f"{pattern.rstrip('/')}/*") for pattern in self.exclude)
 
     @model_validator(mode="after")
@@ -82,18 +102,25 @@ class Archives(Settings):
 
 @dataclass(frozen=True)
 class Request:
-    """What a study wants."""
+    """The CMIP6 runs that a study asks for."""
 
     models: tuple[str, ...]
     experiments: dict[str, tuple[int, int] | None]
-    """Each with the years that a run must hold, if any."""
+    """For each experiment, the first and last year that a run must hold, or None."""
     variables: tuple[str, ...]
     members: int
-    """The most members of one model that it will use."""
+    """The maximum number of members of each model."""
     trim: bool = False
-    """Whether it has no use for other years than those."""
+    """Whether to keep only the required years. Otherwise longer runs are preferred and kept."""
 
     def includes(self, run: "Run") -> bool:
+        """Return whether a run's model, experiment and variable are all requested.
+
+        Parameters
+        ----------
+        run
+            A run of any member.
+        """
         wanted = run.model in self.models and run.experiment in self.experiments
         return wanted and run.variable in self.variables
 
@@ -109,44 +136,77 @@ class Run:
 
     @property
     def path(self) -> str:
+        """Its name, as `MODEL/EXPERIMENT/MEMBER/VARIABLE`."""
         return f"{self.model}/{self.experiment}/{self.member}/{self.variable}"
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Which edition of a run was chosen."""
+    """The grid and version that were chosen for a run."""
 
     grid_label: str
     versions: tuple[str, ...]
-    """Two if a later version continues the first; none if the files do not say."""
+    """Usually one; two if a later version continues the first; none if the files do not say."""
     years: tuple[int, int] | None
-    """The years to read, unless all are."""
+    """The first and last year to read, or None to read all."""
 
     def __str__(self) -> str:
+        # This text enters a dataset's citation, and so the hash of its settings.
         return f"{self.grid_label}, {' continued by '.join(self.versions) or 'version not stated'}"
 
 
 def member_order(member: str) -> tuple[list[int], str]:
-    """Sorts r1, r2, ..., r10, with the realizations of one physics and forcing together."""
+    """Return a sort key for r1, r2, ..., r10 that keeps each physics and forcing together.
+
+    Parameters
+    ----------
+    member
+        A variant label, such as `r1i1p1f1`.
+    """
     numbers = [int(number) for number in re.findall(r"\d+", member)]
     return numbers[1:] + numbers[:1], member
 
 
 @dataclass
 class Inventory:
-    """The runs that can be had, and the reason for each that was left out."""
+    """The result of a search: the chosen runs, and notes on what was left out."""
 
     runs: dict[Run, tuple[File, ...]] = field(default_factory=dict)
+    """The files of each chosen run."""
     left_out: list[str] = field(default_factory=list)
+    """Sentences for the user on the runs, versions and members that were left out."""
     origins: dict[Run, Origin] = field(default_factory=dict)
     run_notes: list[tuple[Run, str]] = field(default_factory=list)
+    """The sentences of `left_out` that are about a single run, each with that run."""
 
     def why_left_out(self, model: str, experiment: str) -> list[str]:
+        """List the notes on why runs of one experiment, or versions of them, were left out.
+
+        Notes on a model or member in general, such as a variable that no member has, are only in
+        `left_out`.
+
+        Parameters
+        ----------
+        model
+            The model's name.
+        experiment
+            A CMIP6 experiment, such as `historical`.
+        """
         wanted = model, experiment
         return [note for run, note in self.run_notes if (run.model, run.experiment) == wanted]
 
     def members(self, model: str, experiment: str, *variables: str) -> list[str]:
-        """The members that have all these variables, in the order r1, r2, ..., r10."""
+        """List the members that have all the given variables, in the order r1, r2, ..., r10.
+
+        Parameters
+        ----------
+        model
+            The model's name.
+        experiment
+            A CMIP6 experiment, such as `historical`.
+        variables
+            CMIP6 variable names.
+        """
         named = {run.member for run in self.runs}
         found = [
             member
@@ -156,7 +216,16 @@ class Inventory:
         return sorted(found, key=member_order)
 
     def ingest(self, run: Run, grid: Literal["pacific", "global", "mean"] | None) -> Ingest:
-        """The dataset of a run, for work on this grid. Its citation names the chosen version."""
+        """Declare the dataset of a chosen run. Its citation names the chosen version.
+
+        Parameters
+        ----------
+        run
+            A key of `runs`.
+        grid
+            The grid that the study works on, or None for the model's own. The run is moved to it
+            only if that makes it smaller.
+        """
         origin = self.origins.get(run)
         return Ingest(
             name=f"cmip6/{run.path}-{grid or 'native'}",

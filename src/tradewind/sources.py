@@ -8,31 +8,33 @@ from tradewind.settings import Locations, Period, Settings
 
 
 class Source(Settings):
-    """One entry of `sources`."""
+    """One entry of `sources`: where a product's files are, and how to read them."""
 
     recipe: str | None = None
-    """How to read it. By default the recipe of the entry's name, or `files` if there is none."""
+    """The recipe that reads it. By default the one with the entry's name, or else `files`."""
     files: Locations = ()
     """Paths, URLs or `*` patterns to read in place of the provider's files."""
     url: str | None = None
     """Another address for the provider."""
     variable: str | None = None
-    """Needed only when the files hold several fields."""
+    """The name of the field to read. It is needed only when the files hold several."""
     select: dict[str, float | str] = {}
     """A label for each extra axis, such as `level: 500` (hPa)."""
     grid: Literal["pacific", "global", "mean"] | None = None
-    """The grid to store it on, or its global mean. By default the recipe's, mostly its own."""
+    """The grid to store it on, or its global mean. Most recipes default to the files' own grid."""
     years: Period | None = None
     """Keep these years only."""
     options: dict[str, JsonValue] = {}
     """Settings that belong to one recipe."""
     licence: str | None = None
-    """Recorded with the data. By default the recipe's."""
+    """The licence to record with the data. By default the recipe's."""
     citation: str | None = None
-    """Recorded with the data. By default the recipe's."""
+    """The citation to record with the data. By default the recipe's."""
     overdue_days: PositiveInt | Literal["never"] | None = Field(None, exclude=True)
-    """How long after the end of its last month it is late. By default the recipe's, if the files
-    come from the provider. Changing it ingests nothing."""
+    """The days after the end of its last month until it counts as late.
+
+    By default the recipe's, if the files come from the provider. Changing it ingests nothing.
+    """
 
 
 class File(Settings):
@@ -40,9 +42,11 @@ class File(Settings):
 
     url: str
     mirrors: tuple[str, ...] = ()
+    """Other URLs to try in turn if `url` fails."""
     checksum: str | None = None
-    """As `sha256:HEX`, with any algorithm of hashlib."""
+    """The provider's checksum, such as `sha256:HEX`, with any algorithm of hashlib."""
     size: int | None = None
+    """The size in bytes, if the provider's index gives it."""
     redacted: bool = False
     """Whether `url` has lost a login or query in the store, and so may name other data."""
 
@@ -57,7 +61,7 @@ class Ingest(Settings):
     expect: dict[str, str] = {}
     """Global attributes that a file must not contradict."""
     shrink_only: bool = False
-    """Move to the source's `grid` only if that has fewer cells than the files' own."""
+    """Whether to regrid only if the source's `grid` has fewer cells than the files' own."""
 
 
 class Pipelines(Settings):

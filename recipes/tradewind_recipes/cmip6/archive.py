@@ -1,4 +1,4 @@
-"""Runs among files that the user has, told by their names and folders."""
+"""Finding CMIP6 runs among the user's own files, by their names and folders."""
 
 import re
 from collections.abc import Iterable
@@ -16,16 +16,27 @@ _MONTHLY_TABLES = ("amon", "omon", "mon")
 
 
 def search(patterns: Iterable[str], request: Request, root: Root) -> list[Offer]:
-    """Monthly files `VARIABLE_TABLE_MODEL_EXPERIMENT_MEMBER_GRID[_DATES].nc`, and tables of annual
-    global-mean fluxes `MODEL_EXPERIMENT_MEMBER[_ANYTHING].csv`.
+    """List each version of each requested run among the user's files.
 
-    A folder stands for all the `.nc` files below it. A file's folder `vYYYYMMDD` is its version.
+    Monthly files are named `VARIABLE_TABLE_MODEL_EXPERIMENT_MEMBER_GRID[_DATES].nc`, and tables of
+    annual global-mean fluxes `MODEL_EXPERIMENT_MEMBER[_ANYTHING].csv`. A parent folder named
+    `vYYYYMMDD` gives a file's version.
+
+    Parameters
+    ----------
+    patterns
+        Paths, URLs or `*` patterns. A folder stands for all the `.nc` files below it.
+    request
+        The models, experiments and variables to look for.
+    root
+        The root that caches the files' time coverage.
     """
     found: dict[tuple[Run, str, int], dict[str, str]] = {}
     for url in expand(map(_files_below, patterns)):
         for run, grid in _runs(name := file_name(url)):
             if request.includes(run):
-                version = _version(url)  # a tree links to each file of a version several times
+                # A tree links to each file of a version several times, so names are deduplicated.
+                version = _version(url)
                 found.setdefault((run, grid, version), {}).setdefault(name if version else url, url)
     return [
         Offer(run, grid, version, Place.ARCHIVE, partial(read_parts, [*urls.values()], run, root))
@@ -39,6 +50,7 @@ def _files_below(pattern: str) -> str:
 
 
 def _runs(name: str) -> list[tuple[Run, str]]:
+    """Return the runs that a file's name announces, each with its grid label."""
     stem, _, suffix = name.removesuffix(".gz").rpartition(".")
     parts, suffix = stem.split("_"), suffix.lower()
     if suffix == "csv" and len(parts) >= 3:
@@ -49,7 +61,10 @@ def _runs(name: str) -> list[tuple[Run, str]]:
 
 
 def _version(url: str) -> int:
-    """ESGF's trees also have `latest`, a link to a version, and `files/dYYYYMMDD`."""
+    """Return the version in the name of a file's folder, or 0.
+
+    ESGF's trees also have `latest`, which links to a version, and `files/dYYYYMMDD`.
+    """
     folder = PurePosixPath(redact(url)).parent if "://" in url else Path(url).parent.resolve()
     dated = re.fullmatch(r"[vd](\d{8})", folder.name)
     return int(dated[1]) if dated else 0

@@ -1,4 +1,8 @@
-"""What selection remembers between runs, as JSON under the root."""
+"""The cache of CMIP6 searches, stored as JSON under the root.
+
+It includes the last choice of runs for each request, which is used when the archives cannot or need
+not be searched.
+"""
 
 import json
 from dataclasses import asdict, dataclass
@@ -17,7 +21,7 @@ _RUNS: TypeAdapter[Any] = TypeAdapter(list[tuple[Run, tuple[File, ...], Origin]]
 
 @dataclass(frozen=True)
 class CacheEntry:
-    """One remembered value. Its key must change whenever the value could."""
+    """One cached value. Its key must change whenever the value could."""
 
     root: Root
     kind: str
@@ -25,17 +29,36 @@ class CacheEntry:
 
     @property
     def path(self) -> str:
+        """The path of its file, relative to the root."""
         return f"cache/cmip6/{self.kind}/{digest(self.key)[:32]}.json"
 
     def read(self) -> Any:
-        """The value, or None if there is none."""
+        """Return the cached value, or None if there is none."""
         return json.loads(self.root.read(self.path) or b"null")
 
     def write(self, value: Any) -> None:
+        """Store a value, replacing any earlier one.
+
+        Parameters
+        ----------
+        value
+            Anything that can be serialised as JSON.
+        """
         self.root.replace(self.path, json.dumps(value).encode())
 
 
 def remember(archives: Archives, request: Request, root: Root, found: Inventory) -> None:
+    """Cache the chosen runs with their files and origins, but without the notes.
+
+    Parameters
+    ----------
+    archives, request
+        The places that were searched and what was asked for. Together they are the key.
+    root
+        The root that holds the cache.
+    found
+        The result of the search.
+    """
     runs = [
         (run, tuple(map(_mark_redacted, files)), found.origins[run])
         for run, files in found.runs.items()
@@ -46,7 +69,17 @@ def remember(archives: Archives, request: Request, root: Root, found: Inventory)
 
 
 def recall(archives: Archives, request: Request, root: Root) -> Inventory | None:
-    """None if these archives never answered this request. The addresses lack their secrets."""
+    """Return the runs that `remember` last cached, or None if there are none.
+
+    The addresses have lost their logins and queries; such files are marked `redacted`.
+
+    Parameters
+    ----------
+    archives, request
+        The places to search and what is asked for. Together they are the key.
+    root
+        The root that holds the cache.
+    """
     if not (runs := _RUNS.validate_python(_entry(archives, request, root).read() or [])):
         return None
     return Inventory({run: files for run, files, _ in runs}, origins={r: o for r, _, o in runs})

@@ -1,4 +1,4 @@
-"""Runs in the Pangeo catalogue of Zarr stores, which says nothing of the years that they hold."""
+"""Finding runs in the Pangeo catalogue of Zarr stores, which does not list their years."""
 
 import re
 import tempfile
@@ -31,7 +31,21 @@ _COLUMNS = (
 
 
 def search(catalogue: str, stores: str | None, request: Request, root: Root) -> list[Offer]:
-    """The catalogue is downloaded only if it has changed since this request last read it."""
+    """List each version of each requested run in a catalogue.
+
+    The catalogue is downloaded only if it has changed since this request last read it.
+
+    Parameters
+    ----------
+    catalogue
+        `google`, `aws`, or the URL of the catalogue's CSV file.
+    stores
+        Another address for the bucket that its rows name, if any.
+    request
+        The models, experiments and variables to look for.
+    root
+        The root that caches the matching rows and the stores' time coverage.
+    """
     file = File(url=CATALOGUES.get(catalogue.lower(), catalogue))
     fingerprint = transfer.fingerprint(file)
     asked = [request.models, list(request.experiments), request.variables]
@@ -52,7 +66,15 @@ def search(catalogue: str, stores: str | None, request: Request, root: Root) -> 
 
 
 def store_address(zstore: str, stores: str | None) -> str:
-    """Where to read a row's store. The final slash marks it as Zarr."""
+    """Return the URL to read a store from, with the final slash that marks it as Zarr.
+
+    Parameters
+    ----------
+    zstore
+        The address in the catalogue.
+    stores
+        An address that replaces its bucket. Without one, the public buckets are read over HTTPS.
+    """
     if split := re.fullmatch(r"((?:gs|s3)://[^/]+)(/.*)", zstore):
         zstore = (stores or _PUBLIC.get(split[1], split[1])).rstrip("/") + split[2]
     return f"{zstore.rstrip('/')}/"

@@ -1,4 +1,4 @@
-"""Telling a retraction from an outage, by what was chosen the last time."""
+"""Distinguishing a retraction from an outage, by comparing with the previous selection."""
 
 from dataclasses import asdict, replace
 
@@ -14,9 +14,21 @@ from tradewind_recipes.transfer import in_parallel
 
 
 class LastSelection:
-    """What one request took of one model from the catalogue and ESGF, under the same settings.
+    """The versions of one model that a request last took from the catalogue and ESGF.
 
-    An index whose shard is down, or half a catalogue, looks like a complete answer with fewer runs.
+    An index with a shard down, or half a catalogue, looks like a complete answer with fewer runs.
+    Only a comparison with the previous answer reveals it.
+
+    Parameters
+    ----------
+    model
+        The model's name.
+    archives
+        The `cmip6` settings. Each combination of catalogue and indexes has its own record.
+    request
+        What is asked for.
+    root
+        The root that holds the cache.
     """
 
     def __init__(self, model: str, archives: Archives, request: Request, root: Root) -> None:
@@ -29,12 +41,31 @@ class LastSelection:
         self._retracted = set(self._stored["retracted"])
 
     def mark_retractions(self, offers: list[Offer]) -> list[Offer]:
-        """A retraction holds for every copy, and also when a later answer omits it."""
+        """Return the offers with every copy of a retracted version marked as retracted.
+
+        A retraction is remembered, so it also holds when a later search omits it.
+
+        Parameters
+        ----------
+        offers
+            The model's offers from all places.
+        """
         self._retracted |= {offer.path for offer in offers if offer.retracted}
         return [replace(offer, retracted=offer.path in self._retracted) for offer in offers]
 
     def require_still_offered(self, offers: list[Offer]) -> None:
-        """Each version taken must be retracted, or its months still be in it or a later one."""
+        """Check that the months chosen last time are still offered, in that version or a later one.
+
+        Parameters
+        ----------
+        offers
+            The model's offers that are not excluded.
+
+        Raises
+        ------
+        TradewindError
+            If a version has vanished or shrunk without being retracted or excluded.
+        """
         usable = sorted((o for o in offers if not o.retracted), key=lambda offer: offer.place)
 
         def require(taken: tuple[str, int, int]) -> None:
@@ -58,6 +89,13 @@ class LastSelection:
         in_parallel(require, self._stored["taken"])
 
     def replace_with(self, choices: list[Choice]) -> None:
+        """Cache a new selection, with all the retractions seen so far.
+
+        Parameters
+        ----------
+        choices
+            The model's chosen runs. Those from the user's own files are not recorded.
+        """
         taken = [
             [offer.path, int(months[0]), int(months[-1])]
             for choice in choices

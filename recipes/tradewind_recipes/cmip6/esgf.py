@@ -1,4 +1,4 @@
-"""Runs on ESGF: their versions, retractions, files and replicas."""
+"""Finding runs through ESGF's search indexes: their versions, retractions, files and replicas."""
 
 import json
 from collections.abc import Iterable
@@ -30,13 +30,13 @@ _FIXED_QUERY = {"project": "CMIP6", "format": "application/solr+json", "distrib"
 
 
 class _Indexes:
-    """Indexes to ask in turn. One that has failed is not asked again."""
+    """Search indexes to try in turn. One that has failed is not tried again."""
 
     def __init__(self, urls: Iterable[str]) -> None:
         self._failures: dict[str, str | None] = dict.fromkeys(urls)
 
     def search(self, kind: str, **facets: str) -> list[Document]:
-        """Every document of this kind, of all versions and replicas. Each facet takes one value."""
+        """Return every `Dataset` or `File` document that matches, of all versions and replicas."""
         for url in self._failures:
             if self._failures[url] is None:
                 try:
@@ -51,17 +51,18 @@ class _Indexes:
 
 
 def _values(document: Document, key: str) -> list[Any]:
-    """A field as a list: the indexes differ in which fields they give as scalars."""
+    """Return a field as a list. The indexes differ in which fields they give as scalars."""
     found = document.get(key, [])
     return found if isinstance(found, list) else [found]
 
 
 def _value(document: Document, key: str) -> Any:
-    """A field of one value, or None."""
+    """Return the first value of a field, or None."""
     return next(iter(_values(document, key)), None)
 
 
 def _all_pages(url: str, query: dict[str, str]) -> list[Document]:
+    """Fetch every page of a search, and raise an error if any result is missing."""
     found: dict[str, Document] = {}
     offset = 0
     while True:
@@ -88,7 +89,22 @@ def _page(url: str, query: dict[str, str]) -> tuple[int, list[Document]]:
 
 
 def search(urls: Iterable[str] | Literal[True], request: Request, root: Root) -> list[Offer]:
-    """Every version that is listed now. It is retracted if any of its replicas is."""
+    """List each version of each requested run. It is retracted if any of its replicas is.
+
+    Parameters
+    ----------
+    urls
+        The search indexes to try in turn, or True for the public ones.
+    request
+        The models, experiments and variables to look for.
+    root
+        The root that caches each version's list of files.
+
+    Raises
+    ------
+    TradewindError
+        If no index gives a complete answer.
+    """
     indexes = _Indexes(_PUBLIC_INDEXES if urls is True else urls)
     queries = starmap(_facets, product(request.models, request.experiments, request.variables))
     replicas: dict[str, list[Document]] = {}
@@ -115,7 +131,7 @@ def _facets(model: str, experiment: str, variable: str) -> dict[str, str]:
 
 
 def _instance(document: Document, key: str) -> str:
-    """An identifier without the data node that follows it."""
+    """Return an identifier without the name of the data node that follows it."""
     return str(_value(document, key)).partition("|")[0]
 
 
@@ -124,7 +140,7 @@ def _is_set(document: Document, key: str) -> bool:
 
 
 def _parts(indexes: _Indexes, run: Run, datasets: list[Document], root: Root) -> list[Part]:
-    """A version's files never change, so they are searched for again only if its replicas do."""
+    """List a version's files. They never change, so the list is cached until its replicas do."""
     instance = _instance(datasets[0], "id")
     entry = CacheEntry(root, "esgf", sorted(f"{d['id']} {d.get('_timestamp')}" for d in datasets))
     if (files := entry.read()) is None:
@@ -143,7 +159,7 @@ def _parts(indexes: _Indexes, run: Run, datasets: list[Document], root: Root) ->
 
 
 def _file(copies: list[Document]) -> dict[str, object] | None:
-    """The original and its mirrors. None if no copy can be downloaded and verified."""
+    """Describe a file and its mirrors, or return None if no copy has a URL and a checksum."""
     copies = sorted(copies, key=lambda copy: (_is_set(copy, "replica"), _value(copy, "id")))
     links = [link.split("|") for copy in copies for link in _values(copy, "url")]
     urls = list(dict.fromkeys(link[0] for link in links if link[-1] == "HTTPServer"))

@@ -10,25 +10,45 @@ from tradewind_recipes.cmip6.versions import EXTENDED, USUAL_END, Choice
 from tradewind_recipes.transfer import in_parallel
 
 Note = tuple[Run | None, str]
-"""A sentence for the user on what was left out, with its run if it is about a single one."""
+"""A sentence for the user on what was left out, and its run if it is about a single one."""
 
 
 @dataclass
 class Outcome:
-    """The runs that were chosen, and what is wrong with those and others."""
+    """The runs chosen for one member, and the problems found with those and its other runs."""
 
     chosen: dict[Run, Choice] = field(default_factory=dict)
     problems: dict[Run, list[str]] = field(default_factory=dict)
 
     @property
     def last_year(self) -> int:
-        """The last year of the extended experiment."""
+        """The last year that all its chosen ssp585 runs reach, or 0 if it has none."""
         ends = (c.years[1] for run, c in self.chosen.items() if run.experiment == EXTENDED)
         return min(ends, default=0)
 
 
 def select(model: str, offers: list[Offer], request: Request) -> tuple[list[Choice], list[Note]]:
-    """Scenarios go with their member's historical run. Each other experiment stands alone."""
+    """Choose one model's members, and the grid and version of each of their runs.
+
+    Scenarios use the same members as the historical experiment. Members are chosen separately for
+    each other experiment.
+
+    Parameters
+    ----------
+    model
+        The model's name.
+    offers
+        Its offers from all places.
+    request
+        What is asked for.
+
+    Returns
+    -------
+    choices
+        One for each chosen run.
+    notes
+        Why runs, versions or members were left out.
+    """
     asked = list(request.experiments)
     paired = [e for e in asked if HISTORICAL in asked and (e == HISTORICAL or is_scenario(e))]
     choices: list[Choice] = []
@@ -46,11 +66,12 @@ def select(model: str, offers: list[Offer], request: Request) -> tuple[list[Choi
 
 
 def _score(runs: Collection[Run]) -> tuple[int, int]:
+    """Rank a member's runs: first by the number of historical ones, then by their total."""
     return sum(run.experiment == HISTORICAL for run in runs), len(runs)
 
 
 class _ExperimentGroup:
-    """Experiments that share their members. A member's files are looked at only if it may win."""
+    """Experiments that share members. Files are opened only for members that may be chosen."""
 
     def __init__(self, offers: list[Offer], request: Request) -> None:
         self.request = request
@@ -60,24 +81,26 @@ class _ExperimentGroup:
         self.evaluated: dict[str, Outcome] = {}
 
     def best_members(self) -> list[str]:
-        """Those with the most complete runs, the lowest numbers first."""
+        """Choose the members with the most complete runs, preferring low numbers among equals."""
         kept: list[str] = []
         count = self.request.members
         ranked = sorted(self.listed, key=self._max_score, reverse=True)
         in_parallel(self._evaluate, ranked[:count])
         for member in ranked:
+            # No later member can beat the worst one kept, so their files need not be opened.
             if len(kept) == count and self._max_score(member) <= self._score(kept[-1]):
                 break
             if self._evaluate(member).chosen:
                 kept = sorted([*kept, member], key=self._score, reverse=True)[:count]
         extended = any(self._evaluate(member).last_year > USUAL_END for member in kept)
+        # Often only one member runs beyond 2100. It takes the last place if it is as complete.
         if kept and not self.request.trim and not extended:
             others = (member for member in self.listed if member not in kept)
             kept[-1] = next((m for m in others if self._goes_further(m, kept[-1])), kept[-1])
         return kept
 
     def explain(self, model: str, kept: list[str]) -> Iterator[Note]:
-        """A line for each fault of a run, and for each group of members that were passed over."""
+        """Yield a note for each run with problems, and for each group of members not chosen."""
         usual = {(run.experiment, run.variable) for runs in self.listed.values() for run in runs}
         label = f"{model} {', '.join(sorted({experiment for experiment, _ in usual}))}"
         groups: dict[str, list[str]] = {}
@@ -101,11 +124,11 @@ class _ExperimentGroup:
         return _score(self._evaluate(member).chosen)
 
     def _max_score(self, member: str) -> tuple[int, int]:
-        """Its worth if all that is listed is complete."""
+        """Return the score that a member would have if all its listed runs were complete."""
         return _score(self.listed[member])
 
     def _goes_further(self, member: str, rival: str) -> bool:
-        """Whether it is as complete and goes beyond 2100, which often only one member does."""
+        """Return whether a member is as complete as its rival and runs beyond 2100."""
         extended = (o for run, o in self.listed[member].items() if run.experiment == EXTENDED)
         offers = (offer for group in extended for offer in group if not offer.retracted)
         return (
@@ -128,7 +151,7 @@ class _ExperimentGroup:
 
 
 def _on_best_grid(runs: dict[Run, list[Offer]], request: Request) -> Outcome:
-    """The grid with the most complete runs: a change of grid would put a step in the record."""
+    """Choose the grid with the most complete runs. Mixing grids would put a jump in the record."""
     offers = [offer for group in runs.values() for offer in group]
     offers.sort(key=lambda o: (o.place, o.grid != "gn", o.grid))
     best = Outcome()
@@ -146,6 +169,7 @@ def _on_best_grid(runs: dict[Run, list[Offer]], request: Request) -> Outcome:
                 del found.chosen[run]
         if (len(found.chosen), found.last_year) > (len(best.chosen), best.last_year):
             best = found
+        # Stop once all runs are complete, unless another grid might continue ssp585 beyond 2100.
         if len(best.chosen) == len(runs) and (request.trim or not 0 < best.last_year <= USUAL_END):
             break
     for run in runs.keys() - best.chosen.keys():

@@ -1,4 +1,4 @@
-"""What a place has of a run, in the one form that selection compares."""
+"""The common form of search results from all places, and the months that their files cover."""
 
 import tempfile
 from collections.abc import Callable
@@ -24,7 +24,7 @@ _OCEAN = ("tos", "sos", "zos", "thetao", "so", "uo", "vo", "wo", "tauuo", "tauvo
 
 
 class Place(IntEnum):
-    """In order of preference."""
+    """Where a run was found, in order of preference. `ARCHIVE` is the user's own files."""
 
     ARCHIVE = 0
     CATALOGUE = 1
@@ -46,20 +46,20 @@ class Offer:
     run: Run
     grid: str
     version: int
-    """0 if it is not known."""
+    """The version as YYYYMMDD, or 0 if it is not known."""
     place: Place
     find_parts: Callable[[], list[Part]]
-    """Finds its files and their months, which takes time."""
+    """Finds its files and their months. This is slow, so it is done only on demand."""
     retracted: bool = False
 
     @property
     def path(self) -> str:
-        """The same in every place."""
+        """`MODEL/EXPERIMENT/MEMBER/VARIABLE/GRID/VERSION`, which is the same in every place."""
         return f"{self.run.path}/{self.grid}/v{self.version}"
 
     @property
     def months(self) -> np.ndarray:
-        """In order, with any repeats."""
+        """The months of all its files, sorted and with any repeats."""
         return np.sort(np.concatenate([np.empty(0, int), *(p.months for p in self.find_parts())]))
 
     def __str__(self) -> str:
@@ -68,11 +68,33 @@ class Offer:
 
 
 def monthly_table(variable: str) -> str:
+    """Return the CMIP6 table of a variable's monthly means: `Omon` or `Amon`.
+
+    Parameters
+    ----------
+    variable
+        A CMIP6 variable name. Any that is not a known ocean field is taken as atmospheric.
+    """
     return "Omon" if variable in _OCEAN else "Amon"
 
 
 def read_parts(urls: list[str], run: Run, root: Root) -> list[Part]:
-    """Each is opened once, and then not until it changes. One that cannot be read is an error."""
+    """Read the months of each file from its time axis, and cache them until a file changes.
+
+    Parameters
+    ----------
+    urls
+        The files or stores of one version.
+    run
+        The run that they hold.
+    root
+        The root that holds the cache.
+
+    Raises
+    ------
+    TradewindError
+        If a file cannot be read.
+    """
     recipe = CMIP6(Ingest(name="cmip6", source=Source(variable=run.variable)))
     files = [File(url=url) for url in urls]
     fingerprints = [recipe.fingerprint(file) for file in files]
@@ -94,4 +116,5 @@ def _read_months(file: File, recipe: CMIP6) -> np.ndarray:
         lock = nullcontext() if is_zarr(path) and is_web(path) else NETCDF_LOCK
         with lock, recipe.open(path, name) as dataset:
             months = held_months(dataset, recipe.source.variable)
+    # A table's row is an annual mean, so it covers all twelve months.
     return np.add.outer(months // 12 * 12, np.arange(12)).ravel() if is_table(name) else months

@@ -1,4 +1,4 @@
-"""The runs that a study can have, from all the places that the configuration names."""
+"""Choosing the CMIP6 runs for a study, from all the places that the configuration names."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,10 +19,27 @@ _MODELS_AT_ONCE = 8
 
 
 def find_runs(archives: Archives, request: Request, root: Root) -> Inventory:
-    """Choose members, grids and versions.
+    """Search the configured places, and choose members, grids and versions.
 
-    A place that cannot be asked, or a file that cannot be read, is an error and never a reason to
-    choose others: that would change what a study is trained on.
+    Parameters
+    ----------
+    archives
+        The `cmip6` settings.
+    request
+        What is asked for.
+    root
+        The root that holds the cache.
+
+    Returns
+    -------
+    Inventory
+        The chosen runs with their files, and notes on what was left out.
+
+    Raises
+    ------
+    TradewindError
+        If a place cannot be searched or a file cannot be read. Choosing other runs instead would
+        silently change what a study is trained on.
     """
     offers = _offers(archives, request, root)
 
@@ -50,7 +67,22 @@ def find_runs(archives: Archives, request: Request, root: Root) -> Inventory:
 def extra_ingests(
     archives: Archives, search: Callable[[Request], Inventory]
 ) -> tuple[list[Ingest], list[str]]:
-    """The datasets that `cmip6.datasets` asks for, and the reason for each run left out."""
+    """Declare the datasets that `cmip6.datasets` asks for.
+
+    Parameters
+    ----------
+    archives
+        The `cmip6` settings.
+    search
+        Finds the runs for a request, as `find_runs` does.
+
+    Returns
+    -------
+    ingests
+        One for each distinct dataset.
+    left_out
+        The notes on what was left out, without repeats.
+    """
     ingests: dict[str, Ingest] = {}
     left_out: list[str] = []
     for output in archives.datasets:
@@ -75,6 +107,7 @@ def _offers(archives: Archives, request: Request, root: Root) -> list[Offer]:
 
 
 def _find_parts(offer: Offer) -> list[Part]:
+    """Find an offer's files. If that fails, say how to exclude the offer."""
     try:
         return offer.find_parts()
     except TradewindError as error:
@@ -85,7 +118,7 @@ def _find_parts(offer: Offer) -> list[Part]:
 
 
 def _output_ingest(ingest: Ingest, run: Run, output: Output) -> Ingest:
-    """Its name holds all its settings, so that no two entries or studies share a dataset."""
+    """Apply an entry's settings, and put them in the name so that no two datasets clash."""
     default = {"level": 500.0} if run.variable == "zg" else {}
     select = default if output.select is None else output.select
     cut = run.variable in BJERKNES_VARIABLES and not output.grid

@@ -10,45 +10,67 @@ from tradewind.sources import File
 from tradewind_recipes.cmip6.offers import Offer, Place
 
 EXTENDED = "ssp585"
-"""The experiment that is taken as far as it goes."""
+"""The experiment that is taken for as many years as it has, up to 2300."""
 USUAL_END = 2100
 _FULL_YEARS = {HISTORICAL: (1850, 2014), EXTENDED: (2015, 2300)}
 
 
 @dataclass(frozen=True)
 class Choice:
-    """A version, with any that continues it, and the unbroken months to take from them."""
+    """A version, any later version that continues it, and the consecutive months to use."""
 
     offers: tuple[Offer, ...]
     months: np.ndarray
 
     @property
     def years(self) -> Years:
-        """Its whole years."""
+        """Its first and last complete year."""
         return int(-(-self.months[0] // 12)), int((self.months[-1] + 1) // 12 - 1)
 
     def length(self, within: Years | None) -> int:
-        """How many of its months lie in these years."""
+        """Count its months within a period.
+
+        Parameters
+        ----------
+        within
+            The first and last year, or None to count all months.
+        """
         first, last = within or (-np.inf, np.inf)
         return int(((self.months // 12 >= first) & (self.months // 12 <= last)).sum())
 
     @property
     def files(self) -> tuple[File, ...]:
+        """The files that hold any of its months."""
         parts = (part for offer in self.offers for part in offer.find_parts())
         return tuple(part.file for part in parts if np.isin(part.months, self.months).any())
 
     @property
     def origin(self) -> Origin:
+        """Its grid label and versions, and its years if only part of it is used."""
         uses_all = self.months.size == sum(offer.months.size for offer in self.offers)
         versions = tuple(f"v{offer.version}" for offer in self.offers if offer.version)
         return Origin(self.offers[0].grid, versions, None if uses_all else self.years)
 
 
 def choose(offers: list[Offer], request: Request) -> tuple[Choice | None, list[str]]:
-    """The best complete, unretracted version, and what is wrong with those that were tried.
+    """Choose the best complete, unretracted version of a run.
 
-    The best holds most of the experiment. Among equals the user's files come first, then the newest
-    version, from the catalogue before ESGF.
+    The best one holds most of the experiment. Among equals the user's files come first, then the
+    newest version, from the catalogue before ESGF.
+
+    Parameters
+    ----------
+    offers
+        The versions of one run on one grid. There must be at least one.
+    request
+        Gives the years that the run must hold.
+
+    Returns
+    -------
+    choice
+        The version and months to use, or None if no version qualifies.
+    problems
+        A description of each problem with the versions that were tried.
     """
     experiment = offers[0].run.experiment
     years = request.experiments[experiment]
@@ -71,17 +93,20 @@ def choose(offers: list[Offer], request: Request) -> tuple[Choice | None, list[s
             problems[offer] = f"{_coverage_problem(held, None)} and is used for {first}-{last} only"
         if best is None or choice.length(useful) > best.length(useful):
             best = choice
+        # Nothing can be longer, so the remaining versions need not be opened.
         if useful and best.length(useful) == 12 * (useful[1] - useful[0] + 1):
             break
+    # A continuation lacks the earlier years by design, which is not worth reporting.
     continuing = {offer.path for offer in best.offers[1:]} if best else ()
     return best, [f"{o} {problem}" for o, problem in problems.items() if o.path not in continuing]
 
 
 def _continuation(base: Offer, offers: list[Offer]) -> tuple[Offer, ...]:
-    """Some centres published the years after 2100 alone, as a later version.
+    """Find a later version that continues `base` from January 2101, if there is one.
 
-    Those continue the version before them. A version that repeats earlier years may be a new
-    simulation, so no part of it is joined to another.
+    Some centres published the years after 2100 alone, as a later version. Those continue the
+    version before them. A version that repeats earlier years may be a new simulation, so no part of
+    it is joined to another.
     """
     end = USUAL_END * 12 + 11
     found: tuple[Offer, ...] = ()
@@ -97,7 +122,7 @@ def _continuation(base: Offer, offers: list[Offer]) -> tuple[Offer, ...]:
 
 
 def _coverage_problem(held: np.ndarray, years: Years | None) -> str | None:
-    """What keeps these months from covering the years once or, without years, from being whole."""
+    """Describe missing months (within `years`, if given) or repeated ones, or return None."""
     if not held.size:
         return "has no files that can be downloaded and verified"
     first, stop = (years[0] * 12, years[1] * 12 + 12) if years else (held[0], held[-1] + 1)
@@ -109,7 +134,10 @@ def _coverage_problem(held: np.ndarray, years: Years | None) -> str | None:
 
 
 def _contiguous(held: np.ndarray, years: Years, trim: bool) -> np.ndarray:
-    """The months around `years` that have no gap: whole years, unless they are all there is."""
+    """Return the months to use: `years` if trimming, or else the gap-free stretch around them.
+
+    If the run has gaps, that stretch is cut to complete years.
+    """
     if trim:
         return np.arange(years[0] * 12, years[1] * 12 + 12)
     stretches = np.split(held, np.flatnonzero(np.diff(held) > 1) + 1)

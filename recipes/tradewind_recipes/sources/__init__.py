@@ -1,4 +1,4 @@
-"""One module for each source: a declaration and its quirks."""
+"""The built-in recipes, with one module for each source, and their lookup by name."""
 
 from functools import cache
 from importlib import import_module
@@ -11,7 +11,7 @@ from tradewind_recipes.recipe import Recipe
 
 @cache
 def recipes() -> dict[str, type[Recipe]]:
-    """The built-in recipes: each module of `sources` lists its own in `RECIPES`."""
+    """Return the built-in recipes by name. Each module here lists its own in `RECIPES`."""
     found = {"files": Recipe}
     for module in iter_modules(__path__):
         found |= import_module(f"{__name__}.{module.name}").RECIPES
@@ -19,7 +19,19 @@ def recipes() -> dict[str, type[Recipe]]:
 
 
 def recipe_for(ingest: Ingest) -> Recipe:
-    """A built-in recipe by name, or a user's by its import path, `package.module:Class`."""
+    """Create the recipe that reads a dataset.
+
+    Parameters
+    ----------
+    ingest
+        The dataset. Its source's `recipe`, or else its own name, is the name of a built-in recipe
+        or an import path `package.module:Class`. A source with `files` needs neither.
+
+    Raises
+    ------
+    TradewindError
+        If there is no such recipe, or it cannot be imported.
+    """
     known, source = recipes(), ingest.source
     name = source.recipe or ingest.name
     if name in known:

@@ -10,6 +10,8 @@ from tradewind_recipes.recipe import Recipe
 
 
 class BerkeleyEarth(Recipe):
+    """Monthly temperature anomalies on a 1-degree grid, from the product that is still updated."""
+
     title = "Berkeley Earth, high-resolution method"
     licence = "CC BY-NC 4.0"
     commercial_use = False
@@ -23,7 +25,7 @@ class BerkeleyEarth(Recipe):
     first_year = 1850
     overdue_days: ClassVar[int | None] = 180
     other: ClassVar[tuple[str, str]] = ("Land_and_Ocean_", "berkeley-earth-2024")
-    """How the other product's files are named, and its recipe."""
+    """The file name prefix and the recipe of the other product, which uses another method."""
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
         prefix, recipe = self.other
@@ -35,6 +37,8 @@ class BerkeleyEarth(Recipe):
 
 
 class BerkeleyEarth2024(BerkeleyEarth):
+    """Monthly temperature anomalies from the earlier method, which is no longer updated."""
+
     title = "Berkeley Earth, ended in 2024"
     url = (
         "https://berkeley-earth-temperature.s3.us-west-1.amazonaws.com/Global/Gridded/"

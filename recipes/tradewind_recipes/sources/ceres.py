@@ -7,9 +7,10 @@ _NAME = r"CERES_EBAF-TOA_Edition[\d.]+_200003-(\d{6})\.nc"
 
 
 class CERES(EarthdataRecipe):
-    """The default is the area mean of the maps, as for DEEP-C, so that the two records join.
+    """By default, the area mean of the maps, weighted as for DEEP-C so that the records join.
 
-    The provider's own mean, `gtoa_net_all_mon`, has geodetic weights: about 0.2 W m-2 apart.
+    The provider's own mean, `gtoa_net_all_mon`, has geodetic weights and differs by about 0.2 W
+    m-2.
     """
 
     title = "CERES EBAF-TOA Edition 4.2.1"
@@ -23,7 +24,7 @@ class CERES(EarthdataRecipe):
     limits = (-300.0, 300.0)
 
     def discover(self, address: str) -> list[File]:
-        """One file holds the whole record, and is named for its last month."""
+        """Return the newest file. Each holds the entire record, and is named for its last month."""
         granules = sorted(self.granules(address, _NAME), key=lambda found: found[0][1])
         return [file for _, file in granules[-1:]]
 

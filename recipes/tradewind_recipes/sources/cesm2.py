@@ -32,16 +32,17 @@ class Ensemble(Settings):
     label: ClassVar[str] = r"ens(0[1-9]|10)"
 
     members: Annotated[StrictInt, Field(ge=1, le=10)] | Names = 10
-    """How many of the first ten, or their labels."""
+    """A number of members out of the first ten, or a list of labels."""
     variables: Annotated[tuple[Literal["z500", "sst"], ...], Field(min_length=1), Listed] = (
         "z500",
         "sst",
     )
     frequency: Literal["monthly", "daily"] = "monthly"
-    """Of `z500`. `sst` is monthly."""
+    """The frequency of `z500`. `sst` is always monthly."""
 
     @property
     def labels(self) -> tuple[str, ...]:
+        """The labels of the requested members."""
         return self.first_ten[: self.members] if isinstance(self.members, int) else self.members
 
     @model_validator(mode="after")
@@ -53,17 +54,20 @@ class Ensemble(Settings):
 
 
 class LargeEnsemble(Ensemble):
-    """A label holds the member's number, the control year that it starts from, and its forcing."""
+    """The `options` of LENS2.
+
+    A label holds the member's number, the control year that it starts from, and its forcing.
+    """
 
     first_ten = tuple(f"r{n + 1}i{1001 + 20 * n}p1f1" for n in range(10))
     label = r"r(\d\d?)i(1\d\d1)p1f[12]"
 
 
 class CESM2(Recipe, ABC):
-    """CAM's time series, `CASE.cam.hN.VARIABLE.DATES.nc`, one dataset a member and variable.
+    """The base class of the ensembles, which yields one dataset for each member and variable.
 
-    The reader takes each mean's date from its bounds, drops a record of no length, and masks an
-    SST of 0 K.
+    It reads CAM's time series, `CASE.cam.hN.VARIABLE.DATES.nc`. The reader takes each mean's date
+    from its bounds, drops a time step of zero length, and masks an SST of 0 K.
     """
 
     licence = "UCAR terms of use for data, www.ucar.edu/terms-of-use/data"
@@ -72,7 +76,13 @@ class CESM2(Recipe, ABC):
 
     @abstractmethod
     def case(self, member: str) -> str:
-        """How the names of a member's cases end."""
+        """Return the ending that the names of a member's CESM cases share.
+
+        Parameters
+        ----------
+        member
+            The member's label, such as `ens01`.
+        """
 
     def parts(self) -> list[Ingest]:
         parts = []
@@ -88,7 +98,7 @@ class CESM2(Recipe, ABC):
             return found
         member, variable, frequency = self._part
         raise TradewindError(
-            f"no file holds {frequency} {variable} of {member} in the years asked for. Provide files "
+            f"no file holds {frequency} {variable} of {member} in the years asked for. Add files "
             f"named like CASE.{self.case(member)}.cam.h0.{variable.upper()}.DATES.nc, or "
             "ask for fewer `members` or `variables` in `options`."
         )
@@ -100,6 +110,13 @@ class CESM2(Recipe, ABC):
         return [file for _, file in transfer.listing(folder, r".*\.nc")]
 
     def is_wanted(self, url: str) -> bool:
+        """Return whether a file's name matches this member, variable, frequency and period.
+
+        Parameters
+        ----------
+        url
+            The file's path or URL.
+        """
         member, variable, frequency = self._part
         date = r"(\d{4})\d\d" + (r"\d\d" if frequency == "daily" else "")
         name = rf".*\.{self.case(member)}\.cam\.h\d\.{variable.upper()}\.{date}-{date}\.nc"
@@ -128,23 +145,45 @@ class CESM2(Recipe, ABC):
 
 
 class Pacemaker(CESM2):
+    """The coupled ensemble whose tropical Pacific SST follows observations. It has no URL."""
+
     title = "CESM2 Pacific pacemaker ensemble"
     citation = f"CESM2 Pacific Pacemaker Ensemble, doi:10.26024/gtrs-tf57; {_MODEL}"
 
     def case(self, member: str) -> str:
+        """Return a case name's ending, such as `pacemaker_pacific.001`.
+
+        Parameters
+        ----------
+        member
+            The member's label, such as `ens01`.
+        """
         return f"pacemaker_pacific.0{member[-2:]}"
 
 
 class GOGA(CESM2):
+    """The atmosphere-only ensemble with observed SST everywhere. It has no default URL."""
+
     title = "CESM2 ensemble with prescribed global SST (GOGA)"
     citation = f"CAM6 prescribed SST ensembles, NSF NCAR GDEX dataset d651010; {_MODEL}"
 
     def case(self, member: str) -> str:
+        """Return a case name's ending, such as `goga.ens01`.
+
+        Parameters
+        ----------
+        member
+            The member's label, such as `ens01`.
+        """
         return f"goga.{member}"
 
 
 class LENS2(CESM2):
-    """Each Zarr store on AWS holds all members, with centred stamps. None has Z500 or SST."""
+    """The free-running large ensemble, from NCAR's Zarr stores on AWS or from CAM's time series.
+
+    Each store holds all members, with times at the centre of each mean. None has Z500 or SST, so
+    they are derived from `Z3` and `PS`, and from the top layer of `TEMP`.
+    """
 
     title = "CESM2 Large Ensemble (LENS2)"
     citation = "Rodgers et al. (2021), Earth Syst. Dynam. 12, doi:10.5194/esd-12-1393-2021"
@@ -152,6 +191,13 @@ class LENS2(CESM2):
     Options = LargeEnsemble
 
     def case(self, member: str) -> str:
+        """Return a case name's ending, such as `LE2-1001.001`.
+
+        Parameters
+        ----------
+        member
+            The member's label, such as `r1i1001p1f1`.
+        """
         number, year, *_ = re.findall(r"\d+", member)
         return f"LE2-{year}.{int(number):03}"
 
@@ -159,12 +205,19 @@ class LENS2(CESM2):
         return [File(url=f"{address.rstrip('/')}/{store}") for store in self._stores]
 
     def is_wanted(self, url: str) -> bool:
+        """Return whether a store or file holds this dataset's variable in the wanted years.
+
+        Parameters
+        ----------
+        url
+            Its path or URL.
+        """
         if is_zarr(url):
             return redact(url).rstrip("/").endswith(self._stores)
         return super().is_wanted(url)
 
     def fingerprint(self, file: File) -> str | None:
-        """The ensemble is finished, so a store's metadata stands for its many chunks."""
+        """Use only a store's metadata, not its many chunks, because the ensemble is finished."""
         if not is_zarr(file.url):
             return super().fingerprint(file)
         metadata = (File(url=f"{store}/.zmetadata") for store in _with_companions(file.url))
@@ -200,6 +253,7 @@ class LENS2(CESM2):
     def _derive(
         self, stored: xr.Dataset, grid: xr.Dataset, surface: xr.Dataset | None = None
     ) -> xr.Dataset:
+        """Select the member, and derive Z500 if there is a surface pressure, or else SST."""
         member, variable, _ = self._part
         try:
             stored = stored.sel(member_id=member)
@@ -221,7 +275,7 @@ class LENS2(CESM2):
 
 
 def _with_companions(store: str) -> list[str]:
-    """A store, the store of its grid and, for heights, that of the surface pressure."""
+    """List a store, the store of its grid and, for heights, that of the surface pressure."""
     store = store.rstrip("/")
     surface = [f"{store.removesuffix('Z3.zarr')}PS.zarr"] if store.endswith("Z3.zarr") else []
     return [store, f"{store.rsplit('/', 2)[0]}/static/grid.zarr", *surface]

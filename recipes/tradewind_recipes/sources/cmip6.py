@@ -22,17 +22,34 @@ from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.tables import annual_series
 
 BJERKNES_VARIABLES = ("thetao", "uo", "vo", "wo", "tauu", "tauuo", "hfds")
+"""The fields of the Bjerknes index, which by default are cut to the equatorial Pacific."""
 # The index's boxes span 5S-5N and 120E-80W. The margin is for derivatives and interpolation.
 EQUATORIAL_BOX = Box("equatorial Pacific", -10, 10, 115, 285)
 _MAX_DEPTH = 500.0
+"""In m."""
 
 
 def is_table(name: str) -> bool:
+    """Return whether a file is a CSV table of annual global means.
+
+    Parameters
+    ----------
+    name
+        The file's name.
+    """
     return name.lower().endswith(".csv")
 
 
 def held_months(dataset: xr.Dataset, variable: str | None) -> np.ndarray:
-    """The month of each time step, counted from January of year 0."""
+    """Return the month of each time step, counted from January of year 0.
+
+    Parameters
+    ----------
+    dataset
+        An opened file, with undecoded times.
+    variable
+        The field whose time axis to read, or None if there is only one.
+    """
     time = axes.find_time(dataset[axes.choose_variable(dataset, variable, ())])
     if time is None or not time.size:
         raise TradewindError("has no time steps. Use a file with a time axis.")
@@ -40,7 +57,13 @@ def held_months(dataset: xr.Dataset, variable: str | None) -> np.ndarray:
 
 
 def stated_months(name: str) -> np.ndarray:
-    """The months that a file's name claims, if any."""
+    """Return the months that a file's name claims, counted from January of year 0.
+
+    Parameters
+    ----------
+    name
+        A name that ends in `_YYYYMM-YYYYMM.nc`. Any other gives an empty array.
+    """
     if not (dates := re.search(r"_(\d{4})(\d\d)-(\d{4})(\d\d)\.nc4?$", name)):
         return np.empty(0, int)
     first_year, first_month, last_year, last_month = map(int, dates.groups())
@@ -48,7 +71,22 @@ def stated_months(name: str) -> np.ndarray:
 
 
 def cut_to_equatorial_pacific(dataset: xr.Dataset, variable: str | None) -> xr.Dataset:
-    """The rows and columns that touch the box, down to 500 m. No value is read or changed."""
+    """Select the rows and columns that touch 10S-10N, 115E-75W, and the levels down to 500 m.
+
+    The field stays on its own grid, with its columns ordered eastward. No value is read or changed.
+
+    Parameters
+    ----------
+    dataset
+        An opened file on a regular or curvilinear grid.
+    variable
+        The field whose grid to use, or None if there is only one.
+
+    Raises
+    ------
+    TradewindError
+        If the grid is unstructured, or has no cell in the region.
+    """
     variable = axes.choose_variable(dataset, variable, ())
     lat, lon = (axes.find_horizontal(dataset, variable, a) for a in ("latitude", "longitude"))
     if lat is None or lon is None or len({*lat.dims, *lon.dims}) != 2:
@@ -59,8 +97,10 @@ def cut_to_equatorial_pacific(dataset: xr.Dataset, variable: str | None) -> xr.D
         raise TradewindError(
             f"has no cell in the {EQUATORIAL_BOX.name}. Use a field that covers it."
         )
+    # Measured from the box's western edge, longitude does not jump at the date line.
     eastward = lon.copy(data=np.where(inside, (lon.values - EQUATORIAL_BOX.west) % 360, np.nan))
     along = {dim: eastward.mean(set(lon.dims) - {dim}).values for dim in lon.dims}
+    # The columns are the dimension along which the mean longitude varies most.
     row, column = sorted(along, key=lambda dim: float(np.nanstd(along[dim])))
     kept = {dim: np.flatnonzero(~np.isnan(along[dim])) for dim in along}
     # Some grids have their seam, and columns that repeat at it, inside the Pacific.
@@ -79,13 +119,15 @@ class _Options(Settings):
 
 
 class CMIP6(Recipe):
+    """Reads one variable of one run, usually from the files that the CMIP6 search has located."""
+
     title = "CMIP6"
     licence = "CC BY 4.0, or CC0 for some models"
     citation = CITATION
     Options = _Options
 
     def fingerprint(self, file: File) -> str | None:
-        """A published version never changes, so a store that is named for one is not asked."""
+        """Use the URL of a store that is named for a version, because versions never change."""
         if re.search(r"://.*/v\d{8}/$", file.url):
             return digest(redact(file.url))
         return super().fingerprint(file)
@@ -106,7 +148,7 @@ class CMIP6(Recipe):
         return dataset
 
     def _confirm_stated_months(self, dataset: xr.Dataset, name: str) -> None:
-        """ESGF's files, the ones with checksums, were chosen for the months in their names."""
+        """Check the dates in a name, by which ESGF's files (those with checksums) were chosen."""
         held, stated = np.unique(held_months(dataset, self.source.variable)), stated_months(name)
         if not np.array_equal(held, stated):
             raise TradewindError(

@@ -5,6 +5,8 @@ from tradewind_recipes.recipe import Recipe
 
 
 class COBESST2(Recipe):
+    """Monthly SST from 1850, in one file."""
+
     title = "COBE-SST2"
     licence = "not stated; credit JMA and NOAA PSL"
     commercial_use = False

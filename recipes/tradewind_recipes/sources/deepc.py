@@ -1,4 +1,4 @@
-"""DEEP-C's reconstructed net flux at the top of the atmosphere, from files placed by hand."""
+"""DEEP-C's reconstructed net flux at the top of the atmosphere, from files that the user saves."""
 
 import xarray as xr
 
@@ -7,9 +7,12 @@ from tradewind.errors import TradewindError
 from tradewind_recipes.recipe import Recipe
 
 _LARGEST_IMBALANCE = 10.0
+"""In W m-2. A global mean beyond this is a one-way flux."""
 
 
 class DEEPC(Recipe):
+    """The global mean of the monthly net flux. There is no default URL, so it needs `files`."""
+
     title = "DEEP-C v5"
     licence = "CC BY"
     citation = "Liu and Allan (2022), University of Reading, https://researchdata.reading.ac.uk/347"
@@ -25,7 +28,7 @@ class DEEPC(Recipe):
         return super().problems()
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
-        """Its sibling files hold one-way fluxes under names that vary."""
+        """Reject the product's one-way fluxes by their size, because their names vary."""
         with open_record(dataset, self.source.variable or self.variable, "mean") as record:
             mean = float(record.read(slice(0, 12)).mean())
         if abs(mean) > _LARGEST_IMBALANCE:

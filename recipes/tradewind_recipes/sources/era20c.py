@@ -23,11 +23,11 @@ class _Options(Settings):
         "{year}{month}0100_{year}{month}{last_day}21.grb",
         pattern=r"^([^{}]|\{(decade|year|month|last_day)\})+$",
     )
-    """A month's file under `url`."""
+    """The path of a month's file under `url`."""
 
 
 class ERA20C(Recipe):
-    """A user's files may also be NetCDF, daily or more frequent."""
+    """Daily means for 1900-2010. A user's files may also be NetCDF, daily or more frequent."""
 
     title = "ERA-20C, daily Z500"
     licence = "ECMWF terms; check before redistribution"
@@ -69,6 +69,7 @@ class ERA20C(Recipe):
         level = int({**self.select, **self.source.select}["level"])
         keys = {"typeOfLevel": "isobaricInhPa", "level": level}
         try:
+            # The empty `indexpath` stops cfgrib from writing an index file beside the input.
             return xr.open_dataset(
                 path, engine="cfgrib", filter_by_keys=keys, indexpath="", errors="raise"
             )

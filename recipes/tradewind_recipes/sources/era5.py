@@ -14,10 +14,13 @@ from tradewind_recipes.cds import CDSRecipe
 from tradewind_recipes.periods import daily_means, this_month
 
 _FINAL = 1
+"""The `expver` of final data. Any other value marks preliminary data."""
 _MONTHS_UNTIL_FINAL = 4
 
 
 class ERA5(CDSRecipe):
+    """Monthly 2 m temperature from 1940, stored on the global grid."""
+
     title = "ERA5 monthly 2 m temperature"
     licence = "CC BY 4.0; contains modified Copernicus Climate Change Service information"
     citation = "Hersbach et al. (2020), Q. J. R. Meteorol. Soc. 146, doi:10.1002/qj.3803"
@@ -34,6 +37,7 @@ class ERA5(CDSRecipe):
     limits = ranges.AIR_TEMPERATURE
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
+        """Record which months are preliminary: by `expver` if the file has it, or else by age."""
         field = dataset[axes.choose_variable(dataset, self.source.variable or self.variable, ())]
         if (time := axes.find_time(field)) is None:
             return dataset
@@ -50,7 +54,7 @@ class ERA5(CDSRecipe):
 
 
 class ERA5Z500(ERA5):
-    """Means of four analyses a day, on a 1-degree grid."""
+    """Daily means of 500 hPa height from four analyses a day, on a 1-degree grid."""
 
     title = "ERA5, daily Z500"
     collection = "reanalysis-era5-pressure-levels"
@@ -68,7 +72,13 @@ class ERA5Z500(ERA5):
     limits = ranges.Z500
 
     def last_month(self, end: datetime) -> int:
-        """The record ends part of the way through a day, so its own month is not whole."""
+        """Return the month before the one in which the record ends, which is incomplete.
+
+        Parameters
+        ----------
+        end
+            The end of the record, which falls part of the way through a day.
+        """
         return super().last_month(end) - 1
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:

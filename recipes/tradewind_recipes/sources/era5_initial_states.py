@@ -23,7 +23,7 @@ FIELDS = {
     "v10m": ("10m_v_component_of_wind", []),
     "sst": ("sea_surface_temperature", []),
 }
-"""Each part's name in the store, and its levels in hPa."""
+"""For each field, its name in the store and its levels in hPa."""
 _LEADS = np.arange(-48, 1, 6).astype("timedelta64[h]")
 
 
@@ -35,7 +35,7 @@ class _Options(Settings):
 
 
 class ERA5InitialStates(Recipe):
-    """One part for each date and field, named like `1950-01-01_z`."""
+    """Yields one dataset for each date and field, named like `1950-01-01_z`."""
 
     title = "ERA5 initial state"
     licence = ERA5.licence
@@ -62,7 +62,7 @@ class ERA5InitialStates(Recipe):
         ]
 
     def discover(self, address: str) -> list[File]:
-        """Only final data are read, and those never change."""
+        """Return the store with a fixed revision, because only final data are read from it."""
         return [transfer.Versioned(url=address.rstrip("/") + "/", revision="final")]
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:

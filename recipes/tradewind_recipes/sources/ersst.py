@@ -19,6 +19,8 @@ _VERSION = re.compile(r"(?:ersst[\W_]*|^version )v?(\d)(?!\d)", re.IGNORECASE)
 
 
 class ERSSTv5(Recipe):
+    """Monthly SST from 1854. Files of another ERSST version are rejected."""
+
     title = "ERSST v5"
     licence = "unrestricted"
     citation = "Huang et al. (2017), J. Climate 30, 8179-8205, doi:10.1175/JCLI-D-16-0836.1"
@@ -30,14 +32,14 @@ class ERSSTv5(Recipe):
     first_year: ClassVar[int] = 1854
 
     def discover(self, address: str) -> list[File]:
-        """An address that names no NetCDF file is a folder like NCEI's."""
+        """Treat an address that does not end in `.nc` as a folder of monthly files, like NCEI's."""
         if redact(address).endswith(".nc"):
             return super().discover(address)
         listed = transfer.listing(address, _MONTHLY.format(self.edition))
         return [file for match, file in listed if self.wants(int(match[1]))]
 
     def files(self) -> list[File]:
-        """PSL gives both versions one file name: only the folder tells them apart."""
+        """Also check the version in the folder's name, because PSL's file names do not show it."""
         files = super().files()
         for url in (redact(file.url) for file in files):
             if found := re.search(r"noaa\.(ersst\.v\d)/", url):
@@ -45,7 +47,7 @@ class ERSSTv5(Recipe):
         return files
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
-        """NCEI's files mix calendars and epochs, so their month is taken from their name."""
+        """Check the version, and date NCEI's files by name, as they mix calendars and epochs."""
         for label in (name, *(dataset.attrs.get(key) for key in ("title", "product_version"))):
             self._refuse_other_version(str(label))
         if month := re.fullmatch(_MONTHLY.format(self.edition), name):
@@ -66,6 +68,8 @@ class ERSSTv5(Recipe):
 
 
 class ERSSTv6(ERSSTv5):
+    """Monthly SST from 1850, in the same layouts as version 5."""
+
     title = "ERSST v6"
     citation = "Huang et al. (2025), Extended Reconstructed SST, Version 6, J. Climate 38"
     url = "https://downloads.psl.noaa.gov/Datasets/noaa.ersst.v6/sst.mnmean.nc"

@@ -10,7 +10,7 @@ from tradewind_recipes.tables import annual_series
 
 
 class Forcing(Recipe):
-    """Each edition revises the past, so the address names one."""
+    """Total annual forcing in W m-2. Each edition revises the past, so the URL names one."""
 
     title = "Effective radiative forcing, Indicators of Global Climate Change"
     licence = "CC BY 4.0"

@@ -5,6 +5,8 @@ from tradewind_recipes.recipe import Recipe
 
 
 class GISTEMP(Recipe):
+    """Monthly anomalies from 1880, in one gzipped file."""
+
     title = "GISTEMP v4"
     licence = "US government work"
     citation = "GISTEMP Team; Lenssen et al. (2019), JGR Atmospheres, doi:10.1029/2018JD029522"

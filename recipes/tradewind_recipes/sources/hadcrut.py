@@ -23,17 +23,19 @@ _MEMBER = re.compile(r"\.anomalies\.(\d+)\.nc$")
 
 class _Options(Settings):
     version: str = Field("5.1.0.0", pattern=r"^5(\.\d+){3}$")
-    """It is part of every path, and each version has other values."""
+    """The product's version. It is part of every path, and each version has different values."""
 
 
 class _MemberOptions(_Options):
     members: int = Field(200, ge=1, le=200)
-    """Members 1 to this."""
+    """The number of members to ingest, starting from the first."""
     member: int | None = Field(None, ge=1, le=200)
-    """This one alone."""
+    """A single member to ingest instead."""
 
 
 class HadCRUT5(Recipe):
+    """The ensemble mean of the monthly temperature anomalies, from 1850."""
+
     title = "HadCRUT5 analysis"
     licence = "Open Government Licence v3; British Crown Copyright, Met Office"
     citation = "Morice et al. (2021), JGR Atmospheres 126, doi:10.1029/2019JD032361"
@@ -54,6 +56,8 @@ class HadCRUT5(Recipe):
 
 
 class HadCRUT5Members(HadCRUT5):
+    """Yields one dataset for each member. One download serves the ten members in a zip."""
+
     title = "HadCRUT5 analysis member"
     variable = "tas"
     bulky = archives = True
@@ -74,7 +78,7 @@ class HadCRUT5Members(HadCRUT5):
         return [self._file(address, f"{members[0]}_to_{members[-1]}_netcdf.zip")]
 
     def files(self) -> list[File]:
-        """Of the user's zips and unpacked members, those whose name covers this member."""
+        """List the zips or unpacked files whose names cover this member."""
         member = self._member_number()
         if not (files := [file for file in super().files() if _holds(file_name(file.url), member)]):
             raise TradewindError(

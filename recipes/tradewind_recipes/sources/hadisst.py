@@ -5,6 +5,8 @@ from tradewind_recipes.recipe import Recipe
 
 
 class HadISST(Recipe):
+    """Monthly SST from 1870, in one gzipped file. Cells under ice are missing."""
+
     title = "HadISST1"
     licence = "UK Non-Commercial Government Licence v2"
     commercial_use = False

@@ -13,6 +13,8 @@ _NAME = (
 
 
 class JRA3Q(Recipe):
+    """One file for each month from September 1947, stored on the global grid."""
+
     title = "JRA-3Q"
     licence = "CC BY-NC-SA 4.0"
     commercial_use = False
@@ -26,7 +28,7 @@ class JRA3Q(Recipe):
     bulky = True
 
     def discover(self, address: str) -> list[File]:
-        """The server lists nothing, so the newest month is sought backward from today."""
+        """Find the newest month by probing backward from today, as the server has no listing."""
         months = (month for month in range(_FIRST_MONTH, this_month()) if self.wants(month // 12))
         files = [monthly_file(address, _NAME, month) for month in months]
         if files:

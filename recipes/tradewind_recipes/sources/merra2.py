@@ -11,6 +11,8 @@ _NAME = r"MERRA2_\d{3}\.tavgM_2d_slv_Nx\.((\d{4})\d\d)\.nc4"
 
 
 class MERRA2(EarthdataRecipe):
+    """One file for each month from 1980, stored on the global grid. It needs an Earthdata login."""
+
     title = "MERRA-2"
     licence = "CC BY 4.0"
     citation = "Gelaro et al. (2017), J. Climate 30, 5419-5454, doi:10.1175/JCLI-D-16-0758.1"
@@ -26,7 +28,7 @@ class MERRA2(EarthdataRecipe):
         return [file for name, file in self.granules(address, _NAME) if self.wants(int(name[2]))]
 
     def files(self) -> list[File]:
-        """A reprocessed month has a higher stream number, which replaces the lower."""
+        """Keep the highest stream number of each month, which is the latest reprocessing."""
         chosen = {}
         for file in sorted(super().files(), key=lambda file: file_name(file.url)):
             name = re.fullmatch(_NAME, file_name(file.url))

@@ -6,6 +6,8 @@ from tradewind_recipes.recipe import Recipe
 
 
 class NCEPMonthly(Recipe):
+    """Monthly means from 1948, taken from one file that holds all levels."""
+
     title = "NCEP/NCAR Reanalysis 1, monthly Z500"
     licence = "US government work"
     citation = "Kalnay et al. (1996), Bull. Amer. Meteor. Soc. 77, 437-471; data from NOAA PSL"
@@ -19,6 +21,8 @@ class NCEPMonthly(Recipe):
 
 
 class NCEPDaily(NCEPMonthly):
+    """Daily means from 1948, taken from yearly files that hold all levels."""
+
     title = "NCEP/NCAR Reanalysis 1, daily Z500"
     url = "https://downloads.psl.noaa.gov/Datasets/ncep.reanalysis/Dailies/pressure/"
     bulky = True

@@ -8,6 +8,8 @@ _NAME = r"NOAAGlobalTemp_v[\d.]+_gridded_s\d{6}_e(\d{6})_c(\w+)\.nc"
 
 
 class NOAAGlobalTemp(Recipe):
+    """Monthly temperature anomalies from 1850, in one file whose name changes with each update."""
+
     title = "NOAAGlobalTemp v6"
     licence = "US government work"
     citation = "Huang et al. (2024), NOAAGlobalTemp Version 6, NOAA NCEI, doi:10.25921/rzxg-p717"
@@ -18,7 +20,7 @@ class NOAAGlobalTemp(Recipe):
     overdue_days = 120
 
     def discover(self, address: str) -> list[File]:
-        """The file that ends latest and, of those, was made last."""
+        """Return the file that ends latest and, among those, was created last."""
         return [max(transfer.listing(address, _NAME), key=lambda found: found[0].groups())[1]]
 
 

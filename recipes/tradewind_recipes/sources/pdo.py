@@ -10,6 +10,8 @@ from tradewind_recipes.tables import monthly_series
 
 
 class PDO(Recipe):
+    """The dimensionless index, from a text table with a row for each year."""
+
     title = "NOAA NCEI PDO index"
     licence = "US government work"
     citation = "NOAA NCEI; Mantua et al. (1997), Bull. Amer. Meteor. Soc. 78, 1069-1079"

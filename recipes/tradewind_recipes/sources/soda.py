@@ -1,4 +1,4 @@
-"""SODA 3.3.2 monthly means, cut to the models' upper equatorial Pacific as each year arrives."""
+"""SODA 3.3.2 monthly means, cut to the same upper equatorial Pacific region as the models."""
 
 import re
 
@@ -12,11 +12,13 @@ from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.sources.cmip6 import cut_to_equatorial_pacific
 
 VARIABLES = ("temp", "u", "v", "wt", "taux", "net_heating")
-"""Those of the Bjerknes index."""
+"""The fields that the Bjerknes index needs."""
 _YEARS = range(1980, 2020)
 
 
 class SODA(Recipe):
+    """Yields one dataset for each variable, for 1980-2019. One yearly file serves them all."""
+
     title = "SODA 3.3.2"
     licence = "not stated"
     commercial_use = False
