@@ -60,7 +60,7 @@ def write_series(folder, case, field, years, frequency="monthly"):
 
 
 def write_store(folder, path, field, years, frequency="monthly"):
-    """One of LENS2's stores: all members in the order of their labels' text, stamps centred."""
+    """One of LENS2's stores: all members in the order of their labels' text, times centred."""
     limits = edges(years, frequency)
     bounds = np.c_[limits[:-1], limits[1:]]
     name = "time_bound" if path.startswith("ocn") else "time_bnds"

@@ -117,7 +117,7 @@ def initial_states(site, dates=("1950-01-01", "1951-01-01")):
 
 
 def soda(site):
-    """A tilted thermocline and currents that answer to Nino3.4. Only their layout is SODA's."""
+    """A tilted thermocline and currents that respond to Nino3.4. Only their layout is SODA's."""
     nino = site.series("nino34", 1980, 2019)
     nino = nino.isel(time=slice(nino.size // 12 * 12))
     lat, lon = np.arange(-14.0, 15, 2), np.arange(102.5, 305, 5)

@@ -116,7 +116,7 @@ class Provider:
         return paths
 
     def retract(self, version):
-        """The original's record says so. Its replica has not heard yet."""
+        """Mark the original's record as retracted. Its replica's record does not yet."""
         for document in self.documents:
             if document["type"] == "Dataset" and f".v{version}|origin" in document["id"]:
                 document |= {"retracted": True, "latest": False}
@@ -149,9 +149,9 @@ def publish(world, folder, server, names):
         for position, (name, synthetic) in enumerate(names.items()):
             paths = sorted(Path(scratch, "cmip6", synthetic).iterdir())
             for _, run in groupby(paths, key=lambda path: path.name.rpartition("_")[0]):
-                pieces = [xr.load_dataset(path, decode_times=False) for path in run]
-                whole = xr.concat(pieces, "time", "minimal", "minimal", "override")
-                _publish_run(provider, whole.assign_attrs(source_id=name), position % 2)
+                files = [xr.load_dataset(path, decode_times=False) for path in run]
+                full = xr.concat(files, "time", "minimal", "minimal", "override")
+                _publish_run(provider, full.assign_attrs(source_id=name), position % 2)
     return provider.settings
 
 

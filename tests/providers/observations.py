@@ -37,7 +37,7 @@ LAYOUTS = {
 
 
 def publish(world, folder, server, names, years=None):
-    """Write these sources under the served `folder`, and give each one's `Source` settings.
+    """Write these sources under the served `folder`, and return each one's `Source` settings.
 
     A product runs from its real start (anomalies from 1950; daily NCEP and ERA5 from the world's
     `daily_years`, if it has any) to the world's last month. `years` may shorten each, by name.

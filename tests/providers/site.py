@@ -23,7 +23,7 @@ class Site:
         return f"{self.server.url}/{self.name}/"
 
     def put(self, path, content):
-        """Publish a file, and give the settings that name it."""
+        """Publish a file, and return the settings that name it."""
         put(self.folder / self.name / path, content)
         return {"url": self.url + path}
 
@@ -36,11 +36,11 @@ class Site:
         return plain(self.world.sst(self.world.observed(), self.period(first)))
 
     def air(self, first, last=9999):
-        """In kelvin."""
+        """Air temperature in kelvin."""
         return plain(self.world.air_temperature(self.world.observed(), self.period(first, last)))
 
     def anomaly(self, base, last=9999):
-        """From 1950, less the climatology of the years `base`."""
+        """From 1950, minus the climatology of the years `base`."""
         normal = self.world.air_temperature(self.world.observed(), base)
         normal = plain(normal).groupby("time.month").mean()
         air = self.air(1950, last)

@@ -23,12 +23,12 @@ class Bench:
         return Site(world, self.folder, self.server, name, years)
 
     def publish(self, name, *period, **quirks):
-        """A source's site, and the settings that point to it."""
+        """Publish a source, and return its site and the settings that point to it."""
         site = self.site(name, *period)
         return site, {"years": site.years} | LAYOUTS[name](site, **quirks)
 
     def put(self, name, content):
-        """Serve bytes or a dataset, and give its URL."""
+        """Serve bytes or a dataset, and return its URL."""
         put(self.folder / name, netcdf(content) if isinstance(content, xr.Dataset) else content)
         return f"{self.server.url}/{name}"
 

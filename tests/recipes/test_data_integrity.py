@@ -1,4 +1,4 @@
-"""Faults that users of similar tools have reported, each with its right result."""
+"""Values, dates and grids stay correct through masking, appending, revision and damage."""
 
 import os
 
@@ -12,14 +12,14 @@ from tests.recipes.bench import first_cell, months, sst
 from tradewind.errors import TradewindError
 
 
-def test_pitfall_07_hadisst_ice_is_no_temperature(bench):
+def test_the_ice_code_of_hadisst_is_masked(bench):
     ice = netcdf(sst([[[2, 4], [-1000, np.nan]]]), -1e30, classic=True, zipped=True)
     dataset = bench.ingest("hadisst", url=bench.put("HadISST_sst.nc.gz", ice))
     assert bench.load(dataset).mean() == 3.0
     assert dataset.corrections == ["undeclared missing codes were masked"]
 
 
-def test_pitfall_07_no_neighbour_of_ice_is_affected_by_regridding(bench):
+def test_no_neighbour_of_ice_is_affected_by_regridding(bench):
     maps = xr.full_like(bench.site("hadisst").sst(1870)[:2], 2.0)
     maps.loc[:, 0, 200] = -1000
     content = netcdf(count_time(arrange(maps, "sst", "C"), "days", "1870-01-01"))
@@ -27,7 +27,7 @@ def test_pitfall_07_no_neighbour_of_ice_is_affected_by_regridding(bench):
     assert (stored.min(), stored.max()) == pytest.approx((2, 2))
 
 
-def test_pitfall_08_final_and_preliminary_era5_are_not_added(bench):
+def test_final_and_preliminary_era5_are_not_summed(bench):
     versions = [[280, 281, np.nan], [np.nan, 281.2, 282]]
     air = bench.site("era5").air(1940)[:3]
     field = xr.zeros_like(air) + xr.DataArray(versions, {"expver": [1, 5], "time": air.time})
@@ -40,7 +40,7 @@ def test_pitfall_08_final_and_preliminary_era5_are_not_added(bench):
     assert bench.survey("era5", files=url).reason == "it holds preliminary months"
 
 
-def test_pitfall_08_preliminary_months_are_fetched_again(bench):
+def test_preliminary_months_are_fetched_again(bench):
     _, settings = bench.publish("era5", error=0.5)
     first = bench.ingest("era5", **settings)
     assert first.preliminary == ["2024-01", "2024-02"]
@@ -56,7 +56,7 @@ def test_pitfall_08_preliminary_months_are_fetched_again(bench):
     assert bench.survey("era5", **settings).reason is None
 
 
-def test_pitfall_16_added_steps_keep_their_dates(bench):
+def test_added_steps_keep_their_dates(bench):
     def stamped(value, when, calendar):
         attrs = {"units": f"days since {when}", "calendar": calendar}
         return sst([value]).drop_vars("time_bnds").assign_coords(time=("time", [0], attrs))
@@ -70,7 +70,7 @@ def test_pitfall_16_added_steps_keep_their_dates(bench):
     assert (months(stored), first_cell(stored)) == (["2000-01", "2000-02", "2000-03"], [1, 2, 3])
 
 
-def test_pitfall_17_a_new_month_does_not_relabel_the_grid(bench):
+def test_a_new_month_does_not_relabel_the_grid(bench):
     files = [bench.put("1.nc", sst([[[1], [2]]]))]
     bench.ingest(files=files)
     files += [bench.put("2.nc", sst([[[2], [1]]], "2000-02", lat=(1.0, -1.0)))]
@@ -80,7 +80,7 @@ def test_pitfall_17_a_new_month_does_not_relabel_the_grid(bench):
         bench.ingest(files=[*files, bench.put("3.nc", sst([1], "2000-03", lat=(-2.0, 2.0)))])
 
 
-def test_pitfall_18_packed_files_keep_their_values(bench):
+def test_packed_files_keep_their_values(bench):
     def packed(month, value, scale, offset):
         dataset = sst([value], f"2000-0{month}").rename(sst="index")
         dataset["index"].attrs["units"] = "1"
@@ -94,7 +94,7 @@ def test_pitfall_18_packed_files_keep_their_values(bench):
     assert (first_cell(stored), stored.dtype) == ([280.25, 300.25, 320], np.float32)
 
 
-def test_pitfall_19_a_chunk_that_the_source_lost_is_an_error(bench):
+def test_a_chunk_missing_from_the_source_is_an_error(bench):
     path = bench.folder / "a.zarr"
     sst([1, 2, 3, 10]).to_zarr(path, zarr_format=2, encoding={"sst": {"chunks": (1, 2, 2)}})
     (path / "sst" / "3.0.0").unlink()
@@ -104,7 +104,7 @@ def test_pitfall_19_a_chunk_that_the_source_lost_is_an_error(bench):
 
 
 @pytest.mark.parametrize("damage", ["lost", "altered"])
-def test_pitfall_19_a_damaged_store_is_neither_read_nor_passed_on(bench, damage):
+def test_a_damaged_store_is_neither_read_nor_copied_to_the_next_release(bench, damage):
     files = [bench.put("1.nc", sst([1, 2, 3, 10]))]
     dataset = bench.ingest(files=files)
     assert bench.load(dataset).mean() == 4.0
@@ -121,7 +121,7 @@ def test_pitfall_19_a_damaged_store_is_neither_read_nor_passed_on(bench, damage)
     assert bench.load(bench.ingest(files=files)).mean() == pytest.approx(4.2)
 
 
-def test_pitfall_20_a_repeated_update_changes_nothing(bench):
+def test_a_repeated_update_changes_nothing(bench):
     files = [bench.put("feb.nc", sst([2], "2000-02")), bench.put("jan.nc", sst([1]))]
     bench.ingest(files=files)
     files += [bench.put("mar.nc", sst([3], "2000-03"))]
@@ -133,7 +133,7 @@ def test_pitfall_20_a_repeated_update_changes_nothing(bench):
 
 
 @pytest.mark.parametrize("place", ["local", "served"])
-def test_pitfall_21_a_revised_file_of_the_same_size_is_read(bench, place):
+def test_a_revised_file_of_the_same_size_is_read(bench, place):
     path = bench.folder / "a.nc"
     url = str(path) if place == "local" else f"{bench.server.url}/a.nc"
     datasets = []

@@ -92,7 +92,7 @@ def test_a_429_is_retried_after_as_long_as_it_asks(bench, waits):
     ],
     ids=["seconds", "date", "nonsense", "a day"],
 )
-def test_a_lasting_429_ends(bench, waits, tmp_path, asked, expected):
+def test_retries_of_a_persistent_429_are_limited(bench, waits, tmp_path, asked, expected):
     refuse_downloads(bench, "/a.nc", 99, {"Retry-After": asked})
     with pytest.raises(TradewindError, match="HTTP 429"):
         transfer.download(File(url=f"{bench.server.url}/a.nc"), tmp_path / "a.nc")
@@ -110,7 +110,7 @@ def test_reads_of_a_served_zarr_store_are_retried(bench):
 
 
 @pytest.mark.parametrize("name", ["noaaglobaltemp", "ncep-z500", "ersstv5"])
-def test_an_error_page_in_place_of_a_listing(bench, name):
+def test_an_error_page_in_place_of_a_listing_is_refused(bench, name):
     bench.server.routes["/d/"] = lambda _: (200, {}, b'<a href="help.html">Sorry</a>')
     with pytest.raises(TradewindError, match="lists no file named like"):
         bench.survey(name, url=f"{bench.server.url}/d/")

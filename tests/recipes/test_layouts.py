@@ -18,8 +18,8 @@ def on_global_grid(kelvin, stored):
 
 
 def annual(series):
-    whole = series.sel(time="2023")
-    return whole.mean().expand_dims(time=whole.time.values[:1])
+    full = series.sel(time="2023")
+    return full.mean().expand_dims(time=full.time.values[:1])
 
 
 TRUTH = {
@@ -60,7 +60,7 @@ def test_every_recipe_has_a_layout_and_a_test():
 
 
 @pytest.mark.parametrize("name", TRUTH)
-def test_a_source_yields_the_truth_with_its_credit(bench, name):
+def test_a_source_yields_its_true_values_with_its_licence_and_citation(bench, name):
     years = YEARS.get(name, (2023, 2024))
     site = bench.site(name, years)
     settings = publish(site.world, bench.folder, bench.server, [name], {name: years})[name]
@@ -115,11 +115,11 @@ def test_soda_is_cut_to_the_upper_equatorial_pacific_and_downloaded_once(bench):
     _, settings = bench.publish("soda", (1980, 1981))
     stored = {part.name: bench.load(bench.run(part)) for part in bench.parts("soda", **settings)}
     assert bench.downloads() == [f"soda3.3.2_mn_ocean_reg_{year}.nc" for year in (1980, 1981)]
-    whole = xr.load_dataset(bench.folder / "soda" / "soda3.3.2_mn_ocean_reg_1981.nc")
-    whole = whole.rename(hflux_total="net_heating")
-    assert set(stored) == {f"soda/{name}" for name in whole}
+    full = xr.load_dataset(bench.folder / "soda" / "soda3.3.2_mn_ocean_reg_1981.nc")
+    full = full.rename(hflux_total="net_heating")
+    assert set(stored) == {f"soda/{name}" for name in full}
     limits = {"s": slice(0, 500), "y": slice(-10, 10), "x": slice(115, 285)}
-    for name, field in whole.items():
+    for name, field in full.items():
         cut = field.sel({dim: limits[dim[0]] for dim in field.dims[1:]})
         ours = stored[f"soda/{name}"].sel(time="1981")
         np.testing.assert_array_equal(ours, cut)

@@ -32,7 +32,7 @@ def test_real_ersstv5_is_refused_as_v6(bench, data):
         bench.ingest("ersstv6", files=url)
 
 
-def test_ersst_as_one_file(bench, data):
+def test_ersst_as_one_file_matches_the_monthly_files(bench, data):
     url = serve(bench, data / "obs_sst/ersstv5_sst_190001-202212.nc", "sst.mnmean.nc")
     stored = bench.load(bench.ingest("ersstv5", url=url, years=(1997, 1997)))
     native = xr.load_dataset(data / "obs_sst/ersstv5_native/ersst.v5.199712.nc", decode_times=False)
@@ -51,7 +51,7 @@ def test_gistemp_has_the_published_global_mean(bench, data):
         np.testing.assert_allclose(stored, weighted.mean(["lat", "lon"]), atol=1e-5)
 
 
-def test_ceres_through_earthdata(bench, data):
+def test_ceres_is_downloaded_through_earthdata_unchanged(bench, data):
     source = data / "series/obs/CERES_EBAF-TOA_Ed4.2.1_200003-202601.nc"
     serve(bench, source, "ceres/CERES_EBAF-TOA_Edition4.2.1_200003-202601.nc")
     url = logins.earthdata(bench.server, bench.folder, "ceres", {})
@@ -68,7 +68,7 @@ def test_ceres_from_the_order_form_is_not_silently_another_mean(bench, data):
     assert dataset.dates.complete_years == (2001, 2025)
 
 
-def test_forcing(bench, data):
+def test_the_real_forcing_table_gives_its_annual_totals(bench, data):
     url = serve(bench, data / "series/igcc/ERF_best_aggregates_1750-2024.csv")
     dataset = bench.ingest("forcing", url=url)
     assert (dataset.frequency, dataset.dates.complete_years) == ("yr", (1750, 2024))
@@ -84,7 +84,7 @@ def test_pdo_ends_at_its_missing_code(bench, data):
 
 
 @pytest.mark.parametrize("name", ["ncep-z500", "ncep-z500-monthly"])
-def test_ncep(bench, data, name):
+def test_real_ncep_heights_keep_their_values_and_dates(bench, data, name):
     daily = name == "ncep-z500"
     source = data / "z500" / ("hgt_2022_day5.nc" if daily else "ncep_z500_monthly_198101-202403.nc")
     url = serve(bench, source, "hgt.2022.nc" if daily else "hgt.mon.mean.nc")

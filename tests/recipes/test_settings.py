@@ -101,7 +101,7 @@ def test_a_search_of_earthdata_is_retried_and_its_error_page_refused(bench, wait
 @pytest.mark.parametrize(
     ("status", "message"), [("accepted", "still queued"), ("failed", "no data")]
 )
-def test_a_cds_request_that_does_not_finish(bench, monkeypatch, status, message):
+def test_a_cds_request_that_does_not_finish_is_reported(bench, monkeypatch, status, message):
     _, settings = bench.publish("era5", (2024, 2024))
     assert bench.survey("era5", **settings).download_bytes is None
     links = [{"rel": "monitor", "href": f"{bench.server.url}/job"}]

@@ -37,7 +37,7 @@ def save(tmp_path):
 
 
 @pytest.mark.parametrize("form", SAVED)
-def test_tables_as_people_save_them(save, form):
+def test_a_table_reads_the_same_however_it_was_saved(save, form):
     total = read(annual_series(save(SAVED[form](FORCING)), "total", "W m-2"))
     assert (months(total), total.values.tolist()) == (["2000-01", "2001-01"], [2.25, -0.5])
     assert total.frequency == "yr"

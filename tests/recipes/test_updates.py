@@ -8,7 +8,6 @@ import pytest
 from tests.providers import surface_temperature as surface
 from tests.providers.observation_files import netcdf
 from tests.recipes.bench import first_cell, months, sst
-from tradewind.climate import quantities
 from tradewind.errors import TradewindError
 from tradewind.sources import Pipelines
 
@@ -137,7 +136,7 @@ def test_a_failed_ingest_of_bulky_files_resumes(bench):
 
 @pytest.mark.parametrize("place", ["local", "served"])
 @pytest.mark.parametrize("name", ["a.nc", "a.nc.gz", "a.zarr"])
-def test_a_users_files(bench, name, place):
+def test_a_users_files_are_read_in_each_format(bench, name, place):
     source, path = sst([1, 2]), bench.folder / name
     if name.endswith(".zarr"):
         source.to_zarr(path, zarr_format=2)
@@ -164,14 +163,3 @@ def test_a_refusal_in_a_separate_worker_keeps_its_plain_message(bench):
     url = bench.put("a.nc", b"<html>Sorry</html>")
     with pytest.raises(TradewindError, match=rf"^{url}: is not NetCDF.*fetch it again\.$"):
         bench.ingest(files=url, pipelines=pipelines)
-
-
-def test_a_height_that_was_stored_unconverted_is_ingested_again(bench, monkeypatch):
-    height = sst([550, 560]).rename(sst="hgt")
-    url = bench.put("z.nc", height.assign(hgt=height.hgt.assign_attrs(units="gpdm")))
-    with monkeypatch.context() as patch:
-        patch.delitem(quantities._TO_METRES, "gpdm")
-        unconverted = bench.ingest(files=url)
-    with pytest.raises(TradewindError, match="Run the update again"):
-        bench.load(unconverted)
-    assert first_cell(bench.load(bench.ingest(files=url))) == [5500, 5600]

@@ -42,7 +42,7 @@ def test_a_damaged_catalogue_is_refused_by_name(provider, root, damage, message)
 
 
 @pytest.mark.parametrize("bucket", ["gs://cmip6", "s3://cmip6-pds"])
-def test_a_mirror_can_stand_in_for_the_bucket(provider, root, server, bucket):
+def test_a_mirror_can_replace_the_bucket(provider, root, server, bucket):
     provider.in_cloud(run("historical", value=7))
     mirror = f"{server.url}/cmip6"
     provider.catalogue.write_text(provider.catalogue.read_text().replace(mirror, bucket))

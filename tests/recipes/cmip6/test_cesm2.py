@@ -103,7 +103,7 @@ def test_lens2_refuses_stores_that_do_not_fit(served, server, root, fault, membe
         ingested(lens2(member, url=server.url), root)
 
 
-def test_pitfall_06_goga_months_stamped_at_their_end_are_not_shifted(served, server, root):
+def test_goga_months_stamped_at_their_end_are_not_shifted(served, server, root):
     for case, year, start in zip(GOGA, (2014, 2015), (1, 13), strict=True):
         for member, base in ((1, 4000), (2, 5000)):
             values = series(base + start + np.arange(12))
@@ -135,7 +135,7 @@ def test_a_time_series_without_its_bounds_is_refused(served, root):
         update.survey(found["ens02/z500"], root)
 
 
-def test_a_published_world_comes_back_with_land_missing(served, server, root):
+def test_the_synthetic_ensembles_are_ingested_unchanged_with_land_missing(served, server, root):
     world, years = World(ocean_spacing=10, air_spacing=15), (2014, 2015)
     settings = cesm2.publish(world, served, server, years)
     free, observed = world.observed(member=3), world.observed()

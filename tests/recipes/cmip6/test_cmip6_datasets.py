@@ -83,8 +83,8 @@ def test_a_regular_grid_about_greenwich_is_cut_across_the_date_line():
 def test_the_cut_of_a_real_ocean_grid_keeps_every_value_in_the_box(data, model):
     path = next((data / "grids").glob(f"tos_Omon_{model}_*.nc"))
     with xr.open_dataset(path, decode_times=False) as dataset:
-        whole, part = read(dataset), read(cut_to_equatorial_pacific(dataset, "tos"))
-    inside = [f.values[0][EQUATORIAL_BOX.contains(Grid.of(f))] for f in (whole, part)]
+        full, part = read(dataset), read(cut_to_equatorial_pacific(dataset, "tos"))
+    inside = [f.values[0][EQUATORIAL_BOX.contains(Grid.of(f))] for f in (full, part)]
     np.testing.assert_array_equal(*inside)
     assert inside[0].size > 0.9 * part.size
 
@@ -105,7 +105,7 @@ def test_settings_that_can_give_nothing_are_refused(settings, message):
         Archives(**settings)
 
 
-def test_a_published_world_comes_back_under_real_names(served, server, root):
+def test_synthetic_models_are_ingested_unchanged_under_real_names(served, server, root):
     small = {"ocean_spacing": 10, "air_spacing": 15, "scenarios": ("ssp585",), "last_year": 2110}
     world = World(models=2, members=1, **small)
     names = {"ACCESS-CM2": "SYNTH-A", "UKESM1-0-LL": "SYNTH-B"}

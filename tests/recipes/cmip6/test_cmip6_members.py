@@ -78,6 +78,19 @@ def test_the_forcing_runs_have_members_of_their_own(provider, root):
     assert found.members("M", "piClim-histall", "rlut") == ["r3i1p1f2"]
 
 
+def test_the_notes_on_one_experiments_runs_can_be_selected(provider, root):
+    provider.in_cloud(run("historical", (1900, 2014), member=R1))
+    provider.in_cloud(run("historical", member=R2))
+    provider.in_cloud(run("ssp585", member=R1))
+    found = find(provider.settings | {"exclude": f"M/historical/{R2}"}, root)
+    excluded, incomplete = found.why_left_out("M", "historical")
+    assert excluded == f"M/historical/{R2}/tos/gn/v20190101 is left out by `exclude`"
+    assert incomplete.endswith("lacks 1850-01 to 1899-12")
+    (unpaired,) = found.why_left_out("M", "ssp585")
+    assert found.left_out == [excluded, incomplete, unpaired]
+    assert found.why_left_out("other", "historical") == []
+
+
 def test_a_model_that_no_place_has_is_named(provider, root):
     assert find(provider.settings, root).left_out == [
         "M historical: no member has tos",

@@ -11,9 +11,7 @@ def unavailable(_):
 
 
 @pytest.mark.parametrize("path", ["/esg-search/search", "/cmip6/pangeo-cmip6.csv"])
-def test_a_place_that_is_down_is_an_error_although_the_other_has_the_run(
-    provider, root, server, path
-):
+def test_an_outage_is_an_error_even_if_another_place_has_the_run(provider, root, server, path):
     provider.in_cloud(run("historical"))
     provider.on_esgf(run("historical"))
     assert list(find(provider.settings, root, HISTORICAL).runs) == [PAST]
@@ -22,7 +20,7 @@ def test_a_place_that_is_down_is_an_error_although_the_other_has_the_run(
         find(provider.settings, root, HISTORICAL)
 
 
-def test_a_store_that_is_down_does_not_give_way_to_the_next_member(provider, root, server, served):
+def test_a_store_that_is_down_is_not_replaced_by_the_next_member(provider, root, server, served):
     store = provider.in_cloud(run("historical"))
     provider.in_cloud(run("historical", member=R2))
     server.routes[f"/{store.relative_to(served)}/time/0"] = unavailable
@@ -54,7 +52,7 @@ def test_an_index_that_has_lost_the_years_after_2100_does_not_shorten_the_run(pr
     assert find(provider.settings, root) == before
 
 
-def test_a_row_that_leaves_the_catalogue_needs_a_successor_or_the_users_word(provider, root):
+def test_a_row_that_leaves_the_catalogue_must_be_superseded_or_excluded(provider, root):
     settings = {"catalogue": provider.settings["catalogue"]}
     provider.in_cloud(run("historical", member=R2))
     provider.in_cloud(run("historical"), 20190101)

@@ -15,9 +15,7 @@ from tradewind.store import datasets
         ([(2015, 2064), (2090, 2100)], "2065-01 to 2089-12, 2101-01 to 2300-12"),
     ],
 )
-def test_pitfall_01_a_partial_store_is_refused_naming_its_missing_months(
-    provider, root, spans, missing
-):
+def test_a_partial_store_is_refused_naming_its_missing_months(provider, root, spans, missing):
     provider.in_cloud(run("ssp585", *spans))
     found = find(provider.settings, root, {"ssp585": (2015, 2300)})
     assert found.runs == {}
@@ -26,7 +24,7 @@ def test_pitfall_01_a_partial_store_is_refused_naming_its_missing_months(
     ]
 
 
-def test_pitfall_02_the_older_complete_version_is_used_and_recorded(provider, root):
+def test_the_older_complete_version_is_used_and_recorded(provider, root):
     provider.in_cloud(run("historical", (1951, 1999), value=9), 20200101)
     provider.on_esgf(run("historical", (1951, 1999), value=9), version=20200101)
     provider.on_esgf(run("historical", value=1), version=20181126, latest=False)
@@ -40,14 +38,16 @@ def test_pitfall_02_the_older_complete_version_is_used_and_recorded(provider, ro
     assert "v20200101 on ESGF lacks 1850-01 to 1950-12, 2000-01 to 2014-12" in found.left_out[0]
 
 
-def test_the_whole_historical_run_wins_although_a_newer_part_holds_the_years_asked(provider, root):
+def test_the_complete_historical_run_wins_although_a_newer_part_holds_the_years_asked(
+    provider, root
+):
     provider.in_cloud(run("historical", (1950, 2014)), 20200101)
     provider.in_cloud(run("historical"), 20180101)
     found = find(provider.settings, root, {"historical": (1980, 2014)})
     assert found.origins[PAST].versions == ("v20180101",)
 
 
-def test_pitfall_03_historical_years_after_2014_give_way_to_the_scenario(provider, root):
+def test_historical_years_after_2014_are_replaced_by_the_scenario(provider, root):
     provider.in_cloud(run("historical", (1850, 2016), value=1))
     provider.in_cloud(run("ssp585", value=2))
     found = find(provider.settings, root)

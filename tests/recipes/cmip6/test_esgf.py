@@ -40,7 +40,7 @@ def test_pages_of_files_give_the_whole_run_with_replicas_as_mirrors(settings, pa
     np.testing.assert_allclose(field, np.repeat(range(4), [600, 600, 600, 180]))
 
 
-def test_a_replica_stands_in_for_a_lost_or_altered_file(settings, paths, root):
+def test_a_replica_replaces_a_lost_or_altered_file(settings, paths, root):
     for path in paths[:2]:
         path.unlink()
     run("historical", SPANS[1], value=30).to_netcdf(paths[1])
@@ -69,7 +69,7 @@ def test_the_time_axis_must_confirm_the_years_in_the_name(provider, settings, ro
         ingested(find(settings, root, HISTORICAL).ingest(PAST, "mean"), root)
 
 
-def test_an_index_that_sends_a_web_page_gives_way_to_the_next(settings, paths, root, server):
+def test_the_next_index_is_tried_if_one_sends_a_web_page(settings, paths, root, server):
     server.routes["/old"] = lambda _: (200, {}, b"<!DOCTYPE html><title>ESGF</title>")
     old = f"{server.url}/old?token=hunter2"
     assert len(find({"esgf": [old, *settings["esgf"]]}, root, HISTORICAL).runs[PAST]) == 4
@@ -94,7 +94,7 @@ def test_a_busy_index_is_asked_again(provider, settings, paths, root, server):
     ],
     ids=["lost page", "repeated results", "too few files"],
 )
-def test_a_short_answer_is_an_error_and_is_not_remembered(
+def test_a_short_answer_is_an_error_and_is_not_cached(
     provider, settings, paths, root, server, change, message
 ):
     server.routes[SEARCH] = altered(provider, change)
