@@ -28,7 +28,7 @@ def sst():
 
 
 @pytest.fixture(scope="module")
-def root(sst, tmp_path_factory):
+def ingested(sst, tmp_path_factory):
     weather = WORLD.weather(WORLD.observed())
     days = xr.concat([weather.daily(year) for year in range(2000, 2021)], "time")
     folder = tmp_path_factory.mktemp("world")
@@ -36,8 +36,14 @@ def root(sst, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def runs(root):
-    return study(root, **SHORT, experiments=["pacemaker"])
+def runs(ingested):
+    return study(ingested, **SHORT, experiments=["pacemaker"])
+
+
+@pytest.fixture
+def root(ingested, runs, tmp_path):
+    """A private copy of the root with `runs` in it, so that no test sees another's results."""
+    return copytree(ingested, tmp_path / "own")
 
 
 def anomaly(index):
@@ -81,30 +87,30 @@ def test_a_member_does_not_depend_on_its_batch(root, runs):
         assert (change > 0).mean() < 0.01
 
 
-def test_an_interrupted_and_then_extended_run_has_the_same_bits(root, tmp_path, monkeypatch):
+def test_an_interrupted_and_then_extended_run_is_bit_identical(root, tmp_path, monkeypatch):
     section = {"members": 1, "experiments": ["goga"], "record": [1990, 1999]}
     shorter = section | {"record": [1990, 1995]}
     other, replace = copytree(root, tmp_path / "root"), Root.replace
 
-    def dying(self, path, data):
+    def interrupted(self, path, data):
         if path.endswith("z500/0.3.0.0"):
             raise KeyboardInterrupt
         replace(self, path, data)
 
-    monkeypatch.setattr(Root, "replace", dying)
+    monkeypatch.setattr(Root, "replace", interrupted)
     with pytest.raises(KeyboardInterrupt):
         study(other, **shorter)
     monkeypatch.undo()
     study(other, **shorter)
-    pieces, whole = study(other, **section), study(root, **section)
-    assert len(pieces.folders("pacemaker/run/goga/1-1")) == 2
+    resumed, direct = study(other, **section), study(root, **section)
+    assert len(resumed.folders("pacemaker/run/goga/1-1")) == 2
     for variable in ("sst", "z500"):
-        xr.testing.assert_identical(pieces.field("goga", variable), whole.field("goga", variable))
+        xr.testing.assert_identical(resumed.field("goga", variable), direct.field("goga", variable))
 
 
-def test_memory_is_the_same_for_10_years_and_100(root, runs):
+def test_memory_is_the_same_for_10_years_and_100(root):
     section, peaks = {"members": 2, "experiments": ["goga"], "adjustment": 0}, []
-    for seed, last in enumerate((1901, 1910, 2000)):  # the first also makes what the runs read
+    for seed, last in enumerate((1901, 1910, 2000)):  # the first also prepares the inputs
         tracemalloc.start()
         study(root, **section, record=[1901, last], seed=seed)
         peaks.append(tracemalloc.get_traced_memory()[1])
@@ -112,12 +118,12 @@ def test_memory_is_the_same_for_10_years_and_100(root, runs):
     assert peaks[2] < 1.25 * peaks[1]
 
 
-def test_daily_fields_come_only_from_daily_data(root, sst):
+def test_daily_fields_come_only_from_daily_data(ingested, root, sst):
     section = {"members": 4, "experiments": ["goga"], "record": [2000, 2020], "emulator": DAILY}
     with pytest.raises(TradewindError, match="height: holds no daily height"):
         study(root, **section)
     run = study(root, **section, height="days")
-    fitted = read(root.parent / "days.nc")
+    fitted = read(ingested.parent / "days.nc")
     assert (
         recovered(run.field("goga", "z500"), sst)[0]
         > recovered(fitted.expand_dims("member"), sst)[0]
@@ -131,7 +137,9 @@ def test_daily_fields_come_only_from_daily_data(root, sst):
     assert weather(found) == pytest.approx(weather(fitted.sel(time="2010")), rel=0.25)
 
 
-def test_on_ersstv5_and_ncep(data, tmp_path):
+def test_a_fit_to_ersstv5_and_ncep_follows_its_target_and_has_the_observed_composite(
+    data, tmp_path
+):
     sst, height = next(data.glob("obs_sst/ersstv5_sst_*")), next(data.glob("z500/*monthly*"))
     root = ingest(tmp_path, sst=sst, height=height)
     section = {

@@ -2,28 +2,51 @@
 
 import numpy as np
 import xarray as xr
-from scipy import linalg, signal
+from scipy import signal
 
 from tradewind.climate.calendars import climatology, month_numbers
 from tradewind.climate.grids import Grid
 from tradewind.climate.land import is_atlantic, is_ocean
 from tradewind.climate.regions import NINO34, Box
 from tradewind.enso.boxes import BOXES
+from tradewind.learning.linear_algebra import leading_eofs
 
 REGION = Box("tropical Pacific", -15, 15, 140, 280)
 
 
 def nonlinearity(components: xr.DataArray) -> xr.DataArray:
-    """Alpha in PC2 = alpha PC1^2 + beta PC1 + gamma. Strong eastern El Ninos make it negative."""
+    """Return alpha of the least-squares fit PC2 = alpha PC1^2 + beta PC1 + gamma.
+
+    Alpha is dimensionless. With the signs of `principal_components`, strong eastern Pacific El Nino
+    events make it negative.
+
+    Parameters
+    ----------
+    components
+        The first two principal components (pc, month), from `principal_components`.
+    """
     first, second = components.transpose("pc", "month").values
     return xr.DataArray(np.polyfit(first, second, 2)[0], name="nonlinearity")
 
 
 def principal_components(sst: xr.DataArray, detrend: bool = True) -> xr.DataArray:
-    """The two leading components (pc, month) of tropical Pacific SST, with unit variance.
+    """Compute the two leading principal components of tropical Pacific SST anomalies.
 
-    `sst` is monthly, on any grid. PC1 is positive when Nino3.4 is warm, and PC2 when the central
-    box is warmer than the eastern.
+    The analysis is area-weighted, and uses the Pacific cells of `REGION` that have data in every
+    month. PC1 is positive when Nino3.4 is warm, and PC2 when the central box is warmer than the
+    eastern box.
+
+    Parameters
+    ----------
+    sst
+        Monthly sea surface temperature on any grid. Its seasonal cycle is removed here.
+    detrend
+        Whether to remove each cell's linear trend as well.
+
+    Returns
+    -------
+    xarray.DataArray
+        The components (pc, month), each with unit variance. `month` counts from 0.
     """
     grid = Grid.of(sst)
     sst = sst.transpose("time", *grid.dims)
@@ -34,8 +57,9 @@ def principal_components(sst: xr.DataArray, detrend: bool = True) -> xr.DataArra
         anomaly = signal.detrend(anomaly, axis=0)
     areas, months = grid.areas[used], len(anomaly)
     weighted = anomaly * np.sqrt(areas)
-    _, vectors = linalg.eigh(weighted @ weighted.T, subset_by_index=(months - 2, months - 1))
-    second, first = vectors.T * np.sqrt(months)
+    _, vectors = leading_eofs(weighted @ weighted.T, 2, partial=True)
+    first, second = vectors.T * np.sqrt(months)  # from unit length to unit variance
+    # An EOF's sign is arbitrary, and the sign of the nonlinearity follows that of PC2.
     nino34, central, eastern = (
         np.average(anomaly, axis=1, weights=areas * box.contains(grid)[used])
         for box in (NINO34, *BOXES)

@@ -12,32 +12,50 @@ from tradewind.settings import Period
 
 
 class LinearSettings(EmulatorSettings):
+    """The settings of the built-in linear inverse model, selected by `kind: linear`."""
+
     kind: Literal["linear"] = "linear"
     fit: Period = (1981, 2020)
-    """The years of SST and height that it is fitted to: 20 or more."""
+    """The years of SST and height that the model is fitted to. They must span 20 or more."""
     sst_modes: int = Field(12, ge=2, le=40)
-    """Leading EOFs of SST in its state."""
+    """The number of leading EOFs of SST in the model's state."""
     height_modes: int = Field(30, ge=2, le=200)
-    """Leading EOFs of height in its state: at most 60, unless it is daily."""
+    """The number of leading EOFs of height in the state. Above 60 it needs `daily`."""
     daily: bool = False
-    """Fit the atmosphere to daily height, and yield daily Z500."""
+    """Whether to fit the atmosphere to daily height and output daily Z500."""
 
     @model_validator(mode="after")
     def _enough_data(self) -> Self:
         if self.fit[1] - self.fit[0] < 19:
             raise ValueError("`fit` must span 20 years or more")
         if self.height_modes > 60 and not self.daily:
-            raise ValueError("`height_modes` above 60 need `daily: true`")
+            raise ValueError("`height_modes` above 60 needs `daily: true`")
         return self
 
     def build(self, setup: Setup) -> Emulator:
+        """Load the model that the fitting job stored.
+
+        Parameters
+        ----------
+        setup
+            Holds the fitted parameters in `fitted`.
+        """
         return LinearEmulator.from_bytes(setup.fitted)
 
     def offers(self) -> Mapping[str, Frequency]:
+        """Return the finest frequency of each output. Z500 is daily only if `daily` is set."""
         return {"sst": "monthly", "z500": "daily" if self.daily else "monthly"}
 
     def baseline(self) -> Years:
+        """Return the years of the fit, so that the forcing and the model share a climatology."""
         return self.fit
 
     def cost(self, members: int) -> Cost:
+        """Estimate the time, storage and memory of a run.
+
+        Parameters
+        ----------
+        members
+            The size of the batch, which does not change the estimate.
+        """
         return Cost(seconds=0.05 if self.daily else 0.005, map_bytes=13_000, memory_gb=4)
