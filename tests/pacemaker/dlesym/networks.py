@@ -50,7 +50,7 @@ def simple():
 
 
 def u_nets(width=90):
-    """At 90, the layers and widths of the original model's configuration, less its radiation."""
+    """At a width of 90, these are the original model's networks without its radiation channel."""
     with warnings.catch_warnings(action="ignore"):  # of hydra, for each layer
         atmosphere = HEALPixRecUNet(
             **_u_net([2 * width, width, width], [1, 2, 4], [1, 2, 4], recurrent=True),

@@ -1,4 +1,4 @@
-"""DLESyM as earth2studio loads and rolls it out, with nothing of ours between."""
+"""DLESyM as earth2studio loads and rolls it out, without any of Tradewind's changes."""
 
 import numpy as np
 

@@ -31,7 +31,8 @@ from tradewind.pacemaker.dlesym import library, states
 from tradewind.pacemaker.dlesym.coupler import Coupler
 from tradewind.pacemaker.dlesym.healpix import ToMap, map_grid
 from tradewind.pacemaker.dlesym.padding import Padding
-from tradewind.pacemaker.dlesym.settings import REVISION, DLESyMSettings
+from tradewind.pacemaker.dlesym.settings import DLESyMSettings
+from tradewind.pacemaker.dlesym.spec import REVISION
 from tradewind.pacemaker.emulator import Cells, Member, Setup
 from tradewind.pacemaker.jobs import run_jobs
 from tradewind.pacemaker.nudging import Nudging
@@ -49,7 +50,7 @@ def networks():
     return import_module("tests.pacemaker.dlesym.networks")
 
 
-def written(folder, nside, make, pairs=1):
+def write_section(folder, nside, make, pairs=1):
     package.states(nside).to_netcdf(folder / "states.nc")
     weights = package.write_package(folder / "weights", nside, make, pairs)
     return {"kind": "dlesym", "weights": weights, "states": str(folder / "states.nc")}
@@ -57,12 +58,12 @@ def written(folder, nside, make, pairs=1):
 
 @pytest.fixture(scope="module")
 def simple(networks, tmp_path_factory):
-    return written(tmp_path_factory.mktemp("simple"), 8, networks.simple, pairs=2)
+    return write_section(tmp_path_factory.mktemp("simple"), 8, networks.simple, pairs=2)
 
 
 @pytest.fixture(scope="module")
 def u_nets(networks, tmp_path_factory):
-    return written(tmp_path_factory.mktemp("u-nets"), 16, lambda: networks.u_nets(2))
+    return write_section(tmp_path_factory.mktemp("u-nets"), 16, lambda: networks.u_nets(2))
 
 
 def build(section, variables=("sst", "z500"), **changes):
@@ -103,7 +104,7 @@ def ingested(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def small(simple):
+def short_section(simple):
     return {
         "emulator": {"kind": "dlesym", "weights": simple["weights"], "dates": ["1950-01-01"]},
         "members": 2,
@@ -116,12 +117,12 @@ def small(simple):
 
 
 @pytest.fixture(scope="module")
-def five(ingested, small, tmp_path_factory):
-    return study(copytree(ingested, tmp_path_factory.mktemp("five") / "root"), **small)
+def full_study(ingested, short_section, tmp_path_factory):
+    return study(copytree(ingested, tmp_path_factory.mktemp("five") / "root"), **short_section)
 
 
-def test_all_five_experiments_run_through_the_jobs(five):
-    sst = {name: five.field(name, "sst") for name in five.settings.chosen}
+def test_all_five_experiments_run_through_the_jobs(full_study):
+    sst = {name: full_study.field(name, "sst") for name in full_study.settings.chosen}
     assert list(sst) == ["free", "control", "goga", "pacemaker", "pacemaker-other"]
     core, atlantic = (
         {name: f.sel(lat=lat, lon=lon, method="nearest").values for name, f in sst.items()}
@@ -140,15 +141,17 @@ def test_all_five_experiments_run_through_the_jobs(five):
     np.testing.assert_allclose(atlantic["pacemaker-other"], atlantic["free"], atol=0.05)
     assert sst["goga"].sel(lat=20, lon=15, method="nearest").isnull().all()
 
-    height = {name: five.field(name, "z500", daily=True) for name in ("goga", "pacemaker-other")}
+    height = {
+        name: full_study.field(name, "z500", daily=True) for name in ("goga", "pacemaker-other")
+    }
     assert height["goga"].time.size == 365 and 5000 < height["goga"].mean() < 6000
     assert (height["goga"][0, 0] != height["goga"][1, 0]).any()
     response = (height["pacemaker-other"] - height["goga"]).sel(lat=1, lon=210, method="nearest")
     assert response[:, 30:].mean() == pytest.approx(0.1 * 5 / 10 * 2700 / GRAVITY, rel=0.3)
 
 
-def test_output_records_the_weights_and_calls_them_stand_ins(five):
-    (folder,) = five.folders("pacemaker/run/pacemaker/1-2")
+def test_output_records_the_weights_and_calls_them_stand_ins(full_study):
+    (folder,) = full_study.folders("pacemaker/run/pacemaker/1-2")
     attrs = xr.open_zarr(f"{folder}/z500-daily.zarr", chunks=None).attrs
     assert attrs["emulator"] == "DLESyM v1.0" and "STAND-IN" in attrs["title"]
     assert attrs["emulator_checkpoints"] == "atmosphere 0, ocean 0"
@@ -158,14 +161,18 @@ def test_output_records_the_weights_and_calls_them_stand_ins(five):
 @contextmanager
 def raising_on_sigterm():
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGTERM, before)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
-def test_a_stopped_run_resumes_to_the_bit(five, ingested, small, tmp_path, monkeypatch):
+def test_a_stopped_run_resumes_bit_identically(
+    full_study, ingested, short_section, tmp_path, monkeypatch
+):
     root, calls, call = copytree(ingested, tmp_path / "root"), count(1), Coupler.__call__
 
-    def troubled(*arguments):
+    def failing(*arguments):
         if (number := next(calls)) == 20:
             signal.raise_signal(signal.SIGTERM)
             sleep(0.5)
@@ -173,8 +180,8 @@ def test_a_stopped_run_resumes_to_the_bit(five, ingested, small, tmp_path, monke
             raise MemoryError
         return call(*arguments)
 
-    monkeypatch.setattr(Coupler, "__call__", troubled)
-    section = small | {"experiments": ["pacemaker-other"]}
+    monkeypatch.setattr(Coupler, "__call__", failing)
+    section = short_section | {"experiments": ["pacemaker-other"]}
     with raising_on_sigterm(), pytest.raises(KeyboardInterrupt):
         study(root, **section)
     with pytest.raises(MemoryError):
@@ -182,8 +189,10 @@ def test_a_stopped_run_resumes_to_the_bit(five, ingested, small, tmp_path, monke
     resumed = study(root, **section)
     assert next(calls) == 1 + 92 + 10
     for variable, daily in (("sst", False), ("z500", False), ("z500", True)):
-        found, whole = (run.field("pacemaker-other", variable, daily) for run in (resumed, five))
-        xr.testing.assert_identical(found, whole)
+        found, expected = (
+            run.field("pacemaker-other", variable, daily) for run in (resumed, full_study)
+        )
+        xr.testing.assert_identical(found, expected)
 
 
 @pytest.mark.parametrize(("kind", "length"), [("simple", 5), ("u_nets", 2)])
@@ -253,7 +262,7 @@ def test_a_restart_holds_all_that_the_u_nets_remember(u_nets):
     assert_equal(fresh.step(state, first.end, None).state, second.state)
 
 
-def test_the_sun_is_right_in_any_century(simple):
+def test_insolation_is_right_in_any_century(simple):
     emulator = build(simple)
     now, early, late, summer = (
         next(steps(emulator, time=np.datetime64(day, "s"))).state[:, :, Z500]
@@ -289,7 +298,7 @@ def test_the_gpu_benchmark_runs_on_a_cpu(simple):
     assert row.name == "pacemaker-rollout-gpu-half" and "at a time, on one cpu" in row.baseline
 
 
-def test_maps_from_the_published_grid(networks):
+def test_maps_from_the_published_grid_match_an_analytic_field(networks):
     lat, lon = package.coordinates(64)
     places = [(lat[cell], lon[cell]) for cell in ((0, 0, 0), (0, 0, 63), (4, 63, 0))]
     np.testing.assert_allclose(places, [(89.269, 45), (41.810, 89.297), (0, 315.703)], atol=1e-3)
@@ -355,7 +364,7 @@ def first_states(section, array, path):
     return build(section, states=str(path)).start(MEMBERS, START, None)
 
 
-def test_states_as_users_save_them(simple, tmp_path):
+def test_states_are_read_in_any_layout_that_users_save(simple, tmp_path):
     array, clean = package.states(8), build(simple).start(MEMBERS, START, None)
     np.testing.assert_allclose(clean, array, atol=0.06, rtol=0)
     shuffled = array.isel(variable=slice(None, None, -1), lead_time=slice(None, None, -1))
@@ -375,7 +384,7 @@ def _edited(name, edit):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("corrupt", "message"),
     [
         (_edited("z500", lambda a: a / GRAVITY), "z500 has a global mean of .* geopotential"),
         (_edited("sst", lambda a: a - 273.15), "sst has a global mean of .* kelvin"),
@@ -387,9 +396,9 @@ def _edited(name, edit):
         (lambda a: a.rename(face="tile"), "is not one array with the axes"),
     ],
 )
-def test_wrong_states_are_refused(simple, tmp_path, spoil, message):
+def test_wrong_states_are_refused(simple, tmp_path, corrupt, message):
     with pytest.raises(TradewindError, match=f"wrong.nc: .*{message}"):
-        first_states(simple, spoil(package.states(8)), tmp_path / "wrong.nc")
+        first_states(simple, corrupt(package.states(8)), tmp_path / "wrong.nc")
 
 
 def test_the_checkpoint_pair_chooses_the_networks(simple):
@@ -400,6 +409,11 @@ def test_the_checkpoint_pair_chooses_the_networks(simple):
     assert emulator.provenance["emulator_sha256"] != build(simple).provenance["emulator_sha256"]
     with pytest.raises(TradewindError, match=r"has no checkpoints \[0, 2\]"):
         build(simple, checkpoints=[0, 2])
+
+
+def test_a_second_checkpoint_is_refused_if_the_package_has_only_one(u_nets):
+    with pytest.raises(TradewindError, match=r"has no checkpoints \[1, 0\]"):
+        build(u_nets, checkpoints=[1, 0])
 
 
 def test_weights_from_the_hub_or_a_url_equal_the_folders(simple, monkeypatch, capsys):
@@ -429,7 +443,7 @@ def test_a_hub_without_the_weights_is_explained(simple, tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        with pytest.raises(TradewindError, match=r"did not give config.yaml.*`emulator.weights`"):
+        with pytest.raises(TradewindError, match=r"did not return config.yaml.*`emulator.weights`"):
             build(simple, weights=None)
         assert REVISION in server.requests[0][1]
 
@@ -439,7 +453,7 @@ def _rewrite(path, old, new):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("corrupt", "message"),
     [
         (lambda folder: (folder / "hpx_lat.npy").unlink(), "lacks hpx_lat.npy"),
         (
@@ -449,8 +463,8 @@ def _rewrite(path, old, new):
         (lambda folder: _rewrite(folder / "v1.0/config.yaml", "tcwv", "olr"), "variables and lead"),
     ],
 )
-def test_wrong_weights_are_refused(simple, tmp_path, spoil, message):
-    spoil(folder := copytree(simple["weights"], tmp_path / "copy"))
+def test_wrong_weights_are_refused(simple, tmp_path, corrupt, message):
+    corrupt(folder := copytree(simple["weights"], tmp_path / "copy"))
     with pytest.raises(TradewindError, match=f"copy: .*{message}"):
         build(simple, weights=str(folder))
 
@@ -479,7 +493,7 @@ def test_runs_are_keyed_by_the_content_of_the_users_files(simple, tmp_path):
     [
         ({"revision": "main"}, "should match pattern"),
         ({"version": "v1.1"}, "should be 'v1.0'"),
-        ({"dates": ["1950-07-01"]}, "over 15 days"),
+        ({"dates": ["1950-07-01"]}, "within 15 days"),
         ({"states": "a.zarr", "dates": ["1950-01-01"]}, "`states` or `dates`, not both"),
         ({"weights": "a", "revision": 40 * "0"}, "`weights` or `revision`, not both"),
     ],

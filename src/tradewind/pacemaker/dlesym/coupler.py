@@ -7,41 +7,64 @@ import torch
 from torch import Tensor, nn
 
 from tradewind.pacemaker.dlesym.padding import replace_padding
-from tradewind.pacemaker.dlesym.settings import Precision
+from tradewind.pacemaker.dlesym.spec import DLESyMSpec
 
 
 class Coupler:
-    """Speeds up the `model` in place. By default its results stay the same to the bit on a CPU."""
+    """Runs earth2studio's coupled model for 96 hours at a time.
 
-    def __init__(
-        self,
-        model: Any,
-        device: torch.device,
-        precision: Precision = "float32",
-        compiled: bool = False,
-    ) -> None:
+    The model is modified in place to make it faster. With the default options, its results on a
+    CPU stay bit-identical.
+
+    Parameters
+    ----------
+    model
+        An instance of earth2studio's `DLESyM`.
+    device
+        The device that the model is moved to.
+    spec
+        Gives the atmosphere's `precision`, and whether to `compile` it.
+    """
+
+    def __init__(self, model: Any, device: torch.device, spec: DLESyMSpec) -> None:
         self._model = model.to(device)
         self._signature = model.input_coords()
         self.names: list[str] = self._signature["variable"].values.tolist()
         replace_padding(model, model.nside, device)
         _share_insolation(model, device)
         atmosphere = model.atmos_model
-        if compiled or precision != "float32":
+        if spec.compile or spec.precision != "float32":
             atmosphere.to(memory_format=torch.channels_last)
-        if compiled:
-            for half in atmosphere.children():  # one pass: the twelve of a step share its code
-                half.compile(dynamic=False)
-        if precision != "float32":
-            model.atmos_model = _Mixed(atmosphere, getattr(torch, precision))
+        if spec.compile:
+            # Compile the encoder and the decoder, not the whole network: the twelve passes of a
+            # step then share the same compiled code.
+            for part in atmosphere.children():
+                part.compile(dynamic=False)
+        if spec.precision != "float32":
+            model.atmos_model = _MixedPrecision(atmosphere, getattr(torch, spec.precision))
 
     def __call__(self, state: Tensor, time: np.datetime64) -> Tensor:
-        """From 9 leads up to `time` to the next 16, by (member, lead, variable, *cells)."""
+        """Advance a batch of states by 96 hours.
+
+        Parameters
+        ----------
+        state
+            The 9 six-hourly lead times that end at `time`, of shape (member, lead, variable, face,
+            row, column), with the variables in the order of `names`.
+        time
+            The time of the last of them.
+
+        Returns
+        -------
+        torch.Tensor
+            The next 16 lead times, with the same axes.
+        """
         from earth2studio.utils.coords import coord_array_like
         from earth2studio.utils.cupy import backend, from_torch
 
-        # In seconds: nanoseconds overflow after 2262, and the sun with them.
+        # Times are in seconds. Nanoseconds overflow after 2262, which would corrupt the insolation.
         axes = {"batch": np.arange(len(state)), "time": np.array([time], "datetime64[s]")}
-        with backend("torch"):  # its default on a GPU needs CuPy
+        with backend("torch"):  # the default backend on a GPU needs CuPy
             history = from_torch(state[:, None], coord_array_like(self._signature, axes))
             output, _ = self._model.step(history, None)
         if output.sizes["variable"] > len(self.names):
@@ -50,18 +73,21 @@ class Coupler:
 
 
 def _share_insolation(model: Any, device: torch.device) -> None:
-    """Members share their date, and earth2studio would work out the sun for each, on the CPU."""
-    each = model._make_insolation_tensor
+    """Compute the insolation once for a batch, whose members all have the same date.
+
+    earth2studio would compute it for each member, on the CPU.
+    """
+    original = model._make_insolation_tensor
 
     def once(anchor_times: np.ndarray, timedeltas: np.ndarray) -> Tensor:
-        sun = each(anchor_times[:1], timedeltas).to(device)
+        sun = original(anchor_times[:1], timedeltas).to(device)
         return sun.expand(len(anchor_times), *sun.shape[1:])
 
     model._make_insolation_tensor = once
 
 
-class _Mixed(nn.Module):
-    """Convolutions at half precision. The state that passes between steps stays in float32."""
+class _MixedPrecision(nn.Module):
+    """Runs a network's convolutions in half precision, and returns its output in float32."""
 
     def __init__(self, network: nn.Module, dtype: torch.dtype) -> None:
         super().__init__()

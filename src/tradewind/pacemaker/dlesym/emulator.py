@@ -13,30 +13,39 @@ from tradewind.learning.devices import choose_device
 from tradewind.pacemaker.dlesym import states, weights
 from tradewind.pacemaker.dlesym.coupler import Coupler
 from tradewind.pacemaker.dlesym.healpix import ToMap, map_grid
-from tradewind.pacemaker.dlesym.settings import DLESyMSettings
-from tradewind.pacemaker.dlesym.variables import FIELDS, KELVIN
+from tradewind.pacemaker.dlesym.spec import FIELDS, KELVIN, DLESyMSpec
 from tradewind.pacemaker.emulator import Arrays, Cells, Member, Samples, Setup, Step, Variable
 from tradewind.pacemaker.nudging import Nudging
 from tradewind.redaction import redact
 
 _DAY = np.timedelta64(24, "h")
 _PERTURBATION = 0.01
-"""Kelvin of noise in a member's first 850 hPa temperature, which alone tells seeds apart."""
+"""The noise in a member's initial 850 hPa temperature, in K. Its seed affects nothing else."""
 
 
 class DLESyM:
-    """A state is the last 48 hours, by (member, lead, variable, face, row, column).
+    """The coupled DLESyM model, as an `Emulator` with a step of 96 hours.
 
-    The networks read its last four leads of the atmosphere, and the first and last of SST: the
-    ocean reads both of those, and the atmosphere holds the last through the step.
+    A state is a tensor of the last 48 hours, with shape (member, lead, variable, face, row,
+    column). The networks read the last four lead times of the atmospheric variables, and the first
+    and last of SST. The ocean reads both of those, and the atmosphere holds the last one fixed
+    throughout the step.
+
+    Parameters
+    ----------
+    spec
+        The weights, the initial states and the precision to use.
+    setup
+        The variables to output, the device, and access to the ERA5 datasets.
     """
 
-    def __init__(self, settings: DLESyMSettings, setup: Setup) -> None:
-        self._settings, self._setup, self._device = settings, setup, choose_device(setup.device)
-        model, self.provenance = weights.load(settings)
-        self.coupler = Coupler(model, self._device, settings.precision, settings.compile)
+    def __init__(self, spec: DLESyMSpec, setup: Setup) -> None:
+        self._spec, self._setup, self._device = spec, setup, choose_device(setup.device)
+        model, self.provenance = weights.load(spec)
+        self.coupler = Coupler(model, self._device, spec)
         self._names = self.coupler.names
         self._sst = self._names.index("sst")
+        # The (lead, variable) pairs that the networks read. Only these are checked and saved.
         self._used = np.zeros((states.LEADS.size, len(self._names)), bool)
         self._used[-4:] = True
         self._used[:, self._sst] = np.isin(states.LEADS, model.ocean_input_times)
@@ -54,37 +63,73 @@ class DLESyM:
     def start(
         self, members: Sequence[Member], time: np.datetime64, nudging: Nudging | None
     ) -> Tensor:
-        state = torch.from_numpy(np.stack([*map(self._initial, members)])).to(self._device)
+        """Read, check and perturb the members' initial states.
+
+        Parameters
+        ----------
+        members
+            The members of the batch. The number selects a state, and the seed its perturbation.
+        time
+            The start of the run. The states are relabelled to end at this time.
+        nudging
+            Applied to the initial SST as well. None gives a free run.
+        """
+        state = torch.from_numpy(np.stack([*map(self._first_state, members)])).to(self._device)
         self._nudge(state, time, nudging)
         return state
 
     @torch.inference_mode()
     def step(self, state: Tensor, time: np.datetime64, nudging: Nudging | None) -> Step[Tensor]:
+        """Advance by 96 hours, and output four daily means of each variable.
+
+        Parameters
+        ----------
+        state
+            The 48 hours that end at `time`. It is not modified.
+        time
+            The start of the step, at 00 UTC.
+        nudging
+            Applied to the SST of hours 48 and 96. None gives a free run.
+        """
         output, end = self.coupler(state, time), time + 4 * _DAY
         after = output[:, -states.LEADS.size :]
         self._nudge(after, end, nudging)
-        means = {name: self._daily(name, state, output) for name in self._setup.variables}
+        means = {name: self._daily_means(name, state, output) for name in self._setup.variables}
         days = time + np.arange(4) * _DAY
+        # Copying to the host waits for the device, so it is left to the thread that calls `fetch`.
         return Step(
             after, end, lambda: {name: Samples(days, m.cpu().numpy()) for name, m in means.items()}
         )
 
     def save(self, state: Tensor) -> Arrays:
+        """Copy the parts of a state that the networks read to the host, for a checkpoint.
+
+        Parameters
+        ----------
+        state
+            The state after a step.
+        """
         return {"history": state[:, torch.from_numpy(self._used)].cpu().numpy()}
 
     def restore(self, arrays: Arrays) -> Tensor:
+        """Rebuild a state on the device, with NaN in the parts that the networks never read.
+
+        Parameters
+        ----------
+        arrays
+            The result of `save`.
+        """
         history = arrays["history"]
         state = np.full((len(history), *self._used.shape, *history.shape[2:]), np.nan, np.float32)
         state[:, self._used] = history
         return torch.from_numpy(state).to(self._device)
 
-    def _initial(self, member: Member) -> np.ndarray:
-        settings = self._settings
-        if settings.states:
-            origin = redact(settings.states)
-            state = states.from_store(settings.states, member.number, self._names, self.cells)
+    def _first_state(self, member: Member) -> np.ndarray:
+        if self._spec.states:
+            origin = redact(self._spec.states)
+            state = states.from_store(self._spec.states, member.number, self._names, self.cells)
         else:
-            origin = f"{settings.initial_states}/{settings.date_of(member.number)}"
+            origin = self._spec.era5_prefix(member.number)
             state = states.from_era5(self._setup.load, origin, self._names, self.cells)
         with about(origin):
             states.check(state, self._used, self._names, self.cells)
@@ -93,7 +138,7 @@ class DLESyM:
         return state
 
     def _nudge(self, state: Tensor, time: np.datetime64, nudging: Nudging | None) -> None:
-        """In place, at both leads that hold SST. Cells outside the mask keep their bits."""
+        """Nudge both lead times that hold SST, in place. Cells outside the mask are unchanged."""
         if nudging is None:
             return
         maps = [nudging.weights(2), *(nudging.target(t) + KELVIN for t in (time - 2 * _DAY, time))]
@@ -101,13 +146,14 @@ class DLESyM:
         for lead, target in zip((0, -1), targets, strict=True):
             state[:, lead, self._sst].lerp_(target, weight)
 
-    def _daily(self, name: str, before: Tensor, output: Tensor) -> Tensor:
-        """Means of 00, 06, 12 and 18 UTC. SST is linear between its 48-hourly values."""
+    def _daily_means(self, name: str, before: Tensor, output: Tensor) -> Tensor:
+        """Average 00, 06, 12 and 18 UTC of each day. SST is interpolated linearly to noon."""
         variable, field = self._names.index(name), FIELDS[name]
         first, later = before[:, -1:, variable], output[:, :, variable]
         if name == "sst":
+            # SST exists at hours 0, 48 and 96. Noon is 1/4 or 3/4 of the way between two of them.
             ends = torch.cat([first, later[:, 7::8]], dim=1)
-            halves = [ends[:, :-1].lerp(ends[:, 1:], share) for share in (0.25, 0.75)]
+            halves = [ends[:, :-1].lerp(ends[:, 1:], part) for part in (0.25, 0.75)]
             means = torch.stack(halves, dim=2).flatten(1, 2)
         else:
             means = torch.cat([first, later[:, :-1]], dim=1).unflatten(1, (4, 4)).mean(dim=2)

@@ -1,4 +1,4 @@
-"""Importing earth2studio, quickly and without its effects on the rest of the process."""
+"""Importing earth2studio quickly, and without its side effects on the rest of the process."""
 
 import inspect
 import os
@@ -19,11 +19,16 @@ _NEVER_CALLED = {
     "earth2grid": [""],
     "timm": ["", ".layers", ".layers.attention", ".models", ".models.swin_transformer"],
 }
-"""Imported for other models and grids. earth2grid is not on PyPI, and timm needs torchvision."""
+"""Modules that are imported only for other models and grids, and get placeholders if absent.
+
+earth2grid is not on PyPI, and timm needs torchvision.
+"""
 _IMPORTING = threading.Lock()
 
 
 class _Placeholder(ModuleType):
+    """Stands in for a missing module during the import. Any name in it is `object`."""
+
     def __getattr__(self, name: str) -> type:
         if name.startswith("__"):
             raise AttributeError(name)
@@ -31,7 +36,13 @@ class _Placeholder(ModuleType):
 
 
 def installed() -> str:
-    """The versions of the two packages, found without importing them. Others are refused."""
+    """Return the versions of earth2studio and physicsnemo as text, without importing them.
+
+    Raises
+    ------
+    TradewindError
+        If either is missing, or earth2studio is not the supported version.
+    """
     try:
         found = {name: metadata.version(name) for name in ("earth2studio", "nvidia-physicsnemo")}
     except metadata.PackageNotFoundError as error:
@@ -43,7 +54,15 @@ def installed() -> str:
 
 @cache
 def model_class() -> Any:
-    """earth2studio's `DLESyM`. Call this before importing earth2studio or physicsnemo."""
+    """Import earth2studio and return its `DLESyM` class.
+
+    Call this before anything else imports earth2studio or physicsnemo.
+
+    Raises
+    ------
+    TradewindError
+        If the `dlesym` extra is not installed, or cannot be imported.
+    """
     installed()
     try:
         with _IMPORTING:
@@ -53,10 +72,10 @@ def model_class() -> Any:
 
 
 def _import() -> Any:
-    # Otherwise it replaces torch's allocator, and fails if anything has used the GPU before.
+    # Otherwise earth2studio replaces torch's allocator, which fails if the GPU was already used.
     os.environ.setdefault("EARTH2STUDIO_DISABLE_RMM", "1")
-    # Its decorators call inspect.stack(), which searches all modules for each frame that it
-    # cannot place. Placing the importer's own frames saves about a minute.
+    # Its decorators call inspect.stack(), which searches all modules for each frame whose file it
+    # does not know. Registering the import system's own frames saves about a minute.
     for name in ("importlib._bootstrap", "importlib._bootstrap_external"):
         inspect.modulesbyfile[f"<frozen {name}>"] = name
     absent = [
@@ -67,7 +86,8 @@ def _import() -> Any:
     ]
     sys.modules.update({name: _Placeholder(name) for name in absent})
     try:
-        with warnings.catch_warnings(action="ignore"):  # it turns all warnings off for good
+        # The import turns all warnings off permanently, and this restores the filters.
+        with warnings.catch_warnings(action="ignore"):
             for name in ("physicsnemo.models.dlwp_healpix", "earth2studio.models.px"):
                 module = import_module(name)
         return module.DLESyM

@@ -8,10 +8,11 @@ from torch import Tensor, nn
 
 @cache
 def _halo(size: int, width: int) -> Tensor:
-    """The face, row and column of each cell of the halo, and of the two that it is the mean of.
+    """Return the indices of the halo's cells, and of the two cells that each is the mean of.
 
-    They are read off physicsnemo's padding: that of the cells' numbers gives the mean of each
-    pair, and that of their squares gives the difference.
+    The shape is (3, 3, cell): the halo cell and its two sources, then face, row and column. A halo
+    cell that is a plain copy has the same source twice. The sources are deduced from physicsnemo's
+    own padding, applied to the cells' numbers and to their squares.
     """
     from physicsnemo.nn import HEALPixPadding
 
@@ -19,6 +20,7 @@ def _halo(size: int, width: int) -> Tensor:
     mean, square = (HEALPixPadding(width)(numbers**power)[:, 0] for power in (1, 2))
     outside = torch.ones_like(mean, dtype=torch.bool)
     outside[:, width:-width, width:-width] = False
+    # For cells a and b, the mean of the squares minus the squared mean is ((a - b) / 2)^2.
     half = (square - mean**2).sqrt()
     pair = [(mean + sign * half)[outside].round().long() for sign in (-1, 1)]
     sources = [torch.stack(torch.unravel_index(each, (12, size, size))) for each in pair]
@@ -26,16 +28,27 @@ def _halo(size: int, width: int) -> Tensor:
 
 
 class Padding(nn.Module):
-    """Surrounds each face with its neighbours' cells. The values are exactly physicsnemo's."""
+    """Pads each HEALPix face with its neighbours' cells, giving exactly physicsnemo's values.
+
+    Parameters
+    ----------
+    width
+        The width of the halo, in cells.
+    nside
+        The number of cells along a face's edge at the finest level, a power of two.
+    device
+        The device that holds the index tables.
+    """
 
     def __init__(self, width: int, nside: int, device: torch.device) -> None:
         super().__init__()
         self.width = width
+        # Each level of a U-Net halves the size of a face.
         sizes = (nside >> level for level in range(nside.bit_length()))
         self.halos = {size: _halo(size, width).to(device) for size in sizes if size >= width}
 
     def forward(self, faces: Tensor) -> Tensor:
-        """By (member and face, channel, row, column), in the memory order that it is given."""
+        """Pad faces of shape (member x 12, channel, row, column), keeping their memory format."""
         halo, a, b = self.halos[faces.shape[-1]]
         padded = nn.functional.pad(faces, (self.width,) * 4)
         source, target = faces.unflatten(0, (-1, 12)), padded.unflatten(0, (-1, 12))
@@ -46,7 +59,17 @@ class Padding(nn.Module):
 
 
 def replace_padding(network: nn.Module, nside: int, device: torch.device) -> None:
-    """In every layer, whether it had physicsnemo's own padding or earth2grid's."""
+    """Replace physicsnemo's and earth2grid's padding layers with `Padding`, in place.
+
+    Parameters
+    ----------
+    network
+        The module whose layers are searched, at any depth.
+    nside
+        The number of cells along a face's edge at the finest level.
+    device
+        The device that the network runs on.
+    """
     from physicsnemo.nn import HEALPixPadding, HEALPixPaddingv2
 
     for parent in list(network.modules()):

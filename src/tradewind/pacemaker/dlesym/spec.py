@@ -1,0 +1,122 @@
+"""What specifies a DLESyM run: the model's variables, and the options that a user can set.
+
+Both the settings and the emulator import this module, so it needs neither torch nor earth2studio.
+"""
+
+from datetime import date
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
+
+from tradewind.climate.quantities import GRAVITY
+from tradewind.pacemaker.emulator import EmulatorSettings
+from tradewind.settings import Name
+
+REVISION = "b88155cfc2c988a2a9058d5e35a41220e2b01941"
+"""The commit of the published package that earth2studio 1.0.0 names."""
+_Location = Annotated[str, Field(min_length=1)]
+_Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+KELVIN = 273.15
+
+
+class Output(NamedTuple):
+    """One variable of the model. Its output value is (model value - `offset`) / `scale`.
+
+    Parameters
+    ----------
+    long_name
+        The description that the output carries.
+    units
+        The units of the output.
+    rounding
+        Stored maps are rounded to multiples of this power of two, in `units`.
+    mean
+        The range of a plausible global mean in the model's units, for checking initial states.
+    scale, offset
+        The conversion from the model's units, which are geopotential for heights and kelvin for
+        temperatures.
+    """
+
+    long_name: str
+    units: str
+    rounding: float
+    mean: tuple[float, float]
+    scale: float = 1
+    offset: float = 0
+
+
+FIELDS = {
+    "z500": Output("500 hPa geopotential height", "m", 2**-4, (45e3, 65e3), scale=GRAVITY),
+    "tau300-700": Output("thickness from 700 to 300 hPa", "m", 2**-4, (50e3, 75e3), scale=GRAVITY),
+    "z1000": Output("1000 hPa geopotential height", "m", 2**-4, (200, 6e3), scale=GRAVITY),
+    "t2m": Output("2 m air temperature", "degC", 2**-8, (250, 320), offset=KELVIN),
+    "tcwv": Output("total column water vapour", "kg m-2", 2**-8, (5, 80)),
+    "t850": Output("850 hPa air temperature", "degC", 2**-8, (240, 320), offset=KELVIN),
+    "z250": Output("250 hPa geopotential height", "m", 2**-4, (90e3, 120e3), scale=GRAVITY),
+    "ws10m": Output("10 m wind speed", "m s-1", 2**-8, (1, 15)),
+    "sst": Output("sea surface temperature", "degC", 2**-10, (270, 320), offset=KELVIN),
+}
+ERA5_PARTS = ("z", "t850", "t2m", "tcwv", "u10m", "v10m", "sst")
+"""The fields that the `era5-initial-states` recipe stores for each date."""
+
+
+class DLESyMSpec(EmulatorSettings):
+    """The options of a DLESyM run. Its subclass `DLESyMSettings` builds the emulator from them."""
+
+    kind: str = "dlesym"
+    version: Literal["v1.0"] = "v1.0"
+    """The version of the model. Only the deterministic v1.0 is supported."""
+    revision: str = Field(REVISION, pattern=r"^[0-9a-f]{40}$")
+    """A full commit hash of nvidia/dlesym-v1-era5. A branch is refused, because it could move."""
+    checkpoints: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)
+    """The checkpoints of the atmosphere and of the ocean, each counted from 0."""
+    weights: _Location | None = None
+    """A folder or a bucket's URL with a copy of that repository, to use instead of the hub."""
+    initial_states: Name = "era5-initial-states"
+    """The entry of `sources` with the ERA5 fields that start the members."""
+    dates: tuple[date, ...] = Field(
+        tuple(date(year, 1, 1) for year in range(1950, 1960)), min_length=1
+    )
+    """The dates of the initial states. The members cycle through them."""
+    states: _Location | None = None
+    """A Zarr store or NetCDF file of states on the model's own grid, in place of ERA5."""
+    precision: Literal["float32", "float16", "bfloat16"] = "float32"
+    """The precision of the atmosphere's convolutions. Half precision may change the climate."""
+    compile: bool = False
+    """Whether to pass the atmosphere through `torch.compile`."""
+    weights_sha256: _Hash | None = None
+    """The expected hash of `weights`. If it is left out, it is computed when planning."""
+    states_sha256: _Hash | None = None
+    """The expected hash of `states`. If it is left out, it is computed when planning."""
+
+    @field_validator("dates")
+    @classmethod
+    def _in_season(cls, dates: tuple[date, ...]) -> tuple[date, ...]:
+        for day in dates:
+            if (1, 16) < (day.month, day.day) < (12, 17):
+                raise ValueError(f"{day} must be within 15 days of 1 January, when runs start")
+        return dates
+
+    @model_validator(mode="after")
+    def _one_origin_each(self) -> Self:
+        for chosen, others in (
+            ("weights", ["revision"]),
+            ("states", ["initial_states", "dates"]),
+        ):
+            for other in others:
+                changed = getattr(self, other) != type(self).model_fields[other].default
+                if getattr(self, chosen) and changed:
+                    raise ValueError(f"give `{chosen}` or `{other}`, not both")
+            if getattr(self, f"{chosen}_sha256") and not getattr(self, chosen):
+                raise ValueError(f"`{chosen}_sha256` needs `{chosen}`")
+        return self
+
+    def era5_prefix(self, member: int) -> str:
+        """Return the common prefix of the names of the ERA5 datasets that start a member.
+
+        Parameters
+        ----------
+        member
+            The member's number, counted from 1.
+        """
+        return f"{self.initial_states}/{self.dates[(member - 1) % len(self.dates)]}"
