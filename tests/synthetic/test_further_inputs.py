@@ -17,7 +17,7 @@ def test_el_nino_makes_winter_blocks_rarer_only_if_asked(effect):
     assert shift == pytest.approx(-0.25 * effect * nino34.var(), abs=0.05)
 
 
-def test_clear_sky_fluxes_leave_the_all_sky_ones_alone():
+def test_clear_sky_fluxes_do_not_change_the_all_sky_fluxes():
     run = World().run("SYNTH-A")
     plain, more = (fields.fluxes(run, (2000, 2001), clear_sky=wanted) for wanted in (False, True))
     assert more.drop_vars(["rsutcs", "rlutcs"]).identical(plain)

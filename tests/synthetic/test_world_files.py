@@ -20,11 +20,11 @@ def test_every_file_and_object_says_that_it_is_synthetic(written):
     world = written.world
     run = world.observed()
     weather = world.weather(run)
-    for thing in (
+    for result in (
         run.indices(), run.windows(), run.annual_anomaly([0], [0]), world.sst(run, (2000, 2000)),
         world.green_function([0], [0]), weather.daily(2000), weather.blocks((2000, 2000)),
     ):  # fmt: skip
-        assert thing.attrs["synthetic"] == "true"
+        assert result.attrs["synthetic"] == "true"
 
 
 def test_cmip6_names_attributes_and_time_bounds_agree(written):

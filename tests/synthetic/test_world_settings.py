@@ -95,6 +95,6 @@ def test_impossible_settings_are_refused(settings):
         (lambda world: world.sst(world.observed(), (2020, 2025)), "does not cover 2020-2025"),
     ],
 )
-def test_asking_for_what_the_world_lacks_names_it(ask, message):
+def test_the_error_names_what_the_world_does_not_have(ask, message):
     with pytest.raises(TradewindError, match=message):
         ask(World())

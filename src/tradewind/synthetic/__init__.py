@@ -1,4 +1,4 @@
-"""A made-up climate whose truth is known. Start from `tradewind.synthetic.world.World`.
+"""A synthetic climate with known properties. Start from `tradewind.synthetic.world.World`.
 
 The science is tested against this package, so the two share no code.
 """

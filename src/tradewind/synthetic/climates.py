@@ -1,4 +1,4 @@
-"""What sets one climate apart from another: the observed one, and each model's."""
+"""The parameters that distinguish the observed climate and each model's climate."""
 
 from dataclasses import dataclass
 from string import ascii_uppercase
@@ -12,7 +12,7 @@ OBSERVED = "observed"
 MODEL_NAMES = tuple(f"SYNTH-{letter}" for letter in ascii_uppercase)
 
 _TRUE_SENSITIVITIES = np.array([0.7, -0.12])
-# Multiples of the true sensitivities, taken by the models in turn: right, close and two wrong.
+# Multiples of the true sensitivities, which the models cycle through: right, close and two wrong.
 # The wrong ones both miss the observed history and overstate the future, so a constraint helps.
 _FIDELITY = ((1.0, 1.0), (0.8, 0.6), (-1.0, -1.7), (-0.8, -1.4))
 _CALENDARS = ("noleap", "proleptic_gregorian", "360_day")
@@ -22,9 +22,35 @@ _CALENDARS = ("noleap", "proleptic_gregorian", "360_day")
 class Climate:
     """The parameters of one climate.
 
-    ENSO's amplitude is `base_amplitude + gradient_sensitivity * (eastern - central) +
-    eastern_sensitivity * eastern`, in K and no less than 0.15, where `central` and `eastern` are
-    the two boxes' warming since pre-industrial times without ENSO itself.
+    ENSO's amplitude in K is the following, but at least 0.15::
+
+        base_amplitude + gradient_sensitivity * (eastern - central) + eastern_sensitivity * eastern
+
+    Here `central` and `eastern` are the two boxes' warming since pre-industrial times, without ENSO
+    itself.
+
+    Parameters
+    ----------
+    name
+        "observed", or the name of a model.
+    calendar
+        The CF calendar of its output.
+    curvilinear
+        Whether its SST is on a curvilinear grid.
+    base_amplitude
+        ENSO's amplitude in the pre-industrial mean state, in K.
+    gradient_sensitivity, eastern_sensitivity
+        The coefficients of the equation above, in K per K.
+    forcing_scale
+        The factor that multiplies the radiative forcing.
+    warming_pattern
+        The coefficient of each temperature mode, per K of the reference warming.
+    eastern_excess
+        How much more the far eastern Pacific eventually warms than the central Pacific, in K.
+    bias
+        The coefficient of each temperature mode in the error of the climatology, in K.
+    radiative_gains
+        The factor on each part of the Green's function. The climates scatter around 1.
     """
 
     name: str
@@ -35,18 +61,27 @@ class Climate:
     eastern_sensitivity: float
     forcing_scale: float
     warming_pattern: np.ndarray
-    """Coefficients of the modes per K of the reference warming."""
     eastern_excess: float
-    """The K by which the far east comes to warm more than the centre."""
     bias: np.ndarray
-    """Coefficients of the modes in the error of the climatology."""
     radiative_gains: np.ndarray
-    """Multiples of the parts of the Green's function that all climates scatter about."""
 
 
 def draw_climate(seed: int, name: str, mean_state_effect: float, drawn_truth: bool) -> Climate:
-    """The climate called `name`. The observed warming pattern is drawn as the models' are."""
+    """Draw the parameters of a climate. The observed warming pattern is drawn like a model's.
+
+    Parameters
+    ----------
+    seed
+        The world's seed.
+    name
+        `OBSERVED` or one of `MODEL_NAMES`.
+    mean_state_effect
+        The factor on both of ENSO's sensitivities to the mean state.
+    drawn_truth
+        Whether the observed `radiative_gains` are drawn like a model's, instead of being 1.
+    """
     draw = generator(seed, name, "climate")
+    # Multiplying by 0 removes the model errors from the observed climate, but keeps the draws.
     error = float(name != OBSERVED)
     position = MODEL_NAMES.index(name) if error else 0
 
@@ -58,6 +93,7 @@ def draw_climate(seed: int, name: str, mean_state_effect: float, drawn_truth: bo
     bias = draw.normal(0, 0.5, patterns.MODE_COUNT)
     fidelity = np.array(_FIDELITY[position % 4]) + error * draw.normal(0, 0.08, 2)
     gradient, eastern = mean_state_effect * fidelity * _TRUE_SENSITIVITIES
+    gain_error = max(error, drawn_truth)
     return Climate(
         name=name,
         calendar=_CALENDARS[position % 3] if error else "standard",
@@ -69,6 +105,5 @@ def draw_climate(seed: int, name: str, mean_state_effect: float, drawn_truth: bo
         warming_pattern=pattern * draw.uniform(0.85, 1.15),
         eastern_excess=draw.uniform(0.6, 1.2),
         bias=error * bias,
-        radiative_gains=1
-        + max(error, drawn_truth) * draw.normal(0, 0.08, patterns.RADIATIVE_COUNT),
+        radiative_gains=1 + gain_error * draw.normal(0, 0.08, patterns.RADIATIVE_COUNT),
     )

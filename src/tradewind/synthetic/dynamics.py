@@ -1,4 +1,4 @@
-"""How a climate evolves: forced warming, slow swings, ENSO and the radiation that follows."""
+"""How a climate evolves: forced warming, slow variability, ENSO and the radiative response."""
 
 from dataclasses import replace
 
@@ -8,24 +8,34 @@ from tradewind.synthetic import patterns
 from tradewind.synthetic.climates import Climate
 from tradewind.synthetic.forcing import FIRST_YEAR, forcing, warming
 from tradewind.synthetic.noise import Noise, multidecadal, recharge_oscillator, red
+from tradewind.synthetic.patterns import Patches
 from tradewind.synthetic.runs import Run
 
-_LEAST_AMPLITUDE = 0.15
+_MIN_AMPLITUDE = 0.15
 _RADIATIVE_NOISE = 0.3
 
 
 def simulate(
-    climate: Climate,
-    noise: Noise,
-    scenario: str | None,
-    months: int,
-    patches: tuple[patterns.Patch, ...] = (),
+    climate: Climate, noise: Noise, scenario: str | None, months: int, patches: Patches = ()
 ) -> Run:
-    """A run from 1850 along `scenario`, or without one an unforced run from year 1.
+    """Simulate the monthly coefficients of the temperature modes, and the indices they imply.
 
-    A longer run begins with the shorter one, bit for bit.
+    A longer run begins with exactly the values of a shorter one.
+
+    Parameters
+    ----------
+    climate
+        The parameters of the climate.
+    noise
+        The random streams of this run.
+    scenario
+        The forcing scenario of a run from 1850, or None for an unforced run from year 1.
+    months
+        The length of the record.
+    patches
+        Regional temperature changes to add to the forced warming.
     """
-    # Daily weather leans on the month after, so the arrays go on past the record's last year.
+    # Daily weather is interpolated toward the next month, so the arrays extend beyond the record.
     length = 12 * (months // 12 + 2)
     first_year = FIRST_YEAR if scenario else 1
     drive = climate.forcing_scale * forcing(scenario, length) if scenario else np.zeros(length)
@@ -33,13 +43,14 @@ def simulate(
     coefficients = forced.copy()
     coefficients[:, : patterns.MODE_COUNT] += _variability(noise, length)
 
+    # ENSO's own coefficient is still 0 here, so these box means are the mean state alone.
     means = patterns.projections(patches).means
     central, eastern = (_project(coefficients, means[box]) for box in ("central", "eastern"))
     amplitude = np.maximum(
         climate.base_amplitude
         + climate.gradient_sensitivity * (eastern - central)
         + climate.eastern_sensitivity * eastern,
-        _LEAST_AMPLITUDE,
+        _MIN_AMPLITUDE,
     )
     oscillation = recharge_oscillator(noise.child("enso").monthly(length))
     coefficients[:, patterns.ENSO] = amplitude * oscillation
@@ -55,15 +66,25 @@ def simulate(
 
 
 def prescribe(climate: Climate, noise: Noise, temperatures: Run) -> Run:
-    """The unforced atmosphere of `climate` over the temperatures of another run."""
+    """Simulate an unforced atmosphere over another run's temperatures, as in amip-piForcing.
+
+    Parameters
+    ----------
+    climate
+        The climate whose Green's function gives the radiative response.
+    noise
+        The random streams of the new run.
+    temperatures
+        The run whose temperature anomalies are prescribed.
+    """
     run = replace(temperatures, climate=climate, noise=noise)
     return _radiate(run, np.zeros(len(run.coefficients)))
 
 
-def _forced(climate: Climate, drive: np.ndarray, patches: tuple[patterns.Patch, ...]) -> np.ndarray:
+def _forced(climate: Climate, drive: np.ndarray, patches: Patches) -> np.ndarray:
     reference = warming(drive)
     coefficients = np.outer(reference, climate.warming_pattern)
-    # The east's lead levels off while the warming goes on, which turns the true amplitude round.
+    # The eastern excess saturates while warming continues, so the true amplitude rises, then falls.
     coefficients[:, patterns.EASTERN] += climate.eastern_excess * np.tanh(reference / 3)
     year = FIRST_YEAR + np.arange(len(drive)) / 12
     ramps = [np.interp(year, (p.first_year, p.last_year + 1), (0, p.warming)) for p in patches]
@@ -91,5 +112,5 @@ def _radiate(run: Run, drive: np.ndarray) -> Run:
 
 
 def _project(coefficients: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    # Not a matrix product, whose rounding depends on the number of rows.
+    # A matrix product would round differently for runs of different lengths.
     return (coefficients * weights).sum(axis=1)

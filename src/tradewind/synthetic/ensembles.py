@@ -1,4 +1,4 @@
-"""Further output of the models: oceans, prescribed temperatures, and pacemaker experiments."""
+"""Additional model output: ocean fields, prescribed-temperature runs and pacemaker runs."""
 
 from pathlib import Path
 
@@ -14,16 +14,34 @@ _GAIN = 1.3
 
 
 def write_oceans(world: World, folder: Path, years: Years) -> None:
-    """Write the true ocean as SODA, and each model's as CMIP6."""
+    """Write the true ocean in SODA's layout, and each model's ocean in CMIP6's.
+
+    Parameters
+    ----------
+    world
+        The world whose models get an ocean.
+    folder
+        The root folder of the world's files.
+    years
+        The first and last year to write.
+    """
     write_soda(folder, KnownOcean().fields(years=years))
     for model in world.model_names:
         climate = world.climate(model)
-        found = ocean_of(climate, world.climate()).fields(climate.curvilinear, years)
-        write_model_ocean(folder, model, "historical", found)
+        ocean = ocean_of(climate, world.climate()).fields(climate.curvilinear, years)
+        write_model_ocean(folder, model, "historical", ocean)
 
 
 def ocean_of(model: Climate, truth: Climate) -> KnownOcean:
-    """A model's ocean is as wrong as its ENSO's answer to the zonal gradient."""
+    """Return a model's ocean, whose errors grow with the error in its gradient sensitivity.
+
+    Parameters
+    ----------
+    model
+        The model's climate.
+    truth
+        The observed climate.
+    """
     error, true = abs(model.gradient_sensitivity - truth.gradient_sensitivity), KnownOcean()
     return KnownOcean(
         damping=true.damping / (1 + error),
@@ -35,32 +53,52 @@ def ocean_of(model: Climate, truth: Climate) -> KnownOcean:
 def write_prescribed(world: World, folder: Path, years: Years, members: tuple[int, int]) -> None:
     """Write two ensembles of the first model's atmosphere, with clear-sky fluxes.
 
-    `amip-ensemble` lies over the observed temperatures, and `amip-noPatches` over the same without
-    the world's `patches`. `members` gives their sizes.
+    `amip-ensemble` is run over the observed temperatures, and `amip-noPatches` over the same
+    temperatures without the world's `patches`.
+
+    Parameters
+    ----------
+    world
+        The world that provides the model and the observations.
+    folder
+        The root folder of the world's files.
+    years
+        The first and last year to write.
+    members
+        The sizes of the two ensembles, in that order.
     """
     model = world.model_names[0]
     worlds = {"amip-ensemble": world, "amip-noPatches": world.model_copy(update={"patches": ()})}
-    for (experiment, below), count in zip(worlds.items(), members, strict=True):
+    for (experiment, surface), count in zip(worlds.items(), members, strict=True):
         for member in range(1, count + 1):
             noise = Noise((world.seed, model, member, experiment))
-            run = prescribe(world.climate(model), noise, below.observed())
+            run = prescribe(world.climate(model), noise, surface.observed())
             fluxes = fields.fluxes(run, years, clear_sky=True)
             for field in (world.air_temperature(run, years), *fluxes.values()):
                 layouts.write_cmip6(folder, field, model, experiment, member)
 
 
 def write_pacemakers(world: World, folder: Path, years: Years) -> None:
-    """Write the first model's monthly Z500 under `experiments/`. Its response is 30% too strong.
+    """Write the first model's monthly Z500, with an ENSO response that is 30% too strong.
 
-    The pacemaker and GOGA ensembles have two members over the observed ocean. The free run has
-    one, and its own SST.
+    The pacemaker and GOGA ensembles each have two members over the observed ocean. The free run has
+    one member, whose own SST is written too.
+
+    Parameters
+    ----------
+    world
+        The world that provides the model and the observations.
+    folder
+        The root folder of the world's files. These go under `experiments/`.
+    years
+        The first and last year to write.
     """
     model, observed = world.model_names[0], world.observed()
     free = world.run(model, world.scenarios[0])
     runs = {f"{kind}-{n}": observed for kind in ("pacemaker", "goga") for n in (1, 2)}
-    found = {
+    heights = {
         name: world.weather(run, draw, _GAIN).monthly(years)
         for draw, (name, run) in enumerate((runs | {"free": free}).items(), 1)
     }
-    for name, field in (found | {"free-sst": world.sst(free, years)}).items():
+    for name, field in (heights | {"free-sst": world.sst(free, years)}).items():
         layouts.write_plain(folder / "experiments" / f"{name}.nc", field, f"{model} {name}")

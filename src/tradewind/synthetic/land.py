@@ -25,11 +25,19 @@ _ISTHMUS: Outline = (
 
 
 def is_land(grid: Grid, spacing: float) -> np.ndarray:
-    """True over land.
+    """Return a mask that is True over land.
 
-    Central America is just wide enough that at `spacing` no Pacific cell touches a Caribbean one,
-    even at a corner. On a coarse grid it therefore covers some real ocean.
+    Central America is just wide enough that no Pacific cell touches a Caribbean one, even at a
+    corner. On a coarse grid it therefore covers some real ocean.
+
+    Parameters
+    ----------
+    grid
+        The cells to classify, by their centres.
+    spacing
+        The grid's spacing in degrees, which sets the width of Central America.
     """
+    # A point is the complex number lon + i lat, which keeps the plane geometry short.
     points = (grid.lon + 20) % 360 - 20 + 1j * grid.lat
     land = _distance(points, _ISTHMUS) <= 0.75 * spacing
     for outline in _CONTINENTS.values():
@@ -38,6 +46,7 @@ def is_land(grid: Grid, spacing: float) -> np.ndarray:
 
 
 def _inside(points: np.ndarray, outline: Outline) -> np.ndarray:
+    # The angles that the edges subtend add up to 2 pi at a point inside, and to 0 outside.
     rays = [complex(*vertex) - points for vertex in (*outline, outline[0])]
     return np.abs(sum(np.angle(end * start.conj()) for start, end in pairwise(rays))) > np.pi
 

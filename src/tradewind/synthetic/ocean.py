@@ -1,4 +1,4 @@
-"""An equatorial ocean built from known coefficients, and its Bjerknes terms worked out by hand."""
+"""An equatorial ocean built from known coefficients, with its Bjerknes terms in closed form."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,32 +10,42 @@ import xarray as xr
 from tradewind.synthetic import layouts
 from tradewind.synthetic.axes import SYNTHETIC, Years
 
+# Metres in a degree of latitude, and seconds in a year.
 DEGREE, YEAR = 111_195.0, 31_557_600.0
 LEVELS = np.array([4.0, 18, 36, 52, 75, 105, 150, 210, 300])
-CMIP6 = {
-    "temperature": "thetao",
-    "u": "uo",
-    "v": "vo",
-    "w": "wo",
-    "stress": "tauu",
-    "heating": "hfds",
-}
-SODA = {
-    "temperature": "temp",
-    "u": "u",
-    "v": "v",
-    "w": "wt",
-    "stress": "taux",
-    "heating": "net_heating",
-}
+# Each field's role here, and its variable's name in CMIP6 and in SODA.
+_ROLES = ("temperature", "u", "v", "w", "stress", "heating")
+_CMIP6 = dict(zip(_ROLES, ("thetao", "uo", "vo", "wo", "tauu", "hfds"), strict=True))
+_SODA = dict(zip(_ROLES, ("temp", "u", "v", "wt", "taux", "net_heating"), strict=True))
 
 Fields = dict[str, xr.DataArray]
-"""By role, such as `temperature`."""
+"""Ocean fields by their role, such as `temperature`."""
 
 
 @dataclass(frozen=True)
 class KnownOcean:
-    """Currents are in m/s, stress in Pa; pairs answer the remote and the local wind."""
+    """A linear equatorial ocean whose Bjerknes stability index is known exactly.
+
+    The pairs `mu`, `beta_u`, `beta_v` and `beta_w` refer to the remote and the local wind.
+
+    Parameters
+    ----------
+    mu
+        The response of zonal wind stress to SST, in Pa K-1.
+    beta_u, beta_v, beta_w
+        The responses of the zonal, meridional and vertical currents to stress, in m s-1 Pa-1.
+    beta_h
+        The response of the thermocline's tilt to the remote stress, in m Pa-1.
+    a_h
+        The response of subsurface temperature to the thermocline's depth, in K m-1.
+    damping
+        The surface heat loss per K of SST, in W m-2 K-1.
+    u, v, w
+        The mean currents in m s-1. `v` is the value at 2.5N and grows linearly from the equator,
+        and `w` is the value at a depth of 50 m.
+    warming
+        The change in mean temperature at the middles of the central and the eastern box, in K.
+    """
 
     mu: tuple = (0.008, 0.002)
     beta_u: tuple = (6.0, 3.0)
@@ -46,13 +56,24 @@ class KnownOcean:
     damping: float = 14.0
     u: float = -0.15
     v: float = 0.03
-    """At 2.5N. It grows linearly from the equator."""
     w: float = 8e-6
     warming: tuple = (0.0, 0.0)
-    """Added at the middles of the central and the eastern box."""
 
     def terms(self, from_divergence: bool = False) -> dict[str, float]:
-        """In yr-1."""
+        """Return the exact terms of the Bjerknes index, in yr-1.
+
+        Parameters
+        ----------
+        from_divergence
+            Whether the vertical velocity is derived from the horizontal divergence, instead of `w`.
+
+        Returns
+        -------
+        dict
+            Dynamic and thermodynamic damping (`DD`, `TD`), the zonal, meridional and vertical
+            advective feedbacks (`ZA`, `MA`, `VA`), and the thermocline feedback (`TH`).
+        """
+        # The mixed layer is 50 m deep. Continuity turns the current at 2.5N into upwelling there.
         lift = 50 / (2.5 * DEGREE)
         w = lift * self.v if from_divergence else self.w
         beta_w = lift * np.array(self.beta_v) if from_divergence else self.beta_w
@@ -69,7 +90,15 @@ class KnownOcean:
         return {term: rate * YEAR for term, rate in rates.items()}
 
     def fields(self, curvilinear: bool = False, years: Years = (1980, 2014)) -> Fields:
-        """Each role's field, as a file would hold it. The currents' cells are staggered."""
+        """Return the monthly fields under their CMIP6 names, with `u` and `v` on a staggered grid.
+
+        Parameters
+        ----------
+        curvilinear
+            Whether to use a distorted grid with two-dimensional coordinates.
+        years
+            The first and last year, both included.
+        """
         count = 12 * (years[1] - years[0] + 1)
         draws = np.random.default_rng(0).normal(size=(count // 12, 12, 3))
         # Uncorrelated and without a seasonal cycle, so that every regression has one exact answer.
@@ -92,7 +121,7 @@ class KnownOcean:
             upper = xr.where(depth < 60, normal + sst + season, below)
             return xr.where(depth < 100, upper, 20 - 0.05 * (depth - thermocline))
 
-        made: dict[str, tuple[str, Any]] = {
+        formulas: dict[str, tuple[str, Any]] = {
             "temperature": ("degC", temperature),
             "u": ("m s-1", lambda *_: (self.u + driven(self.beta_u)) * (depth < 60)),
             "v": ("m/s", lambda lat, _: (self.v + driven(self.beta_v)) * lat / 2.5 * (depth < 60)),
@@ -100,21 +129,30 @@ class KnownOcean:
             "stress": ("Pa", lambda _, lon: remote + (local - remote) * (lon - 190) / 50 - 0.03),
             "heating": ("W m-2", lambda *_: 80 - self.damping * sst + 9 * gust + 30 * season),
         }
-        found = {}
-        for role, (units, make) in made.items():
-            lat, lon, coords = _grid(curvilinear, 0.5 * (role in "uv"))
+        by_role = {}
+        for role, (units, make) in formulas.items():
+            lat, lon, coords = _grid(curvilinear, 0.5 * (role in ("u", "v")))
+            # Adding zero broadcasts a formula that does not depend on position onto the grid.
             field = (make(lat, lon) + 0 * lat * lon).transpose("time", ..., *lat.dims)
-            field = field.assign_coords(coords).astype("float32").rename(CMIP6[role])
-            found[role] = field.drop_attrs(deep=False).assign_attrs(units=units, **SYNTHETIC)
+            field = field.assign_coords(coords).astype("float32").rename(_CMIP6[role])
+            by_role[role] = field.drop_attrs(deep=False).assign_attrs(units=units, **SYNTHETIC)
             if "lev" in field.dims:
-                found[role] = found[role].assign_coords(lev=depth.lev)
-        return found
+                by_role[role] = by_role[role].assign_coords(lev=depth.lev)
+        return by_role
 
 
 def write_soda(folder: Path, fields: Fields) -> Path:
-    """Write all fields to one file under SODA's names, with the currents on their own axes."""
+    """Write all fields to `soda/ocean.nc` under SODA's names, with `u` and `v` on their own axes.
+
+    Parameters
+    ----------
+    folder
+        The root folder of the world's files.
+    fields
+        The result of `KnownOcean.fields`, on the regular grid.
+    """
     staggered = {"lat": "yu_ocean", "lon": "xu_ocean"}
-    soda = {SODA[r]: f.rename(staggered) if r in "uv" else f for r, f in fields.items()}
+    soda = {_SODA[r]: f.rename(staggered) if r in ("u", "v") else f for r, f in fields.items()}
     dataset = xr.Dataset(soda, attrs=layouts.labels("an ocean in the layout of SODA"))
     (folder / "soda").mkdir(parents=True, exist_ok=True)
     dataset.to_netcdf(path := folder / "soda" / "ocean.nc")
@@ -122,7 +160,17 @@ def write_soda(folder: Path, fields: Fields) -> Path:
 
 
 def write_model_ocean(folder: Path, model: str, experiment: str, fields: Fields) -> None:
-    """Write each field as the first member's."""
+    """Write each field as a CMIP6 file of the model's first member.
+
+    Parameters
+    ----------
+    folder
+        The root folder of the world's files.
+    model, experiment
+        The names that go into the files' paths and titles.
+    fields
+        The result of `KnownOcean.fields`.
+    """
     for role, field in fields.items():
         table = "Amon" if role == "stress" else "Omon"
         path = layouts.cmip6_path(folder, field, table, model, experiment, "r1i1p1f1")

@@ -1,4 +1,4 @@
-"""The fixed maps of the world, as functions of position.
+"""The fixed spatial patterns of the world, as functions of position.
 
 Every temperature anomaly is a sum of these modes. A box mean or a radiative response is therefore
 a weighted sum of the modes' coefficients, and needs no field.
@@ -34,12 +34,12 @@ RADIATIVE_COUNT = 1 + len(_RADIATIVE_CENTRES)
 
 
 class Patch(Settings):
-    """A regional warming that grows steadily between two years and then stays."""
+    """A regional warming that grows linearly between two years and then stays constant."""
 
     lat: float = Field(ge=-90, le=90)
     lon: float
     warming: float
-    """K at the centre."""
+    """The final temperature change at the centre, in K."""
     first_year: int
     last_year: int
     radius: float = Field(15.0, ge=5)
@@ -48,19 +48,43 @@ class Patch(Settings):
     @model_validator(mode="after")
     def _ordered(self) -> "Patch":
         if self.last_year < self.first_year:
-            raise ValueError("a patch's last_year comes before its first_year")
+            raise ValueError("a patch's `last_year` must not be before its `first_year`")
         return self
 
 
+Patches = tuple[Patch, ...]
+
+
 def blob(grid: Grid, lat: float, lon: float, radius: float) -> np.ndarray:
-    """A Gaussian on the sphere: 1 at its centre, with a standard deviation of `radius` degrees."""
+    """Return a Gaussian on the sphere, with a value of 1 at its centre.
+
+    Parameters
+    ----------
+    grid
+        The cells to evaluate it on.
+    lat, lon
+        The centre, in degrees.
+    radius
+        The standard deviation, in degrees.
+    """
     here, there = np.radians(grid.lat), np.radians(lat)
     across = np.cos(here) * np.cos(there) * np.cos(np.radians(grid.lon - lon))
     return np.exp((np.sin(here) * np.sin(there) + across - 1) / np.radians(radius) ** 2)
 
 
 def scattered_blobs(grid: Grid, count: int, radius: float) -> np.ndarray:
-    """`count` blobs spread evenly over the sphere."""
+    """Return Gaussians that are spread evenly over the sphere, stacked on the first axis.
+
+    Parameters
+    ----------
+    grid
+        The cells to evaluate them on.
+    count
+        The number of Gaussians.
+    radius
+        The standard deviation of each, in degrees.
+    """
+    # A Fibonacci lattice: equal areas in latitude, and the golden angle in longitude.
     index = np.arange(count)
     lats = np.degrees(np.arcsin((2 * index + 1) / count - 1))
     lons = index * 180 * (3 - np.sqrt(5))
@@ -68,7 +92,17 @@ def scattered_blobs(grid: Grid, count: int, radius: float) -> np.ndarray:
 
 
 def equatorial(grid: Grid, lon: float, reach: float, width: float = 11) -> np.ndarray:
-    """A plateau on the equator, `reach` degrees to each side of `lon` and `width` of latitude."""
+    """Return a flat-topped pattern on the equator, with a value of 1 at its centre.
+
+    Parameters
+    ----------
+    grid
+        The cells to evaluate it on.
+    lon
+        The longitude of the centre, in degrees east.
+    reach, width
+        The distances in longitude and in latitude at which it falls to 1/e, in degrees.
+    """
     east = (grid.lon - lon + 180) % 360 - 180
     return np.exp(-((east / reach) ** 4) - (grid.lat / width) ** 4)
 
@@ -79,10 +113,17 @@ def _enso(grid: Grid) -> np.ndarray:
     return equatorial(grid, 230, 55) - 0.25 * horseshoe + 0.1 * tropics
 
 
-def modes(grid: Grid, patches: tuple[Patch, ...] = ()) -> np.ndarray:
-    """The temperature modes, then one per patch, stacked on the first axis.
+def modes(grid: Grid, patches: Patches = ()) -> np.ndarray:
+    """Return the temperature modes, stacked on the first axis.
 
-    ENSO has a Nino3.4 mean of 1. The regional modes fade out over the equatorial Pacific.
+    The ENSO mode has a Nino3.4 mean of 1. The regional modes fade out over the equatorial Pacific.
+
+    Parameters
+    ----------
+    grid
+        The cells to evaluate them on.
+    patches
+        Each adds one mode after the first `MODE_COUNT`.
     """
     fine = centred(1)
     named = [
@@ -93,29 +134,51 @@ def modes(grid: Grid, patches: tuple[Patch, ...] = ()) -> np.ndarray:
         equatorial(grid, 254, 22),
     ]
     regional = scattered_blobs(grid, REGIONAL_COUNT, 13) * (1 - equatorial(grid, 218, 70))
-    planted = [blob(grid, patch.lat, patch.lon, patch.radius) for patch in patches]
-    return np.stack([*named, *regional, *planted])
+    local = [blob(grid, patch.lat, patch.lon, patch.radius) for patch in patches]
+    return np.stack([*named, *regional, *local])
 
 
 def radiative_parts(grid: Grid) -> np.ndarray:
-    """The parts of the true Green's function, in W m-2 K-1 per cell of a global grid."""
+    """Return the parts of the Green's function, in W m-2 K-1 per cell, on the first axis.
+
+    The first is a uniform background feedback, and each of the others is a regional centre.
+
+    Parameters
+    ----------
+    grid
+        An evenly spaced global grid.
+    """
     centres = [gain * blob(grid, lat, lon, radius) for lat, lon, radius, gain in _RADIATIVE_CENTRES]
     return np.stack([np.full_like(grid.lat, _BACKGROUND_FEEDBACK), *centres]) * grid.area
 
 
 @dataclass(frozen=True)
 class Projections:
-    """What one unit of each mode adds to the world's indices."""
+    """The contribution of one unit of each mode to the world's indices.
+
+    Parameters
+    ----------
+    means
+        The contributions (mode,) to the `global` mean and to the means of the boxes `nino34`,
+        `central` and `eastern`.
+    response
+        The contributions (part, mode) to the radiative response, for each part of the Green's
+        function, in W m-2.
+    """
 
     means: dict[str, np.ndarray]
-    """To the `global` mean and to the means of the boxes `nino34`, `central` and `eastern`."""
     response: np.ndarray
-    """To the radiative response, by part of the Green's function."""
 
 
 @lru_cache(maxsize=8)
-def projections(patches: tuple[Patch, ...]) -> Projections:
-    """The modes integrated on a 1-degree grid."""
+def projections(patches: Patches) -> Projections:
+    """Integrate the modes on a 1-degree grid. The result is cached.
+
+    Parameters
+    ----------
+    patches
+        The patches whose modes follow the standard ones.
+    """
     fine = centred(1)
     maps = modes(fine, patches)
     weights = {"global": fine.area} | {name: _box(fine, name) for name in _BOXES}

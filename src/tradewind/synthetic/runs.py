@@ -1,4 +1,4 @@
-"""One realisation of a climate, and the truth about it."""
+"""One realisation of a climate, and its true indices."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tradewind.errors import TradewindError
 from tradewind.synthetic import patterns
-from tradewind.synthetic.axes import SYNTHETIC, Years, month_stamps, regular
+from tradewind.synthetic.axes import SYNTHETIC, Years, mid_month_dates, regular
 from tradewind.synthetic.climates import Climate
 from tradewind.synthetic.noise import Noise
 
@@ -30,18 +30,34 @@ _SERIES = {
 
 @dataclass(frozen=True)
 class Run:
-    """A monthly record from January of `first_year`. Anomalies are from pre-industrial times.
+    """A monthly record of one climate, as anomalies from pre-industrial times.
 
-    The arrays hold whole years and reach beyond the record's `months`.
+    The arrays hold complete years, and extend beyond the end of the record.
+
+    Parameters
+    ----------
+    climate
+        The parameters of the climate.
+    noise
+        The run's random streams, from which its fields and weather are also drawn.
+    patches
+        The regional changes, whose coefficients follow those of the standard modes.
+    first_year
+        The year whose January starts the record.
+    months
+        The length of the record.
+    coefficients
+        The coefficients (month, mode) of the temperature modes, in K.
+    series
+        The monthly indices, under the names that `indices` gives them.
     """
 
     climate: Climate
     noise: Noise
-    patches: tuple[patterns.Patch, ...]
+    patches: patterns.Patches
     first_year: int
     months: int
     coefficients: np.ndarray
-    """Of the temperature modes, by month."""
     series: dict[str, np.ndarray]
 
     @property
@@ -50,7 +66,18 @@ class Run:
         return self.first_year, self.first_year + (self.months - 1) // 12
 
     def span(self, years: Years | None) -> tuple[slice, xr.CFTimeIndex]:
-        """The positions and dates of the record's months in `years`, by default all of them."""
+        """Return the slice of the arrays that covers some years, and the dates of its months.
+
+        Parameters
+        ----------
+        years
+            The first and last year, or None for the whole record.
+
+        Raises
+        ------
+        TradewindError
+            If the record does not cover those years.
+        """
         first, last = years or self.years
         if not self.years[0] <= first <= last <= self.years[1]:
             raise TradewindError(
@@ -59,17 +86,17 @@ class Run:
             )
         start = 12 * (first - self.first_year)
         stop = min(12 * (last + 1 - self.first_year), self.months)
-        return slice(start, stop), month_stamps(self.climate.calendar, first, stop - start)
+        return slice(start, stop), mid_month_dates(self.climate.calendar, first, stop - start)
 
     def indices(self) -> xr.Dataset:
-        """The monthly truth; each variable's `long_name` defines it."""
+        """Return the true monthly indices. Each variable's `long_name` defines it."""
         months, time = self.span(None)
         return _dataset({name: values[months] for name, values in self.series.items()}, time=time)
 
     def windows(self) -> xr.Dataset:
-        """The true `amplitude`, `central`, `eastern` and `feedback` of each 30-year window.
+        """Return the true `amplitude`, `central`, `eastern` and `feedback` of each 30-year window.
 
-        `year` is the window's last year. `amplitude` is free of sampling noise.
+        The coordinate `year` is the window's last year. `amplitude` is free of sampling noise.
         """
 
         def windowed(monthly: np.ndarray) -> np.ndarray:
@@ -87,7 +114,15 @@ class Run:
         return _dataset(truth, year=self.first_year + np.arange(WINDOW - 1, self.months // 12))
 
     def annual_anomaly(self, lat: ArrayLike, lon: ArrayLike) -> xr.DataArray:
-        """Temperature anomalies of the complete years on any grid, without land or cell noise."""
+        """Return annual temperature anomalies (year, lat, lon) in K, without land or cell noise.
+
+        An incomplete last year is left out.
+
+        Parameters
+        ----------
+        lat, lon
+            The one-dimensional coordinates of the grid, in degrees.
+        """
         grid = regular(lat, lon)
         maps = np.tensordot(self._annual(self.coefficients), patterns.modes(grid, self.patches), 1)
         years = self.first_year + np.arange(len(maps))

@@ -1,4 +1,4 @@
-"""Geopotential height at 500 hPa: ENSO's teleconnection, weather noise and planted blocks."""
+"""Geopotential height at 500 hPa: ENSO's teleconnection, weather noise and prescribed blocks."""
 
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
@@ -23,7 +23,13 @@ _SLOT_DAYS, _SLOTS_PER_YEAR, _FIRST_SLOT_DAY = 20, 18, 14
 
 
 def teleconnection(grid: Grid) -> np.ndarray:
-    """The December-February response in metres per K of Nino3.4."""
+    """Return the December-February response of Z500 to ENSO, in m per K of Nino3.4.
+
+    Parameters
+    ----------
+    grid
+        The cells to evaluate it on.
+    """
     return np.sum([gain * blob(grid, lat, lon, size) for lat, lon, size, gain in _CENTRES], axis=0)
 
 
@@ -39,36 +45,62 @@ class _Block:
 
 @dataclass(frozen=True)
 class Weather:
-    """One draw of the atmosphere over a run, with `gain` times the true teleconnection."""
+    """One realisation of the atmosphere over a run.
+
+    Parameters
+    ----------
+    run
+        The run whose Nino3.4 drives the teleconnection.
+    grid
+        The grid of the height fields.
+    noise
+        The random streams of the weather and the blocks.
+    gain
+        The factor on the true teleconnection.
+    blocking_effect
+        How strongly ENSO changes the blocks; see `World.blocking_effect`.
+    """
 
     run: Run
     grid: Grid
     noise: Noise
     gain: float
     blocking_effect: float = 0.0
-    """How far ENSO changes the blocks; see `World`."""
 
     def monthly(self, years: Years | None = None) -> xr.DataArray:
-        """Monthly `hgt` in m: a climatology, the teleconnection and red, coherent noise."""
+        """Return monthly `hgt` in m: a climatology, the teleconnection and coherent red noise.
+
+        Parameters
+        ----------
+        years
+            The first and last year, both included. The default is the whole run.
+        """
         values, time = year_by_year(
             self.run, self.grid, years, lambda _, months: self._monthly_maps(months)
         )
         return self.grid.label(values, "hgt", "m", time=time)
 
     def daily(self, year: int) -> xr.DataArray:
-        """One Gregorian year of daily `hgt` in m, up to the end of the run.
+        """Return one year of daily `hgt` in m.
 
-        It is the monthly field interpolated between mid-months, plus noise of a few days' memory,
-        plus the blocks. The years join without a jump.
+        It is the monthly field interpolated between the middles of the months, plus noise with a
+        memory of a few days, plus the blocks. Consecutive years join without a jump.
+
+        Parameters
+        ----------
+        year
+            A year of the Gregorian calendar. Days after the end of the run are left out.
         """
         months, _ = self.run.span((year, year))
         edges = (_new_year(year).astype("M8[M]") + np.arange(-1, 14)).astype("M8[D]")
         days = np.arange(edges[1], edges[13])
         middles = (edges[:-1].astype(float) + edges[1:].astype(float) - 1) / 2
+        # Interpolate between 14 months: the year's own and one on each side.
         weights = [np.interp(days.astype(float), middles, unit) for unit in np.eye(14)]
         around = np.clip(np.arange(months.start - 1, months.start + 13), 0, None)
         maps = np.tensordot(np.transpose(weights), self._monthly_maps(around), 1)
 
+        # Spinning up on the previous year's last days lets separately computed years join.
         white = np.concatenate([self._shocks(year - 1)[-_SPIN_UP_DAYS:], self._shocks(year)])
         maps += _DAILY_NOISE * np.tensordot(red(white, 2)[_SPIN_UP_DAYS:], self._eddies, 1)
         for block in self._blocks((year, year)):
@@ -79,12 +111,17 @@ class Weather:
         return self.grid.label(maps[kept].astype("float32"), "hgt", "m", time=days[kept])
 
     def blocks(self, years: Years) -> xr.Dataset:
-        """The planted blocks that touch `years`, by `event`.
+        """List the blocks that the daily heights contain, along the dimension `event`.
 
-        Each stands still from `first_day` to `last_day`, both included: a Gaussian of `peak` metres
-        at `lat` and `lon`, with a standard deviation of `radius` degrees.
+        Each is stationary from `first_day` to `last_day`, both included. It is a Gaussian of `peak`
+        metres at `lat` and `lon`, with a standard deviation of `radius` degrees.
+
+        Parameters
+        ----------
+        years
+            The first and last year. A block is listed if any of its days falls within them.
         """
-        self.run.span(years)
+        self.run.span(years)  # raises if the run does not cover these years
         rows = [asdict(block) for block in self._blocks(years) if block.first_day < self._end]
         columns = {f.name: ("event", [row[f.name] for row in rows]) for f in fields(_Block)}
         return xr.Dataset(columns, attrs=SYNTHETIC)
@@ -140,6 +177,7 @@ class Weather:
         for slot in range(_SLOTS_PER_YEAR):
             day = _FIRST_SLOT_DAY + slot * _SLOT_DAYS
             enso = self.blocking_effect * self._nino34(year, day)
+            # Blocks are most frequent in winter, and rarer during El Nino if that is switched on.
             if draw.random() > (0.55 + 0.3 * np.cos(2 * np.pi * day / 365)) * (1 - 0.25 * enso):
                 continue
             duration = int(draw.integers(5, 16))

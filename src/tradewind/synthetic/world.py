@@ -15,23 +15,23 @@ from tradewind.synthetic.axes import Years
 from tradewind.synthetic.climates import MODEL_NAMES, OBSERVED, Climate, draw_climate
 from tradewind.synthetic.dynamics import prescribe, simulate
 from tradewind.synthetic.forcing import FIRST_YEAR, LAST_HISTORICAL_YEAR, Scenario
-from tradewind.synthetic.gaps import station_anomaly
 from tradewind.synthetic.noise import Noise
 from tradewind.synthetic.patterns import Patch, radiative_parts
 from tradewind.synthetic.runs import Run
 from tradewind.synthetic.weather import Weather, teleconnection
 
 _OBSERVED_SCENARIO = "ssp245"
+# Daily height counts back from a fixed year, so that a later `last_month` only appends to it.
 _DAILY_ANCHOR = 2025
 _YEARS_PER_FILE = (300, 50, 100)
-_MOST_VALUES_PER_FILE = 40_000_000
+_MAX_VALUES_PER_FILE = 40_000_000
 
 
 class World(Settings):
-    """A made-up climate, its observations and its models.
+    """A synthetic climate, with its observations and its models.
 
-    The same settings give the same values. More models, members, scenarios or years leave the
-    existing values as they are.
+    The same settings give the same values. Adding models, members, scenarios or years leaves the
+    existing values unchanged.
     """
 
     seed: int = 0
@@ -39,28 +39,28 @@ class World(Settings):
     members: int = Field(2, ge=1, le=100)
     scenarios: tuple[Scenario, ...] = ("ssp245", "ssp585")
     last_year: int = Field(2100, gt=LAST_HISTORICAL_YEAR, le=2300)
-    """Of the scenarios. Only ssp585 goes beyond 2100."""
+    """The last year of the scenarios. Only ssp585 goes beyond 2100."""
     control_years: int = Field(0, ge=0, le=2000)
-    """The length of piControl: none, or at least 30."""
+    """The length of piControl in years: 0 for no such run, or at least 30."""
     ocean_spacing: float = Field(5.0, ge=1, le=10)
     """Degrees between the points of sea surface temperature."""
     air_spacing: float = Field(5.0, ge=1, le=15)
     """Degrees between the points of air temperature and height."""
     last_month: str = Field("2024-12", pattern=r"^(198[1-9]|199\d|20\d\d)-(0[1-9]|1[0-2])$")
-    """Of the observations, from 1981-01 to 2099-12."""
+    """The last month of the observations, from 1981-01 to 2099-12."""
     daily_years: int = Field(0, ge=0, le=_DAILY_ANCHOR - FIRST_YEAR)
     """Daily height starts this many years before 2025 and goes on to `last_month`."""
     mean_state_effect: float = Field(1.0, ge=0)
-    """Scales the mean state's effect on ENSO in every climate. 0 gives a null world."""
+    """Scales the mean state's effect on ENSO in every climate. At 0 the amplitude is constant."""
     drawn_truth: bool = False
-    """Whether the observed Green's function is drawn as a model's is, or lies at their centre."""
+    """Whether the observed Green's function is drawn like a model's, or lies at their centre."""
     blocking_effect: float = Field(0.0, ge=0, le=2)
     """At 1, each K of Nino3.4 makes blocks a quarter rarer and moves them 12 degrees east."""
     patches: tuple[Patch, ...] = (
         Patch(lat=0, lon=125, warming=0.8, first_year=1980, last_year=2005),
         Patch(lat=-28, lon=272, warming=-1.0, first_year=1980, last_year=2005, radius=13),
     )
-    """Regional changes in the observed world alone. The defaults are its pattern effect."""
+    """Regional changes in the observed world only. The defaults create its pattern effect."""
 
     @field_validator("ocean_spacing", "air_spacing")
     @classmethod
@@ -72,28 +72,39 @@ class World(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> "World":
         if len(set(self.scenarios)) < len(self.scenarios):
-            raise ValueError("scenarios names one scenario twice")
+            raise ValueError("`scenarios` lists the same scenario twice")
         if 0 < self.control_years < 30:
-            raise ValueError("control_years must be 0 or at least 30")
+            raise ValueError("`control_years` must be 0 or at least 30")
         if self.daily_years and _DAILY_ANCHOR - self.daily_years > int(self.last_month[:4]):
-            raise ValueError("daily height would start after last_month: raise daily_years")
+            raise ValueError("daily height would start after `last_month`: increase `daily_years`")
         return self
 
     @property
     def model_names(self) -> tuple[str, ...]:
-        """SYNTH-A, SYNTH-B and so on."""
+        """The names of the models: SYNTH-A, SYNTH-B and so on."""
         return MODEL_NAMES[: self.models]
 
     def climate(self, name: str = OBSERVED) -> Climate:
-        """The parameters of a model, or by default the true ones."""
+        """Return the parameters of a climate.
+
+        Parameters
+        ----------
+        name
+            One of `model_names`. The default is the observed climate.
+        """
         _require(name, (OBSERVED, *self.model_names), "climate")
         return draw_climate(self.seed, name, self.mean_state_effect, self.drawn_truth)
 
     def observed(self, scenario: str | None = None, member: int = 1) -> Run:
-        """The observed world from 1850 to `last_month`, or on to the end of a scenario.
+        """Return a run of the observed climate, from 1850.
 
-        The observations follow ssp245, from which the others part in 2025. Members after the first
-        are what a perfect model would give.
+        Parameters
+        ----------
+        scenario
+            One of `scenarios`, to continue to the end of that scenario. By default the run ends at
+            `last_month` and follows ssp245, from which the others diverge in 2025.
+        member
+            1 for the observations. Other members are what a perfect model would give.
         """
         if scenario is None:
             year, month = map(int, self.last_month.split("-"))
@@ -102,7 +113,23 @@ class World(Settings):
         return self._truth(scenario, _months_to(self._end_of(scenario)), member)
 
     def run(self, model: str, experiment: str = "historical", member: int = 1) -> Run:
-        """A model's run. A scenario includes its member's historical years, from 1850."""
+        """Return one member of a model's experiment.
+
+        Parameters
+        ----------
+        model
+            One of `model_names`.
+        experiment
+            "historical", "amip-piForcing", one of `scenarios`, or "piControl" if `control_years` is
+            set. A scenario includes its member's historical years, from 1850.
+        member
+            The member's number, from 1 to `members`.
+
+        Raises
+        ------
+        TradewindError
+            If the world has no such model, experiment or member.
+        """
         _require(model, self.model_names, "model")
         _require(member, tuple(range(1, self.members + 1)), "member")
         control = ("piControl",) if self.control_years else ()
@@ -121,39 +148,85 @@ class World(Settings):
         return simulate(climate, Noise(key, branch=experiment), experiment, months)
 
     def green_function(self, lat: ArrayLike, lon: ArrayLike, name: str = OBSERVED) -> xr.DataArray:
-        """G on an evenly spaced global grid: the response is the plain sum of G times anomaly."""
+        """Return a climate's Green's function G (lat, lon), in W m-2 K-1 per cell.
+
+        The radiative response is the unweighted sum over the cells of G times the temperature
+        anomaly.
+
+        Parameters
+        ----------
+        lat, lon
+            The one-dimensional coordinates of an evenly spaced global grid, in degrees.
+        name
+            One of `model_names`. The default is the observed climate.
+        """
         grid = axes.regular(lat, lon)
         values = np.tensordot(self.climate(name).radiative_gains, radiative_parts(grid), 1)
         return grid.label(values, "green_function", "W m-2 K-1")
 
     def teleconnection(self, lat: ArrayLike, lon: ArrayLike) -> xr.DataArray:
-        """The December-February response of Z500 to a run's `nino34`."""
+        """Return the true December-February response of Z500 to a run's `nino34`, in m K-1.
+
+        Parameters
+        ----------
+        lat, lon
+            The one-dimensional coordinates of the grid, in degrees.
+        """
         grid = axes.regular(lat, lon)
         return grid.label(teleconnection(grid), "teleconnection", "m K-1")
 
     def sst(self, run: Run, years: Years | None = None) -> xr.DataArray:
-        """Monthly sea surface temperature in degC, on the grid of the run's files."""
+        """Return monthly sea surface temperature in degC, on the grid of the run's files.
+
+        Parameters
+        ----------
+        run
+            The result of `observed` or `run`.
+        years
+            The first and last year, both included. The default is the whole run.
+        """
         if run.climate.name == OBSERVED:
             grid = axes.nodes(self.ocean_spacing, poles=False)
         else:
-            grid = (axes.curvilinear if run.climate.curvilinear else axes.centred)(
-                self.ocean_spacing
-            )
+            make_grid = axes.curvilinear if run.climate.curvilinear else axes.centred
+            grid = make_grid(self.ocean_spacing)
         return fields.sea_surface_temperature(run, grid, self.ocean_spacing, years)
 
     def air_temperature(self, run: Run, years: Years | None = None) -> xr.DataArray:
-        """Monthly air temperature in K, without gaps."""
+        """Return monthly air temperature (time, lat, lon) in K, without gaps.
+
+        Parameters
+        ----------
+        run
+            The result of `observed` or `run`.
+        years
+            The first and last year, both included. The default is the whole run.
+        """
         return fields.air_temperature(run, axes.centred(self.air_spacing), years)
 
     def weather(self, run: Run, draw: int = 0, gain: float = 1.0) -> Weather:
-        """Z500 over a run. Each `draw` has its own noise and blocks; the files hold draw 0."""
+        """Return the atmosphere over a run, which gives monthly and daily Z500 and its blocks.
+
+        Parameters
+        ----------
+        run
+            The result of `observed` or `run`.
+        draw
+            Selects the noise and the blocks. The files of the observations hold draw 0.
+        gain
+            The factor on the true teleconnection.
+        """
         grid = axes.nodes(self.air_spacing, poles=True)
         return Weather(run, grid, run.noise.child("weather", draw), gain, self.blocking_effect)
 
     def write(self, folder: Path | str) -> list[Path]:
-        """Write every file under a local folder, one at a time, and return their paths.
+        """Write the files of the observations and the models one at a time, and return their paths.
 
-        Files of the same name are replaced and others are left, so give each world its own folder.
+        Parameters
+        ----------
+        folder
+            A local folder. Files of the same name are replaced and others are left, so give each
+            world its own folder.
         """
         paths = self.write_observations(folder)
         for model in self.model_names:
@@ -162,15 +235,20 @@ class World(Settings):
         return paths
 
     def write_observations(self, folder: Path | str) -> list[Path]:
-        """Write only the files that `last_month` changes."""
+        """Write only the observations, the files that `last_month` affects, and return their paths.
+
+        Parameters
+        ----------
+        folder
+            A local folder. Files of the same name are replaced.
+        """
         folder, run = Path(folder), self.observed()
         weather, last = self.weather(run), run.years[1]
         days = range(_DAILY_ANCHOR - self.daily_years, last + 1) if self.daily_years else ()
+        anomaly = fields.station_anomaly(run, axes.centred(self.air_spacing, -180))
         return [
             layouts.write_ersst(folder, self.sst(run, (1854, last))),
-            layouts.write_gistemp(
-                folder, station_anomaly(run, axes.centred(self.air_spacing, -180))
-            ),
+            layouts.write_gistemp(folder, anomaly),
             layouts.write_ncep_monthly(folder, weather.monthly((1948, last))),
             *(layouts.write_ncep_daily(folder, weather.daily(year)) for year in days),
         ]
@@ -183,33 +261,33 @@ class World(Settings):
         return self.last_year if scenario == "ssp585" else min(self.last_year, 2100)
 
     def _model_fields(self, model: str) -> Iterator[tuple[str, int, xr.DataArray]]:
-        """The experiment, member and content of each of a model's files."""
+        """Yield the experiment, the member and the field of each of a model's files."""
         for member in range(1, self.members + 1):
             starts = {"historical": FIRST_YEAR}
             starts |= dict.fromkeys(self.scenarios, LAST_HISTORICAL_YEAR + 1)
             if member == 1:
-                starts |= {"amip-piForcing": 1870} | (
-                    {"piControl": 1} if self.control_years else {}
-                )
+                starts["amip-piForcing"] = 1870
+                if self.control_years:
+                    starts["piControl"] = 1
             for experiment, start in starts.items():
                 run = self.run(model, experiment, member)
-                whole = (start, run.years[1])
+                period = (start, run.years[1])
                 if experiment != "amip-piForcing":
-                    for years in _split(whole, model, self.ocean_spacing):
+                    for years in _split(period, model, self.ocean_spacing):
                         yield experiment, member, self.sst(run, years)
                 if experiment in ("historical", "amip-piForcing"):
-                    for years in _split(whole, model, self.air_spacing):
+                    for years in _split(period, model, self.air_spacing):
                         yield experiment, member, self.air_temperature(run, years)
-                    for flux in fields.fluxes(run, whole).values():
+                    for flux in fields.fluxes(run, period).values():
                         yield experiment, member, flux
         for flux in fields.fluxes(self.run(model), forcing_only=True).values():
             yield "piClim-histall", 1, flux
 
 
 def _split(years: Years, model: str, spacing: float) -> list[Years]:
-    """The periods of a run's files: each model has its habit, within a bound on memory."""
-    fitting = int(_MOST_VALUES_PER_FILE * spacing**2 / (12 * 180 * 360))
-    step = min(_YEARS_PER_FILE[MODEL_NAMES.index(model) % 3], fitting)
+    """Split a run into the periods of its files, whose length varies by model and bounds memory."""
+    max_years = int(_MAX_VALUES_PER_FILE * spacing**2 / (12 * 180 * 360))
+    step = min(_YEARS_PER_FILE[MODEL_NAMES.index(model) % 3], max_years)
     first, last = years
     return [(start, min(start + step - 1, last)) for start in range(first, last + 1, step)]
 
