@@ -24,7 +24,8 @@ from scipy import stats
 from tradewind import cmip6
 from tradewind.climate.reader import read
 from tradewind.engine.job import Job
-from tradewind.enso import jobs
+from tradewind.engine.spec import Available
+from tradewind.enso.jobs.graph import build_jobs
 from tradewind.enso.network.settings import EnsembleSettings
 from tradewind.enso.settings import EnsoSettings
 from tradewind.store.artifacts import Outputs
@@ -77,7 +78,8 @@ def _jobs(world: World, settings: EnsoSettings) -> list[Job]:
         for experiment in ("historical", "piControl", *SCENARIOS)
         for member in range(1, world.members + 1)
     }
-    return jobs.jobs(settings, cmip6.Inventory(dict(runs)), lambda ingest: ingest.name)
+    available = Available((), lambda _: cmip6.Inventory(dict(runs)), lambda ingest: ingest.name)
+    return build_jobs(settings, available)
 
 
 def score(world: World, result: xr.Dataset) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from tradewind.synthetic.world import World
 def _case(name: str, device: str, members: int, epochs: int, repeats: int) -> Row:
     world = World(members=members)
     runs = [samples(world, model, "historical") for model in world.model_names]
-    data = splits.learning_parts(runs)
+    data = splits.training_arrays(runs)
     test, truth = splits.part(runs, splits.TEST)
     settings = NetworkSettings(learning_rate=1e-4, max_epochs=epochs, patience=epochs)
     x, y, x_val, y_val = (torch.from_numpy(array).to(device)[:, None] for array in data)

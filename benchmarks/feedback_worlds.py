@@ -19,7 +19,7 @@ from tradewind.climate.grids import GLOBAL
 from tradewind.feedback import monitor, skill, splits, uncertainty
 from tradewind.feedback.baselines import Linear
 from tradewind.feedback.network_settings import NetworkSettings
-from tradewind.feedback.smoothing import without_pooling_pattern
+from tradewind.feedback.regions import without_pooling_pattern
 from tradewind.synthetic.axes import regular
 from tradewind.synthetic.dynamics import prescribe
 from tradewind.synthetic.patterns import modes
@@ -79,7 +79,7 @@ def judge(seed: int, network: NetworkSettings | None) -> dict[str, float]:
         raw = attribution.gradient(ensemble.networks, splits.part(amip, splits.TRAINING)[0])
         gradient = without_pooling_pattern(raw, len(network.filters))
     else:
-        learner = ridge = Linear.ridge(*splits.learning_parts(historical + amip))
+        learner = ridge = Linear.ridge(*splits.training_arrays(historical + amip))
         gradient = raw = ridge.gradient
     own = skill.window_errors(learner, skill.unseen_members(historical))
     errors = uncertainty.errors_of(own, list(skill.ridge_errors(by_model).values()))

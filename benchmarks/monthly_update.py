@@ -50,7 +50,7 @@ def _training() -> float:
     enso = enso_case.Case()
     runs = [samples(World(), model, "historical") for model in World().model_names]
     settings = NetworkSettings(max_epochs=enso.epochs, patience=enso.epochs)
-    share = len(splits.learning_parts(runs)[0]) / _FEEDBACK_SAMPLES
+    share = len(splits.training_arrays(runs)[0]) / _FEEDBACK_SAMPLES
     assert enso.data  # made before the clock starts
     two_epochs = _ENSO_MODELS * seconds(enso.fit)
     two_epochs += seconds(lambda: pre_train(runs, settings, device="cpu")) / share

@@ -7,7 +7,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from tradewind.config import Config
 from tradewind.pacemaker.dlesym.settings import DLESyMSettings
 from tradewind.pacemaker.linear.settings import LinearSettings
-from tradewind_recipes.registry import recipes
+from tradewind_recipes.sources import recipes
 
 
 def _models(annotation):

@@ -15,7 +15,7 @@ from tradewind.store.root import Root, concurrently
 from tradewind_flows.scheduler.scheduler import Scheduler
 from tradewind_recipes import update
 from tradewind_recipes.cmip6.selection import find_runs
-from tradewind_recipes.registry import recipe_for
+from tradewind_recipes.sources import recipe_for
 
 
 class CheckResult(BaseModel):

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from tradewind.config import Config
 from tradewind.store import pruning
-from tradewind.store.pruning import Unneeded
+from tradewind.store.pruning import PruneCandidate
 from tradewind.store.root import Root
 from tradewind_flows.scheduler.scheduler import Scheduler
 
@@ -66,7 +66,7 @@ def prune(config: Config, root: Root, keep_days: float, delete: bool) -> PruneSu
     return PruneSummary(deleted=delete, unneeded=list(map(_entry, due)), spared=spared)
 
 
-def _entry(item: Unneeded) -> Entry:
+def _entry(item: PruneCandidate) -> Entry:
     due = datetime.fromtimestamp(item.due, UTC).isoformat(timespec="seconds")
     return Entry(path=item.path, bytes=item.size, reason=item.reason, due=due)
 

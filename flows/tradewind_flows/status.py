@@ -8,14 +8,14 @@ from pydantic import BaseModel
 from tradewind.config import Config
 from tradewind.sources import Ingest
 from tradewind.store import datasets, releases
+from tradewind.store.release_manifest import Headline
 from tradewind.store.root import Root, concurrently
-from tradewind.store.study import Headline
 from tradewind_flows.scheduler import journal
 from tradewind_flows.scheduler.configurations import mismatch
 from tradewind_flows.scheduler.steps import HELD, STOPPED
 from tradewind_flows.summaries import ReleaseSummary, release_lines
-from tradewind_recipes import lateness
-from tradewind_recipes.registry import recipe_for
+from tradewind_recipes import dates
+from tradewind_recipes.sources import recipe_for
 
 _DAYS_UNCHECKED = 45
 """A month, plus time to repeat a run that was missed."""
@@ -95,17 +95,17 @@ def status(config: Config, root: Root) -> Status:
 
     def check_study(study: str) -> tuple[StudyStatus | None, str | None]:
         channel, latest, damage, foreign = releases.channel(root, study), None, None, None
-        marks = channel.marks()
-        if release := channel.latest(marks):
+        listing = channel.listing()
+        if release := channel.latest(listing):
             latest = StudyStatus.model_validate(release)
-            latest.history = channel.headlines(marks)
+            latest.history = channel.headlines(listing)
             foreign = mismatch(config, root, study, release, last.confirmed.get(study))
             latest.other_configuration = foreign
             if cause := channel.damage(release):
                 damage = f"release {release.release} is damaged ({cause}). Run the update again"
         created = release.created if release else None
         stopped = step_problem(study) or step_problem(f"{study}/release", created)
-        return latest, channel.hold(marks=marks) or damage or stopped or foreign
+        return latest, channel.hold_reason(listing=listing) or damage or stopped or foreign
 
     studies = dict(zip(config.studies, concurrently(check_study, config.studies), strict=True))
     results = {study: latest for study, (latest, _) in studies.items()}
@@ -117,7 +117,7 @@ def status(config: Config, root: Root) -> Status:
     sources = {}
     for part, dataset in zip(parts, stored, strict=True):
         sources[part.name] = SourceStatus.model_validate(dataset) if dataset else None
-        late = lateness.describe(recipe_for(part), dataset) if dataset else None
+        late = dates.lateness(recipe_for(part), dataset) if dataset else None
         problems[part.name] = step_problem(part.name, dataset.created if dataset else None) or late
 
     failed = {name for name, (state, _) in unfinished.items() if state == "failed"}

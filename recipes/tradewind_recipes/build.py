@@ -23,8 +23,8 @@ from tradewind.store import datasets
 from tradewind.store.datasets import DatasetManifest, InputFile
 from tradewind.store.fields import FieldWriter
 from tradewind.store.metadata import global_attributes
+from tradewind.store.release_manifest import CREDITS
 from tradewind.store.root import Root
-from tradewind.store.study import CREDITS
 from tradewind_recipes import digests
 from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.reuse import ReusableFiles

@@ -82,7 +82,7 @@ def _time_axis(recipe: Recipe, url: str) -> TimeAxis:
         NETCDF_LOCK,
         StagedFile(label, None, None, path).open(recipe) as (variable, _),
     ):
-        return variable.header.stamps
+        return variable.header.time_axis
 
 
 def lateness(recipe: Recipe, dataset: DatasetManifest) -> str | None:

@@ -228,7 +228,7 @@ def _extract(original: StagedFile, recipe: Recipe, root: Root) -> tuple[StagedFi
     with ExitStack() as stack:
         with reading(original.url):
             variable, dataset = stack.enter_context(original.open(recipe))
-        if not any(map(recipe.wants, variable.header.stamps.months // 12)):
+        if not any(map(recipe.wants, variable.header.time_axis.months // 12)):
             return original, None
         staged = original.with_header(variable, dataset)
         record = Record([variable.header], lambda _: variable, target, source.years)

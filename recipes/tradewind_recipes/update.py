@@ -12,8 +12,8 @@ from tradewind.errors import TradewindError
 from tradewind.sources import File, Ingest, Pipelines
 from tradewind.store import datasets
 from tradewind.store.datasets import DatasetManifest
+from tradewind.store.release_manifest import CREDITS
 from tradewind.store.root import Root
-from tradewind.store.study import CREDITS
 from tradewind_recipes import digests, transfer
 from tradewind_recipes.build import Build
 from tradewind_recipes.recipe import Recipe

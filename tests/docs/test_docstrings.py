@@ -24,7 +24,7 @@ def inherited(kind):
 
 
 def parameters(function):
-    return {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
+    return {n.arg for n in ast.iter_child_nodes(function.args) if isinstance(n, ast.arg)}
 
 
 def documented(docstring):

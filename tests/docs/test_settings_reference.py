@@ -12,7 +12,7 @@ from tests.docs.manual import PAGES, read
 from tradewind.config import Config
 from tradewind.sources import Ingest, Source
 from tradewind.synthetic.world import World
-from tradewind_recipes.registry import recipe_for
+from tradewind_recipes.sources import recipe_for
 
 HOMES = {
     "": "configuration",

@@ -27,9 +27,9 @@ def graph():
 def test_every_job_follows_its_dependencies_and_the_release_depends_on_all():
     jobs, earlier = graph(), set()
     for name, job in jobs.items():
-        assert set(job.after()) <= earlier
+        assert set(job.dependencies()) <= earlier
         earlier.add(name)
-    assert set(jobs["enso/release"].after()) == earlier - {"enso/release"}
+    assert set(jobs["enso/release"].dependencies()) == earlier - {"enso/release"}
 
 
 def test_an_ocean_names_the_setting_of_its_years_whatever_its_model_is_called():

@@ -72,7 +72,7 @@ def upgraded(tmp_path_factory):
     for name in ("live", "original"):
         shutil.unpack_archive(TESTS / "store/format-1.tar.xz", folder / name, filter="data")
     project = Project(folder / "live")
-    project.edit("pacemaker:\n", "pacemaker:\n  experiments: goga\n")
+    project.edit("pacemaker:\n", "pacemaker:\n  diagnostics: {samples: 100}\n")
     project.update()
     shutil.copytree(folder / "live", folder / "upgraded")
     return folder
@@ -90,7 +90,7 @@ def test_a_root_of_format_1_opens_whole_and_can_be_updated_and_pruned(upgraded, 
     original.check()
     opened = tradewind.open(str(original.root), "pacemaker")
     assert opened.identical(read_plainly(original.root, "pacemaker"))
-    assert "1982-2000: -55 m" in opened.headline
+    assert "1982-2000 is -39 m" in opened.headline
 
     history = project.study.latest().history
     assert [entry.release for entry in history] == ["000001", "000002", "000003"]

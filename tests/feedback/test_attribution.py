@@ -8,9 +8,9 @@ from torch import nn
 from tests.feedback.studies import SHARE
 from tradewind.climate.grids import GLOBAL
 from tradewind.feedback import anomalies, attribution, regions
-from tradewind.feedback.estimate import estimate
+from tradewind.feedback.monitor import estimate
 from tradewind.feedback.network_settings import NetworkSettings
-from tradewind.feedback.smoothing import without_pooling_pattern
+from tradewind.feedback.regions import without_pooling_pattern
 from tradewind.feedback.splits import TRAINING, VALIDATION
 from tradewind.feedback.training import pre_train
 from tradewind.synthetic.patterns import Patch

@@ -289,5 +289,5 @@ def test_the_architectures_of_a_sweep_can_train_side_by_side(minimal):
     sweep = [job for job in build_jobs(settings, available) if isinstance(job, Candidate)]
     assert len({job.network for job in sweep}) == 6
     for job in sweep:
-        assert job.needs().gpu
-        assert job.after() == [f"feedback/samples/{model}" for model in (A, B)]
+        assert job.resources().gpu
+        assert job.dependencies() == [f"feedback/samples/{model}" for model in (A, B)]

@@ -39,13 +39,13 @@ class Simulate(Job):
     def name(self):
         return "simulate"
 
-    def after(self):
+    def dependencies(self):
         return ["fit"]
 
     def start(self):
         return self.when
 
-    def needs(self):
+    def resources(self):
         return Resources(gpu=True)
 
     def seconds(self):
@@ -61,7 +61,7 @@ class Simulate(Job):
 class Publish(ReleaseJob):
     study = "pacemaker"
 
-    def after(self):
+    def dependencies(self):
         return ["simulate"]
 
     def run(self, inputs):

@@ -314,8 +314,8 @@ def test_the_default_graph_is_the_papers_with_the_free_run_first():
         "run/pacemaker-other/1-10": (1890, 1900, 2009),
     }
     assert jobs["climatology/other"].datasets == ("lens/r1/sst", "lens/r2/sst")
-    assert jobs["climatology/own"].after() == ["pacemaker/run/free/1-10"]
-    assert jobs["run/control/1-10"].after() == ["pacemaker/climatology/own"]
+    assert jobs["climatology/own"].dependencies() == ["pacemaker/run/free/1-10"]
+    assert jobs["run/control/1-10"].dependencies() == ["pacemaker/climatology/own"]
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from tests.store.results import origin, page, pointer, publish, read_plainly, re
 from tradewind import TradewindError
 from tradewind.enso.study import STUDY
 from tradewind.store import releases
+from tradewind.store.release_manifest import Headline
 from tradewind.store.root import Root
-from tradewind.store.study import Headline
 from tradewind_flows.cli import main
 
 

@@ -43,7 +43,7 @@ def withdraw(
     channel, number = releases.channel(store, study), f"{release:06d}"
     store.check()
     channel.withdraw(number, conceal(reason.strip()))
-    current, hold = (latest := channel.latest()) and latest.release, channel.hold()
+    current, hold = (latest := channel.latest()) and latest.release, channel.hold_reason()
     if as_json:
         click.echo(json.dumps({"withdrawn": number, "current": current, "hold": hold}))
         return

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from tradewind.config import Config
 from tradewind.settings import identity
 from tradewind.store.manifests import digest
+from tradewind.store.release_manifest import Release
 from tradewind.store.root import Root
-from tradewind.store.study import Release
 
 
 class Confirmation(BaseModel):

@@ -10,8 +10,8 @@ from tradewind.errors import TradewindError
 from tradewind.redaction import conceal
 from tradewind.sources import Ingest
 from tradewind.store.root import Root
-from tradewind_recipes.cmip6 import inventories, selection
-from tradewind_recipes.registry import recipe_for
+from tradewind_recipes.cmip6 import cache, selection
+from tradewind_recipes.sources import recipe_for
 
 
 @dataclass
@@ -25,16 +25,16 @@ class _Search:
 
     def __call__(self, request: Request) -> Inventory:
         archives = self.config.cmip6
-        if self.recall and (last := inventories.recall(archives, request, self.root)):
+        if self.recall and (last := cache.recall(archives, request, self.root)):
             return last
         try:
             found = selection.find_runs(archives, request, self.root)
         except TradewindError as error:
-            if not (last := inventories.recall(archives, request, self.root)):
+            if not (last := cache.recall(archives, request, self.root)):
                 raise
             self.errors.append(conceal(str(error)))
             return last
-        inventories.remember(archives, request, self.root, found)
+        cache.remember(archives, request, self.root, found)
         return found
 
 

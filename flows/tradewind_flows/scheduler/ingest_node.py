@@ -12,9 +12,9 @@ from tradewind.store.datasets import DatasetManifest
 from tradewind_flows.scheduler.node import Node, RunContext
 from tradewind_flows.scheduler.steps import Step
 from tradewind_flows.scheduler.tasks import TaskSpec, ingest_key
-from tradewind_recipes import dates, lateness, update
+from tradewind_recipes import dates, update
 from tradewind_recipes.digests import made_by
-from tradewind_recipes.registry import recipe_for
+from tradewind_recipes.sources import recipe_for
 
 
 class IngestNode(Node):
@@ -93,5 +93,5 @@ class IngestNode(Node):
 
     def _use(self, dataset: DatasetManifest) -> None:
         self.results.datasets[dataset.name] = dataset
-        if late := lateness.describe(self._survey.recipe, dataset):
+        if late := dates.lateness(self._survey.recipe, dataset):
             self.results.late[dataset.name] = f"{dataset.name} is late: {late}."

@@ -53,7 +53,7 @@ class JobNode(Node):
         return step
 
     def resources(self) -> Resources | None:
-        return self._job.needs()
+        return self._job.resources()
 
     def run(self, report: Report) -> Artifact | Release:
         config = self.context.config
@@ -70,7 +70,7 @@ class JobNode(Node):
         return self._step("done", self.step.reason, gpu=False, stored_bytes=0)
 
     def _inputs(self) -> tuple[str, ...]:
-        return *(read.dataset for read in self._job.reads()), *self._job.after()
+        return *(read.dataset for read in self._job.reads()), *self._job.dependencies()
 
     def _check_inputs(self) -> Step:
         """Drop the optional inputs that failed, and go on only if all the others are there."""
@@ -106,7 +106,7 @@ class JobNode(Node):
             results.artifacts[job.name] = old
             results.stale[job.name] = f"{job.name} is stale: {reason}."
             return self._with_cost("stale", f"{reason}; `run --simulate` redoes it")
-        if channel and (hold := channel.hold(origin.key)):
+        if channel and (hold := channel.hold_reason(origin.key)):
             raise TradewindError(hold)
         last = channel.latest() if channel else artifacts.newest(self.root, job.name)
         reason = results.difference(origin, last) if last else "new"
@@ -131,7 +131,7 @@ class JobNode(Node):
         if key and (pinned := artifacts.find(self.root, self._job.name, key.decode())):
             return pinned
         # Without a pin, a result that differs only in a plug-in's code or files is stale too.
-        origin, external = self._origin, self._job.external().keys()
+        origin, external = self._origin, self._job.external_inputs().keys()
         earlier = self.results.same_settings(origin) if external else []
         return next((old for old in earlier if external >= set(origin.changed_since(old))), None)
 
@@ -141,7 +141,7 @@ class JobNode(Node):
 
     @property
     def _costly(self) -> bool:
-        return self._job.needs() is not None or self._job.start() != "always"
+        return self._job.resources() is not None or self._job.start() != "always"
 
     @property
     def _may_start(self) -> bool:
@@ -156,7 +156,7 @@ class JobNode(Node):
         """Hash its settings and all those upstream of it, but no data."""
         job = self._job
         sources = [self.results.datasets[read.dataset].lineage for read in job.reads()]
-        upstream = [self.context.lineages[name] for name in job.after()]
+        upstream = [self.context.lineages[name] for name in job.dependencies()]
         return digest([[job.version, job.model_dump(mode="json")], sources, upstream])[:32]
 
     def _use(self, result: Artifact | Release) -> None:

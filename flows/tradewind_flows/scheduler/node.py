@@ -11,7 +11,7 @@ from tradewind.engine.coverage import Coverage
 from tradewind.engine.execution import Results
 from tradewind.engine.job import Job, Resources, Start
 from tradewind.progress import Report
-from tradewind.store.study import Release
+from tradewind.store.release_manifest import Release
 from tradewind_flows.scheduler.steps import State, Step
 from tradewind_flows.scheduler.tasks import TaskSpec
 

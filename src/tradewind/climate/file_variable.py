@@ -25,7 +25,7 @@ class Header:
     """The name of the file in messages."""
     name: str
     quantity: quantities.Quantity
-    stamps: TimeAxis
+    time_axis: TimeAxis
     grid: Grid | None
     """None for a plain time series."""
     vertical: xr.DataArray | None

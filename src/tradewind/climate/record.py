@@ -56,7 +56,9 @@ class Record:
                     f"{first.label} and {header.label} differ in their {difference}. "
                     "Give files of one variable from one product."
                 )
-        self.timeline = join([h.stamps for h in headers], [h.label for h in headers], years, gaps)
+        self.timeline = join(
+            [h.time_axis for h in headers], [h.label for h in headers], years, gaps
+        )
         # Where files disagree on an attribute, the first file wins.
         self.attrs = {key: value for h in reversed(headers) for key, value in h.attrs.items()}
         self.attrs["frequency"] = self.timeline.frequency

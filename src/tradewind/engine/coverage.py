@@ -86,9 +86,9 @@ class Coverage:
         while pending:
             if (name := pending.pop()) not in found and name in self._jobs:
                 found.add(name)
-                pending += view(self._jobs[name]).after()
+                pending += view(self._jobs[name]).dependencies()
         return [job for name, job in self._jobs.items() if name in found]
 
 
 def _without_optional_inputs(job: Job) -> Job:
-    return job.without(dict.fromkeys(job.after(), ""))
+    return job.without(dict.fromkeys(job.dependencies(), ""))

@@ -9,8 +9,8 @@ from tradewind.progress import Report
 from tradewind.store import artifacts, releases
 from tradewind.store.artifacts import Artifact, Checkpoint, JobRecord
 from tradewind.store.manifests import digest
+from tradewind.store.release_manifest import CREDITS
 from tradewind.store.releases import Release
-from tradewind.store.study import CREDITS
 
 
 class Results(Provenance):
@@ -27,9 +27,11 @@ class Results(Provenance):
             One whose inputs are all among these results.
         """
         read = [(self.datasets[r.dataset], r) for r in job.reads()]
-        upstream = [self.artifacts[name] for name in job.after()]
+        upstream = [self.artifacts[name] for name in job.dependencies()]
         inputs = {d.name: d.content(r.period(d.dates)) for d, r in read}
-        inputs |= {artifact.job: artifact.content() for artifact in upstream} | job.external()
+        inputs |= {
+            artifact.job: artifact.content() for artifact in upstream
+        } | job.external_inputs()
         settings = job.model_dump(mode="json")
         keyed: list = [job.name, job.version, settings, inputs]
         if isinstance(job, ReleaseJob) and (stale := self.upstream_of(inputs) & self.stale.keys()):
@@ -106,7 +108,7 @@ class Results(Provenance):
         """
         checkpoint = Checkpoint(self.root, job.name, origin.key)
         read = {r.dataset: (d := self.datasets[r.dataset], r.period(d.dates)) for r in job.reads()}
-        upstream = {name: self.artifacts[name] for name in job.after()}
+        upstream = {name: self.artifacts[name] for name in job.dependencies()}
         return Inputs(self.root, read, upstream, checkpoint, report, device)
 
     def execute(

@@ -97,7 +97,7 @@ class Job(Settings):
 
     @classmethod
     def ref(cls, **fields: object) -> JobRef:
-        """Return a reference to one job of this class, for `after` and for `Inputs`.
+        """Return a reference to one job of this class, for `dependencies` and for `Inputs`.
 
         Parameters
         ----------
@@ -115,11 +115,11 @@ class Job(Settings):
         """Return the datasets that it reads, each with its period."""
         return []
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         """Return the jobs whose artifacts it reads."""
         return []
 
-    def external(self) -> dict[str, str]:
+    def external_inputs(self) -> dict[str, str]:
         """Return hashes of what it reads from outside the store, such as the code of a plug-in.
 
         They count as data and not as settings: a change makes a pinned result stale.
@@ -136,7 +136,7 @@ class Job(Settings):
         """
         return self
 
-    def needs(self) -> Resources | None:
+    def resources(self) -> Resources | None:
         """Return what its container needs, or None if it is too light for a container."""
         return None
 
@@ -240,7 +240,7 @@ class Inputs:
         Parameters
         ----------
         job
-            A job in this one's `after()`.
+            A job in this one's `dependencies()`.
         output
             The output's name.
         """

@@ -121,5 +121,5 @@ def ridge_errors(by_model: Mapping[str, list[xr.Dataset]]) -> dict[str, xr.Datas
     errors = {}
     for model, own in by_model.items():
         others = [runs for name in by_model if name != model for runs in by_model[name]]
-        errors[model] = window_errors(Linear.ridge(*splits.learning_parts(others)), own)
+        errors[model] = window_errors(Linear.ridge(*splits.training_arrays(others)), own)
     return errors

@@ -77,7 +77,7 @@ def part(samples: Iterable[xr.Dataset], role: int) -> tuple[np.ndarray, np.ndarr
     return maps, responses
 
 
-def learning_parts(
+def training_arrays(
     samples: Iterable[xr.Dataset],
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Return the training maps and responses, followed by the validation maps and responses.

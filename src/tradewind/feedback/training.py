@@ -31,7 +31,7 @@ def pre_train(
     **options
         `device`, `checkpoint` and `progress`, as for `ResponseEnsemble.fit`.
     """
-    parts = splits.learning_parts(samples)
+    parts = splits.training_arrays(samples)
     start = untrained(settings, parts[0].shape[1:])
     return ResponseEnsemble.fit(*parts, settings, start=start, **options)
 
@@ -50,7 +50,7 @@ def fine_tune(
     **options
         `device`, `checkpoint` and `progress`, as for `ResponseEnsemble.fit`.
     """
-    parts = splits.learning_parts(samples)
+    parts = splits.training_arrays(samples)
     return ResponseEnsemble.fit(*parts, start.settings, start=start, **options)
 
 

@@ -26,9 +26,9 @@ class PacemakerStudy(StudySpec[PacemakerStudySettings]):
         return {"pacemaker": settings.sources, "pacemaker.diagnostics": diagnostics.sources}
 
     def jobs(self, settings: PacemakerStudySettings, available: Available) -> "list[Job]":
-        from tradewind.pacemaker.jobs.graph import study_jobs
+        from tradewind.pacemaker.jobs.graph import build_jobs
 
-        return study_jobs(settings, available.datasets)
+        return build_jobs(settings, available.datasets)
 
     def trust_card(self, result: "xr.Dataset") -> "TrustCard":
         from tradewind.pacemaker.report.card import card

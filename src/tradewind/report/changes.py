@@ -7,8 +7,8 @@ from typing import Any
 
 from tradewind.phrases import some
 from tradewind.plotting.formatting import number
+from tradewind.store.release_manifest import CREDITS
 from tradewind.store.releases import Release
-from tradewind.store.study import CREDITS
 
 _MOST_NAMED = 6
 
@@ -23,7 +23,7 @@ def movement(release: Release, previous: Release, causes: str | None) -> str:
     causes
         The study's own sentence on how much each cause contributed, if it has one.
     """
-    before, now = previous.headlines()[-1], release.headlines()[-1]
+    before, now = previous.history[-1], release.history[-1]
     if before.value is None or now.value is None:
         return f"Release {previous.release} said: {previous.headline}"
     units = f" {now.units}" * (now.units != "1")

@@ -106,7 +106,7 @@ def compose(
         study=study.name,
         about=result.attrs,
         release=release,
-        now=release.headlines()[-1],
+        now=release.history[-1],
         warnings=formatting.warnings(result),
         movement=previous and changes.movement(release, previous, study.explain_change(result)),
         reasons=previous and changes.reasons(release, previous),

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from tradewind.store.channel import Channel, active_numbers
+from tradewind.store.release_manifest import Release
 from tradewind.store.root import Root, concurrently
-from tradewind.store.study import Release
 
 _MEDIA = {"html": "text/html", "csv": "text/csv"}
 
@@ -49,11 +49,11 @@ def _catalog(root: Root, names: Sequence[str]) -> bytes | None:
 
 def _collection(study: Channel[Release], name: str) -> bytes | None:
     """Write any missing items of the active releases, and return the collection that lists them."""
-    marks = study.marks()
-    if not marks["json"]:
+    listing = study.listing()
+    if not listing["json"]:
         return None
-    numbers, listed = active_numbers(marks), study.root.list(f"{study.folder}/stac")
-    (newest,) = study.manifests(marks["json"][-1:])
+    numbers, listed = active_numbers(listing), study.root.list(f"{study.folder}/stac")
+    (newest,) = study.manifests(listing["json"][-1:])
     concurrently(
         lambda r: study.root.replace(f"{study.folder}/stac/{r.release}.json", _item(name, r)),
         study.manifests(number for number in numbers if f"{number}.json" not in listed),
@@ -73,7 +73,7 @@ def _collection(study: Channel[Release], name: str) -> bytes | None:
             _link("parent", "../catalog.json"),
             *(_link("item", f"./stac/{number}.json") for number in numbers),
         ],
-        withdrawn=marks["withdrawn"],
+        withdrawn=listing["withdrawn"],
     )
 
 

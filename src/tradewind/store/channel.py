@@ -81,7 +81,7 @@ class Channel(Generic[M]):
         """
         return f"{self.folder}/releases/{number}.{suffix}"
 
-    def marks(self) -> Listing:
+    def listing(self) -> Listing:
         """List `releases/`.
 
         Pass the listing to other methods to save requests and to give them one consistent view.
@@ -113,51 +113,51 @@ class Channel(Generic[M]):
         """
         return [found for found in concurrently(self.manifest, numbers) if found]
 
-    def history(self, marks: Listing | None = None) -> Iterator[M]:
+    def history(self, listing: Listing | None = None) -> Iterator[M]:
         """Iterate over the active releases, newest first, reading each manifest on demand.
 
         Parameters
         ----------
-        marks
+        listing
             A listing of the channel. By default a new one is made.
         """
-        return filter(None, map(self.manifest, reversed(active_numbers(marks or self.marks()))))
+        return filter(None, map(self.manifest, reversed(active_numbers(listing or self.listing()))))
 
-    def latest(self, marks: Listing | None = None) -> M | None:
+    def latest(self, listing: Listing | None = None) -> M | None:
         """Return the current release, or None. It comes from the manifests, not `latest.json`.
 
         Parameters
         ----------
-        marks
+        listing
             A listing of the channel. By default a new one is made.
         """
-        return next(self.history(marks), None)
+        return next(self.history(listing), None)
 
-    def withdrawals(self, marks: Listing) -> dict[str, Withdrawal]:
+    def withdrawals(self, listing: Listing) -> dict[str, Withdrawal]:
         """Return the record of each withdrawn release, by its number.
 
         Parameters
         ----------
-        marks
+        listing
             A listing of the channel.
         """
-        paths = [self.path(number, "withdrawn") for number in marks["withdrawn"]]
+        paths = [self.path(number, "withdrawn") for number in listing["withdrawn"]]
         stored = zip(self.root.read_all(paths), paths, strict=True)
         found = (Withdrawal.parse(data or b"", f"{self.root}/{path}") for data, path in stored)
         return {withdrawal.release: withdrawal for withdrawal in found}
 
-    def claim(self, marks: Listing | None = None) -> str:
+    def claim(self, listing: Listing | None = None) -> str:
         """Reserve and return a number that no other writer has or will get.
 
         A failed writer's number is never reused, so its partial data cannot mix with another's.
 
         Parameters
         ----------
-        marks
+        listing
             A listing of the channel, which says where to start. It may be out of date.
         """
-        marks = marks or self.marks()
-        number = int(max(marks["claim"] + marks["json"], default=0)) + 1
+        listing = listing or self.listing()
+        number = int(max(listing["claim"] + listing["json"], default=0)) + 1
         # The claim holds random bytes, so that `create` can tell our own write from another
         # writer's if the reply is lost.
         while not self.root.create(self.path(f"{number:06d}", "claim"), uuid.uuid4().hex.encode()):
@@ -195,7 +195,7 @@ class Channel(Generic[M]):
             If there is no such release.
         """
         if (release := self.manifest(number)) is None:
-            known = ", ".join(self.marks()["json"][-5:]) or "none"
+            known = ", ".join(self.listing()["json"][-5:]) or "none"
             raise TradewindError(
                 f"{self.root}/{self.folder} has no release {number}. Its newest are: {known}."
             )
@@ -218,9 +218,9 @@ class Channel(Generic[M]):
         return self.root.read(f"{self.folder}/latest.json") == _pointer(manifest, [])
 
     def _wanted_pointer(self) -> bytes | None:
-        marks = self.marks()
-        newest = self.latest(marks)
-        return _pointer(newest, marks["withdrawn"]) if newest or marks["withdrawn"] else None
+        listing = self.listing()
+        newest = self.latest(listing)
+        return _pointer(newest, listing["withdrawn"]) if newest or listing["withdrawn"] else None
 
 
 def _pointer(newest: NumberedManifest | None, withdrawn: list[str]) -> bytes:
@@ -235,12 +235,12 @@ def _pointer(newest: NumberedManifest | None, withdrawn: list[str]) -> bytes:
     return json.dumps(fields | {"withdrawn": withdrawn}, indent=1).encode()
 
 
-def active_numbers(marks: Listing) -> list[str]:
+def active_numbers(listing: Listing) -> list[str]:
     """Return the numbers of the releases that are committed and not withdrawn, oldest first.
 
     Parameters
     ----------
-    marks
+    listing
         A listing of a channel.
     """
-    return [number for number in marks["json"] if number not in marks["withdrawn"]]
+    return [number for number in listing["json"] if number not in listing["withdrawn"]]

@@ -44,7 +44,7 @@ def open_release(root: Location, study: str, as_of: str | date | None = None) ->
         return releases.open(zarr)
     release = releases.require(moment)
     result = releases.open(release.zarr)
-    if withdrawal := releases.withdrawals(releases.marks()).get(release.release):
+    if withdrawal := releases.withdrawals(releases.listing()).get(release.release):
         note = f"withdrawn on {withdrawal.created:%Y-%m-%d}: {withdrawal.reason}"
         warnings.warn(f"release {release.release} of {study} was {note}", stacklevel=2)
         result.attrs["withdrawn"] = withdrawal.reason

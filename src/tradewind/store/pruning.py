@@ -26,7 +26,7 @@ _UNIT = re.compile(rf"runs/.+?/{_HEX}(?=/)|(?:results|datasets)/.+?/releases/[^/
 
 
 @dataclass(frozen=True)
-class Unneeded:
+class PruneCandidate:
     """An object or folder that may be deleted, with its size in bytes and the reason."""
 
     path: str
@@ -39,7 +39,7 @@ class Unneeded:
 
 def find(
     root: Root, in_use: Mapping[str, str], unfinished: Collection[str], keep_days: float
-) -> list[Unneeded]:
+) -> list[PruneCandidate]:
     """List what no active release and no update needs, sorted by path. Nothing is deleted.
 
     Parameters
@@ -61,7 +61,7 @@ def find(
     return sorted({item.path: item for item in found}.values(), key=lambda item: item.path)
 
 
-def delete(root: Root, items: Collection[Unneeded]) -> list[Unneeded]:
+def delete(root: Root, items: Collection[PruneCandidate]) -> list[PruneCandidate]:
     """Delete the items that are due, and return them.
 
     Manifests are deleted before data, the reverse of the order of writing, so no reader finds a
@@ -94,26 +94,30 @@ class _Inventory:
         self._children: dict[str, list[str]] = defaultdict(list)
         for unit in self._units:
             self._children[unit.rpartition("/")[0]].append(unit)
-        self._studies = [(study := StudyReleases(root, name), study.marks()) for name in STUDIES]
+        self._studies = [(study := StudyReleases(root, name), study.listing()) for name in STUDIES]
         self._releases: list[Release] = [
             release
-            for study, marks in self._studies
-            for release in study.manifests(active_numbers(marks))
+            for study, listing in self._studies
+            for release in study.manifests(active_numbers(listing))
         ]
 
-    def results(self) -> Iterator[Unneeded]:
+    def results(self) -> Iterator[PruneCandidate]:
         """Yield the data of failed publishes.
 
         Withdrawn releases are kept, since people may have cited them. Claims are kept so that no
         number is reused.
         """
-        for study, marks in self._studies:
+        for study, listing in self._studies:
             for unit in self._children[f"{study.folder}/releases"]:
                 number, _, suffix = unit.rpartition("/")[2].partition(".")
-                if number in marks["claim"] and number not in marks["json"] and suffix != "claim":
+                if (
+                    number in listing["claim"]
+                    and number not in listing["json"]
+                    and suffix != "claim"
+                ):
                     yield self._uncommitted(unit, "never published")
 
-    def datasets(self) -> Iterator[Unneeded]:
+    def datasets(self) -> Iterator[PruneCandidate]:
         """Yield the replaced copies that no active release read, and unfinished ingests."""
         used = {(d["name"], d["release"]) for d in self._provenance("datasets")}
         folders = (re.fullmatch("datasets/(.+)/releases", folder) for folder in self._children)
@@ -121,13 +125,16 @@ class _Inventory:
         for found in concurrently(lambda name: list(self._dataset(name, used)), names):
             yield from found
 
-    def _dataset(self, name: str, used: set[tuple[str, str]]) -> Iterator[Unneeded]:
+    def _dataset(self, name: str, used: set[tuple[str, str]]) -> Iterator[PruneCandidate]:
         channel = datasets.channel(self._root, name)
         units = self._children[f"{channel.folder}/releases"]
         if sorted(unit.rpartition(".")[2] for unit in units) == ["claim", "json", "zarr"]:
             return  # the dataset has only one copy
-        marks = channel.marks()
-        copies, newest = channel.manifests(marks["json"]), max(active_numbers(marks), default="")
+        listing = channel.listing()
+        copies, newest = (
+            channel.manifests(listing["json"]),
+            max(active_numbers(listing), default=""),
+        )
         # A copy is unneeded from the time that the next one was committed.
         replaced = {
             old.release: new.created.timestamp()
@@ -144,7 +151,7 @@ class _Inventory:
             elif not owners and re.search(rf"/{_HEX}\.zarr$", unit):
                 yield self._uncommitted(unit, "from an ingest that did not finish")
 
-    def jobs(self, in_use: Mapping[str, str]) -> Iterator[Unneeded]:
+    def jobs(self, in_use: Mapping[str, str]) -> Iterator[PruneCandidate]:
         """Yield each job's unused work, if it is older than the job's newest released result."""
         released = {(a["job"], a["key"], a["created"]): a for a in self._provenance("jobs")}
         kept = [Artifact.model_validate(fields) for fields in released.values()]
@@ -174,7 +181,7 @@ class _Inventory:
                 if not re.search(rf"/{_HEX}\.json$", unit):
                     yield self._uncommitted(unit, "not used by an active release", when)
 
-    def leftovers(self, unfinished: Collection[str]) -> Iterator[Unneeded]:
+    def leftovers(self, unfinished: Collection[str]) -> Iterator[PruneCandidate]:
         """Yield temporary files, matched by name since a user's files may share their folders."""
         for unit, stored in self._units.items():
             if re.search(rf"\.{_HEX}\.draft$", unit):
@@ -194,10 +201,10 @@ class _Inventory:
     def _provenance(self, kind: str) -> list:
         return [entry for r in self._releases for entry in r.provenance.get(kind, {}).values()]
 
-    def _replaced(self, unit: str, reason: str, when: float) -> Iterator[Unneeded]:
+    def _replaced(self, unit: str, reason: str, when: float) -> Iterator[PruneCandidate]:
         if stored := self._units.get(unit):
-            yield Unneeded(unit, stored.size, reason, when + self._days * _DAY)
+            yield PruneCandidate(unit, stored.size, reason, when + self._days * _DAY)
 
-    def _uncommitted(self, unit: str, reason: str, used: float = 0) -> Unneeded:
+    def _uncommitted(self, unit: str, reason: str, used: float = 0) -> PruneCandidate:
         size, written, _ = self._units[unit]
-        return Unneeded(unit, size, reason, max(written, used) + max(self._days, 1) * _DAY)
+        return PruneCandidate(unit, size, reason, max(written, used) + max(self._days, 1) * _DAY)

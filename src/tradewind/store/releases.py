@@ -13,9 +13,9 @@ from tradewind.store.artifacts import JobRecord
 from tradewind.store.channel import Channel, Listing, active_numbers
 from tradewind.store.checksums import CONSOLIDATED
 from tradewind.store.metadata import SYNTHETIC, conform, global_attributes
+from tradewind.store.release_manifest import Headline, Release
 from tradewind.store.root import Root, md5
 from tradewind.store.strict_zarr import find_damage, open_strict
-from tradewind.store.study import Headline, Release
 from tradewind.store.validation import Limits, validate
 from tradewind.studies import STUDIES
 
@@ -64,17 +64,17 @@ class StudyReleases(Channel[Release]):
             If there is no such release. The message says why.
         """
         self.root.check()
-        marks = self.marks()
+        listing = self.listing()
         if moment is None:
-            found = self.latest(marks)
+            found = self.latest(listing)
         else:
-            withdrawn = [n for n, w in self.withdrawals(marks).items() if w.created <= moment]
-            known = [h.release for h in self.headlines(marks) if h.created <= moment]
+            withdrawn = [n for n, w in self.withdrawals(listing).items() if w.created <= moment]
+            known = [h.release for h in self.headlines(listing) if h.created <= moment]
             found = self.latest({"json": known, "withdrawn": withdrawn})
         if found:
             return found
         when = f" as of {moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if moment else ""
-        if marks["json"]:
+        if listing["json"]:
             remedy = "Each was withdrawn" + (" by then, or came later." if moment else ".")
         else:
             remedy = "Run `tradewind run`, or check the root."
@@ -90,17 +90,17 @@ class StudyReleases(Channel[Release]):
         """
         return open_strict(self.root, f"{self.folder}/{zarr}")
 
-    def finished(self, key: str, marks: Listing | None = None) -> Release | None:
+    def finished(self, key: str, listing: Listing | None = None) -> Release | None:
         """Return the current release if it has this key and is not damaged, and otherwise None.
 
         Parameters
         ----------
         key
             The key of the study's release job.
-        marks
+        listing
             A listing of the channel. By default a new one is made.
         """
-        latest = self.latest(marks)
+        latest = self.latest(listing)
         return latest if latest and latest.key == key and not self.damage(latest) else None
 
     def damage(self, release: Release) -> str | None:
@@ -120,23 +120,23 @@ class StudyReleases(Channel[Release]):
                 return f"{path} is {'changed' if actual else 'lost'}"
         return find_damage(self.root, f"{self.folder}/{release.zarr}")
 
-    def headlines(self, marks: Listing | None = None) -> list[Headline]:
+    def headlines(self, listing: Listing | None = None) -> list[Headline]:
         """Return every release's headline, oldest first, with the withdrawals as they are now.
 
         Parameters
         ----------
-        marks
+        listing
             A listing of the channel. By default a new one is made.
         """
-        marks = marks or self.marks()
+        listing = listing or self.listing()
         known: dict[str, Headline] = {}
-        for numbers in (marks["json"][-1:], marks["json"]):  # the last one lists most others
+        for numbers in (listing["json"][-1:], listing["json"]):  # the last one lists most others
             for release in self.manifests(n for n in numbers if n not in known):
                 known |= {entry.release: entry for entry in release.history}
-        reasons = {number: w.reason for number, w in self.withdrawals(marks).items()}
+        reasons = {number: w.reason for number, w in self.withdrawals(listing).items()}
         return [known[n].model_copy(update={"withdrawn": reasons.get(n)}) for n in sorted(known)]
 
-    def hold(self, key: str | None = None, marks: Listing | None = None) -> str | None:
+    def hold_reason(self, key: str | None = None, listing: Listing | None = None) -> str | None:
         """Return the reason that publishing is on hold, or None if it is not.
 
         Another month of data does not fix what was wrong, so withdrawing the current release stops
@@ -147,17 +147,17 @@ class StudyReleases(Channel[Release]):
         ----------
         key
             The key of the result to publish. Without it, only a hold on the whole study counts.
-        marks
+        listing
             A listing of the channel. By default a new one is made.
         """
-        marks = marks or self.marks()
-        current = max(active_numbers(marks), default="")
-        for release in self.manifests(self._held(marks)):
+        listing = listing or self.listing()
+        current = max(active_numbers(listing), default="")
+        for release in self.manifests(self._held(listing)):
             # If the current release has the same key, the result itself was not withdrawn, and it
             # may be published again with corrected credits.
             barred = release.key == key and key not in (r.key for r in self.manifests([current]))
             if release.release > current or barred:
-                reason = self.withdrawals(marks)[release.release].reason
+                reason = self.withdrawals(listing)[release.release].reason
                 return (
                     f"publishing is on hold because release {release.release} was withdrawn "
                     f"({reason}). Once the cause is fixed, run "
@@ -167,7 +167,7 @@ class StudyReleases(Channel[Release]):
 
     def reopen(self) -> list[str]:
         """Lift the holds, and return the releases that caused them. These stay withdrawn."""
-        held = self._held(self.marks())
+        held = self._held(self.listing())
         for number in held:
             self.root.create(self.path(number, "reopened"), datetime.now(UTC).isoformat().encode())
         return held
@@ -177,8 +177,8 @@ class StudyReleases(Channel[Release]):
         super().repair()
         catalogue.update(self, self.name, STUDIES)
 
-    def _held(self, marks: Listing) -> list[str]:
-        return [number for number in marks["withdrawn"] if number not in marks["reopened"]]
+    def _held(self, listing: Listing) -> list[str]:
+        return [number for number in listing["withdrawn"] if number not in listing["reopened"]]
 
 
 def channel(root: Root, study: str) -> StudyReleases:
@@ -239,13 +239,13 @@ def publish(
     releases = channel(root, study)
     # Check first, so that a refused result uses up no number and writes nothing.
     validate(study, result, provenance.get("datasets", {}), limits or {})
-    marks = releases.marks()
-    if hold := releases.hold(origin.key, marks):
+    listing = releases.listing()
+    if hold := releases.hold_reason(origin.key, listing):
         raise TradewindError(hold)
-    previous, history = releases.latest(marks), releases.headlines(marks)
+    previous, history = releases.latest(listing), releases.headlines(listing)
     # The number is claimed before the data are written, because their paths contain it. No other
     # writer then touches those paths.
-    release = _manifest(releases.claim(marks), result, origin, provenance, history)
+    release = _manifest(releases.claim(listing), result, origin, provenance, history)
     result = conform(result).assign_attrs(
         global_attributes(result.attrs["title"], origin.synthetic),
         id=f"{study}-{release.release}",
@@ -295,13 +295,13 @@ def _manifest(
 
 def _commit(releases: StudyReleases, release: Release) -> Release:
     """Commit, unless a withdrawal or another update came first."""
-    marks = releases.marks()
+    listing = releases.listing()
     # The hold is checked again, because a withdrawal may have come while the data were written.
-    if hold := releases.hold(release.key, marks):
+    if hold := releases.hold_reason(release.key, listing):
         raise TradewindError(hold)
-    if current := releases.latest(marks):
+    if current := releases.latest(listing):
         ours: Any = release.provenance
-        same = current.key == release.key and releases.finished(release.key, marks)
+        same = current.key == release.key and releases.finished(release.key, listing)
         if same and current.describes(ours.get("datasets", {}), ours.get("caveats", {})):
             releases.repair()
             return current

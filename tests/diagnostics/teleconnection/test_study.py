@@ -11,7 +11,7 @@ from tests.diagnostics.teleconnection.worlds import RUN, WORLD
 from tests.providers.cesm2 import CASES, write_series
 from tradewind.climate.reader import read
 from tradewind.config import parse
-from tradewind.pacemaker.jobs.graph import study_jobs
+from tradewind.pacemaker.jobs.graph import build_jobs
 
 YEARS = (1970, 2009)
 FREE = WORLD.observed(member=2)
@@ -138,14 +138,14 @@ def test_a_later_month_reruns_nothing_and_a_model_that_fails_is_left_out(folder,
 
 
 def jobs_by_name():
-    return {job.name: job for job in study_jobs(parse(CONFIG, "tradewind.yaml").pacemaker)}
+    return {job.name: job for job in build_jobs(parse(CONFIG, "tradewind.yaml").pacemaker)}
 
 
 def test_only_other_models_and_blocking_are_optional_for_the_release():
     release = jobs_by_name()["pacemaker/release"]
-    kept = release.without(dict.fromkeys(release.after(), "failed")).after()
+    kept = release.without(dict.fromkeys(release.dependencies(), "failed")).dependencies()
     optional = ("/blocking/", "/mine", "/cesm2-goga")
-    assert kept == [name for name in release.after() if not any(o in name for o in optional)]
+    assert kept == [name for name in release.dependencies() if not any(o in name for o in optional)]
     assert "pacemaker/difference/pacemaker/goga" in kept
 
 

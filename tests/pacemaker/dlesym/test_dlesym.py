@@ -34,7 +34,7 @@ from tradewind.pacemaker.dlesym.padding import Padding
 from tradewind.pacemaker.dlesym.settings import DLESyMSettings
 from tradewind.pacemaker.dlesym.spec import REVISION
 from tradewind.pacemaker.emulator import Cells, Member, Setup
-from tradewind.pacemaker.jobs import run_jobs
+from tradewind.pacemaker.jobs.graph import run_jobs
 from tradewind.pacemaker.nudging import Nudging
 from tradewind.pacemaker.settings import PacemakerSettings
 from tradewind.pacemaker.target import Target
@@ -479,7 +479,7 @@ def test_runs_are_keyed_by_the_content_of_the_users_files(simple, tmp_path):
     before = planned()
     (folder / ".cache").mkdir()
     (folder / ".cache" / "download.lock").touch()
-    assert planned() == before and before.start() == "on request" and before.needs().gpu
+    assert planned() == before and before.start() == "on request" and before.resources().gpu
     (folder / "v1.0/atmos/1.mdlus").replace(folder / "v1.0/atmos/0.mdlus")
     assert planned().model_dump() != before.model_dump()
     with pytest.raises(TradewindError, match="copy: has changed"):

@@ -32,7 +32,7 @@ class WarmingRelease(ReleaseJob):
     study = "warming"
     settings: WarmingSettings
 
-    def after(self):
+    def dependencies(self):
         return [GlobalMean.ref(source=self.settings.temperature)]
 
     def run(self, inputs):

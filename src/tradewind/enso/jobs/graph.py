@@ -108,7 +108,7 @@ def _samples(
     # Members that continue into the headline scenario come first.
     members = sorted(members, key=lambda m: m not in members_of[headline])[: settings.members]
     if len(members) < 2:
-        reasons = (note for note in found.left_out if note.startswith(f"{model}/historical/"))
+        reasons = found.why_left_out(model, "historical")
         raise TradewindError(
             f"{model} has {len(members)} historical member(s) with {variable}, and needs two: one "
             "to train and one to validate. Add its files under `cmip6`, or drop the model."

@@ -45,11 +45,11 @@ class Train(Job):
     runs: int = Field(exclude=True)
     """The number of runs. Only the estimate of time uses it, so it is not in the key."""
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         observed = [ObservedSamples.ref(product=product) for product in self.stop_on]
         return [ModelSamples.ref(model=model) for model in self.validation] + observed
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         on_gpu = self.network.backend == "torch"  # the images hold TensorFlow for the CPU
         return Resources(gpu=on_gpu, memory_gb=16, hours=12)
 
@@ -102,7 +102,7 @@ class Baselines(Job):
     validation: str
     """The member that is held out, and that chooses the ridge penalty."""
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return [ModelSamples.ref(model=self.model)]
 
     def run(self, inputs: Inputs) -> Outputs:
@@ -126,11 +126,11 @@ class Emulate(Job):
     """The model that the ensemble and the baselines were trained on."""
     models: tuple[str, ...]
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         fitted = [Train.ref(label=self.network), Baselines.ref(model=self.network)]
         return fitted + [ModelSamples.ref(model=model) for model in self.models]
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources(memory_gb=8)
 
     def run(self, inputs: Inputs) -> Outputs:
@@ -156,10 +156,10 @@ class Occlude(Job):
     scenario: str
     settings: OcclusionSettings
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return [Train.ref(label=self.model), ModelSamples.ref(model=self.model)]
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources(memory_gb=8)
 
     def seconds(self) -> float:
@@ -182,7 +182,7 @@ class ModelAsTruth(Job):
     horizon: int
     level: float
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return [job for model in self.models for job in model_jobs(model)]
 
     def run(self, inputs: Inputs) -> Outputs:

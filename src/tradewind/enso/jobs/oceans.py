@@ -47,7 +47,7 @@ class Ocean(Job):
         purpose = "`enso.ocean.future`" if self.future else "`enso.ocean.years`"
         return [Read(name, self.years, self.years, purpose) for name in self.fields.values()]
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources(memory_gb=8)
 
     def seconds(self) -> float:

@@ -41,7 +41,7 @@ class EnsoRelease(ReleaseJob):
         """Whether there is a pooled ensemble, which needs more than one model."""
         return self.settings.pooled and len(self.settings.models) > 1
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         jobs = [ObservedSamples.ref(product=product) for product in self.settings.observations]
         for model in self.settings.models:
             jobs += [*networks.model_jobs(model), ModelCharacter.ref(model=model)]
@@ -56,7 +56,7 @@ class EnsoRelease(ReleaseJob):
         kept = tuple(label for label in self.oceans if label not in lost)
         return self.model_copy(update={"oceans": kept, "ocean_notes": (*self.ocean_notes, *notes)})
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources(memory_gb=8)
 
     def run(self, inputs: Inputs) -> Outputs:

@@ -57,7 +57,7 @@ class Attribute(_Estimate):
 
     name_format = "feedback/attribute/{product}"
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources()
 
     def seconds(self) -> float:
@@ -139,7 +139,7 @@ class ProductMembers(NetworksJob):
         fill = [read_record(self.fill, self.reference, fewest=1)] if self.fill else []
         return [read_record(name, self.reference) for name in self.members] + fill
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources()
 
     def seconds(self) -> float:
@@ -173,7 +173,7 @@ class ProductSpread(NetworksJob):
     name_format = "feedback/spread"
     products: tuple[str, ...]
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return [self.networks, *(Attribute.ref(product=product) for product in self.products)]
 
     def run(self, inputs: Inputs) -> Outputs:
@@ -191,7 +191,7 @@ class FromSatellites(Job):
     def reads(self) -> list[Read]:
         return [Read(name) for name in self.sources.model_dump().values() if name]
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return [Attribute.ref(product=product) for product in self.products]
 
     def run(self, inputs: Inputs) -> Outputs:

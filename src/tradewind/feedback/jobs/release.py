@@ -43,7 +43,7 @@ class FeedbackRelease(ReleaseJob):
         s = self.settings
         return [read_record(product, s.reference, part_years=True) for product in s.products]
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return [self.networks, *self.results]
 
     def without(self, stopped: Mapping[str, str]) -> Self:

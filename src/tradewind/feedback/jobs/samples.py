@@ -30,7 +30,7 @@ class RunsJob(Job):
     def reads(self) -> list[Read]:
         return self._reads(self.runs, self.forcing)
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources(memory_gb=8)
 
     def seconds(self) -> float:

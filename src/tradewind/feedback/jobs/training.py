@@ -28,7 +28,7 @@ def load_ensemble(inputs: Inputs, job: JobRef) -> "ResponseEnsemble":
     inputs
         The inputs of the calling job.
     job
-        The training job, which must be in the caller's `after()`.
+        The training job, which must be in the caller's `dependencies()`.
     """
     from tradewind.feedback.network import ResponseEnsemble
 
@@ -52,7 +52,7 @@ class NetworksJob(Job):
     networks: JobRef
     """The job that stores the networks: `Train` or `FineTune`."""
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return [self.networks]
 
 
@@ -62,7 +62,7 @@ class SamplesJob(Job):
     models: tuple[str, ...] = ()
     amip_models: tuple[str, ...] = ()
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return [
             *(ModelSamples.ref(model=model) for model in self.models),
             *(AmipSamples.ref(model=model) for model in self.amip_models),
@@ -85,7 +85,7 @@ class Train(SamplesJob):
     members: int = Field(exclude=True)
     """The number of runs of all models together. It only estimates the time, and is not keyed."""
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources(gpu=True, memory_gb=16, hours=12)
 
     def seconds(self) -> float:
@@ -105,10 +105,10 @@ class FineTune(SamplesJob):
 
     name_format = "feedback/fine-tune"
 
-    def after(self) -> list[JobRef]:
-        return [Train.ref(), *super().after()]
+    def dependencies(self) -> list[JobRef]:
+        return [Train.ref(), *super().dependencies()]
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources(gpu=True, memory_gb=8)
 
     def seconds(self) -> float:

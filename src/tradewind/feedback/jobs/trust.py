@@ -40,11 +40,11 @@ class Trust(SamplesJob):
         fine_tuned = {"fine-tuned": FineTune.ref()} if self.amip_models else {}
         return {"pre-trained": Train.ref()} | fine_tuned
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         left_out = (LeaveOut.ref(unseen=model) for model in self.left_out)
-        return [*super().after(), *self._stages.values(), *left_out]
+        return [*super().dependencies(), *self._stages.values(), *left_out]
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources(memory_gb=16)
 
     def seconds(self) -> float:
@@ -98,7 +98,7 @@ def _first_member(learner: Learner, samples: xr.Dataset) -> xr.Dataset:
 
 def _scores(stages: dict[str, Learner], sets: dict[str, Samples]) -> xr.Dataset:
     """Score every learner on every test set. `test_r2` is the last stage's on its own test set."""
-    parts = splits.learning_parts(s for samples in sets.values() for s in samples.values())
+    parts = splits.training_arrays(s for samples in sets.values() for s in samples.values())
     baselines = {"ridge": Linear.ridge(*parts), "global-mean": Linear.global_mean(*parts[:2])}
     tests = {name: splits.part(samples.values(), splits.TEST) for name, samples in sets.items()}
     learners: dict[str, Learner] = {**stages, **baselines}

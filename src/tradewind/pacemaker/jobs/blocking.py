@@ -49,13 +49,13 @@ class Track(CaseJob):
     def reads(self) -> list[Read]:
         return self.case.reads("daily", [self.member])
 
-    def after(self) -> list[JobRef]:
-        return [*self.case.after([self.member]), *filter(None, [self.reference])]
+    def dependencies(self) -> list[JobRef]:
+        return [*self.case.dependencies([self.member]), *filter(None, [self.reference])]
 
     def without(self, stopped: Mapping[str, str]) -> Self:
         return self.model_copy(update={"reference": None}) if self.reference in stopped else self
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources(memory_gb=4, hours=2)
 
     def seconds(self) -> float:

@@ -68,7 +68,7 @@ class Case(Settings):
         fewest = min(_FEWEST_YEARS, self.years[1] + 1 - self.years[0]) if field == "z500" else 1
         return [Read(name, self.years, purpose=purpose, fewest=fewest) for name in names]
 
-    def after(self, members: Sequence[str] | None = None) -> list[JobRef]:
+    def dependencies(self, members: Sequence[str] | None = None) -> list[JobRef]:
         """Return the runs that a job must depend on to load some members. Datasets need none.
 
         Parameters
@@ -86,7 +86,7 @@ class Case(Settings):
         Parameters
         ----------
         inputs
-            The inputs of a job that declares the case's `reads` and `after`.
+            The inputs of a job that declares the case's `reads` and `dependencies`.
         member
             One of `members`.
         field
@@ -106,7 +106,7 @@ class Case(Settings):
         Parameters
         ----------
         inputs
-            The inputs of a job that declares the case's `reads` and `after`.
+            The inputs of a job that declares the case's `reads` and `dependencies`.
         member
             One of `members`.
         """
@@ -120,7 +120,7 @@ class Case(Settings):
         Parameters
         ----------
         inputs
-            The inputs of a job that declares the case's `reads` and `after`.
+            The inputs of a job that declares the case's `reads` and `dependencies`.
         member
             One of `members`.
         """

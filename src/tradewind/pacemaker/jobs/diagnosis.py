@@ -36,10 +36,10 @@ class Diagnose(CaseJob):
     observed: Case
     statistics: Statistics
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return _dependencies(self.case, self.observed)
 
-    def needs(self) -> Resources | None:
+    def resources(self) -> Resources | None:
         return None if self.case.name == OBSERVED else Resources(memory_gb=8)
 
     def run(self, inputs: Inputs) -> Outputs:
@@ -79,10 +79,10 @@ class Subtract(Job):
     first: Case
     second: Case
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return _dependencies(self.first, self.second)
 
-    def needs(self) -> Resources:
+    def resources(self) -> Resources:
         return Resources(memory_gb=8)
 
     def run(self, inputs: Inputs) -> Outputs:

@@ -11,7 +11,7 @@ from tradewind.store import runs
 
 
 class Ensemble(Settings):
-    """The members of one experiment. To read one, a job lists that member's `job` in `after`."""
+    """The members of one experiment. A job that reads one must depend on that member's `job`."""
 
     name: Experiment
     years: Period

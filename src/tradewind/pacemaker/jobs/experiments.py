@@ -59,16 +59,16 @@ class Simulate(Job):
             reads.append(Read(sst, years, years, "`pacemaker.record` with its `adjustment`"))
         return reads
 
-    def after(self) -> list[JobRef]:
-        return [Fit.ref()] * self._linear + (self.forcing.after() if self.forcing else [])
+    def dependencies(self) -> list[JobRef]:
+        return [Fit.ref()] * self._linear + (self.forcing.dependencies() if self.forcing else [])
 
-    def external(self) -> dict[str, str]:
+    def external_inputs(self) -> dict[str, str]:
         return self.plugin
 
     def start(self) -> Start:
         return "by hand" if self._linear else "on request"
 
-    def needs(self) -> Resources | None:
+    def resources(self) -> Resources | None:
         if self._linear and "daily" not in self.output.values():
             return None
         cost = self.emulator.cost(len(self.numbers))

@@ -56,7 +56,7 @@ class Forcing(Settings):
             interpolation=settings.interpolation,
         )
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         """Return the jobs that give its climatologies and its mask."""
         observed = [_OBSERVED] if self.sst else []
         mask = [StoreMask.ref()] if self.days and not self.mask else []
@@ -68,7 +68,7 @@ class Forcing(Settings):
         Parameters
         ----------
         inputs
-            The inputs of a job that depends on `after()` and reads `sst`.
+            The inputs of a job that depends on `dependencies()` and reads `sst`.
         cells
             Where the emulator holds SST.
         years

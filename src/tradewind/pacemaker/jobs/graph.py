@@ -19,7 +19,7 @@ from tradewind.pacemaker.settings import PacemakerSettings
 from tradewind.pacemaker.study_settings import PacemakerStudySettings
 
 
-def study_jobs(settings: PacemakerStudySettings, datasets: Collection[str] = ()) -> list[Job]:
+def build_jobs(settings: PacemakerStudySettings, datasets: Collection[str] = ()) -> list[Job]:
     """Return the runs, their diagnostics and the release, each job after its dependencies.
 
     Parameters
@@ -76,7 +76,7 @@ def run_jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> lis
         if ensemble.name == "free":
             jobs.append(OwnClimatology(batches={run.name: len(run.numbers) for run in runs}))
     # Drop the climatologies and the mask if none of the chosen experiments reads them.
-    needed = {name for job in jobs for name in job.after()}
+    needed = {name for job in jobs for name in job.dependencies()}
     return [job for job in jobs if isinstance(job, Simulate) or job.name in needed]
 
 

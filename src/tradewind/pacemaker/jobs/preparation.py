@@ -40,7 +40,7 @@ class Fit(Job):
     def start(self) -> Start:
         return "by hand"
 
-    def needs(self) -> Resources | None:
+    def resources(self) -> Resources | None:
         return Resources(memory_gb=8) if self.emulator.daily else None
 
     def run(self, inputs: Inputs) -> Outputs:
@@ -109,7 +109,7 @@ class OwnClimatology(Job):
     batches: dict[JobRef, int]
     """The free run's jobs, and how many members each has."""
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return list(self.batches)
 
     def run(self, inputs: Inputs) -> Outputs:

@@ -42,7 +42,7 @@ class PacemakerRelease(ReleaseJob):
     required: tuple[JobRef, ...] = Field(exclude=True)
     """The `results` that it cannot do without. They follow from the fields above."""
 
-    def after(self) -> list[JobRef]:
+    def dependencies(self) -> list[JobRef]:
         return list(self.results)
 
     def without(self, stopped: Mapping[str, str]) -> Self:

@@ -52,15 +52,15 @@ class Reduce(CaseJob):
     reference: JobRef | None = pydantic.Field(None, exclude=True)
     """The job that reduces the observations, whose grids all other cases are moved to.
 
-    It enters the key through `after`, and so is left out of the stored fields."""
+    It enters the key through `dependencies`, and so is left out of the stored fields."""
 
     def reads(self) -> list[Read]:
         return self.case.reads("z500") + self.case.reads("sst")
 
-    def after(self) -> list[JobRef]:
-        return [self.reference, *self.case.after()] if self.reference else []
+    def dependencies(self) -> list[JobRef]:
+        return [self.reference, *self.case.dependencies()] if self.reference else []
 
-    def needs(self) -> Resources | None:
+    def resources(self) -> Resources | None:
         return Resources(memory_gb=8) if self.reference else None
 
     def seconds(self) -> float:
