@@ -109,7 +109,7 @@ def bucket(kind, folder):
 
 
 def _serve_gcs(port):
-    """The emulator, with three mends.
+    """The emulator, with three fixes.
 
     Its mail parser drops a final CR from uploads, it ignores their preconditions, and it drops
     connections when more than five wait.

@@ -34,7 +34,7 @@ class ReusableFiles:
             The root that holds the old release.
         """
         kept = datasets.open_copy(root, self.old).isel(time=self.steps)
-        label = f"the stored copy ({root}/datasets/{self.old.name}; delete it to start afresh)"
+        label = f"the stored copy ({root}/datasets/{self.old.name}; delete it to ingest it again)"
         with reading(label):
             return FileVariable(kept, label, self.old.variable)
 

@@ -53,7 +53,7 @@ class Project:
         return [entry["path"] for entry in json.loads(printed)["unneeded"]]
 
     def check(self):
-        """Read every standing release and all in its provenance, against their hashes."""
+        """Read every active release and all in its provenance, against their hashes."""
         for release in self.study.history():
             assert self.study.open(release.zarr).load().composite.notnull().all()
             for name, fields in release.provenance["datasets"].items():
@@ -108,7 +108,7 @@ def test_a_root_of_format_1_opens_whole_and_can_be_updated_and_pruned(upgraded, 
 
 
 def test_prune_during_a_run_takes_nothing_that_the_run_needs(project, monkeypatch):
-    """The run returns to settings whose work is in no standing release, and would otherwise go."""
+    """The run returns to settings whose work is in no active release, and would otherwise go."""
     project.study.withdraw("000003", "a trial")
     project.study.reopen()
     project.edit("members: 2", "members: 1")

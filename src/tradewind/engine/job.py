@@ -232,6 +232,8 @@ class Inputs:
             As for `field`.
         """
         dataset, declared = self.periods[name]
+        if years and declared and not declared[0] <= years[0] <= years[1] <= declared[1]:
+            raise ValueError(f"the job reads {years} of {name}, but its key holds only {declared}")
         return datasets.load(self.root, dataset, years or declared, grid)
 
     def dataset(self, job: JobRef, output: str) -> xr.Dataset:

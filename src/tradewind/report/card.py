@@ -16,7 +16,7 @@ class Finding:
 
     Parameters
     ----------
-    subject
+    topic
         What was checked.
     value
         The outcome, as a formatted number or a few words.
@@ -26,7 +26,7 @@ class Finding:
         Whether it counts against the result, in which case the page highlights it.
     """
 
-    subject: str
+    topic: str
     value: str
     meaning: str
     doubt: bool = False
