@@ -18,11 +18,8 @@ def write_sst(path, value=20.0, months=24):
 
 
 class Fit(Job):
+    name_format = "fit"
     scale: float = 1
-
-    @property
-    def name(self):
-        return "fit"
 
     def reads(self):
         return [Read("sst", (2000, 2000))]
@@ -32,12 +29,9 @@ class Fit(Job):
 
 
 class Simulate(Job):
+    name_format = "simulate"
     when: str
     offset: float = 0
-
-    @property
-    def name(self):
-        return "simulate"
 
     def dependencies(self):
         return ["fit"]

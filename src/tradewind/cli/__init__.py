@@ -1,6 +1,9 @@
 """Commands on a user's own files. Each imports what it needs when it runs, so help is instant."""
 
+import atexit
+import gc
 import logging
+import sys
 from typing import Any
 
 import click
@@ -16,6 +19,18 @@ _ON_FILES = [convert, report, *(c for module in modules_named("cli") for c in mo
 
 
 class _Main(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as the console script, which owns its process."""
+        # Imports create many long-lived objects. Scanning them for cycles again and again, and
+        # once more at exit, would take a sixth of a short command's time.
+        gc.set_threshold(700, 10, 100)
+        atexit.register(gc.freeze)
+        if sys.argv[1:2] in ([command.name] for command in _ON_FILES):
+            # These commands read in blocks, without dask. xarray would still spend 0.2 s importing
+            # it for its type checks, and this is Python's way to mark a module as absent.
+            sys.modules.setdefault("dask", None)  # type: ignore[arg-type]
+        return super().__call__(*args, **kwargs)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """In two groups, each command with its full first sentence."""
         suite = [command for command in self.commands.values() if command not in _ON_FILES]

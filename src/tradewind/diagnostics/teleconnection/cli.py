@@ -1,6 +1,5 @@
 """`tradewind teleconnection`."""
 
-import gc
 from typing import Any
 
 import click
@@ -56,18 +55,10 @@ def teleconnection(output: str, plot: str | None, **given: Any) -> None:
 
     Writes composite(lat, lon) and, given a reference, the scores against it.
     """
-    # Importing scipy.signal adds about 40% to a small run. Keeping the garbage collector away from
-    # the objects that imports create, both now and at exit, wins that time back.
-    gc.disable()
-    import scipy.signal  # noqa: F401
-
     from tradewind.cli_support.output import draw, replacing, write
     from tradewind.diagnostics.teleconnection.amplitude import describe_ratio
     from tradewind.diagnostics.teleconnection.api import teleconnection_composite
     from tradewind.progress import log
-
-    gc.freeze()
-    gc.enable()
 
     given = {name: value for name, value in given.items() if value != ()}
     with replacing(output, [file for name in _RECORDS for file in given.get(name, ())]) as draft:
