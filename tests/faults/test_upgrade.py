@@ -55,22 +55,39 @@ feedback:
 
 
 @pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    """A function that updates a root with the released code."""
+def released_code(tmp_path_factory):
+    """The environment variables under which Python imports the released code."""
     folder = tmp_path_factory.mktemp("released")
     packages = ["src", "recipes", "flows"]
     command = ["git", "archive", "-o", folder / "code.tar", RELEASED, *packages]
     if not shutil.which("git") or subprocess.run(command, cwd=REPOSITORY).returncode:
         pytest.skip(f"this copy has no commit {RELEASED}")
     shutil.unpack_archive(folder / "code.tar", folder, filter="data")
-    path = {"PYTHONPATH": os.pathsep.join(str(folder / package) for package in packages)}
+    return {"PYTHONPATH": os.pathsep.join(str(folder / package) for package in packages)}
+
+
+@pytest.fixture(scope="module")
+def released(released_code):
+    """A function that updates a root with the released code."""
 
     def run(config):
         command = [sys.executable, "-c", UPDATE, config, config.parent / "root"]
-        subprocess.run(command, cwd=config.parent, env=os.environ | path, check=True)
+        subprocess.run(command, cwd=config.parent, env=os.environ | released_code, check=True)
         return config.parent / "root"
 
     return run
+
+
+def test_its_commands_options_settings_functions_and_imports_all_remain(released_code):
+    def names(environment):
+        command = [sys.executable, "-m", "tests.faults.interface"]
+        printed = subprocess.check_output(command, cwd=REPOSITORY, env=os.environ | environment)
+        return set(printed.decode().splitlines())
+
+    before, now = names(released_code), names({})
+    assert {"config.enso.network.learners", "tradewind blocking --csv"} <= before
+    assert "config.kernels" in now - before
+    assert not before - now
 
 
 def test_it_opens_and_updates_with_no_training_and_no_new_release(released, tmp_path):
