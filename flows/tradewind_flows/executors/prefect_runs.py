@@ -58,16 +58,19 @@ class PrefectTasks:
 
     def __call__(self, step: Step, work: Callable[[], Any]) -> Any:
         """Call `work` inside a task that is named after `step`, and return its result."""
+        # The result bypasses Prefect, which would search all of it again for each edge.
+        results = []
 
         @task(name=step.name, cache_policy=NO_CACHE, persist_result=False)
-        def run() -> Any:
-            return _redacting_errors(work)
+        def run() -> None:
+            results.append(_redacting_errors(work))
 
         # These tasks have ended, so `wait_for` only draws the edges. A failed one must not stop
         # this task: the scheduler has decided that it runs, on last good data or without an input.
         upstream = [allow_failure(self._states[n]) for n in step.depends_on if n in self._states]
         state = self._states[step.name] = run(wait_for=upstream, return_state=True)
-        return state.result()
+        state.result()  # raises the error of a failed task
+        return results[0]
 
 
 def _redacting_errors(work: Callable[[], R]) -> R:
