@@ -25,7 +25,7 @@ class _Main(click.Group):
         # once more at exit, would take a sixth of a short command's time.
         gc.set_threshold(700, 10, 100)
         atexit.register(gc.freeze)
-        if sys.argv[1:2] in ([command.name] for command in _ON_FILES):
+        if any(sys.argv[1:2] == [command.name] for command in _ON_FILES):
             # These commands read in blocks, without dask. xarray would still spend 0.2 s importing
             # it for its type checks, and this is Python's way to mark a module as absent.
             sys.modules.setdefault("dask", None)  # type: ignore[arg-type]
