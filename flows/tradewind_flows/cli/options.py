@@ -38,5 +38,7 @@ def echo(result: _Printable, as_json: bool) -> None:
     as_json
         Print its fields in place of its lines.
     """
-    data = result.model_dump(mode="json")
-    click.echo(json.dumps(data, indent=1) if as_json else "\n".join(result.lines()))
+    if as_json:
+        click.echo(json.dumps(result.model_dump(mode="json"), indent=1))
+    else:
+        click.echo("\n".join(result.lines()))

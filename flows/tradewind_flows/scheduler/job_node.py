@@ -33,8 +33,12 @@ class JobNode(Node):
     def __init__(self, context: RunContext, job: Job) -> None:
         self._job = job
         self._remainder: Job | None = None
-        step = Step(name=job.name, kind="release" if isinstance(job, ReleaseJob) else "job")
-        super().__init__(context, step.model_copy(update={"depends_on": self._inputs()}))
+        step = Step(
+            name=job.name,
+            kind="release" if isinstance(job, ReleaseJob) else "job",
+            depends_on=self._inputs(),
+        )
+        super().__init__(context, step)
 
     def waits_for(self) -> set[str]:
         """A costly job also waits for the datasets that could show its study to be impossible."""

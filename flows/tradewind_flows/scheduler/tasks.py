@@ -68,10 +68,16 @@ class TaskSpec(BaseModel):
         """
         # Only a release needs more than its direct inputs, for its provenance.
         names = results.upstream_of(origin.inputs) if isinstance(job, ReleaseJob) else origin.inputs
-        inputs = {
-            name: part for name, part in vars(results.subset(names)).items() if name != "root"
-        }
-        return cls(name=origin.job, key=origin.key, stopped=stopped, **inputs)
+        inputs = results.subset(names)
+        return cls(
+            name=origin.job,
+            key=origin.key,
+            stopped=stopped,
+            datasets=inputs.datasets,
+            artifacts=inputs.artifacts,
+            stale=inputs.stale,
+            late=inputs.late,
+        )
 
     def run(self, config: Config, root: Root, device: str, report: Report) -> None:
         """Do the work. This is idempotent: it does nothing if an earlier attempt has finished.

@@ -59,8 +59,10 @@ class Config(_StudySections):
         known = ", ".join(self.sources) or "it is empty"
         for study, section in self.studies.items():
             for place, names in spec_of(study).sources(section).items():
-                for name in (name for name in names if name not in self.sources):
-                    raise ValueError(f"{place} names '{name}', which is not in `sources` ({known})")
+                if absent := [name for name in names if name not in self.sources]:
+                    raise ValueError(
+                        f"{place} names '{absent[0]}', which is not in `sources` ({known})"
+                    )
         return self
 
 
