@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import detrend, welch
+from scipy.stats import skew
 
 from tradewind.synthetic.world import World
 
@@ -39,6 +40,12 @@ def skill(world, climate):
     return correlation(measured, predicted(climate, truth.central, truth.eastern))
 
 
+def test_enso_is_as_skewed_as_the_real_one():
+    runs = (World(seed=seed, mean_state_effect=0).observed() for seed in range(10))
+    # ERSSTv5 has 0.39 over 1950-2022.
+    assert np.mean([skew(run.indices().nino34) for run in runs]) == pytest.approx(0.39, abs=0.1)
+
+
 @pytest.mark.parametrize("name", ["observed", "SYNTH-A", "SYNTH-B", "SYNTH-C"])
 def test_amplitude_in_the_files_follows_their_mean_state(written, name):
     if name == "observed":
@@ -53,7 +60,8 @@ def test_amplitude_in_the_files_follows_their_mean_state(written, name):
 
     assert correlation(measured, predicted(run.climate, central, eastern)) > 0.65
     assert np.std(central - truth.central) < 0.03
-    assert np.std(eastern - truth.eastern) < 0.03
+    # Strong ENSO leaves a warm east in the mean, as the real one does.
+    assert np.std(eastern - truth.eastern - 0.15 * measured**2) < 0.03
     assert measured == pytest.approx(
         amplitude(run.indices().nino34.values)[-len(measured) :], abs=0.04
     )

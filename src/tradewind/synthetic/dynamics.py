@@ -13,6 +13,10 @@ from tradewind.synthetic.runs import Run
 
 _MIN_AMPLITUDE = 0.15
 _RADIATIVE_NOISE = 0.3
+# In ERSSTv5 since 1950, Nino3.4 has a skewness of 0.39, and the eastern Pacific warms by 0.12 K
+# for each K2 of the squared index. These two give about the same.
+_SKEW = 0.06
+_ASYMMETRY = 0.15
 
 
 def simulate(
@@ -53,7 +57,15 @@ def simulate(
         _MIN_AMPLITUDE,
     )
     oscillation = recharge_oscillator(noise.child("enso").monthly(length))
-    coefficients[:, patterns.ENSO] = amplitude * oscillation
+    # El Nino is stronger than La Nina. The division keeps the variance at 1.
+    skewed = (oscillation + _SKEW * (oscillation**2 - 1)) / np.sqrt(1 + 2 * _SKEW**2)
+    coefficients[:, patterns.ENSO] = enso = amplitude * skewed
+    # El Nino also lies further east than La Nina, so the two do not cancel: decades of strong ENSO
+    # leave a warm east and a cool centre in the mean. The pattern leaves Nino3.4 unchanged.
+    residual = _ASYMMETRY * (enso**2 - climate.base_amplitude**2)
+    share = means["nino34"][patterns.EASTERN] / means["nino34"][patterns.CENTRAL]
+    coefficients[:, patterns.EASTERN] += residual
+    coefficients[:, patterns.CENTRAL] -= share * residual
 
     series = {
         "nino34": _project(coefficients - forced, means["nino34"]),
