@@ -167,6 +167,20 @@ def member_order(member: str) -> tuple[list[int], str]:
     return numbers[1:] + numbers[:1], member
 
 
+def physics_and_forcing(member: str) -> str:
+    """Return the part of a variant label that names the model's version, such as `p1f2`.
+
+    Runs that differ in it have other physics or other forcing, and so cannot be combined.
+
+    Parameters
+    ----------
+    member
+        A variant label, such as `r3i1p1f2`. A label of another form gives an empty string.
+    """
+    found = re.search(r"p\d+(f\d+)?$", member)
+    return found[0] if found else ""
+
+
 @dataclass
 class Inventory:
     """The result of a search: the chosen runs, and notes on what was left out."""

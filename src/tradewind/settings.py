@@ -112,6 +112,7 @@ Listed = BeforeValidator(_listed)
 """Lets one item stand for a list of it, and refuses repeats."""
 Year = Annotated[int, limits.YEARS.validator]
 YearCount = Annotated[NonNegativeInt, limits.YEARS.validator]
+WindowLength = Annotated[int, Field(ge=10), limits.YEARS.validator]
 Period = Annotated[tuple[Year, Year], AfterValidator(_ordered)]
 MemberCount = Annotated[PositiveInt, limits.MEMBERS.validator]
 SampleCount = Annotated[int, limits.SAMPLES.validator]

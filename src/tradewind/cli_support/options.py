@@ -18,3 +18,16 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 plot = click.option(
     "--plot", metavar="FILE", callback=_checked, help="Also draw the result, as PNG, PDF or SVG."
 )
+reference_years = click.option(
+    "--reference-years",
+    type=int,
+    nargs=2,
+    metavar="FIRST LAST",
+    help="Take anomalies from the mean of these years, instead of the release's reference period.",
+)
+reference_run = click.option(
+    "--reference-run",
+    multiple=True,
+    metavar="FILE",
+    help="Take anomalies from the mean of this run, such as piControl. May be repeated.",
+)

@@ -1,11 +1,14 @@
 """Area means over boxes and the globe, on any grid."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import xarray as xr
 
 from tradewind.climate.grids import Grid
+from tradewind.climate.land import is_ocean
 from tradewind.errors import TradewindError
 
 COVERAGE = 0.9
@@ -21,6 +24,30 @@ class Box:
     north: float
     west: float
     east: float
+
+    @classmethod
+    def from_edges(cls, edges: Sequence[float]) -> Self:
+        """Return a user's box, named after its edges.
+
+        Parameters
+        ----------
+        edges
+            South, north, west and east, in degrees north and east. Longitudes may be negative.
+
+        Raises
+        ------
+        TradewindError
+            If they are not four such numbers, with south below north.
+        """
+        if len(edges) != 4 or not (
+            -90 <= edges[0] < edges[1] <= 90 and all(-360 <= lon <= 360 for lon in edges[2:])
+        ):
+            raise TradewindError(
+                f"{list(edges)} is not a box. Give its south, north, west and east edges in "
+                "degrees, such as -5 5 190 240."
+            )
+        south, north, west, east = edges
+        return cls(f"{south:g} to {north:g} N, {west:g} to {east:g} E", south, north, west, east)
 
     @property
     def width(self) -> float:
@@ -52,7 +79,7 @@ NINO34 = Box("Nino3.4", -5, 5, 190, 240)
 GLOBE = Box("global", -90, 90, 0, 360)
 
 
-def box_mean(field: xr.DataArray, box: Box) -> xr.DataArray:
+def box_mean(field: xr.DataArray, box: Box, ocean_only: bool = False) -> xr.DataArray:
     """Return the area-weighted mean of the cells centred in a box, skipping missing cells.
 
     Parameters
@@ -61,6 +88,8 @@ def box_mean(field: xr.DataArray, box: Box) -> xr.DataArray:
         A canonical field on any grid. The result keeps its other dimensions and its attributes.
     box
         The region to average.
+    ocean_only
+        Leave out the land, both from the mean and from the area that must have data.
 
     Raises
     ------
@@ -74,6 +103,8 @@ def box_mean(field: xr.DataArray, box: Box) -> xr.DataArray:
             f"'{field.name}' does not cover the {box.name} region ({box.south} to {box.north} N, "
             f"{box.west} to {box.east} E). Give a field that does."
         )
+    if ocean_only and not (inside := inside & is_ocean(grid)).any():
+        raise TradewindError(f"the {box.name} region holds no ocean. Check its edges.")
     field = field.transpose(..., *grid.dims)
     values, areas = field.values[..., inside], grid.areas[inside]
     valid = ~np.isnan(values)
