@@ -3,7 +3,7 @@ CONDA ?= micromamba
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --compile --constraint constraints.txt --editable
 
-.PHONY: demo test lint minio test-install test-image test-infra
+.PHONY: demo test lint validate minio test-install test-image test-infra
 
 demo: .venv/installed
 	$(BIN)/tradewind demo
@@ -16,6 +16,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Accuracy on real CMIP6 models and on synthetic worlds: the tables of docs/validation.md.
+validate: .venv/installed-dev
+	$(BIN)/python -m validation
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -16,6 +16,9 @@ for _name in ("PREFECT_API_URL", "PREFECT_API_KEY", "PREFECT_PROFILE", "AWS_PROF
 os.environ["TRADEWIND_TEST_DATA"] = str(
     Path(os.environ.get("TRADEWIND_TEST_DATA", REPOSITORY.parent / "shared" / "data")).resolve()
 )
+os.environ.setdefault(
+    "TRADEWIND_CMIP6_SST", str(Path(os.environ["TRADEWIND_TEST_DATA"]).with_name("cmip6-sst"))
+)
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -30,3 +33,13 @@ def data():
             f"no real data at {folder}: set TRADEWIND_TEST_DATA"
         )
     return folder
+
+
+@pytest.fixture(scope="session")
+def cmip6_sst(data):
+    """The module that reads the real models' SST. No test downloads it."""
+    from validation import cmip6_sst
+
+    if not cmip6_sst.local_folder().is_dir():
+        pytest.skip(f"no real models at {cmip6_sst.local_folder()}: set TRADEWIND_CMIP6_SST")
+    return cmip6_sst
