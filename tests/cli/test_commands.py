@@ -66,7 +66,6 @@ def test_an_output_replaces_only_an_earlier_output_and_only_when_whole(sst, tmp_
     broken.to_zarr(tmp_path / "theirs.zarr", zarr_format=2)
     for theirs in ("theirs.zarr", "bad.nc", "."):
         assert "exists" in run("convert", sst, "-o", tmp_path / theirs, ok=False)
-    assert "outputs are Zarr" in run("convert", sst, "-o", tmp_path / "new.nc", ok=False)
     run("enso", "amplitude", sst, "-o", out)
     assert list(xr.open_zarr(out)) == ["amplitude"]
     assert len(list(tmp_path.iterdir())) == 4

@@ -47,6 +47,8 @@ def convert(
         working("convert") as report,
         ThreadPoolExecutor(1) as thread,
     ):
+        if not draft or draft.format != "zarr":
+            raise click.UsageError("Give -o OUT.zarr.")
         chunks, notes = record.slices(), set()
         writer = FieldWriter(draft, STORE, chunks[0].stop)
         writing = None

@@ -1,5 +1,7 @@
 """Arguments that several commands share."""
 
+import re
+
 import click
 
 
@@ -11,9 +13,55 @@ def _checked(context: click.Context, option: click.Parameter, path: str | None) 
     return path
 
 
+def _selection(
+    context: click.Context, option: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, float | str] | None:
+    chosen: dict[str, float | str] = {}
+    for pair in pairs:
+        axis, _, label = (part.strip() for part in pair.partition("="))
+        if not axis or not label:
+            raise click.BadParameter(f"'{pair}' is not AXIS=LABEL. Write it as member=r1i1p1f1.")
+        if axis in chosen:
+            raise click.BadParameter(f"'{axis}' is given twice. Pick one label along each axis.")
+        # A label such as 001 is a name, which would not survive as a number.
+        number = re.fullmatch(r"-?(?:0|[1-9]\d*)(\.\d*)?", label)
+        chosen[axis] = label if not number else float(label) if number[1] else int(label)
+    return chosen or None
+
+
 files = click.argument("files", nargs=-1, required=True)
 variable = click.option("--variable", metavar="NAME", help="Needed only if a file is ambiguous.")
-output = click.option("-o", "--output", required=True, metavar="OUT.zarr", help="A path or URL.")
+select = click.option(
+    "--select",
+    multiple=True,
+    metavar="AXIS=LABEL",
+    callback=_selection,
+    help="Pick one label along an axis, such as member=r1i1p1f1. May be repeated.",
+)
+stamps = click.option(
+    "--stamps",
+    type=click.Choice(["start", "end"], case_sensitive=False),
+    help="Which end of its period a mean is dated at. Needed only if the files do not show it.",
+)
+index = click.option(
+    "--index",
+    metavar="NAME",
+    help="nino34 (the default), nino3, nino4, relative-nino34, atlantic-nino or iod.",
+)
+box = click.option(
+    "--box",
+    type=float,
+    nargs=4,
+    metavar="S N W E",
+    help="Use the mean SST of this box, in degrees north and east, in place of --index.",
+)
+output = click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    help="A path or URL, ending in .zarr, .nc or, for series and tables, .csv. "
+    "Without it the result is printed.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 plot = click.option(
     "--plot", metavar="FILE", callback=_checked, help="Also draw the result, as PNG, PDF or SVG."

@@ -72,6 +72,26 @@ INDICES = {
 }
 
 
+def chosen_index(index: str | None, box: Edges | None) -> SstIndex:
+    """Return the index that a command's `--index` or `--box` asks for; by default Nino3.4.
+
+    Parameters
+    ----------
+    index
+        A key of `INDICES`.
+    box
+        The south, north, west and east edges in degrees north and east.
+
+    Raises
+    ------
+    TradewindError
+        If both are given, or `sst_index` refuses the one that is.
+    """
+    if index is not None and box is not None:
+        raise TradewindError("both an index and a box were given. Choose one of them.")
+    return sst_index(box if box is not None else "nino34" if index is None else index)
+
+
 def sst_index(choice: str | Edges) -> SstIndex:
     """Return the index of a name, or of a box.
 

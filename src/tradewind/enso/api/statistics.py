@@ -14,6 +14,7 @@ from tradewind.enso.amplitude import amplitude
 from tradewind.errors import TradewindError, about
 from tradewind.settings import Period, Settings, problems
 from tradewind.store.metadata import global_attributes
+from tradewind.store.provenance import recorded
 
 
 class _Winters(Settings):
@@ -22,6 +23,7 @@ class _Winters(Settings):
     winters: Period | None
 
 
+@recorded("sst")
 def enso_amplitude(sst: Data, variable: str | None = None) -> xr.Dataset:
     """Compute ENSO amplitude: the standard deviation of Nino3.4 in each 30-year window.
 
@@ -49,6 +51,7 @@ def enso_amplitude(sst: Data, variable: str | None = None) -> xr.Dataset:
     return result.assign_attrs(global_attributes("ENSO amplitude", "synthetic" in index.attrs))
 
 
+@recorded("sst")
 def enso_events(sst: Data, winters: Years | None = None, variable: str | None = None) -> xr.Dataset:
     """Classify winters as El Nino, La Nina or neutral.
 
