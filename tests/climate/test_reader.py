@@ -233,7 +233,7 @@ def test_an_empty_step_is_refused_and_a_partial_year_has_no_mean():
         (CLEAN.isel(time=[2, 14]), "lacks 2000-04 to 2001-02"),
         (CLEAN + 60, "outside the physical range"),
         (CLEAN.assign_attrs(units="degF"), "Fahrenheit"),
-        (CLEAN.expand_dims(member=3), "axis 'member' of 3"),
+        (CLEAN.expand_dims(model=3), "axis 'model' of 3.*--select 'model=0'"),
         (CLEAN.isel(time=0, drop=True), "no variable with a time axis"),
         (CLEAN.assign_coords(time=np.arange(24)), "give no dates"),
         (CLEAN.assign_coords(lat=LAT * 1e5), "not degrees"),

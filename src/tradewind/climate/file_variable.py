@@ -1,6 +1,5 @@
 """One file's variable, brought into canonical order and units as it is read."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,13 +7,13 @@ import numpy as np
 import xarray as xr
 
 from tradewind import limits
-from tradewind.climate import axes, quantities
+from tradewind.climate import axes, quantities, selection
 from tradewind.climate.grids import Grid, arrange
+from tradewind.climate.selection import Selection
 from tradewind.climate.time_axis import TimeAxis, decode
 from tradewind.errors import TradewindError
 
-Selection = Mapping[str, float | str]
-"""A label to pick along each extra axis. Pressure is in hPa, and may always be called `level`."""
+__all__ = ["FileVariable", "Header", "Selection"]
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,7 @@ class FileVariable:
         preferred: tuple[str, ...] = (),
     ) -> None:
         name = axes.choose_variable(dataset, variable, preferred)
+        dataset = dataset.isel(selection.positions(dataset[name], select or {}))
         field = dataset[name]
         time = axes.find_time(field)
         if time is None or not time.size:
@@ -70,7 +70,7 @@ class FileVariable:
         grid, self._cells = (None, {}) if lat is None or lon is None else arrange(lat, lon)
 
         known = (*time.dims, *self._cells, "expver")
-        field, vertical = _select(field, [d for d in field.dims if d not in known], select or {})
+        field, vertical = _single_level(field, [d for d in field.dims if d not in known])
         self._time = time.dims[0] if time.ndim else None
         self._field = field
         values = field.size // time.size
@@ -141,36 +141,22 @@ def _indexer(positions: np.ndarray) -> slice | np.ndarray:
     return positions
 
 
-def _select(
-    field: xr.DataArray, extra: list[Any], select: Selection
+def _single_level(
+    field: xr.DataArray, extra: list[Any]
 ) -> tuple[xr.DataArray, xr.DataArray | None]:
-    """Apply `select` and drop axes of one element. One vertical axis may remain."""
-    vertical, unused = None, set(select)
-    # A scalar coordinate counts as an axis of one element, so `select` is checked against it too.
-    single = [name for name, coordinate in field.coords.items() if not coordinate.ndim]
-    for dim in (*extra, *single):
+    """Drop the extra axes that have one element. One vertical axis may remain."""
+    vertical = None
+    for dim in extra:
         levels = axes.as_vertical(field[dim]) if field[dim].dtype.kind in "fiu" else None
-        labels = np.atleast_1d((field[dim] if levels is None else levels).values)
-        names = [str(dim), *([] if levels is None else [str(levels.name)])]
-        wanted = next((select[name] for name in names if name in select), None)
-        unused -= set(names)
-        if wanted is not None:
-            found = np.flatnonzero(labels == wanted)
-            if not found.size:
-                raise TradewindError(
-                    f"has no {dim} {wanted}. Choose one of: {', '.join(map(str, labels[:20]))}."
-                )
-            field = field.isel({dim: found[0]}, missing_dims="ignore")
-        elif labels.size == 1:
-            field = field.isel({dim: 0}, missing_dims="ignore")
+        if field.sizes[dim] == 1:
+            field = field.isel({dim: 0})
         elif levels is not None and vertical is None:
-            order = np.argsort(labels)
+            order = np.argsort(levels.values)
             field, vertical = field.isel({dim: _indexer(order)}), levels[order]
         else:
             raise TradewindError(
-                f"'{field.name}' has an axis '{dim}' of {labels.size} that is not time, latitude, "
-                "longitude or a level. Give the axis a coordinate with units, or select one value."
+                f"'{field.name}' has an axis '{dim}' of {field.sizes[dim]} that is not time, "
+                "latitude, longitude or a level. Pick one label, as with "
+                f"--select '{dim}={selection.labels(field[dim])[0]}', or `select`."
             )
-    if unused and vertical is not None:
-        raise TradewindError(f"has no axis '{min(unused)}' to select on. It has '{vertical.name}'.")
     return field, vertical

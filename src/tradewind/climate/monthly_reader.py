@@ -1,14 +1,17 @@
 """Reading a user's record as monthly means, without holding all its days in memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import xarray as xr
 
 from tradewind.climate.calendars import month_numbers, monthly
-from tradewind.climate.reader import Data, open_record
-from tradewind.climate.record import concatenate
+from tradewind.climate.indices import INDICES, SstIndex
+from tradewind.climate.quantities import SST_NAMES
+from tradewind.climate.reader import Data, Selection, Stamps, open_record
+from tradewind.climate.record import Record, concatenate
+from tradewind.climate.regions import Box
 from tradewind.climate.regridding import Target
-from tradewind.errors import about
+from tradewind.errors import TradewindError, about
 
 _HELD_VALUES = 4_000_000
 
@@ -19,6 +22,9 @@ def read_months(
     preferred: tuple[str, ...],
     grid: Target | None = None,
     reduce: Callable[[xr.DataArray], xr.DataArray] = lambda block: block,
+    select: Selection | None = None,
+    stamps: Stamps | None = None,
+    boxes: Sequence[Box] = (),
 ) -> tuple[xr.DataArray, str]:
     """Read a record as monthly means. An annual record stays annual.
 
@@ -34,6 +40,8 @@ def read_months(
         The grid to interpolate to; by default the data's own.
     reduce
         Applied to each block of time steps before averaging, for example to take a box mean.
+    select, stamps, boxes
+        As for `open_record`.
 
     Returns
     -------
@@ -42,12 +50,71 @@ def read_months(
     label
         The record's name, for messages.
     """
-    with open_record(data, variable, grid, preferred=preferred) as record:
-        label = record.label
-        blocks: Iterable[xr.DataArray] = map(about(label)(reduce), record.blocks())
-        if record.timeline.frequency not in ("mon", "yr"):
-            blocks = map(about(label)(monthly), _split_between_months(blocks))
-        return concatenate(list(blocks)), label
+    with open_record(data, variable, grid, select, preferred, stamps=stamps, boxes=boxes) as record:
+        return _months(record, reduce), record.label
+
+
+def index_names(index: SstIndex) -> tuple[str, ...]:
+    """Return the lower-case names of the variables that an index can be read from.
+
+    Parameters
+    ----------
+    index
+        The index. Its own names come first, and then those of SST.
+    """
+    own = [name for name, known in INDICES.items() if known == index]
+    spellings = [name.replace("-", "_") for name in own] + [index.label.lower()]
+    return (*own, *spellings, "index", *SST_NAMES)
+
+
+def read_index(
+    data: Data,
+    index: SstIndex,
+    variable: str | None = None,
+    select: Selection | None = None,
+    stamps: Stamps | None = None,
+) -> tuple[xr.DataArray, str]:
+    """Read the monthly means of an SST index, from maps of SST or from a ready series.
+
+    Parameters
+    ----------
+    data
+        One run: an xarray object, the paths, URLs and patterns of its files, or a `Member`.
+    index
+        What to compute from maps. Among several series, it picks the one of its name.
+    variable, select, stamps
+        As for `open_record`.
+
+    Returns
+    -------
+    series
+        The index in degC, along `time`. No climatology is subtracted from it. A series that was
+        read as it is has the attribute `ready`.
+    label
+        The record's name, for messages.
+    """
+    boxes = [box for box in (index.box, index.minus) if box]
+    names = index_names(index)
+    with open_record(data, variable, None, select, names, stamps=stamps, boxes=boxes) as record:
+        grid = record.headers[0].grid
+        # An area mean by CDO or NCO keeps its latitude and longitude, with one element each.
+        series = _months(record, index.of if grid and grid.points[0].size > 1 else _ready_series)
+    with about(record.label):
+        return monthly(series), record.label
+
+
+def _ready_series(block: xr.DataArray) -> xr.DataArray:
+    series = block.squeeze([dim for dim in block.dims[1:] if block.sizes[dim] == 1], drop=True)
+    if series.ndim > 1 or series.attrs.get("units", "1") not in ("degC", "1"):
+        raise TradewindError(f"'{block.name}' is not a surface temperature or an index. Give SST.")
+    return series.assign_attrs(units="degC", ready="true")
+
+
+def _months(record: Record, reduce: Callable[[xr.DataArray], xr.DataArray]) -> xr.DataArray:
+    blocks: Iterable[xr.DataArray] = map(about(record.label)(reduce), record.blocks())
+    if record.timeline.frequency not in ("mon", "yr"):
+        blocks = map(about(record.label)(monthly), _split_between_months(blocks))
+    return concatenate(list(blocks))
 
 
 def _split_between_months(blocks: Iterable[xr.DataArray]) -> Iterator[xr.DataArray]:

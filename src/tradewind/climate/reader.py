@@ -1,22 +1,23 @@
 """The reader that commands and recipes share: it turns files or xarray into a canonical field."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import get_args
 
-import numpy as np
 import xarray as xr
 
-from tradewind.climate.file_variable import FileVariable, Selection
-from tradewind.climate.files import open_dataset, reading
+from tradewind.climate.file_variable import FileVariable
+from tradewind.climate.files import reading
+from tradewind.climate.members import Data, Member, map_members, open_members
 from tradewind.climate.record import Record, concatenate
+from tradewind.climate.regions import Box
 from tradewind.climate.regridding import Target
+from tradewind.climate.selection import Selection
+from tradewind.climate.time_axis import Stamps
 from tradewind.errors import TradewindError
-from tradewind.redaction import redact
-from tradewind.urls import Location, expand
+from tradewind.phrases import some
 
-Data = xr.DataArray | xr.Dataset | Location | Sequence[Location]
-"""An xarray object, or the paths, URLs and patterns of one record's files."""
+__all__ = ["Data", "Selection", "Stamps", "open_record", "read"]
 
 
 @contextmanager
@@ -27,13 +28,15 @@ def open_record(
     select: Selection | None = None,
     preferred: tuple[str, ...] = (),
     gaps: bool = False,
+    stamps: Stamps | None = None,
+    boxes: Sequence[Box] = (),
 ) -> Iterator[Record]:
-    """Open a record without reading its values, and close its files on exit.
+    """Open the record of one run without reading its values, and close its files on exit.
 
     Parameters
     ----------
     data
-        An xarray object, or the paths, URLs and patterns of the record's files.
+        An xarray object, the paths, URLs and patterns of the record's files, or a `Member`.
     variable
         The variable's name. It is needed only if the data hold several fields.
     grid
@@ -44,32 +47,30 @@ def open_record(
         Lower-case names that settle a choice among several fields.
     gaps
         Whether the record may skip time steps. The caller must then allow for that.
+    stamps
+        Whether a mean is stamped at the "start" or the "end" of its period, if the data do not say.
+    boxes
+        The only regions that the caller needs, if any. Rows outside them may then be left out.
     """
-    _check_arguments(data, grid, select)
-    with ExitStack() as stack:
-        if isinstance(data, xr.DataArray | xr.Dataset):
-            if isinstance(data, xr.DataArray):
-                data = data.to_dataset(name=data.name or "field")
-            with reading("the input"):
-                variables = [FileVariable(data, "the input", variable, select, preferred)]
-        else:
-            variables = []
-            for url in expand(data):
-                with reading(label := redact(url)):
-                    dataset = stack.enter_context(open_dataset(url))
-                    variables.append(FileVariable(dataset, label, variable, select, preferred))
-        yield Record([each.header for each in variables], variables.__getitem__, grid, gaps=gaps)
+    _check_grid(grid)
+    with open_members(data, variable, select, preferred, stamps) as (member, *others):
+        if others:
+            names = some([str(each.label) for each in (member, *others)], 4)
+            raise TradewindError(
+                f"{member.files[0][0]}: the data hold several members ({names}), but one run is "
+                f"needed here. Pick one with --select member={member.label}, or `select`."
+            )
+        variables = []
+        for label, dataset in member.files:
+            with reading(label):
+                variables.append(FileVariable(dataset, label, variable, member.select, preferred))
+        headers = [each.header for each in variables]
+        yield Record(headers, variables.__getitem__, grid, gaps=gaps, stamps=member.stamps)
 
 
-def _check_arguments(data: Data, grid: object, select: object) -> None:
-    if isinstance(data, np.ndarray) and data.dtype.kind not in "UO":
-        raise TradewindError("a bare array has no dates or grid. Give an xarray object or files.")
-    if isinstance(data, list | tuple) and not data:
-        raise TradewindError("the list of files is empty. Check the pattern that made it.")
+def _check_grid(grid: object) -> None:
     if isinstance(grid, str) and grid not in get_args(Target):
         raise TradewindError(f"there is no grid '{grid}'. Choose {', '.join(get_args(Target))}.")
-    if not isinstance(select, Mapping | None):
-        raise TradewindError("`select` needs the axis name too. Write it as {'level': 500}.")
 
 
 def read(
@@ -77,8 +78,9 @@ def read(
     variable: str | None = None,
     grid: Target | None = None,
     select: Selection | None = None,
+    stamps: Stamps | None = None,
 ) -> xr.DataArray:
-    """Load a record into memory as a canonical field.
+    """Read a record or an ensemble as a canonical field.
 
     Parameters
     ----------
@@ -89,14 +91,17 @@ def read(
     grid
         "pacific", "global", "mean" for the global mean, or None for the data's own grid.
     select
-        A label for each extra axis, such as ``{"level": 500}``.
+        A label for each axis to pick along, such as ``{"level": 500, "member": "r2i1p1f1"}``.
+    stamps
+        Whether a mean is stamped at the "start" or the "end" of its period, if the data do not say.
 
     Returns
     -------
     xarray.DataArray
-        float32, with `time` first and in order, `lat` ascending and `lon` from 0 to 360.
-        Temperature is in degC, height in m and flux in W m-2. The attribute `corrections`, if
-        present, says what the reader had to correct.
+        float32, with `member` first if there are several, then `time` in order, `lat` ascending and
+        `lon` from 0 to 360. Temperature is in degC, height in m and flux in W m-2. The attribute
+        `corrections`, if present, says what the reader had to correct. Dask input gives a lazy
+        result, whose values are checked when they are computed; all else is loaded.
 
     Raises
     ------
@@ -104,5 +109,12 @@ def read(
         If a file cannot be read, a time step is missing, repeated or empty, or values are outside
         their physical range.
     """
-    with open_record(data, variable, grid, select) as record:
-        return concatenate(list(record.blocks()))
+
+    def read_member(member: Member) -> xr.DataArray:
+        with open_record(member, variable, grid) as record:
+            if member.files[0][1][record.headers[0].name].chunks:
+                return record.lazy()
+            return concatenate(list(record.blocks()))
+
+    _check_grid(grid)
+    return map_members(read_member, data, variable, select, stamps=stamps)

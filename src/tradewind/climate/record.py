@@ -1,6 +1,7 @@
 """Several files as one canonical field, read a block of time steps at a time."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -10,9 +11,10 @@ from tradewind.climate import quantities
 from tradewind.climate.calendars import Years
 from tradewind.climate.file_variable import FileVariable, Header
 from tradewind.climate.files import reading
-from tradewind.climate.regridding import Target, regrid
+from tradewind.climate.regridding import GRIDS, Target, regrid
+from tradewind.climate.time_axis import Stamps, restamp
 from tradewind.climate.timeline import Timeline, join
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, about
 from tradewind.phrases import some
 
 _BLOCK_CELLS = 4_000_000
@@ -37,6 +39,8 @@ class Record:
         The first and last year to keep; by default all.
     gaps
         Whether `time` may skip steps.
+    stamps
+        Whether a mean is stamped at the "start" or the "end" of its period, if no file says.
     """
 
     def __init__(
@@ -46,6 +50,7 @@ class Record:
         target: Target | None = None,
         years: Years | None = None,
         gaps: bool = False,
+        stamps: Stamps | None = None,
     ) -> None:
         self.headers, self._open_file, self._target = headers, open_file, target
         self.label = some([header.label for header in headers], 1)
@@ -56,9 +61,9 @@ class Record:
                     f"{first.label} and {header.label} differ in their {difference}. "
                     "Give files of one variable from one product."
                 )
-        self.timeline = join(
-            [h.time_axis for h in headers], [h.label for h in headers], years, gaps
-        )
+        with about(self.label):
+            axes = [restamp(h.time_axis, stamps) for h in headers]
+        self.timeline = join(axes, [h.label for h in headers], years, gaps)
         # Where files disagree on an attribute, the first file wins.
         self.attrs = {key: value for h in reversed(headers) for key, value in h.attrs.items()}
         self.attrs["frequency"] = self.timeline.frequency
@@ -94,6 +99,22 @@ class Record:
     def blocks(self) -> Iterator[xr.DataArray]:
         """Iterate over the record in time order, reading one of `slices` at a time."""
         return map(self.read, self.slices())
+
+    def lazy(self) -> xr.DataArray:
+        """Return the record as a dask array, whose blocks are read and checked when computed."""
+        import dask.array  # only dask input leads here
+
+        header, time = self.headers[0], self.timeline.time
+        if self._target:
+            header = replace(header, grid=GRIDS.get(self._target))
+        levels = () if header.vertical is None else header.vertical.shape
+        shape = (*levels, *(header.grid.shape if header.grid else ()))
+        read = dask.delayed(lambda steps: self.read(steps).values)
+        blocks = [
+            dask.array.from_delayed(read(steps), (time[steps].size, *shape), np.float32)
+            for steps in self.slices()
+        ]
+        return self._field(header, blocks, time)
 
     def read(self, steps: slice) -> xr.DataArray:
         """Read, check and regrid some time steps.

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import cftime
 import numpy as np
@@ -11,6 +12,8 @@ from tradewind.errors import TradewindError
 
 DAY = 86_400
 GREGORIAN = "proleptic_gregorian"
+Stamps = Literal["start", "end"]
+"""Where in its period a mean is stamped."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,6 @@ def decode(time: xr.DataArray, bounds: xr.DataArray | None = None) -> TimeAxis:
             values = low + (high - low) / 2
             spans = _days(_decode(high, time)) - _days(_decode(low, time))
     axis = _decode(values, time)
-    if spans is None:
-        _refuse_end_of_month_times(axis)
     return replace(axis, spans=spans)
 
 
@@ -139,10 +140,24 @@ def _within(values: np.ndarray, low: float, high: float) -> bool:
     return bool(low <= values.min() and values.max() <= high)
 
 
-def _refuse_end_of_month_times(axis: TimeAxis) -> None:
+def restamp(axis: TimeAxis, stamps: Stamps | None) -> TimeAxis:
+    """Move the stamps of means that have no bounds into the period that they describe.
+
+    Parameters
+    ----------
+    axis
+        The time axis of one file.
+    stamps
+        What the user says about the stamps, if anything.
+    """
+    if axis.spans is not None or stamps == "start":
+        return axis
+    if stamps == "end":
+        return replace(axis, months=axis.months - (axis.seconds == 0))
     months = np.sort(axis.months) % 12
     if axis.calendar == "noleap" and not axis.seconds.any() and months[0] == 1 > months[-1]:
         raise TradewindError(
             "its months run from 1 February to 1 January with no time bounds, as when a model "
-            "stamps each mean at its end. Keep the bounds in the file, or use mid-month times."
+            "stamps each mean at its end. Keep the bounds in the file, or give --stamps start|end."
         )
+    return axis
