@@ -54,15 +54,17 @@ def span(first: int, last: int) -> str:
     return f"{int(first)}\N{EN DASH}{int(last)}"
 
 
-def window(last: int) -> str:
-    """Return the first and last year of a 30-year window, joined by an en dash.
+def window(last: int, length: int = LENGTH) -> str:
+    """Return the first and last year of a window, joined by an en dash.
 
     Parameters
     ----------
     last
         The last year, by which results label the window.
+    length
+        The years in the window.
     """
-    return span(last - LENGTH + 1, last)
+    return span(last - length + 1, last)
 
 
 def scenario(name: str) -> str:

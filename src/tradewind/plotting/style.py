@@ -19,7 +19,7 @@ OUTLINE = "#00a352"
 """The colour of contours on maps, chosen because no colour scale contains it."""
 COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY)
 DIVERGING, SEQUENTIAL = cm.vik, cm.lajolla_r
-WINDOW_AXIS = "Last year of the 30-year window"
+WINDOW_AXIS = "Last year of the window"
 
 _SETTINGS: dict[str, Any] = {
     "text.parse_math": False,  # a user's name with dollar signs is not a formula
