@@ -5,8 +5,10 @@ import xarray as xr
 from scipy import ndimage
 
 from tradewind.climate.grids import Grid
+from tradewind.diagnostics.blocking.anomalies import Anomalies
 from tradewind.diagnostics.blocking.api import blocking
 from tradewind.diagnostics.blocking.days import Days
+from tradewind.diagnostics.blocking.settings import BlockingSettings
 
 LAT, LON = np.arange(-90, 91, 5.0), np.arange(0, 360, 5.0)
 
@@ -30,6 +32,11 @@ def random(seed, days=40, width=2.0, **options):
 
 def as_days(field):
     return Days(field.time, Grid.of(field), [slice(0, field.time.size)], field.values.__getitem__)
+
+
+def anomalies_of(field, **settings):
+    anomalies = Anomalies.of(as_days(field), BlockingSettings(**settings))
+    return field.copy(data=np.concatenate([maps for _, maps in anomalies.blocks()]))
 
 
 def track(field, threshold=100, **options):

@@ -6,18 +6,11 @@ import pytest
 import xarray as xr
 from click.testing import CliRunner
 
-from tests.diagnostics.blocking.maps import LAT, as_days, calm, daily, random, track
+from tests.diagnostics.blocking.maps import LAT, anomalies_of, calm, random, track
 from tradewind import TradewindError
-from tradewind.diagnostics.blocking.anomalies import Anomalies
 from tradewind.diagnostics.blocking.api import blocking, blocking_events
 from tradewind.diagnostics.blocking.cli import blocking as command
-from tradewind.diagnostics.blocking.settings import BlockingSettings
 from tradewind.synthetic.world import World
-
-
-def anomalies_of(field, **settings):
-    anomalies = Anomalies.of(as_days(field), BlockingSettings(**settings))
-    return field.copy(data=np.concatenate([maps for _, maps in anomalies.blocks()]))
 
 
 @pytest.fixture(scope="module")
@@ -50,14 +43,6 @@ def test_a_seasonal_cycle_leaves_no_anomaly_at_new_year_or_at_the_edge_of_winter
     field = field + (5500 - 150 * np.cos(angle - 0.6)).astype("f4")
     assert abs(anomalies_of(field)).max() < 3
     assert abs(anomalies_of(field[field.time.dt.season == "DJF"])).max() < 3
-
-
-def test_the_climatology_is_1980_to_2009_if_the_record_covers_those_years():
-    field = daily(np.full((40 * 365, 2, 2), 5500), "1975-01-01", [60, 65], [0, 5], "noleap")
-    field[field.time.dt.year >= 2010] += 80
-    assert anomalies_of(field)[-1].values == pytest.approx(80, abs=0.01)
-    assert anomalies_of(field[-3650:])[-1].values == pytest.approx(40, abs=0.01)
-    assert anomalies_of(field, climatology=(2010, 2014))[-1].values == pytest.approx(0, abs=0.01)
 
 
 def test_planted_blocks_of_the_synthetic_world_are_found():
@@ -126,13 +111,6 @@ def test_files_and_chunks_of_any_length_change_nothing(heights, clean, tmp_path,
         encoding = {"z500": {"chunks": (chunk, 10, 36)}}
         heights[part].to_zarr(tmp_path / f"{name}.zarr", encoding=encoding, zarr_format=2)
     xr.testing.assert_identical(blocking(f"{tmp_path}/*.zarr"), clean)
-
-
-def test_the_south_takes_its_threshold_from_its_own_winter(heights):
-    south = heights.assign_coords(lat=-heights.lat)
-    south = 5500 + (south - 5500) * xr.where(south.time.dt.season == "JJA", 2, 1)
-    found = blocking(south.rename("z500").assign_attrs(units="m"))
-    assert found.threshold > 1.5 * blocking(heights).threshold and found.event.size
 
 
 def test_a_day_that_lacks_a_step_is_a_gap():

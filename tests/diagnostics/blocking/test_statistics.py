@@ -70,7 +70,7 @@ def test_counts_and_densities_of_known_events():
         "peak_intensity": np.full(1019, 300.0),
     }
     events = xr.Dataset({name: ("event", values) for name, values in columns.items()})
-    found = census(events, density_axes(events))
+    found = census(events, density_axes(events), ["Pacific", "Euro-Atlantic"])
     assert found["count"].sel(sector="Pacific").values.tolist() == [
         [1000, 3, 5],
         [1000, 2, 0],

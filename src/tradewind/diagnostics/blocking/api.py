@@ -1,5 +1,7 @@
 """`tradewind blocking` for Python users."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -7,6 +9,7 @@ from pydantic import ValidationError
 
 from tradewind.climate.calendars import Years, name_years
 from tradewind.climate.daily import DailyMeans
+from tradewind.climate.descriptions import described
 from tradewind.climate.grids import Grid
 from tradewind.climate.heights import scale_to_metres
 from tradewind.climate.quantities import HEIGHT_NAMES
@@ -14,16 +17,24 @@ from tradewind.climate.reader import Data, open_record
 from tradewind.climate.record import Record
 from tradewind.diagnostics.blocking.anomalies import Anomalies
 from tradewind.diagnostics.blocking.contours import Lattice
-from tradewind.diagnostics.blocking.days import Days, Season, UnsuitableRecordError
-from tradewind.diagnostics.blocking.detection import detect
+from tradewind.diagnostics.blocking.days import Days, UnsuitableRecordError
+from tradewind.diagnostics.blocking.detection import Blocks, detect
 from tradewind.diagnostics.blocking.events import release_frame, to_frame
+from tradewind.diagnostics.blocking.hemispheres import (
+    NORTH,
+    area_means,
+    counted_days,
+    hemispheres_of,
+)
 from tradewind.diagnostics.blocking.settings import BlockingSettings
+from tradewind.diagnostics.blocking.variables import SUMMARY_VARIABLES
 from tradewind.errors import TradewindError, about
 from tradewind.progress import Report
 from tradewind.settings import problems
 from tradewind.store.metadata import global_attributes
 
 _FEW_YEARS = 10
+_DEFAULTS = BlockingSettings()
 
 
 def blocking(
@@ -50,20 +61,21 @@ def blocking(
     anomaly
         Whether the data are anomalies already, in which case they are tracked unchanged.
     threshold
-        The smallest anomaly of a blocked cell, in m. By default the 90th percentile of winter
-        anomalies from 50 to 80 degrees.
+        The smallest anomaly of a blocked cell, in m. By default each hemisphere's 90th
+        percentile of winter anomalies from 50 to 80 degrees.
     overlap
         The smallest fraction of a contour that the contours of the day before or after must cover,
         if they cover any of it.
     persistence
         The shortest event, in days.
     season
-        Initials of months, such as "DJF". All days are tracked, then cut to complete seasons.
+        Initials of months, such as "DJF", or "winter", "spring", "summer" or "autumn" for each
+        hemisphere's own. All days are tracked, then cut to complete seasons.
     level
         The pressure level in hPa. It is selected if the data have a pressure axis.
     climatology
-        The first and last year of the climatology. By default 1980-2009, or all years if the record
-        lacks some of those.
+        The first and last year of a fixed climatology. By default the climatology follows the slow
+        change, so that warming does not count as blocks.
     progress
         Called with the number of days read and their total. A long record is read up to three
         times.
@@ -71,9 +83,9 @@ def blocking(
     Returns
     -------
     xarray.Dataset
-        `event_id(time, lat, lon)`, `frequency(lat, lon)` in %, `threshold` in m, and the event
-        table along `event` and `event_day`. The attribute `notes` lists what was left out or
-        assumed.
+        `event_id(time, lat, lon)`, `frequency(lat, lon)` and its area means in %, the thresholds
+        in m, and the event table along `event` and `event_day`. The attribute `notes` lists what
+        was left out or assumed.
 
     Raises
     ------
@@ -88,33 +100,54 @@ def blocking(
         )
     except ValidationError as error:
         raise TradewindError(f"{problems(error)}.") from None
-    months = None if season is None else Season.named(season)
-    notes: set[str] = set()
+    if season is not None:
+        NORTH.season(season)  # rejects a wrong name before any file is read
     with open_record(height, variable, None, {"level": level}, HEIGHT_NAMES, gaps=True) as record:
-        days = _days(record, anomaly, level, notes, progress)
-        # These steps also read the files, and the reader's errors already name the file at fault.
-        try:
-            counted = months.complete(days) if months else np.ones(days.time.size, bool)
-            anomalies = Anomalies(days) if anomaly else Anomalies.of(days.held(), settings)
-            (blocks,) = detect(anomalies, settings, counted)
-        except UnsuitableRecordError as error:
-            raise TradewindError(f"{record.label}: {error}") from error
+        blocks, attrs = _track(record, settings, season, level, anomaly, progress=progress)
+    return blocks.dataset().assign_attrs(attrs)
 
-    if gaps := np.count_nonzero(np.diff(days.numbers) > 1):
-        notes.add(f"the record has {gaps} gap(s) in time, which no event crosses")
-    if months and (partial := months.years(days)[months.holds(days) & ~counted]).size:
-        notes.add(f"the incomplete {months.name} of {name_years(np.unique(partial))} was left out")
-    if blocks.unknown.any():
-        notes.add(f"{blocks.unknown.sum()} cell(s) lack values and so have no frequency")
-    if (years := anomalies.years) and years[1] - years[0] + 1 < _FEW_YEARS:
-        notes.add(f"a climatology of under {_FEW_YEARS} years weakens the blocks' anomalies")
-    return blocks.dataset().assign_attrs(
-        global_attributes("Atmospheric blocking", "synthetic" in record.attrs),
-        settings=settings.model_dump_json(),
-        climatology="{}-{}".format(*years) if years else "none: the input held anomalies",
-        season=months.name if months else "all days",
-        notes="; ".join(sorted(notes)),
+
+def seasonal_blocking(
+    record: Record,
+    *,
+    season: str = "winter",
+    level: float = 500,
+    settings: BlockingSettings = _DEFAULTS,
+    thresholds: Mapping[str, float] | None = None,
+) -> xr.Dataset:
+    """Return the blocking frequency of each season of one member, as a map and as area means.
+
+    Parameters
+    ----------
+    record
+        Daily or sub-daily heights on a regular grid.
+    season
+        As for `blocking`. "winter" is DJF in the north and JJA in the south.
+    level
+        The pressure at which the heights lie, in hPa.
+    settings
+        The definition of a block.
+    thresholds
+        In m, for "north" and "south", such as those of a reference. By default the member's own.
+
+    Returns
+    -------
+    xarray.Dataset
+        `frequency(year, lat, lon)`, `hemisphere_frequency(year, hemisphere)` and
+        `sector_frequency(year, sector)` in %, and `threshold(hemisphere)` in m. A season has the
+        year of its first month, and is missing in a hemisphere where it is incomplete.
+
+    Raises
+    ------
+    TradewindError
+        If the data are not daily heights on a regular grid, or hold no complete season.
+    """
+    blocks, attrs = _track(record, settings, season, level, thresholds=thresholds)
+    result = blocks.by_year(season)
+    result.update(
+        xr.concat([area_means(each) for each in result.frequency.drop_vars("year")], "year")
     )
+    return described(result, SUMMARY_VARIABLES).assign_attrs(attrs)
 
 
 def blocking_events(result: xr.Dataset) -> pd.DataFrame:
@@ -133,6 +166,51 @@ def blocking_events(result: xr.Dataset) -> pd.DataFrame:
             "or a pacemaker release with daily heights."
         )
     return to_frame(result)
+
+
+def _track(
+    record: Record,
+    settings: BlockingSettings,
+    season: str | None,
+    level: float,
+    anomaly: bool = False,
+    thresholds: Mapping[str, float] | None = None,
+    progress: Report | None = None,
+) -> tuple[Blocks, dict[str, str]]:
+    """Return the blocks of one member, and the attributes of a result."""
+    notes: set[str] = set()
+    days = _days(record, anomaly, level, notes, progress)
+    # These steps also read the files, and the reader's errors already name the file at fault.
+    try:
+        counted = counted_days(days, season)
+        anomalies = Anomalies(days) if anomaly else Anomalies.of(days.held(), settings)
+        (blocks,) = detect(anomalies, settings, counted, [thresholds or {}])
+    except UnsuitableRecordError as error:
+        raise TradewindError(f"{record.label}: {error}") from error
+
+    if gaps := np.count_nonzero(np.diff(days.numbers) > 1):
+        notes.add(f"the record has {gaps} gap(s) in time, which no event crosses")
+    names = {}
+    for hemisphere, kept in zip(hemispheres_of(days.grid.lat), counted, strict=True):
+        if season is None:
+            continue
+        months = hemisphere.season(season)
+        names[months.name] = f"{months.name} in the {hemisphere.name}"
+        if not kept.any():
+            notes.add(f"the {hemisphere.name} has no complete {months.name}, and so no frequency")
+        elif (partial := np.unique(months.years(days)[months.holds(days) & ~kept])).size:
+            notes.add(f"the incomplete {months.name} of {name_years(partial)} was left out")
+    if blocks.unknown.any():
+        notes.add(f"{blocks.unknown.sum()} cell(s) lack values and so have no frequency")
+    climatology = anomalies.climatology
+    if climatology and climatology.years[1] - climatology.years[0] + 1 < _FEW_YEARS:
+        notes.add(f"a climatology of under {_FEW_YEARS} years weakens the blocks' anomalies")
+    return blocks, global_attributes("Atmospheric blocking", "synthetic" in record.attrs) | {
+        "settings": settings.model_dump_json(),
+        "climatology": str(climatology or "none: the input held anomalies"),
+        "season": ", ".join(names.values() if len(names) > 1 else names) or "all days",
+        "notes": "; ".join(sorted(notes | blocks.notes)),
+    }
 
 
 def _days(

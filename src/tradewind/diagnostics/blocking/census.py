@@ -1,5 +1,6 @@
 """Counts of events, and the density of their size and intensity, by sector and duration."""
 
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -7,7 +8,6 @@ import xarray as xr
 from scipy.interpolate import interpn
 from scipy.stats import gaussian_kde
 
-from tradewind.diagnostics.blocking.events import SECTORS
 from tradewind.diagnostics.blocking.frequencies import PHASES
 
 CLASSES = {"5-9": (5, 9), "10-14": (10, 14), "15+": (15, np.inf)}
@@ -40,7 +40,7 @@ def density_axes(events: xr.Dataset) -> dict[str, np.ndarray]:
     }
 
 
-def census(events: xr.Dataset, axes: dict[str, np.ndarray]) -> xr.Dataset:
+def census(events: xr.Dataset, axes: dict[str, np.ndarray], sectors: Sequence[str]) -> xr.Dataset:
     """Count and describe events by ENSO `phase`, `sector` and duration `class`.
 
     Parameters
@@ -49,6 +49,8 @@ def census(events: xr.Dataset, axes: dict[str, np.ndarray]) -> xr.Dataset:
         An event table from `events.tabulate`, with each event's `phase` (1, 0 or -1) added.
     axes
         The result of `density_axes`.
+    sectors
+        The names of the sectors to count in.
 
     Returns
     -------
@@ -58,7 +60,7 @@ def census(events: xr.Dataset, axes: dict[str, np.ndarray]) -> xr.Dataset:
         missing for fewer than three events or for events that lie on a line. Its contour at
         `density_level` encloses `share` percent of the events.
     """
-    groups = {"phase": [*PHASES], "sector": [box.name for box in SECTORS], "class": [*CLASSES]}
+    groups = {"phase": [*PHASES], "sector": [*sectors], "class": [*CLASSES]}
     shape = tuple(map(len, groups.values()))
     shares = {"share": np.array(SHARES)}
     result = xr.Dataset(coords={**groups, **axes, **shares})

@@ -30,7 +30,7 @@ def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | 
     "--threshold",
     type=float,
     metavar="M",
-    help="Smallest blocked anomaly. By default the winter 90th percentile at 50-80 degrees.",
+    help="Smallest blocked anomaly. By default each hemisphere's winter 90th percentile.",
 )
 @click.option(
     "--overlap",
@@ -42,14 +42,19 @@ def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | 
 @click.option(
     "--persistence", default=5, show_default=True, metavar="DAYS", help="The shortest event."
 )
-@click.option("--season", metavar="DJF", help="Initials of months. By default all days.")
+@click.option(
+    "--season",
+    metavar="DJF",
+    help="Initials of months, or winter, spring, summer or autumn for each hemisphere's own. "
+    "By default all days.",
+)
 @click.option("--level", default=500.0, metavar="HPA", help="The pressure level. By default 500.")
 @click.option(
     "--climatology",
     type=int,
     nargs=2,
     metavar="FIRST LAST",
-    help="Years of the climatology. By default 1980-2009, or all if the record lacks some.",
+    help="Years of a fixed climatology. By default it follows the slow change.",
 )
 @click.option("--csv", metavar="FILE", callback=_csv_name, help="Also write the event table here.")
 @options.output

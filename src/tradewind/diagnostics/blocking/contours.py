@@ -125,7 +125,7 @@ class Lattice:
         """
         return position // self.per_row - self.day(position) * (self.rows + 1)
 
-    def spans(self, maps: np.ndarray, days: np.ndarray, threshold: float) -> Spans:
+    def spans(self, maps: np.ndarray, days: np.ndarray, threshold: np.ndarray) -> Spans:
         """Return the runs of cells that are at or above the threshold.
 
         Parameters
@@ -135,10 +135,12 @@ class Lattice:
         days
             The day number of each map, ascending.
         threshold
-            In m. It is compared in single precision.
+            In m, for each latitude. It is compared in single precision.
         """
-        flat = (np.roll(maps, -self.west, axis=2) if self.west else maps).reshape(-1)
-        cells = np.flatnonzero(flat >= np.float32(threshold))
+        maps = np.roll(maps, -self.west, axis=2) if self.west else maps
+        # NumPy compares whole maps several times faster than it broadcasts along short rows.
+        flat, limit = maps.reshape(-1), threshold.astype(np.float32).repeat(self.columns)
+        cells = np.flatnonzero(flat.reshape(len(maps), -1) >= limit)
         line = cells // self.columns
         opens = np.ones(cells.size, bool)
         # Adding the row number leaves a gap between rows, so every row starts a new span.

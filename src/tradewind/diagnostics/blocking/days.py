@@ -47,6 +47,11 @@ class Days:
         """The month number of each time step: 12 * year + month - 1."""
         return month_numbers(self.time)
 
+    @cached_property
+    def days_of_year(self) -> np.ndarray:
+        """The day of the year of each time step, from 0."""
+        return self.time.dt.dayofyear.values - 1
+
     def held(self) -> "Days":
         """Return the same days with each part cached after its first read, if all fit in 400 MB."""
         if self.time.size * self.grid.points[0].size > _HELD_CELLS:
@@ -117,7 +122,7 @@ class Season:
         if len(starts) != 1 or len(name) > 12:
             raise TradewindError(
                 f"'{initials}' does not identify a season. Give the initials of consecutive "
-                "months, such as DJF or JJAS."
+                "months, such as DJF or JJAS, or winter, spring, summer or autumn."
             )
         return cls(name, starts[0] + 1)
 
@@ -148,11 +153,6 @@ class Season:
         ----------
         days
             The record. Only its dates are used.
-
-        Raises
-        ------
-        UnsuitableRecordError
-            If no season is complete.
         """
         _, month, held = np.unique(days.months, return_inverse=True, return_counts=True)
         length = days.time.dt.days_in_month.values
@@ -160,12 +160,4 @@ class Season:
         years = self.years(days)
         first_days = complete & (np.diff(month, prepend=-1) > 0)
         labels, months = np.unique(years[first_days], return_counts=True)
-        if not (kept := complete & np.isin(years, labels[months == len(self.name)])).any():
-            raise UnsuitableRecordError(
-                f"the record holds no complete {self.name} season. "
-                "Give a longer record, or use all days."
-            )
-        return kept
-
-
-WINTER = Season.named("DJF")
+        return complete & np.isin(years, labels[months == len(self.name)])

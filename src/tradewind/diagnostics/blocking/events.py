@@ -5,11 +5,11 @@ import pandas as pd
 import xarray as xr
 
 from tradewind.climate.descriptions import described
-from tradewind.climate.regions import Box
 from tradewind.diagnostics.blocking import variables
+from tradewind.diagnostics.blocking.hemispheres import NORTH, SOUTH, hemisphere_index
 from tradewind.diagnostics.blocking.tracker import Tracks, bearing
 
-SECTORS = (Box("Pacific", 30, 90, 120, 240), Box("Euro-Atlantic", 30, 90, 300, 60))
+_SECTORS = NORTH.sectors + SOUTH.sectors
 
 
 def tabulate(
@@ -24,7 +24,8 @@ def tabulate(
     time
         The date, or any other label, of each time step of the record.
     counted
-        A mask of the time steps that the results cover.
+        A mask, by (hemisphere, time), of the steps that the results cover. An event belongs to
+        the hemisphere of its mean centre.
 
     Returns
     -------
@@ -34,19 +35,19 @@ def tabulate(
         The number in that table of each of the tracker's events, or 0 if it is not listed.
     """
     life, days = tracks.life, tracks.days
-    listed = np.bincount(life.event, counted[life.step], minlength=1) > 0
+    hemisphere = hemisphere_index(np.bincount(life.event, life.lat)[life.event], len(counted))
+    life = life.assign(counted=counted[hemisphere, life.step])
+    listed = np.bincount(life.event, life.counted, minlength=1) > 0
     # Renumber the listed events from 1. The others get 0, like an unblocked cell.
     labels = (listed.cumsum() * listed).astype(np.int32)
     life = life[listed[life.event]]
     # Longitudes are averaged as points on a circle, so that an event can cross the seam.
     lon = np.radians(life.lon)
-    life = life.assign(
-        event=labels[life.event], counted=counted[life.step], x=np.cos(lon), y=np.sin(lon)
-    )
+    life = life.assign(event=labels[life.event], x=np.cos(lon), y=np.sin(lon))
     events = life.groupby("event")
     mean, first, last = events.mean(), events.step.min().to_numpy(), events.step.max().to_numpy()
     lat, lon = mean.lat.to_numpy(), bearing(mean.x.to_numpy(), mean.y.to_numpy())
-    sectors = [box.holds(lat, lon) for box in SECTORS]
+    sectors = [box.holds(lat, lon) for box in _SECTORS]
     complete = np.isin(days[first] - 1, days) & np.isin(days[last] + 1, days)
     columns = {
         "start": time[first],
@@ -58,7 +59,7 @@ def tabulate(
         "peak_intensity": events.peak.max(),
         "centre_lat": lat,
         "centre_lon": lon,
-        "sector": np.select(sectors, [box.name for box in SECTORS], "other"),
+        "sector": np.select(sectors, [box.name for box in _SECTORS], "other"),
         "truncated": (~complete).astype(np.int8),
     }
     track = {"track_event": life.event, "track_time": time[life.step]}

@@ -86,7 +86,7 @@ class Tracker:
     days
         The day number of every step to come. Each stretch without a gap is tracked separately.
     threshold
-        The smallest anomaly of a blocked cell, in m.
+        The smallest anomaly of a blocked cell, in m, for each latitude.
     overlap
         A contour is deleted if the day before or after covers some of it, but less than this
         fraction of its area.
@@ -95,7 +95,12 @@ class Tracker:
     """
 
     def __init__(
-        self, lattice: Lattice, days: np.ndarray, threshold: float, overlap: float, persistence: int
+        self,
+        lattice: Lattice,
+        days: np.ndarray,
+        threshold: np.ndarray,
+        overlap: float,
+        persistence: int,
     ) -> None:
         self._lattice, self._days = lattice, days
         self._threshold, self._persistence = threshold, persistence

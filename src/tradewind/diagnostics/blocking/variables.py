@@ -4,6 +4,17 @@ import xarray as xr
 
 from tradewind.climate.descriptions import Descriptions, described
 
+SUMMARY_VARIABLES = {
+    "year": ("year of the season's first month", "1"),
+    "hemisphere": ("hemisphere", ""),
+    "sector": ("sector", ""),
+    "sector_name": ("sector", ""),
+    "frequency": ("share of days blocked", "%"),
+    "hemisphere_frequency": ("share of days blocked, area mean from 50 to 80 degrees", "%"),
+    "sector_frequency": ("share of days blocked, area mean from 50 to 80 degrees", "%"),
+    "threshold": ("threshold anomaly for blocking", "m"),
+    "hemisphere_threshold": ("each hemisphere's threshold anomaly for blocking", "m"),
+}
 EVENT_VARIABLES = {
     "event": ("blocking event, in order of onset", "1"),
     "start": ("first day of the event", ""),
@@ -30,7 +41,7 @@ TRACK_VARIABLES = {
 _RUN_VARIABLES = {
     "run": ("experiment of the event, or observed", ""),
     "member": ("ensemble member of the event", ""),
-    "winter": ("year of the December of the event's winter", "1"),
+    "winter": ("year in which the event's winter began", "1"),
     "phase": ("ENSO phase of that winter: 1 El Nino, -1 La Nina", "1"),
 }
 _TABLE: Descriptions = _RUN_VARIABLES | EVENT_VARIABLES | TRACK_VARIABLES
@@ -44,12 +55,14 @@ _STATISTICS: Descriptions = {
     "intensity": ("area-weighted mean anomaly, mean over the event's days", "m"),
     "share": ("share of the events within a contour", "%"),
     "threshold": ("the run's own threshold anomaly for blocking, mean over members", "m"),
+    "hemisphere": ("hemisphere", ""),
+    "hemisphere_threshold": ("the run's own threshold in each hemisphere, mean over members", "m"),
     "climatology": ("years of the climatology that anomalies are taken from", ""),
     "winters": ("number of winters, mean over members", "1"),
-    "frequency": ("share of DJF days blocked", "%"),
-    "response": ("share of DJF days blocked, El Nino minus La Nina", "%"),
-    "bias": ("share of DJF days blocked minus the observed; on shared winters if forced", "%"),
-    "count": ("number of events with a day in DJF, mean over members", "1"),
+    "frequency": ("share of winter days blocked: DJF in the north, JJA in the south", "%"),
+    "response": ("share of winter days blocked, El Nino minus La Nina", "%"),
+    "bias": ("share of winter days blocked minus observed; on shared winters if forced", "%"),
+    "count": ("number of events with a day in winter, mean over members", "1"),
     "count_per_winter": ("number of those events in a winter", "1"),
     "mean_size": ("mean size of those events", "km2"),
     "mean_intensity": ("mean of those events' mean intensities", "m"),

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -9,9 +10,14 @@ import xarray as xr
 from pydantic import Field
 
 from tradewind.diagnostics.blocking.anomalies import Anomalies
-from tradewind.diagnostics.blocking.days import WINTER
+from tradewind.diagnostics.blocking.days import Days
 from tradewind.diagnostics.blocking.detection import Blocks, detect
 from tradewind.diagnostics.blocking.events import iso_days, tabulate
+from tradewind.diagnostics.blocking.hemispheres import (
+    counted_days,
+    hemisphere_index,
+    hemispheres_of,
+)
 from tradewind.diagnostics.blocking.settings import BlockingSettings
 from tradewind.engine.job import Inputs, JobRef, Read, Resources
 from tradewind.errors import about
@@ -39,6 +45,7 @@ class Track(CaseJob):
     """Tracks one member's blocks. It outputs `winters` and `events`, if its Z500 is daily."""
 
     name_format = "pacemaker/blocking/{case.name}/{number}"
+    version = 2
     member: str
     number: int = Field(exclude=True)
     """The member's position in its case, from 1. It enters the key through the job's name."""
@@ -65,17 +72,22 @@ class Track(CaseJob):
     def run(self, inputs: Inputs) -> Outputs:
         if not self.case.has_daily(inputs, self.member):
             return {}
-        levels = []
+        levels: list[dict[str, float]] = [{}]
         if self.reference and has_tracked(inputs, self.reference):
-            levels.append(float(inputs.dataset(self.reference, "winters").threshold[0]))
+            reference = inputs.dataset(self.reference, "winters").threshold.isel(basis=0)
+            levels.append(dict(zip(reference.hemisphere.values, reference.values, strict=True)))
         with about(f"{self.case.name}, member {self.member}"):
             days = self.case.daily(inputs, self.member)
-            counted = WINTER.complete(days)
+            years, counted = _winters(days)
             anomalies = Anomalies.of(days, self.settings)
             found = detect(anomalies, self.settings, counted, levels)
-        assert anomalies.years
-        winters = _blocked_days(found).assign_attrs(climatology="{}-{}".format(*anomalies.years))
-        return {"winters": winters, "events": _pack_events(found[0])}
+        winters = xr.concat([blocks.by_year("winter") for blocks in found], "basis", "all")
+        return {
+            "winters": winters.rename(year="winter").assign_attrs(
+                climatology=str(anomalies.climatology)
+            ),
+            "events": _pack_events(found[0], years),
+        }
 
 
 def tracking_jobs(cases: Sequence[Case], settings: BlockingSettings) -> list[Track]:
@@ -114,34 +126,28 @@ def load_events(inputs: Inputs, job: JobRef) -> xr.Dataset:
     return xr.Dataset({name: (dim, columns[name]) for name, dim in dims.items()})
 
 
-def _blocked_days(found: list[Blocks]) -> xr.Dataset:
-    """Count the blocked days by (basis, winter, lat, lon). A cell with missing values gets -1."""
-    days, counted = found[0].days, found[0].counted
-    years = WINTER.years(days)
-    winters, lengths = np.unique(years[counted], return_counts=True)
-    blocked = np.empty((len(found), winters.size, *days.grid.shape), np.int8)
-    for basis, winter in np.ndindex(blocked.shape[:2]):
-        steps = np.flatnonzero(counted & (years == winters[winter]))
-        blocked[basis, winter] = found[basis].tracks.blocked_days(steps)
-    blocked[..., found[0].unknown] = -1
-    return xr.Dataset(
-        {
-            "blocked": (("basis", "winter", "lat", "lon"), blocked),
-            "length": ("winter", lengths),
-            "threshold": ("basis", [blocks.threshold for blocks in found]),
-        },
-        {"winter": winters, **days.grid.coords},
-    )
+def _winters(days: Days) -> tuple[np.ndarray, np.ndarray]:
+    """Return, by (hemisphere, time), the year of each day's winter and whether the day counts.
+
+    A southern winter has the year, and so the ENSO phase, of the northern one that follows it. Only
+    the years in which both are complete count.
+    """
+    years = np.array([each.season("winter").years(days) for each in hemispheres_of(days.grid.lat)])
+    counted = counted_days(days, "winter")
+    shared = reduce(np.intersect1d, map(np.extract, counted, years))
+    return years, counted & np.isin(years, shared)
 
 
-def _pack_events(blocks: Blocks) -> bytes:
+def _pack_events(blocks: Blocks, years: np.ndarray) -> bytes:
     """Store the events as a NumPy archive, because NetCDF 3 cannot hold an empty table."""
     days, counted = blocks.days, blocks.counted
-    table, _ = tabulate(blocks.tracks, np.arange(counted.size), counted)
+    table, _ = tabulate(blocks.tracks, np.arange(days.time.size), counted)
     columns = {str(name): values.values for name, values in table.variables.items()}
     # An event belongs to the winter of its first counted day, which may come after its start.
-    first_counted = np.flatnonzero(counted)[np.cumsum(np.r_[0, counted])[columns["start"]]]
-    columns["winter"] = WINTER.years(days)[first_counted]
+    hemisphere = hemisphere_index(columns["centre_lat"], len(years))
+    steps = np.where(counted, np.arange(days.time.size), days.time.size)
+    next_counted = np.minimum.accumulate(steps[:, ::-1], axis=1)[:, ::-1]
+    columns["winter"] = years[hemisphere, next_counted[hemisphere, columns["start"]]]
     for name in ("start", "end", "track_time"):
         columns[name] = iso_days(days.time.values[columns[name]])
     np.savez(archive := io.BytesIO(), allow_pickle=False, **columns)

@@ -10,6 +10,7 @@ from tradewind.climate.regridding import regrid
 from tradewind.diagnostics.blocking import frequencies
 from tradewind.diagnostics.blocking.census import census, density_axes
 from tradewind.diagnostics.blocking.frequencies import PHASES, Winters
+from tradewind.diagnostics.blocking.hemispheres import HEMISPHERES, hemispheres_of
 from tradewind.diagnostics.blocking.variables import for_release
 from tradewind.engine.job import Inputs, JobRef
 from tradewind.pacemaker.jobs.blocking import BASES, Track, has_tracked, load_events
@@ -41,7 +42,8 @@ def section(inputs: Inputs, cases: Sequence[Case]) -> tuple[xr.Dataset, list[str
     missing = _missing_parts(inputs, cases, runs)
     if not runs:
         return xr.Dataset(), missing
-    grid = Grid.of(inputs.dataset(_jobs(runs[0])[0], "winters").blocked)
+    grid = Grid.of(inputs.dataset(_jobs(runs[0])[0], "winters").frequency)
+    hemispheres = [hemisphere.name for hemisphere in hemispheres_of(grid.lat)]
     observed, maps, tables = None, [], []
     for run in runs:
         stored = concurrently(lambda job: inputs.dataset(job, "winters"), _jobs(run))
@@ -53,14 +55,19 @@ def section(inputs: Inputs, cases: Sequence[Case]) -> tuple[xr.Dataset, list[str
         if run is cases[0]:
             # The reanalysis is the reference, so its two thresholds are the same.
             observed, bases = bases[0], bases * 2
-        maps.append(_maps(bases, observed).assign(_tracked_with(stored)))
+        maps.append(_maps(bases, observed).assign(_tracked_with(stored, hemispheres)))
         tables.append(_table(inputs, run, bases[0].phase))
     events = _concat_events(tables)
     # All runs share the axes of size and intensity, so that their densities can be compared.
     axes, parts = density_axes(events), []
+    sectors = {box.name: name for name in hemispheres for box in HEMISPHERES[name].sectors}
     for run, own, table in zip(runs, maps, tables, strict=True):
-        counts = census(table, axes)
-        counts["count"] = counts["count"] / len(run.members)
+        counts = census(table, axes, [*sectors])
+        # A run whose grid lacks a hemisphere has no count there, rather than a count of 0.
+        tracked = own.hemisphere_threshold.sel(hemisphere=[*sectors.values()]).notnull().values
+        counts["count"] = counts["count"].where(xr.DataArray(tracked, dims="sector")) / len(
+            run.members
+        )
         counts["count_per_winter"] = counts["count"] / own.winters.where(own.winters > 0)
         parts.append(xr.merge([own, counts]))
     statistics = xr.concat(parts, xr.DataArray([run.name for run in runs], dims="run"))
@@ -111,9 +118,12 @@ def _maps(bases: list[Winters], observed: Winters | None) -> xr.Dataset:
     return maps.reindex(basis=list(BASES)).astype(np.float32).assign(winters=("phase", counts))
 
 
-def _tracked_with(stored: list[xr.Dataset]) -> dict[str, object]:
+def _tracked_with(stored: list[xr.Dataset], hemispheres: list[str]) -> dict[str, object]:
+    own = [member.threshold.isel(basis=0).reindex(hemisphere=hemispheres) for member in stored]
+    thresholds = xr.concat(own, "member").mean("member", skipna=False)
     return {
-        "threshold": np.mean([member.threshold[0] for member in stored]),
+        "threshold": thresholds.values[0],
+        "hemisphere_threshold": thresholds,
         "climatology": ", ".join(sorted({member.climatology for member in stored})),
     }
 
@@ -125,12 +135,7 @@ def _winters(
 
     Winters without a phase are left out.
     """
-    members = []
-    for member in stored:
-        blocked = member.blocked.isel(basis=basis)
-        # -1 marks a cell with missing values.
-        share = blocked.where(blocked >= 0) * (100 / member.length).astype(np.float32)
-        members.append(regrid(share, grid))
+    members = [regrid(member.frequency.isel(basis=basis), grid) for member in stored]
     frequency = xr.concat(members, "member", join="inner")
     frequency, phases = xr.align(frequency, phases.drop_vars("member"))
     return Winters(frequency, phases, run.forced)
