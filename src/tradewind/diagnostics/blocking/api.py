@@ -1,6 +1,7 @@
 """`tradewind blocking` for Python users."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -12,13 +13,16 @@ from tradewind.climate.daily import DailyMeans
 from tradewind.climate.descriptions import described
 from tradewind.climate.grids import Grid
 from tradewind.climate.heights import scale_to_metres
+from tradewind.climate.members import Member, open_members
 from tradewind.climate.quantities import HEIGHT_NAMES
-from tradewind.climate.reader import Data, open_record
+from tradewind.climate.reader import Data, Selection, Stamps, open_record
 from tradewind.climate.record import Record
+from tradewind.climate.selection import find_axis
 from tradewind.diagnostics.blocking.anomalies import Anomalies
 from tradewind.diagnostics.blocking.contours import Lattice
 from tradewind.diagnostics.blocking.days import Days, UnsuitableRecordError
 from tradewind.diagnostics.blocking.detection import Blocks, detect
+from tradewind.diagnostics.blocking.ensemble import stack
 from tradewind.diagnostics.blocking.events import release_frame, to_frame
 from tradewind.diagnostics.blocking.hemispheres import (
     NORTH,
@@ -32,11 +36,13 @@ from tradewind.errors import TradewindError, about
 from tradewind.progress import Report
 from tradewind.settings import problems
 from tradewind.store.metadata import global_attributes
+from tradewind.store.provenance import recorded
 
 _FEW_YEARS = 10
 _DEFAULTS = BlockingSettings()
 
 
+@recorded("height")
 def blocking(
     height: Data,
     variable: str | None = None,
@@ -48,6 +54,8 @@ def blocking(
     season: str | None = None,
     level: float = 500,
     climatology: Years | None = None,
+    select: Selection | None = None,
+    stamps: Stamps | None = None,
     progress: Report | None = None,
 ) -> xr.Dataset:
     """Find and track atmospheric blocks in daily geopotential height, as ConTrack defines them.
@@ -76,6 +84,10 @@ def blocking(
     climatology
         The first and last year of a fixed climatology. By default the climatology follows the slow
         change, so that warming does not count as blocks.
+    select
+        A label for each axis to pick along, such as ``{"member": "r2i1p1f1"}``.
+    stamps
+        Whether a mean is stamped at the "start" or the "end" of its period, if the data do not say.
     progress
         Called with the number of days read and their total. A long record is read up to three
         times.
@@ -85,7 +97,8 @@ def blocking(
     xarray.Dataset
         `event_id(time, lat, lon)`, `frequency(lat, lon)` and its area means in %, the thresholds
         in m, and the event table along `event` and `event_day`. The attribute `notes` lists what
-        was left out or assumed.
+        was left out or assumed. An ensemble's maps and thresholds have the axis `member`, and its
+        events have an `event_member`. Each member has its own climatology and thresholds.
 
     Raises
     ------
@@ -102,9 +115,15 @@ def blocking(
         raise TradewindError(f"{problems(error)}.") from None
     if season is not None:
         NORTH.season(season)  # rejects a wrong name before any file is read
-    with open_record(height, variable, None, {"level": level}, HEIGHT_NAMES, gaps=True) as record:
-        blocks, attrs = _track(record, settings, season, level, anomaly, progress=progress)
-    return blocks.dataset().assign_attrs(attrs)
+
+    def of_member(member: Member) -> xr.Dataset:
+        pressure = _selected_level(member) or level
+        with open_record(member, variable, None, {"level": pressure}, HEIGHT_NAMES, True) as record:
+            blocks, attrs = _track(record, settings, season, pressure, anomaly, progress=progress)
+        return blocks.dataset().assign_attrs(attrs)
+
+    with open_members(height, variable, select, HEIGHT_NAMES, stamps) as members:
+        return stack([of_member(member) for member in members], members)
 
 
 def seasonal_blocking(
@@ -166,6 +185,17 @@ def blocking_events(result: xr.Dataset) -> pd.DataFrame:
             "or a pacemaker release with daily heights."
         )
     return to_frame(result)
+
+
+def _selected_level(member: Member) -> float | None:
+    """Return the pressure in hPa that `select` picks, under any name of the vertical axis."""
+    for field in member.files[0][1].values():
+        vertical = find_axis(field, "level")
+        for name, label in member.select.items():
+            if vertical is not None and name.lower() in ("level", str(vertical.name).lower()):
+                with suppress(ValueError):  # the reader will name the labels that there are
+                    return float(label)
+    return None
 
 
 def _track(

@@ -7,6 +7,7 @@ import click
 from tradewind.cli_support import options
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
     from tradewind.store.outputs import Draft
@@ -25,6 +26,8 @@ def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | 
 @click.command()
 @options.files
 @options.variable
+@options.select
+@options.stamps
 @click.option("--anomaly", is_flag=True, help="The files hold anomalies: track them as they are.")
 @click.option(
     "--threshold",
@@ -60,32 +63,57 @@ def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | 
 @options.output
 @options.plot
 def blocking(
-    files: tuple[str, ...], output: str, csv: str | None, plot: str | None, **settings: Any
+    files: tuple[str, ...], output: str | None, csv: str | None, plot: str | None, **settings: Any
 ) -> None:
     """Track blocks in daily or sub-daily geopotential height.
 
-    Writes event_id(time, lat, lon), frequency(lat, lon) and the table of events.
+    Gives event_id(time, lat, lon), frequency(lat, lon) and the table of events. A CSV output holds
+    only the table.
     """
-    from tradewind.cli_support.output import draw, replacing
+    from tradewind.cli_support.output import draw, replacing, write
     from tradewind.diagnostics.blocking import api
     from tradewind.progress import log, working
     from tradewind.urls import write_file
 
-    with replacing(output, files) as draft, working("blocking") as report:
-        result = api.blocking(files, progress=report, **settings)
-        _write(result, draft)
+    with replacing(output, files) as draft:
+        with working("blocking") as report:
+            result = api.blocking(files, progress=report, **settings)
+        if draft is None:
+            write(draft, result, "blocking", text=_as_text(result))
+        elif draft.format == "zarr":
+            _write_zarr(result, draft)
+        else:
+            write(draft, result, "blocking", _table(result))
     if csv:
-        write_file(csv, api.blocking_events(result).round(2).to_csv().encode())
+        write_file(csv, _table(result).to_csv(index=False).encode())
     if result.attrs["notes"]:
         log.warning("Note: %s.", result.attrs["notes"])
     log.warning(
         "%s: %d event(s) of at least %.1f m in %d days.",
-        *(result.attrs["title"], result.event.size, result.threshold, result.time.size),
+        *(result.title, result.event.size, result.hemisphere_threshold.min(), result.time.size),
     )
     draw(result, plot)
 
 
-def _write(result: "xr.Dataset", draft: "Draft") -> None:
+def _table(result: "xr.Dataset") -> "pd.DataFrame":
+    from tradewind.diagnostics.blocking.api import blocking_events
+
+    return blocking_events(result).round(2).reset_index()
+
+
+def _as_text(result: "xr.Dataset") -> str:
+    """Return the events without their tracks, and then the thresholds and mean frequencies."""
+    from tradewind.cli_support.tables import as_text
+
+    parts = [as_text(result, _table(result).drop(columns="track"))]
+    for names in (["hemisphere_threshold", "hemisphere_frequency"], ["sector_frequency"]):
+        table = result[names].to_dataframe()
+        table.columns = [f"{name.split('_')[1]} ({result[name].units})" for name in names]
+        parts.append(table.reset_index().to_string(index=False, float_format="{:.2f}".format))
+    return "\n\n".join([*parts, f"Frequencies are means at 50-80 degrees, for {result.season}."])
+
+
+def _write_zarr(result: "xr.Dataset", draft: "Draft") -> None:
     """Write the result, computing `event_id` a few chunks at a time to save memory."""
     import numpy as np
     from numcodecs import Blosc
@@ -94,17 +122,20 @@ def _write(result: "xr.Dataset", draft: "Draft") -> None:
     from tradewind.store.outputs import MARK, STORE
 
     maps, codec = result.event_id.variable, Blosc("lz4", 3, Blosc.NOSHUFFLE)
-    days = min(max(_CHUNK_CELLS // result.frequency.size, 1), len(maps))
-    for first in range(0, len(maps), _CHUNKS_AT_ONCE * days):
+    *members, total, rows, columns = maps.shape
+    days = min(max(_CHUNK_CELLS // (rows * columns), 1), total)
+    indices = list(np.ndindex(*members, -(-total // days)))
+    for first in range(0, len(indices), _CHUNKS_AT_ONCE):
         chunks = {}
-        for start in range(first, min(first + _CHUNKS_AT_ONCE * days, len(maps)), days):
-            values = np.ascontiguousarray(maps[start : start + days].values)
+        for *member, number in indices[first : first + _CHUNKS_AT_ONCE]:
+            values = maps[*member, number * days : (number + 1) * days].values
             # Zarr stores the last chunk at full size, even where the array ends within it.
             if short := days - len(values):
                 values = np.pad(values, [(0, short), (0, 0), (0, 0)])
-            chunks[f"event_id/{start // days}.0.0"] = codec.encode(values)
+            name = ".".join(map(str, (*member, number, 0, 0)))
+            chunks[f"event_id/{name}"] = codec.encode(np.ascontiguousarray(values))
         draft.put_all(STORE, chunks)
-    shape = {str(dim): size for dim, size in maps.sizes.items()} | {"time": days}
+    shape = dict(zip(map(str, maps.dims), (*[1] * len(members), days, rows, columns), strict=True))
     attrs, rest = result.attrs | {MARK: "blocking"}, result.drop_vars("event_id")
     draft.put_all(STORE, zarrs.frame("event_id", rest, shape, codec, maps.attrs, attrs, maps.dtype))
 

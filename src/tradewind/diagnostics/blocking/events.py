@@ -1,5 +1,7 @@
 """The table of events and their tracks."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -72,6 +74,25 @@ def tabulate(
     return described(table, variables.EVENT_VARIABLES | variables.TRACK_VARIABLES), labels
 
 
+def concat_events(tables: Sequence[xr.Dataset]) -> xr.Dataset:
+    """Join tables of events, and renumber the events from 1.
+
+    Parameters
+    ----------
+    tables
+        Event tables with the same variables, all along `event` or `event_day`.
+    """
+    columns = {
+        name: (column.dims, np.concatenate([table[name].values for table in tables]), column.attrs)
+        for name, column in tables[0].variables.items()
+    }
+    duration = columns["duration"][1]
+    numbers = np.arange(1, duration.size + 1, dtype=np.int32)
+    for name, values in (("event", numbers), ("track_event", numbers.repeat(duration))):
+        columns[name] = (columns[name][0], values, columns[name][2])
+    return xr.Dataset(columns)
+
+
 def iso_days(time: np.ndarray) -> np.ndarray:
     """Format dates as YYYY-MM-DD.
 
@@ -98,6 +119,9 @@ def to_frame(table: xr.Dataset) -> pd.DataFrame:
     centres = zip(table.track_lon.values.tolist(), table.track_lat.values.tolist(), strict=True)
     points = pd.Series([f"{lon:.2f} {lat:.2f}" for lon, lat in centres], dtype=object)
     frame["track"] = points.groupby(table.track_event.values).agg("; ".join)
+    if "event_member" in frame:
+        frame.insert(0, "member", frame.pop("event_member"))
+        frame = frame[np.isin(frame.member, table.member)]  # the user may have selected some
     return frame.assign(synthetic=True) if "synthetic" in table.attrs else frame
 
 

@@ -2,19 +2,33 @@
 
 import xarray as xr
 
+from tradewind.diagnostics.blocking.hemispheres import hemispheres_of
 from tradewind.plotting.builder import Drawing, FigureBuilder
 from tradewind.plotting.maps import Map, Scale
 from tradewind.plotting.projections import view_of
 
 
 def _blocking(result: xr.Dataset) -> FigureBuilder:
-    builder, frequency = FigureBuilder(result, "ab", 3.9), result["frequency"]
+    """Draw a map of each hemisphere, and the events. An ensemble's members are pooled."""
+    frequency = result["frequency"]
+    frequency = frequency.mean("member") if "member" in frequency.dims else frequency
+    hemispheres = hemispheres_of(frequency.lat.values)
+    letters, both = "abc"[: len(hemispheres) + 1], len(hemispheres) > 1
+    builder = FigureBuilder(result, letters, 3.1 if both else 3.9)
     scale = Scale.of("Blocked days (%)", frequency, signed=False)
-    ax = builder.panel("a", f"Blocking frequency, {result.attrs['season']}")
-    southern = (frequency.where(frequency.lat < 0) > 0).any()
-    Map(ax, view_of(frequency, northern=not southern)).shade(frequency, scale)
-    scale.bar([ax], aspect=25)
-    ax = builder.panel("b", f"Events ({result.sizes['event']})")
+    seasons = [part.partition(" in ")[0] for part in result.attrs["season"].split(", ")]
+    for letter, season, (hemisphere, rows) in zip(
+        letters[:-1], 2 * seasons, hemispheres.items(), strict=False
+    ):
+        name = hemisphere.name.capitalize() if both else "Blocking frequency"
+        own = frequency.isel(lat=rows)
+        ax = builder.panel(letter, f"{name}, {season}")
+        Map(ax, view_of(own, northern=hemisphere.sign > 0)).shade(own, scale)
+    scale.bar([builder.axes[letter] for letter in letters[:-1]], aspect=25 * len(hemispheres))
+    if members := result.sizes.get("member"):
+        builder.explain(f"The mean frequency of {members} members, and the events of all of them.")
+
+    ax = builder.panel(letters[-1], f"Events ({result.sizes['event']})")
     if not (days := result.duration.values).size:
         ax.set_axis_off()
         return builder

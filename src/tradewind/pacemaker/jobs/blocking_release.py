@@ -9,6 +9,7 @@ from tradewind.climate.grids import Grid
 from tradewind.climate.regridding import regrid
 from tradewind.diagnostics.blocking import frequencies
 from tradewind.diagnostics.blocking.census import census, density_axes
+from tradewind.diagnostics.blocking.events import concat_events
 from tradewind.diagnostics.blocking.frequencies import PHASES, Winters
 from tradewind.diagnostics.blocking.hemispheres import HEMISPHERES, hemispheres_of
 from tradewind.diagnostics.blocking.variables import for_release
@@ -57,7 +58,7 @@ def section(inputs: Inputs, cases: Sequence[Case]) -> tuple[xr.Dataset, list[str
             observed, bases = bases[0], bases * 2
         maps.append(_maps(bases, observed).assign(_tracked_with(stored, hemispheres)))
         tables.append(_table(inputs, run, bases[0].phase))
-    events = _concat_events(tables)
+    events = concat_events(tables)
     # All runs share the axes of size and intensity, so that their densities can be compared.
     axes, parts = density_axes(events), []
     sectors = {box.name: name for name in hemispheres for box in HEMISPHERES[name].sectors}
@@ -151,16 +152,4 @@ def _table(inputs: Inputs, run: Case, phases: xr.DataArray) -> xr.Dataset:
         labels = {"run": run.name, "member": member}
         columns = {name: ("event", np.full(phase.size, label)) for name, label in labels.items()}
         tables.append(table.assign(columns | {"phase": ("event", phase)}))
-    return _concat_events(tables)
-
-
-def _concat_events(tables: list[xr.Dataset]) -> xr.Dataset:
-    """Join tables of events, and renumber the events from 1."""
-    columns = {
-        name: (variable.dims, np.concatenate([table[name].values for table in tables]))
-        for name, variable in tables[0].variables.items()
-    }
-    duration = columns["duration"][1]
-    numbers = np.arange(1, duration.size + 1, dtype=np.int32)
-    renumbered = {"event": numbers, "track_event": ("event_day", numbers.repeat(duration))}
-    return xr.Dataset(columns | renumbered)
+    return concat_events(tables)

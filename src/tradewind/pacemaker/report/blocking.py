@@ -1,12 +1,15 @@
-"""Figures 6 and 7: how often winters are blocked, and the size and intensity of the blocks."""
+"""Figures 6 to 9: how often winters are blocked, and the size and intensity of the blocks."""
 
 from itertools import cycle, product
+from string import ascii_lowercase
 
+import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
 from tradewind.diagnostics.blocking.census import CLASSES
 from tradewind.diagnostics.blocking.frequencies import PHASES
+from tradewind.diagnostics.blocking.hemispheres import NORTH, Hemisphere, hemispheres_of
 from tradewind.diagnostics.teleconnection.settings import OBSERVED
 from tradewind.pacemaker.report.reading import experiments, title_of
 from tradewind.plotting import style
@@ -20,15 +23,18 @@ _REANALYSIS = "daily Z500 of the reanalysis (`pacemaker.diagnostics.daily_height
 _RUNS = "an emulator that gives daily Z500 (`pacemaker.emulator`)"
 
 
-def frequency(result: xr.Dataset) -> FigureBuilder:
-    """Draw figure 6: the share of blocked winter days by ENSO phase, and its bias.
+def frequency(result: xr.Dataset, hemisphere: Hemisphere = NORTH) -> FigureBuilder:
+    """Draw figure 6 or 8: the share of blocked winter days by ENSO phase, and its bias.
 
     Parameters
     ----------
     result
         A `pacemaker` release. Without any daily Z500, `MissingInputError` is raised.
+    hemisphere
+        The hemisphere to show.
     """
-    names, own = _runs(result), result.sel(blocking_basis="own")
+    names, rows = _runs(result), _rows(result, hemisphere)
+    own = result.sel(blocking_basis="own").isel(blocking_lat=rows)
     compared = OBSERVED in names and len(names) > 1
     tiles: list[Tile | None] = []
     for name, (phase, label) in product(names, _PHASES.items()):
@@ -50,26 +56,32 @@ def frequency(result: xr.Dataset) -> FigureBuilder:
             "and every second one from there."
         )
     figure.caption = (
-        "The share of DJF days with a block, in El Nino and in La Nina winters. Each record has "
-        "its own threshold."
+        f"The share of {hemisphere.season('winter').name} days with a block, in El Nino and in La "
+        "Nina winters. Each record has its own threshold."
     )
+    if hemisphere is not NORTH:
+        figure.caption += " A southern winter has the phase of the event that peaks after it."
     return figure
 
 
-def character(result: xr.Dataset) -> FigureBuilder:
-    """Draw figure 7: the joint density of the blocks' size and intensity.
+def character(result: xr.Dataset, hemisphere: Hemisphere = NORTH) -> FigureBuilder:
+    """Draw figure 7 or 9: the joint density of the blocks' size and intensity.
 
     Parameters
     ----------
     result
         A `pacemaker` release. Without any daily Z500, `MissingInputError` is raised.
+    hemisphere
+        The hemisphere whose sectors to show.
     """
-    names = _runs(result)
-    figure = FigureBuilder(result, "abc;def;ghi;jkl", 7.4, sharex=True, sharey=True)
+    names, sectors = _runs(result), [box.name for box in hemisphere.sectors]
+    _rows(result, hemisphere)
+    layout = np.reshape([*ascii_lowercase[: 6 * len(sectors)]], (-1, 3))
+    figure = FigureBuilder(result, layout.tolist(), 3.7 * len(sectors), sharex=True, sharey=True)
     palette = cycle(style.COLOURS)
     colours = {name: style.BLACK if name == OBSERVED else next(palette) for name in names}
     axes = result.blocking_size / 1e6, result.blocking_intensity
-    panels = product(_PHASES, result.blocking_sector.values, result.blocking_class.values)
+    panels = product(_PHASES, sectors, result.blocking_class.values)
     for letter, (phase, sector, days) in zip(figure.axes, panels, strict=True):
         ax = figure.panel(letter, f"{_PHASES[phase]}, {sector}, {days.replace('-', _DASH)} days")
         subset = result.sel(blocking_phase=phase, blocking_sector=sector, blocking_class=days)
@@ -80,8 +92,8 @@ def character(result: xr.Dataset) -> FigureBuilder:
             place = 0.03, 0.97 - 0.1 * row
             ax.text(*place, text, transform=ax.transAxes, va="top", color=colour, size=6.5)
         ax.set(
-            xlabel="Size (10⁶ km²)" * (letter in "jkl"),
-            ylabel="Mean intensity (m)" * (letter in "adgj"),
+            xlabel="Size (10⁶ km²)" * (letter in layout[-1]),
+            ylabel="Mean intensity (m)" * (letter in layout[:, 0]),
         )
     lines = [ax.plot([], color=c, label=_label(result, name))[0] for name, c in colours.items()]
     ax.set(xlim=axes[0].values[[0, -1]], ylim=axes[1].values[[0, -1]])
@@ -132,6 +144,17 @@ def _runs(result: xr.Dataset) -> list[str]:
     if set(tracked) & set(pacemakers):
         return [name for name in (OBSERVED, *pacemakers) if name in tracked]
     return tracked
+
+
+def _rows(result: xr.Dataset, hemisphere: Hemisphere) -> slice:
+    """Return a hemisphere's rows of the maps, unless the release has no results for it."""
+    rows = hemispheres_of(result.blocking_lat.values)
+    # Early releases have no southern sectors, and their southern maps are of the northern winter.
+    if hemisphere not in rows or hemisphere.sectors[0].name not in result.blocking_sector:
+        raise MissingInputError(
+            f"blocks tracked in daily Z500 of the {hemisphere.name}ern hemisphere"
+        )
+    return rows[hemisphere]
 
 
 def _with_notes(figure: FigureBuilder, names: list[str]) -> FigureBuilder:
