@@ -35,7 +35,7 @@ def run() -> Iterator[Row]:
 
     with tempfile.TemporaryDirectory() as folder:
         decade.to_netcdf(f"{folder}/anomaly.nc")
-        options = ["--anomaly", "--threshold", str(THRESHOLD), "-o", f"{folder}/blocks.zarr"]
-        ours, _ = command("blocking", f"{folder}/anomaly.nc", *options)
+        words = ["blocking", f"{folder}/anomaly.nc", "--anomaly", "--threshold", str(THRESHOLD)]
+        ours = statistics.median(command(*words, "-o", f"{folder}/{n}.zarr")[0] for n in range(3))
     baseline = "ConTrack as above, without its start, reading or writing"
     yield Row("blocking-command", ours, baseline, baselines["blocking"])

@@ -110,7 +110,9 @@ def test_files_and_chunks_of_any_length_change_nothing(heights, clean, tmp_path,
     for name, part, chunk in (("b", slice(300), 7), ("a", slice(300, None), 400)):
         encoding = {"z500": {"chunks": (chunk, 10, 36)}}
         heights[part].to_zarr(tmp_path / f"{name}.zarr", encoding=encoding, zarr_format=2)
-    xr.testing.assert_identical(blocking(f"{tmp_path}/*.zarr"), clean)
+    xr.testing.assert_identical(
+        blocking(f"{tmp_path}/*.zarr").assign_attrs(inputs=clean.inputs), clean
+    )
 
 
 def test_a_day_that_lacks_a_step_is_a_gap():

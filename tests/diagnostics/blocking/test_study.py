@@ -9,12 +9,15 @@ from tests.commands import update
 from tests.pacemaker.studies import ingest
 from tests.providers.cesm2 import CASES, write_series
 from tradewind.climate.reader import read
+from tradewind.diagnostics.blocking.hemispheres import SOUTH
 from tradewind.diagnostics.blocking.settings import BlockingSettings
 from tradewind.engine.execution import Results
 from tradewind.engine.job import Inputs
 from tradewind.pacemaker.jobs import blocking, blocking_release
 from tradewind.pacemaker.jobs.cases import Case
 from tradewind.pacemaker.jobs.winters import Events
+from tradewind.pacemaker.report import blocking as report
+from tradewind.plotting.builder import MissingInputError
 from tradewind.store import datasets
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
@@ -152,3 +155,39 @@ def test_without_a_daily_reanalysis_runs_keep_their_own_threshold(results):
     assert (own == 0).all() and reference.isnull().all() and "blocking_bias" not in part
     assert "daily_height" in lacks[0] and lacks[1] == "blocking of weak: a job for it failed"
     assert tradewind.blocking_events(part).empty
+
+
+def test_the_south_has_its_own_winter_threshold_sectors_and_figures(heights, tmp_path):
+    north = heights.sortby("lat").sel(lat=slice(20, 90))
+    grid = {"lat": np.arange(-north.lat.max(), 91, 10)}
+    south = (north / 2 + 2750).assign_coords(lat=-north.lat)
+    warming = xr.DataArray(np.linspace(0, 60, heights.time.size, dtype="f4"), dims="time")
+    globe = xr.concat([south, north], "lat").reindex(grid, fill_value=5500) + warming
+    globe = globe.rename("z500").assign_attrs(units="m")
+    world = World(ocean_spacing=10)
+    fields = {"sst": world.sst(world.observed(), (1970, 2000)), "z": globe, "calm": heights}
+    root = Root(ingest(tmp_path, **fields))
+    results = Results(root, {name: datasets.channel(root, name).latest() for name in fields})
+    tracking = blocking.tracking_jobs([case("observed"), case("calm")], BlockingSettings())
+    for job in (Events(sst="sst", record=YEARS, baseline=(1970, 1999)), *tracking):
+        results.artifacts[job.name] = results.execute(
+            job, results.origin(job), "cpu", lambda *_: None
+        )
+    release, _ = section(results, ["observed", "calm"])
+    observed = release.sel(blocking_run="observed", blocking_basis="own")
+
+    direct = tradewind.blocking(globe, season="JJA").sel(lat=slice(-90, -1))
+    winters = 100 * (direct.event_id > 0).groupby("time.year").mean()[:-1]
+    warm = winters[release.phase.sel(winter=winters.year).values == 1]
+    found = observed.blocking_frequency.sel(blocking_lat=slice(-90, -1))
+    np.testing.assert_allclose(found[:2], [winters.mean("year"), warm.mean("year")], atol=1e-4)
+    np.testing.assert_allclose(observed.blocking_hemisphere_threshold, direct.hemisphere_threshold)
+    events = tradewind.blocking_events(direct).query("sector == 'South Pacific' and end < '1982'")
+    counts = release.blocking_count.sel(blocking_phase="all", blocking_sector="South Pacific")
+    assert counts[0].sum() == len(events) > 0 and counts[1].isnull().all()
+
+    release = release.assign_coords(experiment=[]).assign(experiment_kind=("experiment", []))
+    for drawing in (report.frequency, report.character):
+        assert drawing(release, SOUTH).axes
+        with pytest.raises(MissingInputError, match="southern hemisphere"):
+            drawing(release.isel(blocking_sector=[0, 1]), SOUTH)

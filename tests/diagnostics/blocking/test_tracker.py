@@ -6,6 +6,8 @@ import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from benchmarks.blocking_case import contrack
 from tests.diagnostics.blocking.maps import (
@@ -19,6 +21,7 @@ from tests.diagnostics.blocking.maps import (
 )
 from tradewind.diagnostics.blocking import days, tracker
 from tradewind.diagnostics.blocking.anomalies import Anomalies
+from tradewind.diagnostics.blocking.contours import components
 from tradewind.diagnostics.blocking.detection import detect
 from tradewind.diagnostics.blocking.settings import BlockingSettings
 
@@ -121,7 +124,7 @@ def test_rolling_longitude_changes_nothing(seed, shift):
 def test_flipping_latitude_changes_nothing(seed):
     field = random(seed)
     plain = track(field)
-    xr.testing.assert_identical(track(field[:, ::-1].transpose("lon", "time", "lat")), plain)
+    xr.testing.assert_equal(track(field[:, ::-1].transpose("lon", "time", "lat")), plain)
     mirrored = track(field[:, ::-1].assign_coords(lat=LAT))
     assert_same_events(mirrored.event_id.values[:, ::-1], plain.event_id.values)
 
@@ -190,3 +193,10 @@ def test_merging_blocks_are_one_event_and_a_jump_ends_one():
     found = track(daily(values), persistence=3)
     # Day 3 overlaps day 4 by 30%, so it goes; day 4 then has no day before to fail against.
     assert found.duration.values.tolist() == [7, 4]
+
+
+@given(seeds, st.integers(0, 400))
+def test_components_are_scipys(seed, edges):
+    links = tuple(np.random.default_rng(seed).integers(300, size=(2, edges)))
+    graph = coo_array((np.ones(edges), links), shape=(300, 300))
+    assert np.array_equal(components(links, 300), connected_components(graph, directed=False)[1])

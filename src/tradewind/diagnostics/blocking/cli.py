@@ -115,29 +115,42 @@ def _as_text(result: "xr.Dataset") -> str:
 
 def _write_zarr(result: "xr.Dataset", draft: "Draft") -> None:
     """Write the result, computing `event_id` a few chunks at a time to save memory."""
+    from concurrent.futures import ThreadPoolExecutor
+
     import numpy as np
     from numcodecs import Blosc
 
-    from tradewind.store import zarrs
     from tradewind.store.outputs import MARK, STORE
 
     maps, codec = result.event_id.variable, Blosc("lz4", 3, Blosc.NOSHUFFLE)
     *members, total, rows, columns = maps.shape
     days = min(max(_CHUNK_CELLS // (rows * columns), 1), total)
-    indices = list(np.ndindex(*members, -(-total // days)))
-    for first in range(0, len(indices), _CHUNKS_AT_ONCE):
-        chunks = {}
-        for *member, number in indices[first : first + _CHUNKS_AT_ONCE]:
-            values = maps[*member, number * days : (number + 1) * days].values
-            # Zarr stores the last chunk at full size, even where the array ends within it.
-            if short := days - len(values):
-                values = np.pad(values, [(0, short), (0, 0), (0, 0)])
-            name = ".".join(map(str, (*member, number, 0, 0)))
-            chunks[f"event_id/{name}"] = codec.encode(np.ascontiguousarray(values))
-        draft.put_all(STORE, chunks)
     shape = dict(zip(map(str, maps.dims), (*[1] * len(members), days, rows, columns), strict=True))
-    attrs, rest = result.attrs | {MARK: "blocking"}, result.drop_vars("event_id")
-    draft.put_all(STORE, zarrs.frame("event_id", rest, shape, codec, maps.attrs, attrs, maps.dtype))
+
+    def all_but_the_maps() -> dict[str, bytes]:
+        from tradewind.store import zarrs
+
+        attrs, rest = result.attrs | {MARK: "blocking"}, result.drop_vars("event_id")
+        return zarrs.frame("event_id", rest, shape, codec, maps.attrs, attrs, maps.dtype)
+
+    def chunk(*index: int) -> bytes:
+        values = maps[*index[:-1], index[-1] * days : (index[-1] + 1) * days].values
+        # Zarr stores the last chunk at full size, even where the array ends within it.
+        if short := days - len(values):
+            values = np.pad(values, [(0, short), (0, 0), (0, 0)])
+        return bytes(codec.encode(np.ascontiguousarray(values)))
+
+    indices = list(np.ndindex(*members, -(-total // days)))
+    # Importing Zarr takes as long as compressing ten years of maps, so the two run side by side.
+    with ThreadPoolExecutor(1) as pool:
+        frame = pool.submit(all_but_the_maps)
+        for first in range(0, len(indices), _CHUNKS_AT_ONCE):
+            batch = indices[first : first + _CHUNKS_AT_ONCE]
+            names = (".".join(map(str, (*index, 0, 0))) for index in batch)
+            draft.put_all(
+                STORE, {f"event_id/{n}": chunk(*i) for n, i in zip(names, batch, strict=True)}
+            )
+        draft.put_all(STORE, frame.result())
 
 
 COMMANDS = [blocking]

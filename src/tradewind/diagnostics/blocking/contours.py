@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from tradewind.climate.grids import Grid
 from tradewind.errors import TradewindError
@@ -137,10 +135,12 @@ class Lattice:
         threshold
             In m, for each latitude. It is compared in single precision.
         """
-        maps = np.roll(maps, -self.west, axis=2) if self.west else maps
-        # NumPy compares whole maps several times faster than it broadcasts along short rows.
-        flat, limit = maps.reshape(-1), threshold.astype(np.float32).repeat(self.columns)
-        cells = np.flatnonzero(flat.reshape(len(maps), -1) >= limit)
+        flat = (np.roll(maps, -self.west, axis=2) if self.west else maps).reshape(-1)
+        # Comparing every cell with one number is twice as fast as with that of its row.
+        limit = threshold.astype(np.float32)
+        cells = np.flatnonzero(flat >= limit.min())
+        if limit.max() > limit.min():
+            cells = cells[flat.take(cells) >= limit.take(cells // self.columns % self.rows)]
         line = cells // self.columns
         opens = np.ones(cells.size, bool)
         # Adding the row number leaves a gap between rows, so every row starts a new span.
@@ -214,8 +214,16 @@ def components(links: Pairs, count: int) -> np.ndarray:
     count
         The number of nodes.
     """
-    graph = coo_array((np.ones(links[0].size), links), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
+    # SciPy has this, but importing its graphs would take a tenth of the command's time.
+    root, (one, other) = np.arange(count), links
+    while one.size:
+        # Hang each tree on the lowest tree that it is linked to, then point all nodes at the roots.
+        np.minimum.at(root, np.maximum(one, other), np.minimum(one, other))
+        while not np.array_equal(above := root[root], root):
+            root = above
+        one, other = root[one], root[other]
+        one, other = one[apart := one != other], other[apart]
+    return (np.cumsum(root == np.arange(count)) - 1)[root]
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

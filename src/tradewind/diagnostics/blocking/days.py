@@ -8,6 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 import xarray as xr
 
+from tradewind.climate import seasons
 from tradewind.climate.calendars import day_numbers, month_numbers
 from tradewind.climate.grids import Grid
 from tradewind.errors import TradewindError
@@ -94,37 +95,8 @@ class Days:
                         yield slice(start, stop), maps[start - at[0] : stop - at[0]]
 
 
-@dataclass(frozen=True)
-class Season:
-    """Consecutive months. A season across the new year has the year of its first month."""
-
-    name: str
-    first_month: int
-    """1 for January."""
-
-    @classmethod
-    def named(cls, initials: str) -> "Season":
-        """Return the season with these initials.
-
-        Parameters
-        ----------
-        initials
-            The initials of consecutive months, in either case, such as "DJF".
-
-        Raises
-        ------
-        TradewindError
-            If they match no run of months, or several, as "J" does.
-        """
-        name, year = initials.strip().upper(), "JFMAMJJASOND"
-        # The year is doubled so that a season can span the new year.
-        starts = [month for month in range(12) if (2 * year)[month:].startswith(name)]
-        if len(starts) != 1 or len(name) > 12:
-            raise TradewindError(
-                f"'{initials}' does not identify a season. Give the initials of consecutive "
-                "months, such as DJF or JJAS, or winter, spring, summer or autumn."
-            )
-        return cls(name, starts[0] + 1)
+class Season(seasons.Season):
+    """Consecutive months, as they fall in a record of days."""
 
     def holds(self, days: Days) -> np.ndarray:
         """Return a mask of the days that lie in the season.
@@ -134,7 +106,7 @@ class Season:
         days
             The record. Only its dates are used.
         """
-        return (days.months - self.first_month + 1) % 12 < len(self.name)
+        return self.locate(days.months)[1]
 
     def years(self, days: Days) -> np.ndarray:
         """Return, for each day, the year in which the season last began.
@@ -144,7 +116,7 @@ class Season:
         days
             The record. Only its dates are used.
         """
-        return (days.months - self.first_month + 1) // 12
+        return self.locate(days.months)[0]
 
     def complete(self, days: Days) -> np.ndarray:
         """Return a mask of the days that lie in a complete season. A leap day may be absent.
@@ -160,4 +132,4 @@ class Season:
         years = self.years(days)
         first_days = complete & (np.diff(month, prepend=-1) > 0)
         labels, months = np.unique(years[first_days], return_counts=True)
-        return complete & np.isin(years, labels[months == len(self.name)])
+        return complete & np.isin(years, labels[months == self.length])

@@ -42,7 +42,10 @@ class Hemisphere:
         """
         if months := _SEASONS.get(name.strip().lower()):
             return Season.named(months if self.sign > 0 else _OPPOSITE[months])
-        return Season.named(name)
+        try:
+            return Season.named(name)
+        except TradewindError as error:
+            raise TradewindError(f"{error} Or name one of {', '.join(_SEASONS)}.") from None
 
 
 NORTH = Hemisphere(

@@ -11,6 +11,8 @@ from tradewind.diagnostics.blocking.contours import Lattice, Pairs, Spans, compo
 
 _BATCH = 50_000
 """The number of new spans to collect before processing them, which spreads NumPy's overhead."""
+_SPARSE_BYTES = 2**24
+"""Smaller maps are cleared in the processor's cache faster than fresh pages are faulted in."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +42,12 @@ class Tracks:
         lattice = self.lattice
         spans, step, cell = self._on(steps)
         shape = (steps.size, lattice.rows, lattice.columns)
-        # An anonymous mmap allocates only the pages that are written. NumPy's own allocator asks
-        # for huge pages, with which a few blocks would commit the whole array.
-        blank = mmap.mmap(-1, max(math.prod(shape) * labels.itemsize, 1), access=mmap.ACCESS_COPY)
-        maps = np.ndarray(shape, labels.dtype, blank)
+        if (size := math.prod(shape) * labels.itemsize) < _SPARSE_BYTES:
+            maps = np.zeros(shape, labels.dtype)
+        else:
+            # An anonymous mmap allocates only the pages that are written. NumPy's own allocator
+            # asks for huge pages, with which a few blocks would commit the whole array.
+            maps = np.ndarray(shape, labels.dtype, mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
         length = self.length[spans]
         cells = ranges(step * lattice.rows * lattice.columns + cell, length)
         maps.reshape(-1)[cells] = np.repeat(labels[self.event[spans]], length)
