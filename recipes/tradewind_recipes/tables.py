@@ -1,18 +1,22 @@
 """Reading delimited text tables, however a spreadsheet or a provider has saved them."""
 
-import csv
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
+from tradewind.climate.tables import (
+    MAX_TITLE_LINES,
+    MONTHS,
+    bad_row,
+    delimiter_of,
+    number,
+    split,
+    text_lines,
+)
 from tradewind.errors import TradewindError
 from tradewind.urls import filesystem
 from tradewind_recipes.periods import dated
-
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MAX_TITLE_LINES = 100
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class _Table:
             raise TradewindError("has no rows under its header. Fetch or save it again.")
         named = [self.header.index(name) for name in ("year", "time") if name in self.header]
         column = [*named, next(i for i, field in enumerate(self.rows[0]) if field)][0]
-        years = np.array([_number("".join(row[column : column + 1]), row) for row in self.rows])
+        years = np.array([number("".join(row[column : column + 1]), row) for row in self.rows])
         if years.min() < 1 or years.max() > 9999 or (not named and years.min() < 1000):
             raise TradewindError("has no column of years. Name one `year`.")
         return years.astype(int)
@@ -79,9 +83,9 @@ def annual_series(url: str, column: str, units: str) -> xr.Dataset:
     width = max(i for i, name in enumerate(table.header) if name) + 1
     for row in table.rows:
         if len(row) < width or any(row[width:]):
-            raise _bad_row(row)
+            raise bad_row(row)
     wanted = table.header.index(column.lower())
-    values = np.array([_number(row[wanted], row) for row in table.rows])
+    values = np.array([number(row[wanted], row) for row in table.rows])
     return dated(table.series(column, values, units), table.years() * 12, 12)
 
 
@@ -104,15 +108,15 @@ def monthly_series(url: str, name: str, units: str, missing: float) -> xr.Datase
         The variable along an undecoded monthly `time` axis.
     """
     table = _read(url, "jan")
-    if any(table.header.count(month) != 1 for month in _MONTHS):
+    if any(table.header.count(month) != 1 for month in MONTHS):
         raise TradewindError("its header does not name each of Jan to Dec once. Correct it.")
-    columns = [table.header.index(month) for month in _MONTHS]
+    columns = [table.header.index(month) for month in MONTHS]
     found = []
     for year, row in zip(table.years(), table.rows, strict=True):
         if any(row[len(table.header) :]):
-            raise _bad_row(row)
+            raise bad_row(row)
         fields = [(month, row[at]) for month, at in enumerate(columns) if at < len(row)]
-        found += [(year * 12 + month, _number(text, row)) for month, text in fields if text]
+        found += [(year * 12 + month, number(text, row)) for month, text in fields if text]
     months, values = np.array(found).reshape(-1, 2).T
     known = np.abs(values) != missing
     return dated(table.series(name, values[known], units), months[known].astype(int))
@@ -120,12 +124,11 @@ def monthly_series(url: str, name: str, units: str, missing: float) -> xr.Datase
 
 def _read(url: str, column: str) -> _Table:
     fs, path = filesystem(url)
-    text = fs.cat_file(path).decode("utf-8-sig", errors="replace")
-    lines = [line for line in text.splitlines() if line.strip(' \t,;|"')]
+    lines = text_lines(fs.cat_file(path))
     candidates = []
-    for start, line in enumerate(lines[:_MAX_TITLE_LINES]):
-        delimiter = max(",;\t|", key=line.count) if re.search("[,;\t|]", line) else " "
-        header, *following = _split([line.lower(), *lines[start + 1 : start + 2]], delimiter)
+    for start, line in enumerate(lines[:MAX_TITLE_LINES]):
+        delimiter = delimiter_of(line)
+        header, *following = split([line.lower(), *lines[start + 1 : start + 2]], delimiter)
         # A title may contain the column's name too. Prefer the line that has as many fields as the
         # next one, and then the line with the most names.
         if column.lower() in header:  # so might a title, but it names no more than the header
@@ -136,28 +139,4 @@ def _read(url: str, column: str) -> _Table:
     _, start, delimiter, header = max(candidates, key=lambda candidate: candidate[0])
     if header.count(column.lower()) > 1:
         raise TradewindError(f"has several columns '{column}'. Keep one.")
-    return _Table("\n".join(lines[:start]), header, _split(lines[start + 1 :], delimiter))
-
-
-def _split(lines: list[str], delimiter: str) -> list[list[str]]:
-    if delimiter == " ":
-        return [line.split() for line in lines]
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    return [[field.strip() for field in row] for row in rows]
-
-
-def _bad_row(row: list[str]) -> TradewindError:
-    return TradewindError(
-        f"the row '{','.join(row)[:60]}' does not fit the header. Correct or remove that row."
-    )
-
-
-def _number(text: str, row: list[str]) -> float:
-    """Parse a number. A comma is a decimal comma, as no value here has a thousands separator."""
-    plain = text.replace("\N{MINUS SIGN}", "-").replace(",", ".")
-    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", plain):
-        raise TradewindError(
-            f"the row '{','.join(row)[:30]}' holds '{text}' where a number belongs. "
-            "Correct or remove that row."
-        )
-    return float(plain)
+    return _Table("\n".join(lines[:start]), header, split(lines[start + 1 :], delimiter))
