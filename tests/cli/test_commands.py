@@ -16,6 +16,8 @@ from tradewind_flows.cli import main as everything
 
 LAT, LON = np.arange(30.0, -31, -5), np.arange(-180.0, 180, 5)
 
+AMPLITUDE = ["amplitude", "amplitude_lower", "amplitude_upper"]
+
 
 def run(*arguments, ok=True):
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
@@ -67,7 +69,7 @@ def test_an_output_replaces_only_an_earlier_output_and_only_when_whole(sst, tmp_
     for theirs in ("theirs.zarr", "bad.nc", "."):
         assert "exists" in run("convert", sst, "-o", tmp_path / theirs, ok=False)
     run("enso", "amplitude", sst, "-o", out)
-    assert list(xr.open_zarr(out)) == ["amplitude"]
+    assert list(xr.open_zarr(out)) == AMPLITUDE
     assert len(list(tmp_path.iterdir())) == 4
 
 

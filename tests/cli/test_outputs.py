@@ -12,7 +12,7 @@ import zarr
 
 import tradewind
 from tests.buckets import bucket
-from tests.cli.test_commands import LAT, LON, run
+from tests.cli.test_commands import AMPLITUDE, LAT, LON, run
 from tests.commands import named, update
 from tests.fields import make_field, months, save
 from tests.store.results import publish
@@ -49,7 +49,7 @@ def test_a_name_that_looks_like_a_pattern_touches_nothing_else(root, sst):
     for name in ("run[1].zarr", "run*.zarr"):
         for command in (["convert"], ["enso", "amplitude"]):
             run(*command, sst, "-o", root.url(name))
-        assert list(xr.open_zarr(root.url(name))) == ["amplitude"]
+        assert list(xr.open_zarr(root.url(name))) == AMPLITUDE
         assert not root.objects(f"{name}/sst")
     assert content(root, "run1.zarr") == theirs
     assert root.list("") == ["run*.zarr", "run1.zarr", "run[1].zarr"]
@@ -95,6 +95,39 @@ def test_a_store_that_xarray_saved_from_an_output_is_the_users(sst, tmp_path, za
     assert xr.open_zarr(theirs).mine == 7
 
 
+@pytest.mark.parametrize("suffix", ["nc", "csv"])
+def test_a_file_replaces_only_an_unchanged_output(root, sst, suffix):
+    name, folder = f"{suffix}/out[1].{suffix}", suffix
+    for window in (30, 20):
+        run("enso", "amplitude", sst, "--window", window, "-o", root.url(name))
+        ours = root.read(name)
+    assert len(root.list(folder)) == 1 + (suffix == "csv")
+    assert "also an input" in run("enso", "index", root.url(name), "-o", root.url(name), ok=False)
+    run("enso", "amplitude", sst, "--window", 99, "-o", root.url(name), ok=False)
+    assert root.read(name) == ours
+    edited = ours[:99] + bytes([ours[99] ^ 1]) + ours[100:]
+    for path, theirs in [(name, edited), (name, ours + b"1"), (f"mine.{suffix}", b"")]:
+        root.put(path, theirs)
+        assert "Remove it, or choose" in run("enso", "index", sst, "-o", root.url(path), ok=False)
+        assert root.read(path) == theirs
+    root.put(f"folder.{suffix}/a", b"")
+    assert "a folder" in run("enso", "index", sst, "-o", root.url(f"folder.{suffix}"), ok=False)
+
+
+def test_netcdf_that_another_program_saved_or_extended_is_the_users(sst, tmp_path):
+    run("enso", "amplitude", sst, "-o", ours := tmp_path / "ours.nc")
+    xr.load_dataset(ours).to_netcdf(copy := tmp_path / "copy.nc")
+    xr.Dataset({"mine": 7}).to_netcdf(ours, mode="a")
+    for theirs in (copy, ours):
+        assert "exists" in run("enso", "amplitude", sst, "-o", theirs, ok=False)
+    assert xr.load_dataset(ours).mine == 7
+
+
+def test_a_users_description_of_a_table_is_kept(sst, tmp_path):
+    (tmp_path / "a.csv-metadata.json").write_text("{}")
+    assert "json exists" in run("enso", "index", sst, "-o", tmp_path / "a.csv", ok=False)
+
+
 def test_a_release_is_no_commands_output(sst, tmp_path):
     publish(Root(tmp_path), 1.0)
     store = tmp_path / "results/enso/releases/000001.zarr"
@@ -105,9 +138,9 @@ def test_an_output_that_is_changed_while_the_command_works_is_kept(sst, tmp_path
     run("enso", "amplitude", sst, "-o", out := tmp_path / "out.zarr")
     compute = tradewind.enso_amplitude
 
-    def meanwhile(*arguments):
+    def meanwhile(*arguments, **choices):
         (out / "notes.txt").touch()
-        return compute(*arguments)
+        return compute(*arguments, **choices)
 
     monkeypatch.setattr("tradewind.enso.api.statistics.enso_amplitude", meanwhile)
     assert "notes.txt added" in run("enso", "amplitude", sst, "-o", out, ok=False)
@@ -128,7 +161,7 @@ def test_an_input_is_never_replaced_under_another_name(sst, tmp_path):
     assert list(xr.open_zarr(store)) == ["sst"]
     run("enso", "amplitude", sst, "-o", link)
     assert link.is_symlink()
-    assert list(xr.open_zarr(store)) == ["amplitude"]
+    assert list(xr.open_zarr(store)) == AMPLITUDE
 
 
 def test_a_plot_is_written_under_exactly_its_name(sst, tmp_path):

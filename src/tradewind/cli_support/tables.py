@@ -61,9 +61,11 @@ def _series(result: xr.Dataset) -> xr.Dataset:
 
 
 def _dates(time: np.ndarray) -> list[str]:
-    """Return ISO dates in any calendar and year, with the time of day only if there is one."""
+    """Return ISO dates in any calendar and year, cut to months or days if they hold no more."""
     exact = time.astype("datetime64[s]") if time.dtype.kind == "M" else time
     texts = [str(date).replace("T", " ") for date in exact]
+    if all(text.endswith("-01 00:00:00") for text in texts):
+        return [text[:-12] for text in texts]
     return [text[:-9] for text in texts] if all(t.endswith("00:00:00") for t in texts) else texts
 
 

@@ -17,7 +17,9 @@ from tradewind.errors import TradewindError
 FEWEST_WINTERS = 10
 
 
-def classify(nino34: xr.DataArray, baseline: Years | None = None) -> xr.Dataset:
+def classify(
+    nino34: xr.DataArray, baseline: Years | None = None, label: str = "Nino3.4"
+) -> xr.Dataset:
     """Classify each winter as El Nino, La Nina or neutral, following Deser et al. (2017).
 
     Anomalies are smoothed 1-2-1, averaged over November to January and detrended. An event lies
@@ -31,6 +33,8 @@ def classify(nino34: xr.DataArray, baseline: Years | None = None) -> xr.Dataset:
     baseline
         The first and last winter that set the climatology, trend and threshold; by default all.
         With a fixed baseline, adding later winters does not reclassify earlier ones.
+    label
+        The index's name, if it is another one, for the result's `long_name`.
 
     Returns
     -------
@@ -64,7 +68,7 @@ def classify(nino34: xr.DataArray, baseline: Years | None = None) -> xr.Dataset:
     index = index - np.polynomial.Polynomial.fit(winters[used], index[used], 1)(winters)
     threshold = float(index[used].std())
     phase = (np.sign(index) * (np.abs(index) > threshold)).astype("int8")
-    about_index = {"long_name": "detrended November-January Nino3.4 anomaly", "units": "K"}
+    about_index = {"long_name": f"detrended November-January {label} anomaly", "units": "K"}
     about_phase = {
         "long_name": "ENSO phase",
         "flag_values": [-1, 0, 1],

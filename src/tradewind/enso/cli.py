@@ -1,10 +1,15 @@
 """The `tradewind enso` commands. Each imports its work late, which keeps `--help` fast."""
 
 import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from tradewind.cli_support import options
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 @click.group()
@@ -12,25 +17,55 @@ def enso() -> None:
     """Compute ENSO statistics and projections from your own SST files."""
 
 
+def _on_an_index(command: Callable) -> Callable:
+    """Add the arguments of every command that works on an SST index."""
+    shared = (options.files, options.variable, options.index, options.box)
+    for add in reversed((*shared, options.select, options.stamps, options.output, options.plot)):
+        command = add(command)
+    return command
+
+
 @enso.command()
-@options.files
-@options.variable
-@options.output
-@options.plot
-def amplitude(files: tuple[str, ...], variable: str | None, output: str, plot: str | None) -> None:
-    """Write the 30-year standard deviation of Nino3.4, by the last year of each window."""
+@_on_an_index
+@click.option(
+    "--reference-years",
+    type=int,
+    nargs=2,
+    metavar="FIRST LAST",
+    help="Years of the climatology that the anomaly is taken from. By default all.",
+)
+def index(files: tuple[str, ...], output: str | None, plot: str | None, **choices: Any) -> None:
+    """Give the monthly series of Nino3.4 or another SST index, and its anomaly."""
     from tradewind.cli_support.output import draw, replacing, write
-    from tradewind.enso.api.statistics import enso_amplitude
+    from tradewind.enso.api.statistics import enso_index
 
     with replacing(output, files) as draft:
-        result = enso_amplitude(files, variable)
-        write(draft, result, "enso amplitude")
+        result = enso_index(files, **choices)
+        write(draft, result, "enso index")
+    _note_corrections(result)
     draw(result, plot)
 
 
 @enso.command()
-@options.files
-@options.variable
+@_on_an_index
+@click.option("--window", default=30, show_default=True, metavar="YEARS", help="A window's length.")
+def amplitude(files: tuple[str, ...], output: str | None, plot: str | None, **choices: Any) -> None:
+    """Give the running standard deviation of Nino3.4 or another index, with its sampling interval.
+
+    FILES hold maps of SST or a ready series. A window is labelled with its last year.
+    """
+    from tradewind.cli_support.output import draw, replacing, write
+    from tradewind.enso.api.statistics import enso_amplitude
+
+    with replacing(output, files) as draft:
+        result = enso_amplitude(files, **choices)
+        write(draft, result, "enso amplitude")
+    _note_corrections(result)
+    draw(result, plot)
+
+
+@enso.command()
+@_on_an_index
 @click.option(
     "--winters",
     type=int,
@@ -39,31 +74,50 @@ def amplitude(files: tuple[str, ...], variable: str | None, output: str, plot: s
     help="Years of the first and last December. By default, every complete winter is used.",
 )
 @options.as_json
-@options.plot
 def events(
-    files: tuple[str, ...],
-    variable: str | None,
-    winters: tuple[int, int] | None,
-    as_json: bool,
-    plot: str | None,
+    files: tuple[str, ...], output: str | None, plot: str | None, as_json: bool, **choices: Any
 ) -> None:
-    """List El Nino and La Nina winters by the year of their December."""
-    from tradewind.cli_support.output import draw
+    """List El Nino and La Nina winters by the year of their December.
+
+    FILES hold maps of SST or a ready series.
+    """
+    from tradewind.cli_support.output import draw, replacing, write
     from tradewind.enso.api.statistics import enso_events
+
+    with replacing(output, files) as draft:
+        result = enso_events(files, **choices)
+        if draft:
+            write(draft, result, "enso events")
+    if as_json or not output:
+        click.echo(_list_events(result, as_json))
+    _note_corrections(result)
+    draw(result, plot)
+
+
+def _list_events(result: "xr.Dataset", as_json: bool) -> str:
     from tradewind.store.metadata import SYNTHETIC
 
-    result = enso_events(files, winters, variable)
-    warm, cold = (result.winter[result.phase == sign].values.tolist() for sign in (1, -1))
+    def winters(run: "xr.Dataset") -> dict[str, list[int]]:
+        signs = {"el_nino": 1, "la_nina": -1}
+        return {name: run.winter[run.phase == sign].values.tolist() for name, sign in signs.items()}
+
+    labels = result.member.values.tolist() if "member" in result.dims else []
+    members = {str(label): winters(result.sel(member=label)) for label in labels}
     synthetic = "synthetic" in result.attrs
     if as_json:
-        label = {"synthetic": True} if synthetic else {}
-        click.echo(json.dumps({"el_nino": warm, "la_nina": cold, **label}))
-    else:
-        if synthetic:
-            click.echo(SYNTHETIC)
-        for name, years in (("El Nino", warm), ("La Nina", cold)):
-            click.echo(f"{name} ({len(years)}): {' '.join(map(str, years))}")
-    draw(result, plot)
+        found = {"members": members} if members else winters(result)
+        return json.dumps({**found, **({"synthetic": True} if synthetic else {})})
+    lines = [SYNTHETIC] * synthetic
+    for label, phases in (members or {"": winters(result)}).items():
+        lines += [f"Member {label}"] * bool(members)
+        for name, years in zip(("El Nino", "La Nina"), phases.values(), strict=True):
+            lines.append(f"{name} ({len(years)}): {' '.join(map(str, years))}")
+    return "\n".join(lines)
+
+
+def _note_corrections(result: "xr.Dataset") -> None:
+    if notes := result.attrs.get("corrections"):
+        click.echo(f"Note: {notes}.", err=True)
 
 
 @enso.command()

@@ -114,6 +114,24 @@ def write_block(block: xr.DataArray, path: str, start: Mapping[str, int]) -> Non
             file[name][tuple(place)] = part.values
 
 
+def describe(path: str, attrs: Mapping, global_attrs: Mapping) -> None:
+    """Add the attributes that were not known until all blocks had been written.
+
+    Parameters
+    ----------
+    path
+        A local file.
+    attrs
+        For each variable that can have missing values, which no coordinate can.
+    global_attrs
+        For the file.
+    """
+    with NETCDF4_PYTHON_LOCK, netCDF4.Dataset(path, "a") as file:
+        file.setncatts(_storable(global_attrs))
+        for variable in file.get_variables_by_attributes(_FillValue=lambda fill: fill is not None):
+            variable.setncatts(_storable(attrs))
+
+
 def _years_as_time(dataset: xr.Dataset) -> xr.Dataset:
     axis = next((name for name in _YEARLY if name in dataset.dims), None)
     if axis is None or "time" in dataset.variables:
