@@ -258,7 +258,7 @@ class Map:
         # NaN breaks a line where it would otherwise jump across the map.
         seams = np.flatnonzero(np.abs(np.diff(lon)) > 180) + 1
         lon, lat = (np.insert(axis.astype(float), seams, np.nan) for axis in (lon, lat))
-        lat[lat < self.view.box.south - 5] = np.nan
+        lat[(lat < self.view.box.south - 5) | (lat > self.view.box.north + 5)] = np.nan
         self.ax.plot(*self.view.project(lon, lat), clip_path=self._frame, **look)
 
     def _graticule(self) -> None:

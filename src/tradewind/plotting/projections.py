@@ -79,22 +79,24 @@ class EqualEarth(View):
 
 
 class Polar(View):
-    """Lambert's equal-area view of a northern cap, with the box's middle at the bottom."""
+    """Lambert's equal-area view of a polar cap, with the box's middle at the bottom."""
 
     def project(self, lon: np.ndarray, lat: np.ndarray) -> Points:
-        """Project from a sphere of radius 1, with the North Pole at the origin.
+        """Project from a sphere of radius 1, with the pole at the origin.
 
         Parameters
         ----------
         lon, lat
             As for `View.project`.
         """
-        radius, east = 2 * np.sin(np.radians(90 - lat) / 2), np.radians(lon - self.box.west - 180)
-        return radius * np.sin(east), -radius * np.cos(east)
+        sign, east = np.sign(self.box.north), np.radians(lon - self.box.west - 180)
+        radius = 2 * np.sin(np.radians(90 - sign * lat) / 2)
+        return sign * radius * np.sin(east), -radius * np.cos(east)
 
     def outline(self) -> Points:
-        """Return the circle of the box's southern edge."""
-        return self.project(np.linspace(0, 360, 181), np.full(181, self.box.south))
+        """Return the circle of the box's edge nearer the equator."""
+        rim = min(self.box.south, self.box.north, key=abs)
+        return self.project(np.linspace(0, 360, 181), np.full(181, rim))
 
 
 def edge(box: Box) -> Points:
@@ -113,10 +115,11 @@ def edge(box: Box) -> Points:
 # The seam at 20E runs through Africa, so that no ocean basin is cut in two.
 WORLD = EqualEarth(Box("world", -90, 90, 20, 380))
 NORTH = Polar(Box("north", 15, 90, 20, 380))
+SOUTH = Polar(Box("south", -90, -15, 20, 380))
 
 
 def view_of(field: xr.DataArray, northern: bool = False) -> View:
-    """Choose a view for a field: the globe, the northern cap, or the field's own region.
+    """Choose a view for a field: the globe, a polar cap, or the field's own region.
 
     Parameters
     ----------
@@ -131,6 +134,8 @@ def view_of(field: xr.DataArray, northern: bool = False) -> View:
     closed = gaps.max() < max(2 * np.median(gaps), 5)
     if closed and north > 70 and (northern or south >= 0):
         return NORTH
+    if closed and south < -70 and north <= 0:
+        return SOUTH
     if closed and north - south > 100:
         return WORLD
     # A region begins just east of the widest gap in its longitudes.
