@@ -20,6 +20,7 @@ _SEASONS = ("djf", "jfm", "fma", "mam", "amj", "mjj", "jja", "jas", "aso", "son"
 """Each stands for its middle month, as in NOAA's table of the ONI."""
 _YEAR, _MONTH, _DAY = ("year", "yr", "yyyy"), ("month", "mon", "mm", "mo", "seas"), ("day", "dd")
 _DATE = ("time", "date", "datetime", "valid_time", "yyyymm", "month", "t", "step")
+_TIME_NAMES = {*_YEAR, *_MONTH, *_DATE, "jan"}
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _MISSING = re.compile(r"|nan?|#?n/a|null|none|\*+|-+|(-99|999)9*(\.[09]*)?|(-9|99)\.9+0*")
 _ISO_DATE = re.compile(r"(\d{4})[-/](\d\d?)(?:[-/](\d\d?)(?:[ t](\d\d?):(\d\d).*)?)?")
@@ -180,8 +181,21 @@ def _holds_data(row: list[str]) -> bool:
     return len(row) > 1 and 2 * sum(known) >= max(len(known), 3)
 
 
-def _starts_like(row: list[str], following: list[str]) -> bool:
-    return re.sub(r"\d", "0", row[0]) == re.sub(r"\d", "0", following[0]) != ""
+def _extent(fields: Rows) -> tuple[int, int]:
+    """Return the positions of the first and the last row of values."""
+    data = [at for at, row in enumerate(fields) if _holds_data(row) and row[0][:1] != "#"]
+    # NOAA's tables of twelve months begin with a line of their first and last year.
+    years = [sum(map(bool, fields[at])) for at in data[:2]] == [2, 13]
+    if not data or data[0] > MAX_TITLE_LINES:
+        raise TradewindError("is not a table of dates and values. Save it as CSV, with a header.")
+    # A damaged row at either end must be refused, and not be taken for a title or a note.
+    forms = [re.sub(r"\d", "0", row[0]) for row in fields]
+    first, last = data[years], data[-1]
+    while first and not years and "0" in forms[first] and forms[first - 1] == forms[first]:
+        first -= 1
+    while "0" in forms[last] and forms[last + 1 : last + 2] == [forms[last]]:
+        last += 1
+    return first, last
 
 
 def _find_table(lines: list[str]) -> tuple[str, list[str], Rows]:
@@ -190,22 +204,13 @@ def _find_table(lines: list[str]) -> tuple[str, list[str], Rows]:
     delimiters = [delimiter_of(line) for line in middle] or [" "]
     delimiter = max(delimiters, key=delimiters.count)
     fields = split(lines, delimiter)
-    data = [at for at, row in enumerate(fields) if _holds_data(row) and row[0][:1] != "#"]
-    # A last row that is damaged must be refused, and not be taken for a note.
-    while data and data[-1] + 1 < len(fields) and _starts_like(*fields[data[-1] : data[-1] + 2]):
-        data.append(data[-1] + 1)
-    # NOAA's tables of twelve months begin with a line of their first and last year.
-    if len(data) > 1 and [sum(map(bool, fields[at])) for at in data[:2]] == [2, 13]:
-        data = data[1:]
-    if not data or data[0] > MAX_TITLE_LINES:
-        raise TradewindError("is not a table of dates and values. Save it as CSV, with a header.")
-    rows = [row for row in fields[data[0] : data[-1] + 1] if row[0][:1] != "#"]
-    above = (
-        [name.lstrip("# ").lower() for name in fields[data[0] - 1] if name != "#"]
-        if data[0]
-        else []
-    )
-    dated = {*_YEAR, *_MONTH, *_DATE, "jan", ""} & set(above)
+    first, last = _extent(fields)
+    rows = [row for row in fields[first : last + 1] if row[0][:1] != "#"]
+    # The header is the line above the rows or, if that gives the units, the one before it.
+    headers = [[name.lstrip("# ").lower() for name in row if name != "#"] for row in fields[:first]]
+    named = [row for row in headers[-2:] if _TIME_NAMES & set(row) and len(row) >= len(rows[0])]
+    above = (named or headers or [[]])[-1]
+    dated = {*_TIME_NAMES, ""} & set(above)
     if len(above) == len(rows[0]) and (dated or delimiter != " "):
         header = above
     elif dated and len(above) > len(rows[0]) and not any(above[len(rows[0]) :]):
@@ -220,7 +225,7 @@ def _find_table(lines: list[str]) -> tuple[str, list[str], Rows]:
     names = [name or "unnamed" for name in header]
     names = [f"{n}_{at + 1}" if names.count(n) > 1 else n for at, n in enumerate(names)]
     width = len(names)
-    return "\n".join(lines[: data[0]]), names, [(row + [""] * width)[:width] for row in rows]
+    return "\n".join(lines[:first]), names, [(row + [""] * width)[:width] for row in rows]
 
 
 def _usual_header(width: int) -> list[str]:
@@ -253,7 +258,8 @@ def _take_time(columns: dict[str, tuple[str, ...]]) -> np.ndarray:
     if not all(map(_is_number, numbers)):
         raise _bad_date(next(text for text in numbers if not _is_number(text)))
     values = np.array([float(_plain(text)) for text in numbers])
-    if values.min() < 1500 and not year:
+    # Row numbers and a spreadsheet's serial dates are neither years nor written as 195001.
+    if (values.min() < 1500 and not year) or ((values > 9999) & (values < 100_000)).any():
         raise TradewindError("has no column of dates. Add one called `time`, such as 1950-01.")
     # The reader takes unlabelled numbers for years only from 1500 on.
     return xr.Variable("time", values, {"units": "year"} if values.max() < 1e4 else {})
