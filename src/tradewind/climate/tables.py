@@ -245,7 +245,7 @@ def _take(columns: dict[str, tuple[str, ...]], names: Iterable[str]) -> tuple[st
     return next((columns.pop(name) for name in names if name in columns), ())
 
 
-def _take_time(columns: dict[str, tuple[str, ...]]) -> np.ndarray:
+def _take_time(columns: dict[str, tuple[str, ...]]) -> np.ndarray | xr.Variable:
     """Remove the columns that date the rows, and return dates, or numbers such as 1950.042."""
     dates = _take(columns, [name for name, texts in columns.items() if _is_date(texts[0])])
     year, month, day = (_take(columns, names) for names in (_YEAR, _MONTH, _DAY))
@@ -306,7 +306,7 @@ def _dates(parts: list[tuple]) -> np.ndarray:
     if (wrong := (month < 1) | (month > 12) | (day < 1) | (day > 31)).any():
         raise _bad_date("-".join(map(str, table[wrong][0, :3])))
     if ((month == 2) & (day == 30)).any():
-        return np.array([cftime.datetime(*row, calendar="360_day") for row in table.tolist()])
+        return np.array([cftime.Datetime360Day(*row) for row in table.tolist()])
     seconds = ((day - 1) * 24 + hour) * 3600 + minute * 60
     return month_starts(year * 12 + month - 1) + seconds.astype("timedelta64[s]")
 

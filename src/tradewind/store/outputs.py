@@ -126,7 +126,7 @@ def replacing(output: str, inputs: Sequence[str]) -> Iterator[Draft]:
         The paths, URLs and patterns that the command reads.
     """
     kind = format_of(output)
-    target = {"zarr": _Store, "netcdf": _NetCdf, "csv": _Table}[kind](output)
+    target = (_Store if kind == "zarr" else _NetCdf if kind == "netcdf" else _Table)(output)
     target.refuse_inputs(inputs)
     target.remove_old_drafts()
     # Check before the work starts too, so that a refusal costs the user no time.

@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 import xarray as xr
 
+from tradewind.climate.members import Member
 from tradewind.redaction import redact, redact_settings
 from tradewind.urls import expand
 
@@ -70,6 +71,8 @@ def _describe(data: Any) -> list[str]:
         sizes = ", ".join(f"{dim}: {size}" for dim, size in data.sizes.items())
         source = f" from {redact(data.encoding['source'])}" if "source" in data.encoding else ""
         return [f"xarray.{type(data).__name__}{name} ({sizes}){source}"]
+    if isinstance(data, Member):
+        return [label for label, _ in data.files]
     return [text for each in data for text in _describe(each)]
 
 
