@@ -33,7 +33,30 @@ def test_each_bjerknes_term_is_recovered(known, curvilinear, from_divergence):
     found, expected = bjerknes_terms(ocean).to_series(), known.terms(from_divergence)
     print("worst relative error", max(abs(found[t] / expected[t] - 1) for t in expected))
     assert found.to_dict() == pytest.approx(expected, rel=0.05)
-    assert coupling(ocean).coupling == pytest.approx(known.beta_h, rel=0.01)
+    # The depth of the maximum gradient is interpolated between levels that are 10 m apart.
+    assert coupling(ocean).coupling == pytest.approx(known.beta_h, rel=0.04)
+
+
+def test_fluxes_that_are_counted_upward_give_the_same_terms_and_anomalies_are_refused():
+    fields = canonical(KnownOcean())
+    expected = bjerknes_terms(upper_ocean(fields.items()))
+    upward = {role: fields[role].copy(data=-fields[role].values) for role in ("stress", "heating")}
+    xr.testing.assert_allclose(bjerknes_terms(upper_ocean((fields | upward).items())), expected)
+    for role, flux in upward.items():
+        anomaly = flux.copy(data=(flux - flux.mean("time")).values)
+        with pytest.raises(TradewindError, match=f"'{flux.name}' averages .* sign cannot be"):
+            upper_ocean([(role, anomaly)])
+
+
+def test_the_coupling_survives_a_warming_that_sinks_the_isotherm_and_a_trend_in_the_wind():
+    fields = canonical(KnownOcean())
+    temperature, stress = fields["temperature"], fields["stress"]
+    ramp = np.linspace(0, 1, stress.time.size)
+    # No water is colder than 20 degC any more, and the trade winds weaken steadily.
+    warmer = temperature.copy(data=(temperature.values.T + 11 + ramp).T)
+    weaker = stress.copy(data=(stress.values.T + 0.015 * ramp).T)
+    found = coupling(upper_ocean([("temperature", warmer), ("stress", weaker)], None)).coupling
+    assert found == pytest.approx(KnownOcean().beta_h, rel=0.02)
 
 
 def test_mean_downwelling_entrains_nothing():

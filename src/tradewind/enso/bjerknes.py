@@ -78,7 +78,7 @@ def bjerknes_terms(ocean: xr.Dataset) -> xr.DataArray:
         "ZA": wind_response(ocean.u) * nino3_mean(-eastward) / METRES_PER_DEGREE,
         "MA": wind_response(ocean.v * north) * nino3_mean(-northward * north) / METRES_PER_DEGREE,
         "VA": wind_response(ocean.w) * nino3_mean(downward * (mean.w > 0)),
-        "TH": winds[0] * _tilt(ocean) * deepening * upwelling,
+        "TH": winds[0] * _slopes(_tilt(ocean.thermocline), remote)[0] * deepening * upwelling,
     }
     return xr.DataArray(_YEAR * np.array(list(terms.values())), {"term": list(terms)})
 
@@ -95,17 +95,22 @@ def coupling(ocean: xr.Dataset) -> xr.Dataset:
     -------
     `coupling` in m Pa-1, the slope of eastern minus western thermocline depth on the central wind
     stress, and the mean mixed-layer `temperature` (box) in degC.
+
+    Notes
+    -----
+    The thermocline is the depth of the maximum gradient, since in a warmer ocean a fixed isotherm
+    sinks below it. Both series are detrended, or a scenario's trends would pass for a response.
     """
+    tilt, stress = map(_detrended, (_tilt(ocean.steepest), _anomaly(ocean.stress, WINDS)))
     temperatures = [float(_mean(ocean.temperature, box).mean()) for box in BOXES]
     return xr.Dataset(
-        {"coupling": _tilt(ocean), "temperature": ("box", temperatures)},
+        {"coupling": _slopes(tilt, stress)[0], "temperature": ("box", temperatures)},
         {"box": [box.name for box in BOXES]},
     )
 
 
-def _tilt(ocean: xr.Dataset) -> float:
-    slope = _anomaly(ocean.thermocline, EAST) - _anomaly(ocean.thermocline, WEST)
-    return float(_slopes(slope, _anomaly(ocean.stress, WINDS))[0])
+def _tilt(depth: xr.DataArray) -> np.ndarray:
+    return _anomaly(depth, EAST) - _anomaly(depth, WEST)
 
 
 def _mean(field: xr.DataArray, box: Box) -> xr.DataArray:
@@ -129,6 +134,12 @@ def _anomaly(field: xr.DataArray, box: Box) -> np.ndarray:
         )
     series = _mean(field, box)
     return series.values - climatology(series)[month_numbers(series) % 12]
+
+
+def _detrended(anomaly: np.ndarray) -> np.ndarray:
+    """Remove a trend from monthly anomalies, whose climatology has made a staircase of it."""
+    year = np.arange(anomaly.size) // 12
+    return anomaly - np.polynomial.Polynomial.fit(year, anomaly, 1)(year)
 
 
 def _slopes(response: np.ndarray, *predictors: np.ndarray) -> np.ndarray:

@@ -27,9 +27,19 @@ _UNITS = {
     "heating": {"wm-2": 1.0},
 }
 """For each role, the factor to SI of each accepted unit, without spaces or exponent signs."""
+_DIRECTIONS = {
+    "stress": ((170, 250), -0.003, "the trade winds blow westward"),
+    "heating": ((210, 270), 5.0, "the cold tongue takes up heat"),
+}
+"""For each flux, a band of longitude; the weakest believable mean there, with its sign; and why.
+
+Real means are ten times these, in Pa and W m-2.
+"""
 
 
-def upper_ocean(fields: Iterable[tuple[str, xr.DataArray]], isotherm: float = 20) -> xr.Dataset:
+def upper_ocean(
+    fields: Iterable[tuple[str, xr.DataArray]], isotherm: float | None = 20
+) -> xr.Dataset:
     """Reduce ocean fields to monthly maps on one regular grid, in SI units.
 
     Parameters
@@ -40,18 +50,21 @@ def upper_ocean(fields: Iterable[tuple[str, xr.DataArray]], isotherm: float = 20
         are taken one at a time, so a generator keeps memory low. Without `w`, it is derived from
         the divergence of `u` and `v`.
     isotherm
-        The temperature in degC whose depth is taken as that of the thermocline.
+        The temperature in degC whose depth is taken as that of the thermocline. None leaves
+        `thermocline` out, as the coupling does not need it.
 
     Returns
     -------
     Maps (time, lat, lon) on `GRID`, one for each role. `temperature` (degC), `u` and `v` are means
     over the mixed layer, and `w` is at its base. Temperature also gives `subsurface` (degC at 75 m)
-    and `thermocline` (depth in m).
+    and two depths in m: `thermocline`, that of the isotherm, and `steepest`, that of the maximum
+    vertical gradient. Stress is positive eastward and heating downward, whatever the input's sign.
 
     Raises
     ------
     TradewindError
-        If a field's units are unknown, or its levels do not span the depths that are needed.
+        If a field's units are unknown, its levels do not span the depths that are needed, or the
+        sign of a flux cannot be told.
     """
     maps = {}
     for role, field in fields:
@@ -62,6 +75,8 @@ def upper_ocean(fields: Iterable[tuple[str, xr.DataArray]], isotherm: float = 20
             )
         for name, reduced in _reduce(role, field, isotherm).items():
             maps[name] = regrid(reduced.drop_attrs(deep=False), GRID) * _UNITS[role][units]
+        if role in _DIRECTIONS:
+            maps[role] *= _sign(maps[role], role, str(field.name))
     ocean = xr.Dataset(dict(zip(maps, xr.align(*maps.values(), join="exact"), strict=True)))
     if "w" not in ocean and "u" in ocean and "v" in ocean:
         # By continuity, upwelling at the base of the mixed layer balances the divergence in it.
@@ -71,7 +86,19 @@ def upper_ocean(fields: Iterable[tuple[str, xr.DataArray]], isotherm: float = 20
     return ocean
 
 
-def _reduce(role: str, field: xr.DataArray, isotherm: float) -> dict[str, xr.DataArray]:
+def _sign(flux: xr.DataArray, role: str, name: str) -> int:
+    """Return -1 if a flux is counted upward, as some models and reanalyses do, and otherwise 1."""
+    longitudes, weakest, reason = _DIRECTIONS[role]
+    mean = float(flux.sel(lat=slice(-5, 5), lon=slice(*longitudes)).mean())
+    if abs(mean) < abs(weakest):
+        raise TradewindError(
+            f"'{name}' averages {mean:.2g} on the equator, where {reason}, so its sign cannot be "
+            "checked. Give the full flux, not its anomalies."
+        )
+    return -1 if mean * weakest < 0 else 1
+
+
+def _reduce(role: str, field: xr.DataArray, isotherm: float | None) -> dict[str, xr.DataArray]:
     if role in ("stress", "heating"):
         return {role: field}
     needed = SUBSURFACE if role == "temperature" else MIXED_LAYER
@@ -87,7 +114,9 @@ def _reduce(role: str, field: xr.DataArray, isotherm: float) -> dict[str, xr.Dat
     maps = {role: _mean_at(field, np.arange(0.5, MIXED_LAYER))}
     if role == "temperature":
         maps["subsurface"] = _mean_at(field, np.array([SUBSURFACE]))
-        maps["thermocline"] = _depth_of(field, isotherm)
+        maps["steepest"] = _steepest(field)
+        if isotherm is not None:
+            maps["thermocline"] = _depth_of(field, isotherm)
     return maps
 
 
@@ -116,3 +145,26 @@ def _depth_of(field: xr.DataArray, isotherm: float) -> xr.DataArray:
     depth = levels[above] + share * (levels[below] - levels[above])
     surface = field.isel(depth=0, drop=True).rename("layer")
     return surface.copy(data=np.where(colder.any(axis=0), depth, np.nan))
+
+
+def _steepest(field: xr.DataArray) -> xr.DataArray:
+    """Find the depth at which temperature falls fastest, which uniform warming does not move.
+
+    It is the vertex of a parabola through the gradients of the steepest layer and its neighbours,
+    or the middle of that layer if it lacks one.
+    """
+    values, levels = field.transpose("depth", ...).values, field.depth.values
+    fall = -(np.diff(values, axis=0).T / np.diff(levels).astype(values.dtype)).T
+    middles = (levels[1:] + levels[:-1]) / 2
+    peak = np.where(np.isnan(fall), -np.inf, fall).argmax(axis=0)
+    layers = np.stack([peak - 1, peak, peak + 1]).clip(0, middles.size - 1)
+    depths, falls = middles[layers], np.take_along_axis(fall, layers, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # The parabola's slope is linear in depth, and is zero at the vertex.
+        above, below = np.diff(falls, axis=0) / np.diff(depths, axis=0)
+        vertex = (depths[0] + depths[1] + (depths[2] - depths[0]) * above / (above - below)) / 2
+    depth = np.where(np.isfinite(vertex), vertex, depths[1])
+    # Over a shelf the steepest layer may be missing altogether.
+    reaches = ~np.isnan(values[np.searchsorted(levels, SUBSURFACE)])
+    surface = field.isel(depth=0, drop=True).rename("layer")
+    return surface.copy(data=np.where(reaches, depth, np.nan))

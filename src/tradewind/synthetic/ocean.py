@@ -12,7 +12,7 @@ from tradewind.synthetic.axes import SYNTHETIC, Years
 
 # Metres in a degree of latitude, and seconds in a year.
 DEGREE, YEAR = 111_195.0, 31_557_600.0
-LEVELS = np.array([4.0, 18, 36, 52, 75, 105, 150, 210, 300])
+LEVELS = np.r_[4.0, 18, 36, 52, 75, 105, 135:206:10, 240, 300]
 # Each field's role here, and its variable's name in CMIP6 and in SODA.
 _ROLES = ("temperature", "u", "v", "w", "stress", "heating")
 _CMIP6 = dict(zip(_ROLES, ("thetao", "uo", "vo", "wo", "tauu", "hfds"), strict=True))
@@ -119,7 +119,7 @@ class KnownOcean:
             thermocline = 170 + self.beta_h * remote * (lon - 202.5) / 80
             below = normal - 3 + self.a_h * self.beta_h * remote / 2
             upper = xr.where(depth < 60, normal + sst + season, below)
-            return xr.where(depth < 100, upper, 20 - 0.05 * (depth - thermocline))
+            return xr.where(depth < 100, upper, 20 - 10 * np.tanh((depth - thermocline) / 40))
 
         formulas: dict[str, tuple[str, Any]] = {
             "temperature": ("degC", temperature),

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 import xarray as xr
 from pydantic import Field
 
-from tradewind.cmip6 import member_order
+from tradewind.cmip6 import member_order, physics_and_forcing
 from tradewind.engine.descriptions import along
 from tradewind.engine.job import Inputs, Job, Read, Resources
 from tradewind.enso import fidelity
@@ -34,6 +34,7 @@ class Ocean(Job):
     """Compute one ocean's thermocline-wind coupling and, given all fields, its Bjerknes terms."""
 
     name_format = "enso/ocean/{label}"
+    version = 2
     label: str
     """The reanalysis, a model, or `future_of(model)`."""
     fields: dict[str, str]
@@ -56,9 +57,10 @@ class Ocean(Job):
     def run(self, inputs: Inputs) -> Outputs:
         with about(self.label):
             fields = ((role, inputs.field(name)) for role, name in self.fields.items())
-            ocean = upper_ocean(fields, self.isotherm)
+            with_index = self.fields.keys() >= set(_FOR_INDEX)
+            ocean = upper_ocean(fields, self.isotherm if with_index else None)
             result = coupling(ocean)
-            if self.fields.keys() >= set(_FOR_INDEX):
+            if with_index:
                 result = result.assign(
                     terms=bjerknes_terms(ocean), diagnosed=int("w" not in self.fields)
                 )
@@ -82,30 +84,38 @@ def ocean_jobs(settings: EnsoSettings, datasets: Collection[str]) -> tuple[list[
     """
     ocean, jobs, notes = settings.ocean, [], []
 
-    def add(label: str, members: list[dict[str, str]], future: bool = False) -> None:
+    def add(
+        label: str, members: Mapping[str, Mapping[str, str]], future: bool = False
+    ) -> str | None:
+        """Add a job or a note, and return the member that the job uses."""
         roles, years = (_FOR_COUPLING, ocean.future) if future else (_FOR_INDEX, ocean.years)
-        candidates = [_by_role(member) for member in members] or [{}]
+        candidates = {member: _by_role(found) for member, found in members.items()} or {"": {}}
         # Take the first member that has the most of the required fields.
-        fields = max(candidates, key=lambda found: len(found.keys() & set(roles)))
+        member, fields = max(candidates.items(), key=lambda each: len(each[1].keys() & set(roles)))
         if absent := [role for role in roles if role not in fields]:
             naming = -1 if label == ocean.reanalysis else 0  # SODA's name, or CMIP6's
             missing = ", ".join(_NAMES[role][naming] for role in absent)
             notes.append(f"{label}: no {missing} for {years[0]}-{years[1]} is ingested.")
-        else:
-            used = {role: fields[role] for role in roles} if future else fields
-            jobs.append(
-                Ocean(label=label, fields=used, years=years, isotherm=ocean.isotherm, future=future)
-            )
+            return None
+        used = {role: fields[role] for role in roles} if future else fields
+        jobs.append(
+            Ocean(label=label, fields=used, years=years, isotherm=ocean.isotherm, future=future)
+        )
+        return member
 
     prefix = f"{ocean.reanalysis}/"
     parts = {name.removeprefix(prefix): name for name in datasets if name.startswith(prefix)}
-    add(ocean.reanalysis, [parts])
+    add(ocean.reanalysis, {"": parts})
     for model in settings.models:
-        add(model, _members(datasets, model, "historical", ocean.years))
-        # A future ocean is of use only beside the historical one.
-        if jobs and jobs[-1].label == model:
-            members = _members(datasets, model, settings.headline_scenario, ocean.future)
-            add(future_of(model), members, future=True)
+        # A future ocean is of use only beside a historical one with the same physics and forcing.
+        if member := add(model, _members(datasets, model, "historical", ocean.years)):
+            later = _members(datasets, model, settings.headline_scenario, ocean.future)
+            label = physics_and_forcing(member)
+            same = {m: found for m, found in later.items() if physics_and_forcing(m) == label}
+            if later and not same:
+                notes.append(f"{future_of(model)}: no member has the physics and forcing {label}.")
+            else:
+                add(future_of(model), same, future=True)
     return jobs, notes
 
 
@@ -178,8 +188,8 @@ def _by_role(variables: Mapping[str, str]) -> dict[str, str]:
 
 def _members(
     datasets: Collection[str], model: str, experiment: str, years: Period
-) -> list[dict[str, str]]:
-    """List, for each member in order, its dataset of each variable that covers `years`."""
+) -> dict[str, dict[str, str]]:
+    """Return, for each member in order, its dataset of each variable that covers `years`."""
     pattern = (
         rf"cmip6-output/{re.escape(model)}/{experiment}/(.+)/(\w+)-equatorial(?:-(\d+)-(\d+))?"
     )
@@ -188,4 +198,4 @@ def _members(
         member, variable, first, last = match.groups()
         if not first or int(first) <= years[0] <= years[1] <= int(last):
             found.setdefault(member, {})[variable] = match[0]
-    return [found[member] for member in sorted(found, key=member_order)]
+    return {member: found[member] for member in sorted(found, key=member_order)}
