@@ -35,7 +35,7 @@ def test_distributions_pool_the_models_and_the_future_windows_only():
     result = xr.Dataset(
         {
             "raw_by_model": by_model(1.2 + offsets),
-            "projection_by_model": by_model(0.9 + offsets / 4),
+            "paper_projection_by_model": by_model(0.9 + offsets / 4),
         }
     )
     found = outlook.distributions(result, 2023, 2100)
@@ -47,7 +47,7 @@ def test_distributions_pool_the_models_and_the_future_windows_only():
 def test_the_turning_year_is_a_maximum_inside_the_future():
     hump, rise = 2 - ((YEAR - 2050) / 100) ** 2, YEAR / 1000
     result = xr.Dataset(
-        {"projection": ("year", hump), "raw_by_model": by_model([hump, rise, 3 * hump])}
+        {"paper_projection": ("year", hump), "raw_by_model": by_model([hump, rise, 3 * hump])}
     )
     found = outlook.reversal(result, GROUPS, 2023)
     assert found.turning_year == 2050

@@ -5,6 +5,7 @@ import xarray as xr
 from tests.fields import make_field, months
 from tradewind import TradewindError
 from tradewind.climate.grids import PACIFIC
+from tradewind.climate.indices import sst_index
 from tradewind.climate.reader import read
 from tradewind.enso import samples
 from tradewind.enso.constraint import constrain, weigh, weights
@@ -37,11 +38,33 @@ def test_records_that_miss_the_reference_or_the_basin_are_refused():
 def test_shared_windows_count_once_and_a_trajectory_has_them_all():
     historical, future = warming(1900, 32), warming(1932, 3)
     reference = reference_mean(historical, (1900, 1929))
+    historical, future = ((sst, sst[:, 25, 100]) for sst in (historical, future))
     branch = samples.branch(historical, future, reference)
-    runs = {"historical": samples.pairs(historical, reference), "ssp126": branch, "ssp585": branch}
+    runs = {"historical": samples.pairs(*historical, reference), "ssp126": branch, "ssp585": branch}
     stacked = samples.stack(("r1", name, windows) for name, windows in runs.items())
     assert stacked.sample.size == 3 + 3 + 3
     assert samples.trajectory(stacked, "r1", "ssp585").year.values.tolist() == [*range(1929, 1935)]
+
+
+def test_a_controls_drift_is_removed_and_its_first_level_and_seasons_are_kept():
+    month = np.arange(1200)
+    steady = 26 + np.cos(month * np.pi / 6)[:, None, None] * np.ones((2, 2))
+    drift = np.multiply.outer(month / 1200, [[0.3, -0.2], [0, 1]])
+    control = read(make_field(steady + drift, [0, 1], [200, 201], months("1001-01", 1200)))
+    np.testing.assert_allclose(samples.without_drift(control), steady, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("index", "inside"),
+    [
+        ("nino3", True),
+        ((-5, 5, -170, -90), True),
+        ("relative-nino34", False),
+        ((0, 5, 270, 290), False),
+    ],
+)
+def test_an_index_that_leaves_the_pacific_grid_is_recognised(index, inside):
+    assert samples.in_pacific(sst_index(index)) == inside
 
 
 def test_weights_follow_the_papers_equation_6():
@@ -59,6 +82,6 @@ def test_the_projection_of_a_right_and_a_wrong_network():
     wrong = 1 / (1 + np.e**2)
     assert networks.weight.values == pytest.approx([1 - wrong, wrong])
     assert networks.anchor_offset.item() == pytest.approx(-1)
-    assert result.projection[0, 0] == pytest.approx(2 * (1 + wrong) - 1)
+    assert result.paper_projection[0, 0] == pytest.approx(2 * (1 + wrong) - 1)
     assert result.raw_spread[0, 0] == pytest.approx(np.sqrt(2))
-    assert result.projection[0, 2].isnull()  # one model has ended
+    assert result.paper_projection[0, 2].isnull()  # one model has ended

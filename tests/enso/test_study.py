@@ -7,6 +7,7 @@ import pytest
 import xarray as xr
 import yaml
 from click.testing import CliRunner
+from scipy.signal import detrend
 
 import tradewind
 from tests.commands import named, update
@@ -106,8 +107,47 @@ def test_the_headline_is_the_interval_whose_parts_add_up(release):
     assert selected.predictive_spread > selected.spread_warming_pattern_only
 
 
+def test_the_headline_states_the_observed_base_that_its_change_is_from(release):
+    selected = release.sel(scenario="ssp585", year=2100)
+    observed = release.observed_amplitude.mean("product")
+    base, now = observed.sel(year=slice(1949, 2014)).mean().item(), observed.sel(year=2024).item()
+    assert (
+        f"{now:.2f} K in 1995-2024, and a base of {base:.2f} K over 1920-2014" in release.headline
+    )
+    assert selected.projection == pytest.approx(base * (1 + selected.relative_change.item()))
+    assert f"is {selected.projection.item() / base - 1:+.0%} (" in release.headline
+    assert base * (1 + selected.forced_change_upper) < selected.projection_upper
+    # Three models cannot test the networks, so the headline is the baseline and claims no more.
+    assert selected.projection == selected.anchored_projection
+    assert "constrained" not in release.title
+    assert "3 ensembles reached `max_epochs` while still improving" in release.headline
+
+
+def test_another_index_and_window_reach_the_release_and_project(folder, copy):
+    settings = {"models": ["SYNTH-A"], "occlusion": {"windows": 0}}
+    assert not update(
+        configure(folder, index="relative-nino34", window=20, **settings), copy
+    ).failures
+    result = tradewind.open(copy, "enso").load()
+    assert "(relative Nino3.4) under ssp585 in 2081-2100" in result.headline
+    files = folder / "cmip6/SYNTH-A/tos_*_r1i1p1f1_*.nc"
+    sst = xr.concat(
+        [xr.load_dataset(path).tos for path in sorted(files.parent.glob(files.name))], "time"
+    )
+    area = np.cos(np.radians(sst.lat))
+    nino, tropics = (
+        sst.sel(lat=slice(-lat, lat), lon=lon).weighted(area).mean(("lat", "lon"))
+        for lat, lon in ((5, slice(190, 240)), (20, slice(None)))
+    )
+    late = (nino - tropics).values[-240:].reshape(20, 12)
+    expected = detrend((late - late.mean(axis=0)).ravel()).std()
+    own = result.raw_by_model.sel(year=2100).item()
+    assert own == pytest.approx(expected, rel=0.02)
+    assert tradewind.enso_project(files, copy).amplitude.sel(year=2100) == pytest.approx(own)
+
+
 def test_every_variable_is_described_and_has_values(release):
-    too_few_models = ("bjerknes_skill", "coupling_warming")
+    too_few_models = ("bjerknes_skill", "coupling_warming", "network_share_p")
     for name, variable in release.data_vars.items():
         assert variable.long_name and variable.units
         assert variable.notnull().any() or name.startswith(too_few_models) or "turning" in name
@@ -184,6 +224,25 @@ def test_project_gives_a_models_files_what_the_release_gave_them(folder, release
     assert found.synthetic == "true"
 
 
+def test_project_keeps_members_and_takes_other_reference_years_or_a_reference_run(folder):
+    root, files = folder / "root", folder / "cmip6/SYNTH-A/tos_*_historical_*.nc"
+    usual = tradewind.enso_project(files, root)
+    assert usual.member.values.tolist() == ["r1i1p1f1", "r2i1p1f1"]
+    expected = usual.projection.sel(member="r1i1p1f1").values
+
+    # The same values as an idealised run would hold them, in the years 120 to 214.
+    sst = WORLD.sst(WORLD.run("SYNTH-A"), (1920, 2014))
+    sst["time"] = [date.replace(year=date.year - 1800) for date in sst.time.values]
+    own = tradewind.enso_project(sst, root, reference_years=(120, 214))
+    np.testing.assert_allclose(own.projection, expected, atol=1e-4)
+    assert own.reference == "its own mean of 120-214" and own.reference in own.summary
+    other = tradewind.enso_project(sst[-480:], root, reference_run=sst)
+    np.testing.assert_allclose(other.projection, expected[-11:], atol=1e-4)
+    assert other.reference == "the reference run's mean of 120-214"
+    with pytest.raises(TradewindError, match="reference_years: give the first year, then the last"):
+        tradewind.enso_project(sst, root, reference_years=(214, 120))
+
+
 def test_project_takes_a_warming_pattern_and_flags_a_strange_one(folder, release, tmp_path):
     root, run = folder / "root", WORLD.run("SYNTH-A", "ssp585")
     late, reference = (WORLD.sst(run, years).mean("time") for years in [(2011, 2040), (1920, 2014)])
@@ -203,7 +262,7 @@ def test_project_takes_a_warming_pattern_and_flags_a_strange_one(folder, release
     ("years", "west", "message"),
     [
         ((1990, 2014), 0, "has 25 complete years"),
-        ((1980, 2014), 0, "lacks 1920-01 to 1979-12, but the reference period"),
+        ((1980, 2014), 0, "lacks 1920-01 to 1979-12, but the reference period.*--reference-years"),
         ((1920, 2014), 170, "% of the tropical Pacific"),
     ],
 )

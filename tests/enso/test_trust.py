@@ -5,7 +5,6 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
 from tests.fields import series
 from tradewind.enso import boxes
@@ -13,7 +12,7 @@ from tradewind.enso.amplitude import amplitude
 from tradewind.enso.baselines import apply_baselines, fit_baselines
 from tradewind.enso.constraint import weigh
 from tradewind.enso.emulation import learner_curve, validation_skill
-from tradewind.enso.model_as_truth import model_as_truth, summarise, unrelated
+from tradewind.enso.model_as_truth import model_as_truth, related, summarise
 from tradewind.enso.settings import EnsoSettings
 from tradewind.enso.significance import has_skill, significance
 from tradewind.enso.uncertainty import calibrate, predict
@@ -87,14 +86,6 @@ def calibrated(count, error=0.0, variability=0.0):
     )
 
 
-def test_with_patterns_alone_it_is_the_textbook_interval_for_one_more_draw():
-    draws = np.array([0.8, 0.9, 1.1, 1.0, 1.3])
-    emulated = xr.DataArray([draws[:, None]] * 2, dims=("network", "model", "year"))
-    found = predict(calibrated(2), emulated, 0.9).squeeze()
-    expected = stats.t.interval(0.9, 4, draws.mean(), draws.std(ddof=1) * np.sqrt(1 + 1 / 5))
-    assert (found.projection_lower, found.projection_upper) == pytest.approx(expected)
-
-
 def test_one_network_on_a_given_pattern_has_only_its_error_and_the_noise():
     found = predict(calibrated(1, 0.3, 0.2), xr.DataArray([2.0], dims="network"), 0.9)
     np.testing.assert_allclose(found.spread_by_source, [0, np.nan, 0.3, 0.4])
@@ -127,11 +118,12 @@ def test_disagreement_counts_as_far_as_the_models_own_amplitudes_confirm_it():
     assert imagined == pytest.approx(outputs.std() / 2)  # the standard error of their mean
 
 
-def test_models_of_the_truths_institution_are_left_out():
-    models = ["ACCESS-CM2", "ACCESS-ESM1-5", "UKESM1-0-LL", "HadGEM3-GC31-LL", "Mine"]
-    assert unrelated("ACCESS-CM2", models, INSTITUTIONS) == models[2:]
-    assert unrelated("UKESM1-0-LL", models, INSTITUTIONS) == [*models[:2], "Mine"]
-    assert unrelated("Mine", models, INSTITUTIONS) == models[:4]
+def test_models_of_one_family_are_related():
+    families = [["ACCESS-CM2", "ACCESS-ESM1-5"], ["UKESM1-0-LL", "HadGEM3-GC31-LL"], ["Mine"]]
+    families += [["CESM2-WACCM", "NorESM2-LM"], ["MPI-ESM1-2-LR", "CAMS-CSM1-0", "NESM3"]]
+    found = related([model for family in families for model in family], INSTITUTIONS)
+    for family in families:
+        assert found.model[found.sel(truth=family[-1])].values.tolist() == family
 
 
 def test_a_left_out_truth_gains_nothing_from_its_own_or_its_siblings_network():
@@ -140,8 +132,9 @@ def test_a_left_out_truth_gains_nothing_from_its_own_or_its_siblings_network():
     slopes = xr.DataArray([0.2, 0.2, -0.2, -0.2], {"network": names})
     raw = (1 + slopes * signal).rename(network="model")
     emulated = (1 + slopes * signal).expand_dims(model=names)
+    scored = emulated.isel(scenario=0, drop=True)
     skill = xr.Dataset({"emulator_error": 0 * slopes, "validation_rmse": 0 * slopes})
-    scores = model_as_truth(emulated, raw, skill, INSTITUTIONS, 2040, 0.9)
+    scores = model_as_truth(emulated, scored, raw, skill, INSTITUTIONS, 2040, 0.9)
     assert scores.truth_networks.values.tolist() == [[2, 4], [2, 4], [3, 4], [3, 4]]
     giss = scores.sel(model="GISS-G")
     np.testing.assert_allclose(giss.truth_future_correlation, [-1, 1])

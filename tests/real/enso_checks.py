@@ -23,6 +23,17 @@ class EnsoChecks:
         assert result.effective_windows < 12
         assert result.bjerknes.startswith("There is no Bjerknes index.")
 
+    def test_project_takes_the_real_idealised_runs(self, root, data):
+        rising, control = (
+            next(data.glob(f"cmip6/ACCESS*/tas_*_{run}_*")) for run in ("1pctCO2", "piControl")
+        )
+        found = tradewind.enso_project(rising, root, reference_run=control)
+        assert found.reference == "the reference run's mean of 101-180"
+        assert found.year.values.tolist() == [*range(130, 181)]
+        assert (
+            tradewind.enso_project(control, root, reference_years=(101, 150)).projection.min() > 0
+        )
+
     def test_project_repeats_the_releases_estimate_for_ersst(self, root, data, tmp_path):
         files = data / "obs_sst/ersstv5_sst_190001-202212.nc"
         done = command("enso", "project", files, "--root", root, "-o", tmp_path / "out.zarr")

@@ -35,7 +35,28 @@ def weights(correlation: xr.DataArray) -> xr.DataArray:
     return likelihood / likelihood.sum("network")
 
 
-def weigh(observed: xr.DataArray, estimated: xr.DataArray) -> xr.Dataset:
+def plausibility(correlation: xr.DataArray, windows: int, window: int) -> xr.DataArray:
+    """Compute sharper weights, in which every non-overlapping window of the record counts.
+
+    The paper's likelihood is that of one window, and barely separates good networks from refuted
+    ones. Here it is raised to the power of the record's length in windows, which is about five.
+
+    Parameters
+    ----------
+    correlation
+        As for `weights`.
+    windows
+        The number of overlapping windows in the record.
+    window
+        The years in a window.
+    """
+    likelihood = weights(correlation) ** ((windows + window - 1) / window)
+    return likelihood / likelihood.sum("network")
+
+
+def weigh(
+    observed: xr.DataArray, estimated: xr.DataArray, scored: xr.DataArray | None = None
+) -> xr.Dataset:
     """Score, weight and anchor the networks, on the windows that all products hold.
 
     Parameters
@@ -44,6 +65,9 @@ def weigh(observed: xr.DataArray, estimated: xr.DataArray) -> xr.Dataset:
         The observed amplitude (product, year), in K.
     estimated
         Each network's amplitude for the observed mean states (network, product, year), in K.
+    scored
+        The same for the mean states without ENSO's own residual, which then give all the
+        correlations and so the weights. Without it, `estimated` gives them, as in the paper.
 
     Returns
     -------
@@ -58,7 +82,8 @@ def weigh(observed: xr.DataArray, estimated: xr.DataArray) -> xr.Dataset:
     since the same observations set the weights; `significance` allows for that.
     """
     shared = observed.dropna("year")
-    correlation = xr.corr(estimated, shared, "year")
+    scored = estimated if scored is None else scored
+    correlation = xr.corr(scored, shared, "year")
     weight = weights(correlation.mean("product", skipna=False))
     offsets = (shared - estimated).mean("year")
     fitted = xr.dot(estimated + offsets, weight, dim="network")
@@ -67,8 +92,10 @@ def weigh(observed: xr.DataArray, estimated: xr.DataArray) -> xr.Dataset:
             "observed_amplitude": observed,
             "estimated_amplitude": fitted,
             "observed_correlation": correlation,
-            "constrained_correlation": xr.corr(fitted, shared, "year"),
-            "equal_weights_correlation": xr.corr(estimated.mean("network"), shared, "year"),
+            "constrained_correlation": xr.corr(
+                xr.dot(scored, weight, dim="network"), shared, "year"
+            ),
+            "equal_weights_correlation": xr.corr(scored.mean("network"), shared, "year"),
             "weight": weight,
             "effective_models": 1 / (weight**2).sum("network"),
             "anchor_offset": xr.dot(offsets, weight, dim="network"),
@@ -96,7 +123,7 @@ def combine(networks: xr.Dataset, emulated: xr.DataArray, equal: bool = False) -
 
 
 def constrain(networks: xr.Dataset, emulated: xr.DataArray, raw: xr.DataArray) -> xr.Dataset:
-    """Project amplitude with the weighted network on each model's warming pattern.
+    """Project amplitude as the paper does, by the weighted network on each warming pattern.
 
     Parameters
     ----------
@@ -118,8 +145,8 @@ def constrain(networks: xr.Dataset, emulated: xr.DataArray, raw: xr.DataArray) -
     raw_projection, raw_spread = across_models(raw)
     return xr.Dataset(
         {
-            "projection_by_model": by_model,
-            "projection": projection,
+            "paper_projection_by_model": by_model,
+            "paper_projection": projection,
             "spread_warming_pattern_only": spread,
             "projection_equal_weights": across_models(combine(networks, emulated, equal=True))[0],
             "raw_by_model": raw,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
+from tradewind.climate.windows import LENGTH
 from tradewind.enso.uncertainty import LAG, sampling_variance
 
 if TYPE_CHECKING:
@@ -34,7 +35,9 @@ def estimate(ensemble: "Ensemble", states: xr.DataArray, device: str = "cpu") ->
     return result.rename("amplitude")
 
 
-def validation_skill(estimated: xr.DataArray, actual: xr.DataArray) -> xr.Dataset:
+def validation_skill(
+    estimated: xr.DataArray, actual: xr.DataArray, window: int = LENGTH
+) -> xr.Dataset:
     """Score estimates of amplitude on validation samples.
 
     Parameters
@@ -43,6 +46,8 @@ def validation_skill(estimated: xr.DataArray, actual: xr.DataArray) -> xr.Datase
         The estimated amplitude (sample, ...), in K.
     actual
         The true amplitude (sample) in K, with the coordinates and the order of `samples.stack`.
+    window
+        The years in a window.
 
     Returns
     -------
@@ -60,7 +65,7 @@ def validation_skill(estimated: xr.DataArray, actual: xr.DataArray) -> xr.Datase
     first = np.flatnonzero((year[LAG:] - year[:-LAG] == LAG) & (run[LAG:] == run[:-LAG]))
     steps = error.variable.isel(sample=first + LAG) - error.variable.isel(sample=first)
     square = (error**2).mean("sample")
-    noise = sampling_variance(xr.DataArray(steps), "sample")
+    noise = sampling_variance(xr.DataArray(steps), "sample", window)
     return xr.Dataset(
         {
             "validation_correlation": xr.corr(estimated, actual, "sample"),

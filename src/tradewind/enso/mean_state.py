@@ -1,4 +1,4 @@
-"""The networks' input: the 30-year mean SST of the tropical Pacific, minus a reference mean."""
+"""The networks' input: a window's mean SST of the tropical Pacific, minus a reference mean."""
 
 from functools import cache
 
@@ -48,8 +48,10 @@ def reference_mean(sst: xr.DataArray, reference: Years) -> xr.DataArray:
     return annual_means(sst).sel(year=slice(*reference)).astype(float).mean("year", skipna=False)
 
 
-def mean_state(sst: xr.DataArray, reference: xr.DataArray) -> xr.DataArray:
-    """Compute the mean SST of each 30-year window, minus the reference mean.
+def mean_state(
+    sst: xr.DataArray, reference: xr.DataArray, window: int = windows.LENGTH
+) -> xr.DataArray:
+    """Compute the mean SST of each window, minus the reference mean.
 
     Parameters
     ----------
@@ -57,12 +59,14 @@ def mean_state(sst: xr.DataArray, reference: xr.DataArray) -> xr.DataArray:
         Monthly SST (time, lat, lon) on the Pacific grid, in degC.
     reference
         The result of `reference_mean`.
+    window
+        The years in a window.
 
     Returns
     -------
     Maps (year, lat, lon) in K, as `on_basin` gives them. `year` is the window's last.
     """
-    return on_basin(windows.running_mean(annual_means(sst)) - reference)
+    return on_basin(windows.running_mean(annual_means(sst), window) - reference)
 
 
 def on_basin(state: xr.DataArray) -> xr.DataArray:

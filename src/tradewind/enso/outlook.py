@@ -1,4 +1,4 @@
-"""Summaries of the projection: its change, its distribution, its peak and a linear fit."""
+"""Summaries of the paper's projection: its change, its distribution, its peak and a linear fit."""
 
 import numpy as np
 import xarray as xr
@@ -45,7 +45,7 @@ def distributions(result: xr.Dataset, present: int, horizon: int) -> xr.Dataset:
     and standard deviation in K. `spread_reduction_warming_pattern_only` is 1 minus the ratio of the
     constrained to the raw standard deviation.
     """
-    both = xr.Dataset({"constrained": result.projection_by_model, "raw": result.raw_by_model})
+    both = xr.Dataset({"constrained": result.paper_projection_by_model, "raw": result.raw_by_model})
     pooled = both.to_dataarray("kind").sel(year=slice(present + 1, horizon))
     dims = ("model", "year")
     # Bins lie on multiples of their width, so that they line up between releases.
@@ -84,7 +84,7 @@ def reversal(result: xr.Dataset, groups: xr.DataArray, present: int) -> xr.Datas
     """
     projection, raw = (
         series / series.sel(year=present, drop=True)
-        for series in (result.projection, result.raw_by_model)
+        for series in (result.paper_projection, result.raw_by_model)
     )
     by_group = across_models(raw.where(groups.rename(network="model")))[0]
     return xr.Dataset(

@@ -2,35 +2,62 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import xarray as xr
 
-from tradewind.climate.calendars import month_numbers, splice
-from tradewind.climate.regions import nino34
+from tradewind.climate.calendars import annual_means, month_numbers, splice
+from tradewind.climate.indices import SstIndex
+from tradewind.climate.windows import LENGTH
 from tradewind.cmip6 import is_scenario
 from tradewind.enso.amplitude import amplitude
 from tradewind.enso.mean_state import mean_state
 
 
-def pairs(sst: xr.DataArray, reference: xr.DataArray) -> xr.Dataset:
-    """Compute the mean state and the ENSO amplitude of each 30-year window.
+def in_pacific(index: SstIndex) -> bool:
+    """Return whether the Pacific grid holds all that an index needs.
+
+    Parameters
+    ----------
+    index
+        Any SST index.
+    """
+    boxes = filter(None, (index.box, index.minus))
+    return all(
+        box.south >= -25 and box.north <= 25 and 120 <= box.west % 360 <= 285 - box.width
+        for box in boxes
+    )
+
+
+def pairs(
+    sst: xr.DataArray, index: xr.DataArray, reference: xr.DataArray, window: int = LENGTH
+) -> xr.Dataset:
+    """Compute the mean state and the ENSO amplitude of each window.
 
     Parameters
     ----------
     sst
         Monthly SST (time, lat, lon) on the Pacific grid, in degC.
+    index
+        The ENSO index (time) of the same months, in degC.
     reference
         The result of `mean_state.reference_mean`.
+    window
+        The years in a window.
 
     Returns
     -------
     `mean_state` (year, lat, lon) and `amplitude` (year), both in K.
     """
-    return xr.Dataset(
-        {"mean_state": mean_state(sst, reference), "amplitude": amplitude(nino34(sst))}
-    )
+    states = mean_state(sst, reference, window)
+    return xr.Dataset({"mean_state": states, "amplitude": amplitude(index, window)})
 
 
-def branch(historical: xr.DataArray, scenario: xr.DataArray, reference: xr.DataArray) -> xr.Dataset:
+def branch(
+    historical: tuple[xr.DataArray, xr.DataArray],
+    scenario: tuple[xr.DataArray, xr.DataArray],
+    reference: xr.DataArray,
+    window: int = LENGTH,
+) -> xr.Dataset:
     """Compute the `pairs` of the windows that end during a scenario run.
 
     Earlier windows belong to the historical run alone, so that they count once however many
@@ -39,14 +66,38 @@ def branch(historical: xr.DataArray, scenario: xr.DataArray, reference: xr.DataA
     Parameters
     ----------
     historical
-        Monthly SST of the historical run, which supplies the start of the first windows.
+        The monthly SST and index of the historical run, which supplies the start of the first
+        windows.
     scenario
-        Monthly SST of the scenario run that continues it.
+        Those of the scenario run that continues it.
     reference
         The historical run's reference mean.
+    window
+        The years in a window.
     """
-    first = month_numbers(scenario)[0] // 12
-    return pairs(splice(historical, scenario), reference).sel(year=slice(first, None))
+    sst, index = map(splice, historical, scenario)
+    first = month_numbers(scenario[0])[0] // 12
+    return pairs(sst, index, reference, window).sel(year=slice(first, None))
+
+
+def without_drift(control: xr.DataArray) -> xr.DataArray:
+    """Subtract the linear trend from a control run, and keep the level at which the run starts.
+
+    A control drifts because its deep ocean is not in balance. The networks would learn that drift
+    as if it were a forced warming pattern.
+
+    Parameters
+    ----------
+    control
+        Monthly values (time, ...) of an unforced run, in any units.
+    """
+    annual = annual_means(control)
+    year = annual.year.values - annual.year.values.mean()
+    slope = np.tensordot(year, annual.values, 1) / (year @ year)
+    elapsed = (np.arange(control.time.size) / 12).astype(control.dtype)
+    return control.copy(
+        data=control.values - np.multiply.outer(elapsed, slope.astype(control.dtype))
+    )
 
 
 def stack(runs: Iterable[tuple[str, str, xr.Dataset]]) -> xr.Dataset:

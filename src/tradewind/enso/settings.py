@@ -2,19 +2,43 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt
 
+from tradewind.climate.indices import Edges, sst_index
+from tradewind.climate.windows import LENGTH
 from tradewind.enso.network.settings import EnsembleSettings
-from tradewind.settings import Listed, MemberCount, Name, Names, Period, SampleCount, Settings, Year
+from tradewind.errors import TradewindError
+from tradewind.settings import (
+    Listed,
+    MemberCount,
+    Name,
+    Names,
+    Period,
+    SampleCount,
+    Settings,
+    WindowLength,
+    Year,
+)
 
 Scenario = Literal["ssp126", "ssp245", "ssp370", "ssp585"]
 
-
+# NorESM is built on CESM, and CAMS and NESM on MPI-ESM's atmosphere.
 _INSTITUTIONS = (
-    *("ACCESS-*", "AWI-*", "BCC-*", "CanESM*", "CESM*", "CMCC-*", "CNRM-*", "E3SM-*", "EC-Earth*"),
-    *("FGOALS-*", "GFDL-*", "GISS-*", "HadGEM* UKESM*", "INM-*", "IPSL-*", "MIROC*", "MPI-ESM*"),
-    *("MRI-*", "Nor[CE]*"),
+    *("ACCESS-*", "AWI-*", "BCC-*", "CanESM*", "CESM* Nor[CE]*", "CMCC-*", "CNRM-*", "E3SM-*"),
+    *("EC-Earth*", "FGOALS-*", "GFDL-*", "GISS-*", "HadGEM* UKESM*", "INM-*", "IPSL-*", "MIROC*"),
+    *("MPI-ESM* CAMS-* NESM*", "MRI-*"),
 )
+
+
+def _known(choice: str | Edges) -> str | Edges:
+    try:
+        sst_index(choice)
+    except TradewindError as error:
+        raise ValueError(str(error).rstrip(".")) from error
+    return choice
+
+
+IndexChoice = Annotated[str | Edges, AfterValidator(_known)]
 
 
 class OcclusionSettings(Settings):
@@ -45,7 +69,7 @@ class OceanSettings(Settings):
     future: Period = (2066, 2100)
     """The years of the headline scenario, for the change in the thermocline-wind coupling."""
     isotherm: float = 20
-    """The temperature in degC whose depth is taken as that of the thermocline."""
+    """The temperature in degC whose depth marks the thermocline in the Bjerknes index."""
 
 
 class EnsoSettings(Settings):
@@ -59,12 +83,18 @@ class EnsoSettings(Settings):
     """The emission scenarios. The headline is for the highest, which every model must have."""
     variable: Literal["tos", "tas"] = "tos"
     """The CMIP6 variable. `tas` uses air temperature instead of SST, and the release says so."""
+    index: IndexChoice = "nino34"
+    """The index whose amplitude is projected: `nino34`, `nino3`, `nino4`, `relative-nino34`, or the
+    south, north, west and east edges of a box in degrees."""
+    window: WindowLength = LENGTH
+    """The years in the window of each amplitude and mean state."""
     members: MemberCount = Field(3, ge=2)
     """The maximum number of members per model. The second validates and the others train."""
     control: bool = False
     """Also train on piControl."""
     reference: Period = (1870, 2014)
-    """The years whose mean SST is subtracted from every input. All records must cover them."""
+    """The years whose mean SST is subtracted from every input, and whose mean observed amplitude is
+    the base of the projection. All records must cover them."""
     horizon: Year = Field(2100, ge=2044)
     """The last year of the headline's window."""
     network: EnsembleSettings = EnsembleSettings()
@@ -78,12 +108,13 @@ class EnsoSettings(Settings):
     level: float = Field(0.9, gt=0, lt=1)
     """The probability of the predictive interval."""
     significance: float = Field(0.05, gt=0, lt=1)
-    """The largest p-value at which skill is declared."""
+    """The largest p-value at which skill is declared, and at which the networks enter the
+    headline."""
     surrogates: SampleCount = Field(1999, ge=99)
     """The number of random series, unrelated to the mean state, that give the p-values."""
     institutions: tuple[str, ...] = _INSTITUTIONS
-    """For each institution, patterns of its models' names, separated by spaces. The
-    model-as-truth test leaves out all the models of the truth's institution."""
+    """For each family of related models, patterns of their names, separated by spaces. The tests on
+    left-out models leave out the truth's whole family."""
     occlusion: OcclusionSettings = OcclusionSettings()
     character: CharacterSettings = CharacterSettings()
     ocean: OceanSettings = OceanSettings()

@@ -12,10 +12,12 @@ _SPIN_UP = 50
 """Years of red noise to discard, so that a surrogate forgets its start at zero."""
 
 
-def surrogates(observed: xr.DataArray, count: int, seed: int) -> xr.DataArray:
+def surrogates(
+    observed: xr.DataArray, count: int, seed: int, window: int = windows.LENGTH
+) -> xr.DataArray:
     """Generate series that are as smooth as the observed amplitude, but unrelated to it.
 
-    Each is a 30-year running mean of red (AR(1)) noise. A window differs from the previous one by
+    Each is a running mean of red (AR(1)) noise. A window differs from the previous one by
     one year in and one year out, so the lag-1 autocorrelation of those differences estimates the
     noise's persistence. A real signal can only raise it, which makes the test conservative.
 
@@ -27,6 +29,8 @@ def surrogates(observed: xr.DataArray, count: int, seed: int) -> xr.DataArray:
         The number of series.
     seed
         The seed of the random numbers.
+    window
+        The years in a window.
 
     Returns
     -------
@@ -34,16 +38,20 @@ def surrogates(observed: xr.DataArray, count: int, seed: int) -> xr.DataArray:
     """
     steps = observed.diff("year")
     persistence = float(xr.corr(steps, steps.shift(year=1), "year").mean().clip(0, 0.95))
-    length = _SPIN_UP + observed.year.size + windows.LENGTH - 1
+    length = _SPIN_UP + observed.year.size + window - 1
     noise = lfilter(
         [1], [1, -persistence], np.random.default_rng(seed).standard_normal((count, length))
     )
-    means = sliding_window_view(noise[:, _SPIN_UP:], windows.LENGTH, axis=1).mean(axis=-1)
+    means = sliding_window_view(noise[:, _SPIN_UP:], window, axis=1).mean(axis=-1)
     return xr.DataArray(means, {"year": observed.year}, ("surrogate", "year"))
 
 
 def significance(
-    observed: xr.DataArray, estimated: xr.DataArray, count: int, seed: int
+    observed: xr.DataArray,
+    estimated: xr.DataArray,
+    count: int,
+    seed: int,
+    window: int = windows.LENGTH,
 ) -> xr.Dataset:
     """Test the correlations of `weigh` against surrogates, with one-sided p-values.
 
@@ -54,8 +62,9 @@ def significance(
     Parameters
     ----------
     observed, estimated
-        As for `weigh`.
-    count, seed
+        As for `weigh`. Only estimates from mean states without ENSO's own residual give a fair
+        test: see `residual`.
+    count, seed, window
         As for `surrogates`.
 
     Returns
@@ -73,7 +82,7 @@ def significance(
     estimated = estimated.sel(year=observed.year)
     actual = weigh(observed, estimated)
     # With unit-length anomalies, all the correlations come from one matrix product.
-    null = _anomaly(surrogates(observed, count, seed))
+    null = _anomaly(surrogates(observed, count, seed, window))
     null /= _norm(null)
     estimated = _anomaly(estimated)
     products = xr.dot(estimated, null, dim="year", optimize=True)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class EnsoStudy(StudySpec[EnsoSettings]):
-    """The observation-constrained projection of ENSO amplitude, after Zhu et al. (2025)."""
+    """The projection of ENSO amplitude, after Zhu et al. (2025)."""
 
     name = "enso"
     settings = EnsoSettings
@@ -44,6 +44,7 @@ class EnsoStudy(StudySpec[EnsoSettings]):
             "Skill and the models' ENSO physics": physics.fidelity,
             "Models as the truth": skill.model_as_truth,
             "The projection": projection.projection,
+            "The projection, tested on left-out models": skill.holdout,
         }
 
     def checks(self, settings: EnsoSettings, device: str) -> dict[str, Check]:

@@ -1,19 +1,19 @@
-"""The predictive interval of one 30-year window's amplitude, and its four sources."""
+"""The interval of the weighted network's amplitude for a given warming pattern."""
 
 import numpy as np
 import xarray as xr
 from scipy import stats
 
 from tradewind.climate import windows
-from tradewind.enso.constraint import across_models, combine
+from tradewind.enso.constraint import combine, plausibility
 from tradewind.errors import TradewindError
 
 LAG = 5
 """Years between two compared windows: longer than ENSO's memory, but too short for a trend."""
 
 
-def sampling_variance(steps: xr.DataArray, dim: str) -> xr.DataArray:
-    """Estimate the variance that chance alone gives a 30-year window's amplitude.
+def sampling_variance(steps: xr.DataArray, dim: str, window: int) -> xr.DataArray:
+    """Estimate the variance that chance alone gives a window's amplitude.
 
     Parameters
     ----------
@@ -21,6 +21,8 @@ def sampling_variance(steps: xr.DataArray, dim: str) -> xr.DataArray:
         Changes in amplitude, or in its error, between windows `LAG` years apart, in K.
     dim
         The dimension to average over.
+    window
+        The years in a window.
 
     Returns
     -------
@@ -30,15 +32,19 @@ def sampling_variance(steps: xr.DataArray, dim: str) -> xr.DataArray:
     -----
     Such a change exchanges `LAG` of a window's years for others, and slow errors cancel in it:
 
-        variance = mean(steps^2) * 30 / (2 * LAG)
+        variance = mean(steps^2) * window / (2 * LAG)
 
     This takes blocks of `LAG` years to be independent of one another.
     """
-    return (steps**2).mean(dim) * windows.LENGTH / (2 * LAG)
+    return (steps**2).mean(dim) * window / (2 * LAG)
 
 
 def calibrate(
-    networks: xr.Dataset, skill: xr.Dataset, emulated: xr.DataArray, raw: xr.DataArray
+    networks: xr.Dataset,
+    skill: xr.Dataset,
+    emulated: xr.DataArray,
+    raw: xr.DataArray,
+    window: int = windows.LENGTH,
 ) -> xr.Dataset:
     """Measure the parameters of the predictive interval, which `predict` needs.
 
@@ -50,6 +56,8 @@ def calibrate(
         Each network's `validation_skill`.
     emulated, raw
         As for `constrain`, in the future windows up to the horizon.
+    window
+        The years in a window.
 
     Returns
     -------
@@ -73,12 +81,11 @@ def calibrate(
     steps, estimated_steps = (x - x.shift(year=LAG) for x in (observed, estimated))
     # Averaging damps the networks' response, so what they explain is removed at its best scale.
     unexplained = 1 - xr.corr(steps, estimated_steps, "year").clip(0) ** 2
-    variance = (sampling_variance(steps, "year") * unexplained).mean("product")
-    independent = (observed.year.size + windows.LENGTH - 1) / windows.LENGTH
-    # The paper's likelihood is for one window, but the record holds several that do not overlap.
-    likelihood = (networks.weight / networks.weight.max()) ** independent
+    variance = (sampling_variance(steps, "year", window) * unexplained).mean("product")
+    independent = (observed.year.size + window - 1) / window
+    correlation = networks.observed_correlation.mean("product")
     networks = networks.assign(skill).assign(
-        plausibility=likelihood / likelihood.sum(),
+        plausibility=plausibility(correlation, observed.year.size, window),
         # The anchor is a mean of the same noise over the record, which adds 1 / independent.
         relative_variability=(variance * (1 + 1 / independent)) ** 0.5 / observed.mean(),
     )
@@ -92,24 +99,24 @@ def _disagreement_scale(networks: xr.Dataset, emulated: xr.DataArray, raw: xr.Da
     The second kind averages out. So each model is predicted by the other networks, and the error
     that validation does not explain is compared with the networks' variance on the same patterns.
     """
-    plausibility, offset = networks.plausibility, networks.network_offset
-    if plausibility.size == 1:
+    weight, offset = networks.plausibility, networks.network_offset
+    if weight.size == 1:
         return np.nan
     as_model = {"network": "model"}
-    others = plausibility * (plausibility.network != raw.model)
+    others = weight * (weight.network != raw.model)
     predicted = xr.dot(emulated + offset, others / others.sum("network"), dim="network")
     error = (raw + offset.rename(as_model) - predicted) ** 2
     error = error - networks.validation_rmse.rename(as_model) ** 2
-    scatter = _moments(plausibility, emulated + offset)[1]
-    found, claimed = (x.weighted(plausibility.rename(as_model)).mean() for x in (error, scatter))
+    scatter = _moments(weight, emulated + offset)[1]
+    found, claimed = (x.weighted(weight.rename(as_model)).mean() for x in (error, scatter))
     # The floor is the variance of the weighted mean of the networks, if they were independent.
-    return max(float(found / claimed.clip(1e-12)), float((plausibility**2).sum()))
+    return max(float(found / claimed.clip(1e-12)), float((weight**2).sum()))
 
 
-def _moments(plausibility: xr.DataArray, each: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+def _moments(weight: xr.DataArray, each: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
     """Return the mean and the variance across networks, weighted by plausibility."""
-    mean = xr.dot(each, plausibility, dim="network")
-    return mean, xr.dot((each - mean) ** 2, plausibility, dim="network")
+    mean = xr.dot(each, weight, dim="network")
+    return mean, xr.dot((each - mean) ** 2, weight, dim="network")
 
 
 def predict(networks: xr.Dataset, emulated: xr.DataArray, level: float) -> xr.Dataset:
@@ -120,47 +127,39 @@ def predict(networks: xr.Dataset, emulated: xr.DataArray, level: float) -> xr.Da
     networks
         The result of `calibrate`.
     emulated
-        Each network's amplitude (network, ...), in K. With a dimension `model`, which needs `year`
-        too, the real warming pattern is taken to be one more draw from those models' patterns.
-        Without it, the pattern is taken as given.
+        Each network's amplitude (network, ...), in K.
     level
         The probability that the interval holds the amplitude, such as 0.9.
 
     Returns
     -------
     `projection`, `projection_lower`, `projection_upper`, `predictive_spread` and
-    `spread_by_source`, all in K. The squares of the sources add up to that of the spread.
+    `spread_by_source`, all in K. The squares of the sources add up to that of the spread. That
+    of the warming pattern is 0, since the pattern is given.
 
     Notes
     -----
     The interval is projection +/- t * predictive_spread, cut off at zero. Student's t has
     Welch-Satterthwaite degrees of freedom.
 
-    The centre uses the paper's weights. The spread about it is that of a real world that behaves as
+    The centre uses the weights exp(r - 1). The spread about it is that of a world that behaves as
     the plausible models do, so weight left on refuted networks counts as disagreement.
 
     A source that cannot be measured with one model is missing, and the interval omits it. No source
     covers an error that all the models share.
     """
-    plausibility = networks.plausibility
+    weight = networks.plausibility
     centre = combine(networks, emulated)
-    plausible, scatter = _moments(plausibility, emulated + networks.network_offset)
-    pattern, models = 0 * centre, xr.DataArray(1)
-    if "model" in emulated.dims:
-        models = centre.count("model").clip(1)
-        centre, scatter = across_models(centre)[0], across_models(scatter)[0]
-        plausible, spread = across_models(plausible)
-        # The variance of one more draw includes the error of the mean of the models.
-        pattern = spread**2 * (1 + 1 / models)
+    plausible, scatter = _moments(weight, emulated + networks.network_offset)
     scatter = networks.disagreement_scale * scatter
     disagreement = scatter + (plausible - centre) ** 2
     # Sampling noise is proportional to the amplitude, which is itself uncertain.
-    mean_square = centre**2 + pattern.fillna(0) + disagreement.fillna(0)
+    mean_square = centre**2 + disagreement.fillna(0)
     # The products disagree on the mean amplitude, which makes the anchor uncertain.
-    emulator = (plausibility * networks.emulator_error**2).sum() + networks.anchor_offset.var()
+    emulator = (weight * networks.emulator_error**2).sum() + networks.anchor_offset.var()
     parts = xr.Dataset(
         {
-            "warming_pattern": pattern,
+            "warming_pattern": 0 * centre,
             "network_disagreement": disagreement,
             "emulator_error": emulator + 0 * centre,
             "internal_variability": networks.relative_variability**2 * mean_square,
@@ -168,8 +167,7 @@ def predict(networks: xr.Dataset, emulated: xr.DataArray, level: float) -> xr.Da
     ).to_dataarray("source")
     variance = parts.sum("source", min_count=1)
     # Welch-Satterthwaite degrees of freedom: a variance measured on a few models is uncertain too.
-    variance_error = pattern.fillna(0) ** 2 / (models - 1).clip(1)
-    variance_error = variance_error + scatter.fillna(0) ** 2 * (plausibility**2).sum()
+    variance_error = scatter.fillna(0) ** 2 * (weight**2).sum()
     freedom = 1 / (variance_error / variance**2).clip(1e-6)
     half_width = xr.apply_ufunc(stats.t.ppf, (1 + level) / 2, freedom) * variance**0.5
     return xr.Dataset(

@@ -1,19 +1,44 @@
 """The long name and units of everything in the `enso` release."""
 
-_PROJECTION = {
-    "projection": ("constrained ENSO amplitude", "K"),
+_HEADLINE = {
+    "projection": ("projected ENSO amplitude: the observed base times the forced change", "K"),
     "projection_lower": ("lower end of the predictive interval", "K"),
     "projection_upper": ("upper end of the predictive interval", "K"),
     "predictive_spread": ("standard deviation behind the predictive interval", "K"),
     "spread_by_source": ("standard deviation from each source; the squares add up", "K"),
+    "observed_base": ("observed amplitude, mean over the base period's windows and products", "K"),
+    "base_first_year": ("first year of the base period", "year"),
+    "base_last_year": ("last year of the base period", "year"),
+    "forced_change": ("forced change in amplitude, as a fraction of the observed base", "1"),
+    "forced_change_lower": ("lower end of the interval of the forced change", "1"),
+    "forced_change_upper": ("upper end of the interval of the forced change", "1"),
+    "change": ("projection at the horizon minus the observed base", "K"),
+    "relative_change": ("change as a fraction of the observed base", "1"),
+    "anchored_projection": ("observed base times the models' geometric mean change", "K"),
+    "anchored_lower": ("lower end of the anchored baseline's predictive interval", "K"),
+    "anchored_upper": ("upper end of the anchored baseline's predictive interval", "K"),
+    "network_share": ("share of each use of the networks in the forced change", "1"),
+    "network_share_p_value": ("p-value of its gain over the baseline in left-out models", "1"),
+    "holdout_projection": ("a model's amplitude at the horizon, from its history alone", "K"),
+    "holdout_lower": ("lower end of the interval for a left-out model", "K"),
+    "holdout_upper": ("upper end of the interval for a left-out model", "K"),
+    "holdout_rmse": ("root-mean-square error on left-out models at the horizon", "K"),
+    "holdout_crps": ("mean continuous ranked probability score on left-out models", "K"),
+    "holdout_coverage": ("share of left-out models inside the interval", "1"),
+    "holdout_width": ("mean width of the interval for left-out models", "K"),
+    "measured_coverage": ("share of left-out models inside the headline's interval", "1"),
+}
+_PROJECTION = {
+    "paper_projection": ("ENSO amplitude by the paper's method", "K"),
+    "paper_projection_by_model": ("the paper's projection for each model's warming pattern", "K"),
     "spread_warming_pattern_only": (
-        "standard deviation over warming patterns; it omits all other uncertainty",
+        "standard deviation of the paper's projection over patterns; it omits all else",
         "K",
     ),
-    "projection_by_model": ("constrained ENSO amplitude for each model's warming pattern", "K"),
-    "projection_equal_weights": ("the projection with all networks weighted equally", "K"),
-    "change": ("projection at the horizon minus that in the last observed window", "K"),
-    "relative_change": ("change as a fraction of the projection in the last observed window", "1"),
+    "projection_by_model": ("the weighted network on each model's warming pattern", "K"),
+    "projection_equal_weights": ("the paper's projection with equal weights", "K"),
+    "paper_change": ("the paper's projection at the horizon minus its own present value", "K"),
+    "paper_relative_change": ("that change as a fraction of its own present value", "1"),
     "raw_projection": ("the models' own ENSO amplitude, mean over models", "K"),
     "raw_by_model": ("each model's own ENSO amplitude", "K"),
     "raw_spread": ("standard deviation of the models' own amplitude", "K"),
@@ -24,9 +49,12 @@ _PROJECTION = {
         "1 minus constrained over raw spread; the constrained omits three sources of uncertainty",
         "1",
     ),
-    "normalised_projection": ("projection divided by its value in the last observed window", "1"),
+    "normalised_projection": ("the paper's projection divided by its present value", "1"),
     "normalised_raw": ("group mean of the models' own amplitude relative to the present", "1"),
-    "turning_year": ("last year of the future window in which the projection peaks", "year"),
+    "turning_year": (
+        "last year of the future window in which the paper's projection peaks",
+        "year",
+    ),
     "raw_turning_year": ("last year of the future window in which a group's mean peaks", "year"),
     "box_sst": ("observed reference SST of a box plus the models' mean warming", "degC"),
     "linear_intercept": ("intercept of the plane fitted to the constrained amplitudes", "K"),
@@ -38,10 +66,13 @@ _PROJECTION = {
     "critical_warming_ratio_error": ("jackknife standard error of the ratio, over models", "1"),
 }
 _NETWORKS = {
-    "observed_amplitude": ("observed ENSO amplitude on the Pacific grid", "K"),
+    "observed_amplitude": ("observed ENSO amplitude", "K"),
     "estimated_amplitude": ("the weighted, anchored network on observed mean states", "K"),
     "estimated_by_network": ("each network on observed mean states, before anchoring", "K"),
+    "scored_by_network": ("each network on observed mean states without ENSO's residual", "K"),
+    "observed_residual": ("change in a box's observed mean SST per unit of ENSO variance", "K-1"),
     "observed_correlation": ("correlation of each network with observed amplitude", "1"),
+    "still_improving": ("share of learners that were still improving at `max_epochs`", "1"),
     "constrained_correlation": (
         "correlation of the weighted network with observed amplitude, which set the weights",
         "1",
@@ -55,7 +86,7 @@ _NETWORKS = {
     "training_low": ("minimum of each feature in the training samples", "K"),
     "training_high": ("maximum of each feature in the training samples", "K"),
     "weight": ("weight of each model's network", "1"),
-    "plausibility": ("weight when every non-overlapping window counts; sets the spread", "1"),
+    "plausibility": ("weight when every non-overlapping observed window counts", "1"),
     "best": ("1 for the half of the networks with most weight, rounded up", "1"),
     "anchor_offset": ("added to the weighted network to match the product's mean amplitude", "K"),
     "network_offset": ("added to each network to match the products' mean amplitude", "K"),
@@ -63,6 +94,7 @@ _NETWORKS = {
     "relative_variability": ("sampling noise of a window and the anchor, per unit amplitude", "1"),
     "pooled_observed_correlation": ("correlation of the pooled network with observations", "1"),
     "pooled_validation_correlation": ("pooled network's correlation on validation members", "1"),
+    "pooled_still_improving": ("share of its learners still improving at `max_epochs`", "1"),
     "pooled_validation_rmse": ("pooled network's RMS error on all validation members", "K"),
 }
 _TRUST = {
@@ -71,7 +103,6 @@ _TRUST = {
     "constrained_p_value": ("p-value of the weighted network, reweighted for each surrogate", "1"),
     "effective_windows": ("effective number of independent windows in the observed record", "1"),
     "effective_models": ("effective number of networks, 1 over the sum of squared weights", "1"),
-    "measured_coverage": ("share of left-out models' future windows inside the interval", "1"),
     "left_out_rmse": ("error on left-out models' future windows, given their pattern", "K"),
     "gain_over_equal_weights": ("fraction by which the weights reduce the left-out error", "1"),
     "outside_training_range": ("1 where networks with most of the weight extrapolate", "1"),
@@ -85,8 +116,8 @@ _TRUST = {
     "truth_future_bias": ("mean error on the truth's future amplitude", "K"),
     "truth_future_scatter": ("standard deviation of the error in the truth's future", "K"),
     "truth_equal_weights_rmse": ("RMS error in the truth's future with equal weights", "K"),
-    "truth_coverage": ("share of the truth's future windows inside the predictive interval", "1"),
-    "truth_interval_width": ("mean width of the predictive interval for the truth's future", "K"),
+    "truth_coverage": ("share of the truth's future inside the interval, given its pattern", "1"),
+    "truth_interval_width": ("mean width of that interval", "K"),
 }
 _PHYSICS = {
     "occlusion": ("RMS change in amplitude when a cell is zeroed, divided by its maximum", "1"),
@@ -111,30 +142,44 @@ _PHYSICS = {
     "bjerknes_bias": ("root-mean-square error of the six terms against the reanalysis", "year-1"),
     "bjerknes_skill_correlation": ("correlation of Bjerknes bias with observed skill", "1"),
     "bjerknes_skill_p_value": ("two-sided p-value of skill on bias; independent models", "1"),
-    "coupling": ("east-west thermocline tilt for a unit of central wind stress", "m Pa-1"),
+    "coupling": ("tilt of the maximum gradient's depth per unit of wind stress", "m Pa-1"),
     "coupling_change": ("future minus historical thermocline-wind coupling", "m Pa-1"),
     "mixed_layer_warming": ("future minus historical mixed-layer temperature of a box", "K"),
     "coupling_warming_slope": ("slope of coupling change on each box's warming", "m Pa-1 K-1"),
     "coupling_warming_correlation": ("multiple correlation of coupling change with warming", "1"),
     "coupling_warming_p_value": ("F-test p-value of coupling on warming; independent models", "1"),
 }
-_MAIN = _PROJECTION | _NETWORKS | _TRUST | _PHYSICS
+_MAIN = _HEADLINE | _PROJECTION | _NETWORKS | _TRUST | _PHYSICS
 _WITH_BASELINES = (
-    *("projection", "observed_correlation", "constrained_correlation", "validation_correlation"),
+    *("observed_correlation", "constrained_correlation", "validation_correlation"),
     *("validation_rmse", "truth_future_correlation", "truth_future_rmse", "left_out_rmse"),
 )
-VARIABLES = _MAIN | {
-    f"baseline_{name}": (f"`{name}` with a linear baseline in the networks' place", _MAIN[name][1])
-    for name in _WITH_BASELINES
+_WITH_RESIDUAL = (
+    *("weight", "observed_correlation", "constrained_correlation", "skill_demonstrated", "p_value"),
+    *("constrained_p_value", "nonlinearity_skill_correlation", "nonlinearity_skill_p_value"),
+)
+VARIABLES = {
+    **_MAIN,
+    "baseline_projection": ("the weighted linear baselines on the models' warming patterns", "K"),
+    **{
+        f"baseline_{name}": (f"`{name}` for a linear baseline", _MAIN[name][1])
+        for name in _WITH_BASELINES
+    },
+    **{
+        f"paper_{name}": (f"`{name}` with ENSO's residual left in, as in the paper", "1")
+        for name in _WITH_RESIDUAL
+    },
 }
 
 _AXES = {
     "source": "source of uncertainty",
+    "approach": "way of projecting the amplitude",
+    "candidate": "use of the networks: to weight the models' changes, or to predict the change",
     "kind": "constrained or raw amplitudes",
     "bin": "centre of a histogram bin of amplitude, in K",
     "group": "networks, or their models, by weight",
     "baseline": "linear model",
-    "variant": "whether the truth's institution is left out, or kept as in the paper",
+    "variant": "whether the truth's family is left out, or kept as in the paper",
     "learners": "number of learners",
     "feature": "summary of a mean state",
     "pc": "number of the principal component",

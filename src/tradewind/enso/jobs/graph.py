@@ -1,12 +1,14 @@
 """The ENSO study's part of the job graph."""
 
-from tradewind.cmip6 import Inventory, Request, Run
+from tradewind.climate.indices import sst_index
+from tradewind.cmip6 import Inventory, Request, Run, physics_and_forcing
 from tradewind.engine.job import Job
 from tradewind.engine.spec import Available
 from tradewind.enso.jobs.networks import POOLED, Baselines, Emulate, ModelAsTruth, Occlude, Train
 from tradewind.enso.jobs.oceans import ocean_jobs
 from tradewind.enso.jobs.release import EnsoRelease
 from tradewind.enso.jobs.samples import ModelCharacter, ModelSamples, ObservedSamples
+from tradewind.enso.samples import in_pacific
 from tradewind.enso.settings import EnsoSettings
 from tradewind.errors import TradewindError
 
@@ -44,26 +46,39 @@ def build_jobs(settings: EnsoSettings, available: Available) -> list[Job]:
             network=settings.network,
             stride=stride,
             stop_on=settings.observations if settings.stop_on == "observations" else (),
+            window=settings.window,
             runs=sum(len(runs) for job in sources for runs in job.runs.values()),
         )
 
+    def observed(product: str) -> ObservedSamples:
+        return ObservedSamples(
+            product=product,
+            reference=settings.reference,
+            index=settings.index,
+            window=settings.window,
+            character=settings.character,
+        )
+
+    def character(job: ModelSamples) -> ModelCharacter:
+        historical = next(iter(job.runs.values()))["historical"]
+        return ModelCharacter(
+            model=job.model,
+            historical=historical,
+            index=settings.index,
+            beyond_pacific={k: v for k, v in job.beyond_pacific.items() if k == historical},
+            settings=settings.character,
+        )
+
     return [
-        *(
-            ObservedSamples(product=p, reference=settings.reference, character=settings.character)
-            for p in settings.observations
-        ),
+        *map(observed, settings.observations),
         *samples,
-        *(
-            ModelCharacter(
-                model=job.model,
-                historical=next(iter(job.runs.values()))["historical"],
-                settings=settings.character,
-            )
-            for job in samples
-        ),
+        *map(character, samples),
         *(train(job.model, [job]) for job in samples),
         *[train(POOLED, samples, settings.pooled_stride)] * release.pooled,
-        *(Baselines(model=model, validation=validation[model]) for model in models),
+        *(
+            Baselines(model=model, validation=validation[model], window=settings.window)
+            for model in models
+        ),
         *(Emulate(network=model, models=models) for model in models),
         *(
             Occlude(model=model, scenario=settings.headline_scenario, settings=settings.occlusion)
@@ -74,6 +89,7 @@ def build_jobs(settings: EnsoSettings, available: Available) -> list[Job]:
             institutions=settings.institutions,
             horizon=settings.horizon,
             level=settings.level,
+            window=settings.window,
         ),
         *oceans,
         release,
@@ -81,10 +97,14 @@ def build_jobs(settings: EnsoSettings, available: Available) -> list[Job]:
 
 
 def _request(settings: EnsoSettings) -> Request:
-    """Describe the CMIP6 runs to search for. Only the headline scenario must reach the horizon."""
+    """Describe the CMIP6 runs to search for. Only the headline scenario must go beyond 2100."""
     experiments: dict[str, tuple[int, int] | None] = {"historical": settings.reference}
     for scenario in settings.scenarios:
-        last = settings.horizon if scenario == settings.headline_scenario else 2100
+        last = (
+            settings.horizon
+            if scenario == settings.headline_scenario
+            else min(settings.horizon, 2100)
+        )
         experiments[scenario] = (2015, last)
     if settings.control:
         experiments["piControl"] = None
@@ -96,10 +116,14 @@ def _samples(
 ) -> ModelSamples:
     """Choose a model's members and runs, and note in `found` the experiments that it lacks."""
     variable, headline = settings.variable, settings.headline_scenario
+    beyond_pacific: dict[str, str] = {}
 
     def dataset(experiment: str, member: str) -> str:
         run = Run(model, experiment, member, variable)
-        return available.add_ingest(found.ingest(run, "pacific"))
+        name = available.add_ingest(found.ingest(run, "pacific"))
+        if not in_pacific(sst_index(settings.index)):
+            beyond_pacific[name] = available.add_ingest(found.ingest(run, "global"))
+        return name
 
     members_of: dict[str, list[str]] = {
         name: found.members(model, name, variable) for name in settings.scenarios
@@ -127,15 +151,33 @@ def _samples(
         }
         for member in members
     }
-    control = found.members(model, "piControl", variable) if settings.control else []
+    if settings.control:
+        controls = found.members(model, "piControl", variable)
+        # The second member validates, so a control that joined it would train nothing.
+        matching = (
+            (member, control)
+            for member in (members[0], *members[2:])
+            for control in controls
+            if physics_and_forcing(control) == physics_and_forcing(member)
+        )
+        if pair := next(matching, None):
+            runs[pair[0]]["piControl"] = dataset("piControl", pair[1])
+        elif controls:
+            found.left_out.append(
+                f"{model} piControl: {', '.join(controls)} left out: its physics or forcing label "
+                f"differs from that of the historical run {members[0]}"
+            )
+    absent = ["piControl"] if settings.control and not controls else []
     found.left_out += [
         f"{model} {experiment}: no member that is used has it"
-        for experiment in (*settings.scenarios, *["piControl"] * (settings.control and not control))
+        for experiment in (*settings.scenarios, *absent)
         if not any(experiment in datasets for datasets in runs.values())
     ]
     return ModelSamples(
         model=model,
         runs=runs,
-        control=dataset("piControl", control[0]) if control else None,
         reference=settings.reference,
+        index=settings.index,
+        beyond_pacific=beyond_pacific,
+        window=settings.window,
     )

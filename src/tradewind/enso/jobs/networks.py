@@ -12,9 +12,10 @@ from tradewind.engine.job import Inputs, Job, JobRef, Resources
 from tradewind.enso import boxes, samples
 from tradewind.enso.baselines import apply_baselines, fit_baselines
 from tradewind.enso.emulation import estimate, learner_curve, validation_skill
-from tradewind.enso.jobs.samples import ModelSamples, ObservedSamples
-from tradewind.enso.model_as_truth import model_as_truth
+from tradewind.enso.jobs.samples import ModelCharacter, ModelSamples, ObservedSamples
+from tradewind.enso.model_as_truth import LAST_HISTORICAL_YEAR, model_as_truth
 from tradewind.enso.network.settings import EnsembleSettings
+from tradewind.enso.residual import without_residual
 from tradewind.enso.sensitivity import occlude
 from tradewind.enso.settings import OcclusionSettings
 from tradewind.store.artifacts import Outputs
@@ -44,6 +45,8 @@ class Train(Job):
     """Observed products to use for early stopping, instead of the validation member."""
     runs: int = Field(exclude=True)
     """The number of runs. Only the estimate of time uses it, so it is not in the key."""
+    window: int = Field(exclude=True)
+    """The years in a window. The samples change with it, so it need not be in the key."""
 
     def dependencies(self) -> list[JobRef]:
         observed = [ObservedSamples.ref(product=product) for product in self.stop_on]
@@ -83,7 +86,7 @@ class Train(Job):
         )
         outputs = ensemble.predict(held_out.mean_state.values, device=inputs.device)
         mean = held_out.amplitude.copy(data=outputs.mean(axis=0, dtype=float))
-        skill = validation_skill(mean, held_out.amplitude)
+        skill = validation_skill(mean, held_out.amplitude, self.window)
         skill = skill.assign(boxes.training_range(training.mean_state)).assign(
             rmse_by_learners=learner_curve(outputs, held_out.amplitude.values),
             training_samples=np.int32(training.sample.size),
@@ -101,6 +104,8 @@ class Baselines(Job):
     model: str
     validation: str
     """The member that is held out, and that chooses the ridge penalty."""
+    window: int = Field(exclude=True)
+    """As for `Train`."""
 
     def dependencies(self) -> list[JobRef]:
         return [ModelSamples.ref(model=self.model)]
@@ -110,7 +115,7 @@ class Baselines(Job):
         training, held_out = samples.split(stacked, self.validation)
         baselines = fit_baselines(training, held_out)
         skill = validation_skill(
-            apply_baselines(baselines, held_out.mean_state), held_out.amplitude
+            apply_baselines(baselines, held_out.mean_state), held_out.amplitude, self.window
         )
         return {"baselines": baselines, "skill": skill}
 
@@ -118,17 +123,21 @@ class Baselines(Job):
 class Emulate(Job):
     """Apply one model's ensemble and baselines to every model's mean states.
 
-    The output `amplitude` holds `emulated` and `linear`, in K and not yet anchored.
+    The output `amplitude` holds `emulated` and `linear`, in K and not yet anchored. `scored` and
+    `linear_scored` are the same for the historical mean states without ENSO's own residual.
     """
 
     name_format = "enso/emulate/{network}"
+    version = 2
     network: str
     """The model that the ensemble and the baselines were trained on."""
     models: tuple[str, ...]
 
     def dependencies(self) -> list[JobRef]:
         fitted = [Train.ref(label=self.network), Baselines.ref(model=self.network)]
-        return fitted + [ModelSamples.ref(model=model) for model in self.models]
+        return fitted + [
+            job.ref(model=model) for model in self.models for job in (ModelSamples, ModelCharacter)
+        ]
 
     def resources(self) -> Resources:
         return Resources(memory_gb=8)
@@ -138,9 +147,18 @@ class Emulate(Job):
         baselines = inputs.dataset(Baselines.ref(model=self.network), "baselines")
 
         def emulate(model: str) -> xr.Dataset:
-            states = inputs.dataset(ModelSamples.ref(model=model), "trajectories").mean_state
-            emulated = estimate(ensemble, states, inputs.device)
-            return xr.Dataset({"emulated": emulated, "linear": apply_baselines(baselines, states)})
+            paths = inputs.dataset(ModelSamples.ref(model=model), "trajectories")
+            # The last scenario is the headline's, which every model has.
+            history = paths.isel(scenario=-1, drop=True).sel(year=slice(LAST_HISTORICAL_YEAR))
+            pattern = inputs.dataset(ModelCharacter.ref(model=model), "residual").pattern
+            cleaned = without_residual(history, pattern)
+            outputs = {
+                "emulated": estimate(ensemble, paths.mean_state, inputs.device),
+                "scored": estimate(ensemble, cleaned, inputs.device),
+                "linear": apply_baselines(baselines, paths.mean_state),
+                "linear_scored": apply_baselines(baselines, cleaned),
+            }
+            return xr.merge([v.rename(name) for name, v in outputs.items()], join="outer")
 
         return {"amplitude": along("model", self.models, emulate)}
 
@@ -176,11 +194,12 @@ class ModelAsTruth(Job):
     """Run the model-as-truth test, for the outputs `networks` and `baselines`."""
 
     name_format = "enso/model-as-truth"
-    version = 2
+    version = 3
     models: tuple[str, ...]
     institutions: tuple[str, ...]
     horizon: int
     level: float
+    window: int
 
     def dependencies(self) -> list[JobRef]:
         return [job for model in self.models for job in model_jobs(model)]
@@ -190,18 +209,17 @@ class ModelAsTruth(Job):
         summary, runs, skill = model_results(inputs, models)
         linear = gather(inputs, "skill", "network", {m: Baselines.ref(model=m) for m in models})
 
-        def score(emulated: xr.DataArray, scores: xr.Dataset) -> xr.Dataset:
-            return model_as_truth(
-                emulated, summary.raw, scores, self.institutions, self.horizon, self.level
-            )
+        def score(emulated: xr.DataArray, scored: xr.DataArray, scores: xr.Dataset) -> xr.Dataset:
+            choices = self.institutions, self.horizon, self.level, self.window
+            return model_as_truth(emulated, scored, summary.raw, scores, *choices)
 
         def score_baseline(name: str) -> xr.Dataset:
-            chosen = {"baseline": name}
-            return score(runs.linear.sel(chosen, drop=True), linear.sel(chosen, drop=True))
+            outputs, scores = (part.sel(baseline=name, drop=True) for part in (runs, linear))
+            return score(outputs.linear, outputs.linear_scored, scores)
 
         baselines = along("baseline", linear.baseline.values.tolist(), score_baseline)
         return {
-            "networks": score(runs.emulated, skill),
+            "networks": score(runs.emulated, runs.scored, skill),
             "baselines": baselines.merge(linear, join="exact"),
         }
 

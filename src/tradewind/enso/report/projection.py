@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from tradewind.enso.report.reading import group_name, settings_of
+from tradewind.enso.report.reading import group_name, has_holdout, settings_of
 from tradewind.plotting import style
 from tradewind.plotting.builder import FigureBuilder
 from tradewind.plotting.formatting import number, scenario, window
@@ -22,31 +22,33 @@ def projection(result: xr.Dataset) -> FigureBuilder:
     """
     settings, present = settings_of(result), int(result.attrs["last_observed_window"])
     result = result.sel(scenario=settings.headline_scenario)
+    if not has_holdout(result):
+        result = result.assign(paper_projection=result.projection)
     builder = FigureBuilder(result, "aaab;ccdd", 5.8)
-    series = builder.panel("a", f"ENSO amplitude under {scenario(settings.headline_scenario)}")
-    _series(series, result, settings.level)
+    first = builder.panel("a", f"ENSO amplitude under {scenario(settings.headline_scenario)}")
+    series(first, result, settings.level)
 
-    ax = builder.panel("b", "Future windows")
-    for kind, colour in (("raw", BLUE), ("constrained", RED)):
+    ax = builder.panel("b", "The paper's spread")
+    for kind, colour in (("raw", BLUE), ("constrained", GREEN)):
         one = result.sel(kind=kind)
         ax.barh(one.bin, one.distribution, 0.05, color=colour, alpha=0.2)
         style.gaussian(
             ax, one.distribution_mean.item(), one.distribution_spread.item(), colour, False
         )
-    ax.set(xlabel="Density (K⁻¹)", ylim=series.get_ylim())
+    ax.set(xlabel="Density (K⁻¹)", ylim=first.get_ylim())
     ax.legend(loc="upper right", borderaxespad=0.2)
 
     future = result.sel(year=slice(present, None))
-    _relative(builder.panel("c", f"Relative to {window(present)}"), future)
+    _relative(builder.panel("c", f"Relative to {window(present, settings.window)}"), future)
     _plane(builder.panel("d", "Dependence on the mean state"), result, present, settings.horizon)
     builder.explain(
-        f"{result.attrs['caveats']} The network's spread in (b) is over patterns and years alone, "
+        f"{result.attrs['caveats']} The paper's spread in (b) is over patterns and years alone, "
         "so it is not the uncertainty of the projection."
     )
     builder.caption = (
-        f"(a) The weighted network on the models' warming patterns. The {settings.level:.0%} "
-        "predictive interval covers warming patterns, the networks' disagreement and error, and "
-        "internal variability. The darker band is the paper's spread, over warming patterns alone. "
+        f"(a) The projection, with the {settings.level:.0%} interval of one window's amplitude. "
+        "The paper's method applies the weighted network to the models' warming patterns, and its "
+        "spread is over those patterns alone. Panels (b) to (d) show the paper's method. "
         "(b) All models and windows after the observations, with Gaussian fits. (c) A dot marks "
         "the peak of a curve that reverses. (d) Shading is a plane fitted to the projections "
         f"of all models (R² = {number(result.linear_r2)}); dots follow their mean warming."
@@ -54,21 +56,31 @@ def projection(result: xr.Dataset) -> FigureBuilder:
     return builder
 
 
-def _series(ax: Axes, result: xr.Dataset, level: float) -> None:
+def series(ax: Axes, result: xr.Dataset, level: float) -> None:
+    """Draw the projection beside the paper's, the models' own amplitude and the observed one.
+
+    Parameters
+    ----------
+    ax
+        The panel.
+    result
+        An `enso` release, for one scenario.
+    level
+        The probability of its interval.
+    """
     year = result.year
-    ax.plot(year, result.projection, color=RED, label="Weighted network", zorder=3)
+    ax.plot(year, result.projection, color=RED, label="Projection", zorder=3)
     label = f"{level:.0%} predictive interval"
     low, high = result.projection_lower, result.projection_upper
     ax.fill_between(year, low, high, color=RED, alpha=0.13, lw=0, label=label)
-    ax.plot(year, result.raw_projection, color=BLUE, label="Climate models")
-    for mean, spread, colour, label in (
-        (result.projection, result.spread_warming_pattern_only, RED, "±1 s.d. over patterns"),
-        (result.raw_projection, result.raw_spread, BLUE, "±1 s.d. over models"),
-    ):
-        if spread.notnull().any():
-            ax.fill_between(
-                year, mean - spread, mean + spread, color=colour, alpha=0.3, lw=0, label=label
-            )
+    if has_holdout(result) and result.network_share.any():
+        ax.plot(year, result.anchored_projection, "--", color=RED, label="Anchored baseline")
+    paper, spread = result.paper_projection, result.spread_warming_pattern_only
+    ax.plot(year, paper, color=GREEN, label="The paper's method, ±1 s.d.")
+    ax.fill_between(year, paper - spread, paper + spread, color=GREEN, alpha=0.25, lw=0)
+    ax.plot(year, result.raw_projection, color=BLUE, label="Climate models, ±1 s.d.")
+    for side in (-1, 1):
+        ax.plot(year, result.raw_projection + side * result.raw_spread, ":", color=BLUE, lw=0.8)
     style.members(ax, result.observed_amplitude, "product", BLACK, "Observed")
     ax.set(xlabel=style.WINDOW_AXIS, ylabel="ENSO amplitude (K)")
     ax.set_ylim(bottom=max(ax.get_ylim()[0], 0))
@@ -76,8 +88,8 @@ def _series(ax: Axes, result: xr.Dataset, level: float) -> None:
 
 
 def _relative(ax: Axes, result: xr.Dataset) -> None:
-    curves = [("Weighted network", RED, result.normalised_projection, result.turning_year)]
-    for group, colour in (("best", BLUE), ("remaining", GREEN)):
+    curves = [("The paper's method", GREEN, result.normalised_projection, result.turning_year)]
+    for group, colour in (("best", BLUE), ("remaining", GREY)):
         one = result.sel(group=group)
         name = group_name(result, group, "model")
         curves.append((name, colour, one.normalised_raw, one.raw_turning_year))
@@ -93,7 +105,7 @@ def _relative(ax: Axes, result: xr.Dataset) -> None:
 
 
 def _plane(ax: Axes, result: xr.Dataset, present: int, horizon: int) -> None:
-    path = result[["box_sst", "projection"]].sel(year=slice(present, horizon)).dropna("year")
+    path = result[["box_sst", "paper_projection"]].sel(year=slice(present, horizon)).dropna("year")
     eastern = path.box_sst.sel(box="eastern")
     gradient = eastern - path.box_sst.sel(box="central")
     x, y = np.meshgrid(
@@ -106,7 +118,13 @@ def _plane(ax: Axes, result: xr.Dataset, present: int, horizon: int) -> None:
     ax.contourf(x, y, plane, scale.levels, extend="both", **colours)
     every = slice(None, None, max(path.year.size // 25, 1))
     ax.scatter(
-        eastern[every], gradient[every], 16, path.projection[every], ec=BLACK, lw=0.4, **colours
+        eastern[every],
+        gradient[every],
+        16,
+        path.paper_projection[every],
+        ec=BLACK,
+        lw=0.4,
+        **colours,
     )
     # Label the two ends and the peak. The intersection drops a peak that is missing or later.
     labelled = {present, int(path.year[-1]), result.turning_year.item()}

@@ -17,6 +17,19 @@ def settings_of(result: xr.Dataset) -> EnsoSettings:
     return EnsoSettings.model_validate_json(result.attrs["settings"], context=limits.STORED)
 
 
+def has_holdout(result: xr.Dataset) -> bool:
+    """Return whether a release has the anchored headline and its test.
+
+    A release that the first version stored has neither, and its `projection` is the paper's.
+
+    Parameters
+    ----------
+    result
+        The release.
+    """
+    return "holdout_rmse" in result
+
+
 def by_weight(result: xr.Dataset) -> list[str]:
     """List the models in descending order of their networks' weights.
 

@@ -1,15 +1,17 @@
-"""Figures 1 and 4: the networks against observations, and against models left out."""
+"""The networks against observations, and the networks and the headline against left-out models."""
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
 from tradewind.enso.model_as_truth import LAST_HISTORICAL_YEAR
-from tradewind.enso.report.reading import by_weight, settings_of
+from tradewind.enso.report.reading import by_weight, has_holdout, settings_of
 from tradewind.plotting import style
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
-from tradewind.plotting.formatting import number, scenario
-from tradewind.plotting.style import BLACK, BLUE, GREY, RED
+from tradewind.plotting.formatting import number, scenario, window
+from tradewind.plotting.style import BLACK, BLUE, GREEN, GREY, RED
+
+_TWO_FAMILIES = "climate models of two families or more (`enso.models`)"
 
 
 def on_observations(result: xr.Dataset) -> FigureBuilder:
@@ -28,6 +30,10 @@ def on_observations(result: xr.Dataset) -> FigureBuilder:
     labels = ("Its own model (validation member)", "Observations (dots: each product)")
     _paired_bars(ax, x, ranked.validation_correlation, observed, labels)
     ax.plot(x + 0.19, ranked.observed_correlation.transpose("network", ...), ".", color=BLACK)
+    if has_holdout(result):
+        paper = ranked.paper_observed_correlation.mean("product")
+        label = "With ENSO's residual, as in the paper"
+        ax.plot(x + 0.19, paper, "D", color=GREEN, mfc="white", label=label)
     tops = ranked.observed_correlation.max("product")
     for star in np.flatnonzero(ranked.p_value <= level):
         ax.text(star + 0.19, tops[star], "*", ha="center", va="bottom", size=10)
@@ -50,10 +56,10 @@ def on_observations(result: xr.Dataset) -> FigureBuilder:
 
     style.members(ax, standardised(shared), "product", BLACK, "Observed")
     label = f"{names[0]} network, r = {number(observed[0])}"
-    best = ranked.estimated_by_network.isel(network=0)
-    style.members(ax, standardised(best), "product", RED, label)
+    each = ranked.scored_by_network if has_holdout(result) else ranked.estimated_by_network
+    style.members(ax, standardised(each.isel(network=0)), "product", RED, label)
     label = f"Weighted network, r = {number(result.constrained_correlation.mean())}"
-    weighted = standardised(result.estimated_amplitude).mean("product")
+    weighted = standardised(xr.dot(each, ranked.weight, dim="network")).mean("product")
     ax.plot(shared.year, weighted, "--", color=BLUE, label=label)
     ax.set(xlabel=style.WINDOW_AXIS, ylabel="Amplitude (standard deviations)")
     style.legend(ax, 3, 0.15)
@@ -66,8 +72,56 @@ def on_observations(result: xr.Dataset) -> FigureBuilder:
     builder.caption = (
         "(a) Networks in order of weight. A star marks a correlation with observations that is "
         f"significant at {level:.0%}, allowing for overlapping windows and for the choice among "
-        "networks. (b) The 30-year standard deviation of Nino3.4, and the networks' estimate from "
-        "the observed mean state, each standardised. Thin lines are single products."
+        "networks. (b) The observed amplitude, and the networks' estimate from the observed mean "
+        "state, each standardised. Thin lines are single products."
+    )
+    if has_holdout(result):
+        builder.caption += " ENSO's own residual has been removed from the observed mean states."
+    return builder
+
+
+def holdout(result: xr.Dataset) -> FigureBuilder:
+    """Draw the test of the headline: each model's prediction from its history, and the scores.
+
+    Parameters
+    ----------
+    result
+        An `enso` release.
+
+    Raises
+    ------
+    MissingInputError
+        If the release lacks the test, or no family of models can be left out.
+    """
+    if not has_holdout(result):
+        raise MissingInputError("a new release (`tradewind run`)")
+    if result.measured_coverage.isnull():
+        raise MissingInputError(_TWO_FAMILIES)
+    settings = settings_of(result)
+    end = result.sel(scenario=settings.headline_scenario, year=settings.horizon)
+    end = end.isel(model=np.argsort(end.raw_by_model.values))
+    builder = FigureBuilder(result, "ab", 3.6, width_ratios=(5, 2))
+    ax = builder.panel("a", f"Amplitude in {window(settings.horizon, settings.window)}")
+    ours, x = end.sel(approach="headline"), np.arange(end.model.size)
+    label = f"{settings.level:.0%} interval"
+    ax.vlines(x, ours.holdout_lower, ours.holdout_upper, RED, lw=4, alpha=0.25, label=label)
+    ax.plot(x, ours.holdout_projection, "_", color=RED, ms=7, mew=1.5, label="Headline")
+    paper = end.holdout_projection.sel(approach="paper")
+    ax.plot(x, paper, "D", color=GREEN, mfc="white", label="The paper's method")
+    ax.plot(x, end.raw_by_model, "o", color=BLACK, label="The model's own")
+    style.categories(ax, end.model.values.tolist())
+    ax.set_ylabel("ENSO amplitude (K)")
+    style.legend(ax, 2, 0.2)
+
+    ax, x = builder.panel("b", "Scores"), np.arange(end.approach.size)
+    _paired_bars(ax, x, end.holdout_rmse, end.holdout_crps, ("RMSE", "CRPS"))
+    style.categories(ax, end.approach.values.tolist())
+    ax.set_ylabel("Error (K)")
+    style.legend(ax, 2, 0.15)
+    builder.caption = (
+        "Each model gives only its history, and its family is left out. (b) The anchored baseline "
+        "uses no network. The networks either reweight the models' own changes, or predict the "
+        "change themselves. Raw is the other models' mean amplitude."
     )
     return builder
 
@@ -83,12 +137,12 @@ def model_as_truth(result: xr.Dataset) -> FigureBuilder:
     Raises
     ------
     MissingInputError
-        If all the models come from one institution, so that none can be left out.
+        If all the models are of one family, so that none can be left out.
     """
     scores = result.sel(variant="left_out")
     names = [n for n in by_weight(result) if scores.truth_networks.sel(model=n) > 0]
     if not names:
-        raise MissingInputError("climate models of two institutions or more (`enso.models`)")
+        raise MissingInputError(_TWO_FAMILIES)
     builder = FigureBuilder(result, "ab;cc", 5.2, width_ratios=(3, 1))
     series = builder.panel("a", f"{names[0]} as the truth")
     _one_truth(scores.sel(model=names[0]), series, builder.panel("b", "Future error"))
@@ -104,8 +158,8 @@ def model_as_truth(result: xr.Dataset) -> FigureBuilder:
     style.categories(ax, names)
     _correlation_axis(ax, "Model that stands in for the observations")
     builder.caption = (
-        "One model's history sets the weights, and its own future is the truth. The networks of "
-        "that model and of its institution are left out; diamonds keep them in, as the paper does. "
+        "One model's history sets the weights, and the networks are given its future mean states. "
+        "Those of its family are left out; diamonds keep them in, as the paper does. "
         "(a) The model with most weight, in its highest scenario; the dotted line ends its "
         "history, and the future r is over all scenarios. (b) The error in all scenarios, with a "
         "Gaussian fit. (c) Correlation of estimate and truth."
