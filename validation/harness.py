@@ -64,8 +64,13 @@ def tradewind(*words: object) -> None:
     subprocess.run([script, *map(str, words)], stdout=sys.__stderr__, check=True)
 
 
+def save(folder: Path, config: dict[str, Any]) -> Path:
+    """Write a configuration to a folder, and return its path."""
+    (path := folder / "tradewind.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    return path
+
+
 def update(folder: Path, config: dict[str, Any]) -> Path:
     """Save a configuration in a folder, put it through `tradewind run`, and return the root."""
-    (path := folder / "tradewind.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
-    tradewind("run", path, "--root", folder / "root")
+    tradewind("run", save(folder, config), "--root", folder / "root")
     return folder / "root"
