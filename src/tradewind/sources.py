@@ -20,6 +20,9 @@ class Source(Settings):
     """The name of the field to read. It is needed only when the files hold several."""
     select: dict[str, float | str] = {}
     """A label for each extra axis, such as `level: 500` (hPa)."""
+    # Left out of the JSON unless it is set, so that it does not change the hashes of other sources.
+    stamps: Literal["start", "end"] | None = Field(None, exclude_if=lambda value: value is None)
+    """Where in its period a mean is stamped. It is needed only if the files do not show that."""
     grid: Literal["pacific", "global", "mean"] | None = None
     """The grid to store it on, or its global mean. Most recipes default to the files' own grid."""
     years: Period | None = None

@@ -39,7 +39,7 @@ class InputFile(BaseModel):
 class DatasetManifest(NumberedManifest):
     """The manifest of one immutable copy of an ingested source."""
 
-    pointer_omits: ClassVar[set[str]] = {"files", "months", "first_declaration", "code"}
+    pointer_omits: ClassVar[set[str]] = {"files", "months", "first_declaration", "code", "reader"}
 
     name: str
     variable: str
@@ -52,6 +52,8 @@ class DatasetManifest(NumberedManifest):
     recipe: str
     reading: str
     """A hash of the settings that decide its values."""
+    reader: int = 1
+    """The version of the reader that gave its values."""
     declaration: str
     """A hash of all its settings."""
     first_declaration: str | None = None
