@@ -12,8 +12,9 @@ __version__ = "0.1.0"
 
 _PUBLIC = {
     "open": "tradewind.store.opening:open_release",
-    "convert": "tradewind.climate.reader:read",
+    "convert": "tradewind.cli_support.conversion:convert",
     "enso_amplitude": "tradewind.enso.api.statistics:enso_amplitude",
+    "enso_index": "tradewind.enso.api.statistics:enso_index",
     "enso_events": "tradewind.enso.api.statistics:enso_events",
     "feedback_estimate": "tradewind.feedback.api:feedback_estimate",
     "enso_project": "tradewind.enso.api.projection:enso_project",

@@ -64,7 +64,7 @@ def test_the_printed_reports_have_every_panel_of_every_figure(demo):
     pages = [
         Page(Path(path).read_bytes()) for path in re.findall(r"\S+\.html$", printed, re.M)[-3:]
     ]
-    assert [len(page.embedded("application/pdf")) for page in pages] == [5, 7, 3]
+    assert [len(page.embedded("application/pdf")) for page in pages] == [6, 9, 3]
     for page in pages:
         assert not [attrs for _, attrs in page.tags if attrs.get("class") == "note"]
         assert all(b"SYNTHETIC DATA" in image for image in page.embedded("image/png"))
