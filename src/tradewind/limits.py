@@ -4,10 +4,12 @@ Each is well above real use, and is checked before the time or memory would be s
 """
 
 from dataclasses import dataclass
-
-from pydantic import AfterValidator, ValidationInfo
+from typing import TYPE_CHECKING
 
 from tradewind.errors import TradewindError
+
+if TYPE_CHECKING:
+    from pydantic import AfterValidator
 
 STORED = object()
 """The validation context of settings that a result was stored with, which no limit may refuse."""
@@ -36,8 +38,9 @@ class Limit:
             )
 
     @property
-    def validator(self) -> AfterValidator:
+    def validator(self) -> "AfterValidator":
         """The same check for a setting: on its value if it is a number, or else on its length."""
+        from pydantic import AfterValidator, ValidationInfo  # most commands on files need neither
 
         def check(value: int | tuple, info: ValidationInfo) -> int | tuple:
             amount = abs(value) if isinstance(value, int) else len(value)

@@ -28,7 +28,9 @@ class _Main(click.Group):
         if any(sys.argv[1:2] == [command.name] for command in _ON_FILES):
             # These commands read in blocks, without dask. xarray would still spend 0.2 s importing
             # it for its type checks, and this is Python's way to mark a module as absent.
-            sys.modules.setdefault("dask", None)  # type: ignore[arg-type]
+            # Likewise pandas loads pyarrow if it can, for nothing but faster text.
+            for unused in ("dask", "pyarrow"):
+                sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
         return super().__call__(*args, **kwargs)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

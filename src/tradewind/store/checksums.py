@@ -8,8 +8,7 @@ import json
 from collections.abc import Mapping
 from typing import Literal
 
-from tradewind.store.manifests import digest
-from tradewind.store.root import Root, md5
+from tradewind.store.root import Root, digest, md5
 
 CONSOLIDATED = ".zmetadata"
 _FIELD = "tradewind_checksums"

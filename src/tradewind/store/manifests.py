@@ -3,29 +3,17 @@
 It is written after the data, so whatever has a manifest is complete.
 """
 
-import hashlib
 import json
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from tradewind import __version__
 from tradewind.errors import TradewindError
+from tradewind.store.root import digest as digest
 
 FORMAT = 1
-
-
-def digest(value: Any) -> str:
-    """Return the hexadecimal SHA-256 of a value.
-
-    Parameters
-    ----------
-    value
-        Bytes, or anything that JSON can hold. The order of a mapping's keys does not matter.
-    """
-    data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode()
-    return hashlib.sha256(data).hexdigest()
 
 
 class Manifest(BaseModel):

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import os
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -40,6 +41,18 @@ def md5(data: bytes) -> str:
         The content of an object.
     """
     return hashlib.md5(data, usedforsecurity=False).hexdigest()
+
+
+def digest(value: Any) -> str:
+    """Return the hexadecimal SHA-256 of a value.
+
+    Parameters
+    ----------
+    value
+        Bytes, or anything that JSON can hold. The order of a mapping's keys does not matter.
+    """
+    data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode()
+    return hashlib.sha256(data).hexdigest()
 
 
 def concurrently(request: Callable[[Any], T], items: Iterable) -> list[T]:
