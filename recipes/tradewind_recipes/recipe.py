@@ -102,6 +102,10 @@ class Recipe:
         """List the datasets that the source yields, such as one for each member or variable."""
         return [self.ingest]
 
+    def optional_parts(self) -> list[Ingest]:
+        """List further datasets of the source, which are ingested only if a job reads them."""
+        return []
+
     def part(self, name: str, **settings: Any) -> Ingest:
         """Declare one of the source's datasets, for `parts` or `sharers`.
 

@@ -105,6 +105,7 @@ def initial_states(site, dates=("1950-01-01", "1951-01-01")):
         "10m_u_component_of_wind": (0 * air + 3, "m s**-1"),
         "10m_v_component_of_wind": (0 * air - 4, "m s**-1"),
         "sea_surface_temperature": (sst + 273.15, "K"),
+        "top_net_thermal_radiation": (-3600 * (air - 50), "J m**-2"),
     }
     store = xr.Dataset(attrs={"synthetic": "true", "valid_time_stop": "2024-12-31"})
     for name, (field, units) in fields.items():

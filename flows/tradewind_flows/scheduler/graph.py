@@ -50,10 +50,13 @@ def build_graph(config: Config, root: Root, recall: bool = False) -> Graph:
         lack any login.
     """
     parts: dict[str, Ingest] = {}
+    optional: dict[str, Ingest] = {}
     broken = {}
     for name, source in config.sources.items():
         try:
-            parts |= {p.name: p for p in recipe_for(Ingest(name=name, source=source)).parts()}
+            recipe = recipe_for(Ingest(name=name, source=source))
+            parts |= {part.name: part for part in recipe.parts()}
+            optional |= {part.name: part for part in recipe.optional_parts()}
         except TradewindError as error:
             broken[name] = str(error)
     search = _Search(config, root, recall)
@@ -63,8 +66,9 @@ def build_graph(config: Config, root: Root, recall: bool = False) -> Graph:
         outputs, left_out = [], []
         search.errors.append(str(error))
     parts |= {ingest.name: ingest for ingest in outputs}
-    graph = job_graph.build(config.studies, search, datasets=list(parts))
-    graph.ingests |= parts
+    graph = job_graph.build(config.studies, search, datasets=[*parts, *optional])
+    read = {each.dataset for job in graph.jobs for each in job.reads()}
+    graph.ingests |= parts | {name: part for name, part in optional.items() if name in read}
     graph.broken |= broken
     graph.left_out += left_out
     if search.errors:

@@ -174,7 +174,8 @@ class JobNode(Node):
             self.root.replace(self._pin, result.key.encode())
 
     def _with_cost(self, state: State, reason: str, is_new: bool = False) -> Step:
-        job, gpu = self._remainder or self._job, (self.resources() or Resources()).gpu
+        job = (self._remainder or self._job).calibrated(self.root)
+        gpu = (self.resources() or Resources()).gpu
         cost = {"seconds": job.seconds(), "gpu": gpu, "stored_bytes": job.stored_bytes()}
         return self._step(state, reason, is_new=is_new, **cost)
 

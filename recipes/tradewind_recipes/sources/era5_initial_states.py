@@ -22,8 +22,11 @@ FIELDS = {
     "u10m": ("10m_u_component_of_wind", []),
     "v10m": ("10m_v_component_of_wind", []),
     "sst": ("sea_surface_temperature", []),
+    "ttr": ("top_net_thermal_radiation", []),
 }
 """For each field, its name in the store and its levels in hPa."""
+_OPTIONAL = ["ttr"]
+"""Only one version of DLESyM reads this, so a store of your own may lack it."""
 _LEADS = np.arange(-48, 1, 6).astype("timedelta64[h]")
 
 
@@ -55,10 +58,17 @@ class ERA5InitialStates(Recipe):
     def parts(self) -> list[Ingest]:
         if "/" in self.ingest.name:
             return [self.ingest]
+        usual = [field for field in FIELDS if field not in _OPTIONAL]
+        return self._parts_of([self.source.variable] if self.source.variable else usual)
+
+    def optional_parts(self) -> list[Ingest]:
+        return [] if self.source.variable else self._parts_of(_OPTIONAL)
+
+    def _parts_of(self, fields: list[str]) -> list[Ingest]:
         return [
             self.part(f"{day}_{field}", variable=field, options={"dates": [str(day)]})
             for day in dict.fromkeys(self.options.dates)
-            for field in ([self.source.variable] if self.source.variable else FIELDS)
+            for field in fields
         ]
 
     def discover(self, address: str) -> list[File]:

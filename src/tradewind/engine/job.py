@@ -152,6 +152,16 @@ class Job(Settings):
         """Estimate its running time on two cores, for `plan`."""
         return 2
 
+    def calibrated(self, root: Root) -> Self:
+        """Return the job with any measured cost in place of its estimates, for `plan`.
+
+        Parameters
+        ----------
+        root
+            The store, which may hold a measurement.
+        """
+        return self
+
     def remainder(self, inputs: "Inputs") -> Self:
         """Return the part of it that earlier results leave to do, whose cost `plan` shows.
 

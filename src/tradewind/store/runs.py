@@ -7,12 +7,13 @@ in its own folder, for each job that worked on it, so a committed segment stays 
 from collections.abc import Mapping
 from typing import Literal
 
+import cftime
 import numpy as np
 import xarray as xr
 from numcodecs import Blosc
 from pydantic import BaseModel
 
-from tradewind.climate.calendars import Years
+from tradewind.climate.calendars import Years, day_numbers
 from tradewind.climate.grids import Grid
 from tradewind.errors import TradewindError
 from tradewind.store import zarrs
@@ -32,6 +33,8 @@ class Series(BaseModel):
     attrs: dict[str, str]
     lat: list
     lon: list
+    calendar: str = "standard"
+    """That of a daily series, as CF names it. "standard" is the proleptic Gregorian calendar."""
 
     @property
     def name(self) -> str:
@@ -51,13 +54,31 @@ class Series(BaseModel):
     def times(self, years: Years) -> np.ndarray:
         """Return the start of each time step, as `datetime64` in days or in months.
 
+        On another calendar than the standard one, the days only count from 1970: `dates` has their
+        dates.
+
         Parameters
         ----------
         years
             The first and last year, both included.
         """
+        if self.calendar != "standard":
+            ends = [cftime.datetime(years[n] + n, 1, 1, calendar=self.calendar) for n in (0, 1)]
+            return np.arange(*day_numbers(np.array(ends))).astype("datetime64[D]")
         first, end = np.array([years[0] - 1970, years[1] - 1969]).astype("datetime64[Y]")
         return np.arange(first, end, dtype=f"datetime64[{self.frequency[0].upper()}]")
+
+    def dates(self, times: np.ndarray) -> np.ndarray:
+        """Return time steps as `datetime64[s]`, or as cftime dates on another calendar.
+
+        Parameters
+        ----------
+        times
+            Some of the result of `times`.
+        """
+        if self.calendar == "standard":
+            return times.astype("datetime64[s]")
+        return cftime.num2date(times.astype(int), "days since 1970-01-01", self.calendar)
 
     def path(self, folder: str, member: int, chunk: int) -> str:
         """Return the path of one chunk, relative to the root.
@@ -130,7 +151,7 @@ class Writer:
         """
         series, grid = self._series, self._series.grid
         self._root.delete(path := f"{self._folder}/{series.name}.zarr")
-        time = self._times.astype("datetime64[s]")
+        time = series.dates(self._times)
         member = ("member", self._members, {"long_name": "ensemble member"})
         axes = xr.Dataset(coords={"member": member, "time": time} | grid.coords)
         chunks = {"member": 1, "time": series.chunk} | dict(zip(grid.dims, grid.shape, strict=True))
@@ -158,9 +179,11 @@ class Writer:
         filled = self._written + sum(block.shape[1] for block in self._pending)
         positions = (times - self._times[0]).astype(int)
         if (gaps := positions != filled + np.arange(times.size)).any():
+            step = self._times[0] + filled + gaps.argmax()
+            date = str(self._series.dates(step))[: len(str(step))]
             raise TradewindError(
-                f"the emulator gave no {self._series.variable} for "
-                f"{self._times[0] + filled + gaps.argmax()}. Lower its frequency in `output`."
+                f"the emulator gave no {self._series.variable} for {date}. "
+                "Lower its frequency in `output`."
             )
         self._pending.append(maps)
         self._flush(min(filled + times.size, max(filled, self._last_year), self._times.size))
@@ -288,7 +311,7 @@ def load(root: Root, index: Index, name: str, member: int, years: Years) -> xr.D
     frequency = {"daily": "day", "monthly": "mon"}[series.frequency]
     return xr.DataArray(
         values,
-        {"time": times.astype("datetime64[s]")} | grid.coords,
+        {"time": series.dates(times)} | grid.coords,
         ("time", *grid.dims),
         series.variable,
         series.attrs | {"frequency": frequency},
