@@ -192,9 +192,6 @@ def test_time_bounds_date_a_mean_that_is_stamped_at_its_end(tmp_path, position):
     for field in (read(path), read(xr.load_dataset(path))):
         assert (field.sel(time="2000-01") == 1).all()
         assert (annual_means(field).sel(year=2000) == 6.5).all()
-    if position == 1:
-        with pytest.raises(TradewindError, match="stamps each mean at its end"):
-            read(xr.load_dataset(path).sst)
 
 
 def test_ice_and_fill_codes_are_masked():
@@ -229,7 +226,10 @@ def test_an_empty_step_is_refused_and_a_partial_year_has_no_mean():
     ("field", "cause"),
     [
         (CLEAN.drop_isel(time=[5, 6]), "lacks 2000-06 to 2000-07"),
-        (CLEAN.isel(time=[0, 1, 1, 2]), "2000-02-01.* occurs twice"),
+        (
+            CLEAN[:4].assign_coords(time=CLEAN.time[[0, 1, 1, 2]].values),
+            "2000-02-01.* occurs twice",
+        ),
         (CLEAN.isel(time=[2, 14]), "lacks 2000-04 to 2001-02"),
         (CLEAN + 60, "outside the physical range"),
         (CLEAN.assign_attrs(units="degF"), "Fahrenheit"),

@@ -1,27 +1,83 @@
 """Finding a file's variable and its axes, whatever they are called."""
 
+import re
 from collections.abc import Iterator
 
 import xarray as xr
 
+from tradewind.climate.time_units import is_dated
 from tradewind.errors import TradewindError
 
 _NAMES = {
-    "latitude": ("lat", "latitude", "lats", "nav_lat", "tlat", "geolat", "yt_ocean", "yu_ocean"),
+    "latitude": (
+        "lat",
+        "latitude",
+        "lats",
+        "nav_lat",
+        "tlat",
+        "geolat",
+        "yt_ocean",
+        "yu_ocean",
+        "xlat",
+        "clat",
+        "latcell",
+        "lat_rho",
+    ),
     "longitude": (
         *("lon", "longitude", "lons", "long"),
-        *("nav_lon", "tlong", "geolon", "xt_ocean", "xu_ocean"),
+        *(
+            "nav_lon",
+            "tlong",
+            "geolon",
+            "xt_ocean",
+            "xu_ocean",
+            "xlong",
+            "clon",
+            "loncell",
+            "lon_rho",
+        ),
     ),
 }
 _UNITS = {"latitude": ("north", "n"), "longitude": ("east", "e")}
-_TIME_NAMES = ("time", "valid_time", "t", "time_counter", "date", "year")
+_TIME_NAMES = (
+    "time",
+    "valid_time",
+    "t",
+    "time_counter",
+    "date",
+    "year",
+    "times",
+    "xtime",
+    "xtime_startmonthly",
+)
+START_NAMES = (
+    *("init_time", "forecast_reference_time", "reftime", "initial_time", "init", "start_time"),
+    *("indexing_time", "time", "s"),
+)
+"""The names of the coordinate that says when a forecast began."""
+_STAGGERED = re.compile(
+    r"[uv]_?(lat|lon).*|.*_([uvcfq]|psi|corner)|[xy][uv]_.*|g(phi|lam)[uvf]|.*(lat|lon)[uvq]"
+)
+"""The names of the coordinates of velocities, at the edges or corners of the cells."""
 _PRESSURE_NAMES = ("level", "plev", "pressure_level", "isobaricinhpa", "pressure")
-_HECTOPASCALS = {"pa": 0.01, "hpa": 1, "mb": 1, "mbar": 1, "millibar": 1, "millibars": 1}
+_HECTOPASCALS = {
+    "pa": 0.01,
+    "hpa": 1,
+    "mb": 1,
+    "mbar": 1,
+    "millibar": 1,
+    "millibars": 1,
+    "mbars": 1,
+    "hectopascal": 1,
+    "hectopascals": 1,
+    "pascal": 0.01,
+    "pascals": 0.01,
+}
 METRE_SPELLINGS = ("m", "meter", "meters", "metre", "metres")
 _METRES = dict.fromkeys(METRE_SPELLINGS, 1.0) | {"cm": 0.01, "centimeters": 0.01}
 
 
-def attribute(variable: xr.DataArray, name: str) -> str:
+def attribute(variable: xr.DataArray | xr.Variable, name: str) -> str:
     """Return an attribute as stripped, lower-case text, or "" if it is absent.
 
     Parameters
@@ -79,6 +135,21 @@ def _is_bounds(dataset: xr.Dataset, name: str) -> bool:
     return name.lower() in named or any(part in name.lower() for part in ("bnds", "bound"))
 
 
+def holds_dates(variable: xr.DataArray) -> bool:
+    """Tell whether a variable's type or units show that it holds dates.
+
+    Parameters
+    ----------
+    variable
+        A coordinate or a variable of a file.
+    """
+    if variable.dtype.kind in "OUS":
+        first = variable.values.flat[0] if variable.size else ""
+        text = first.decode(errors="replace") if isinstance(first, bytes) else str(first)
+        return bool(re.match(r"\s*\d{4}[-/]\d\d", text))
+    return variable.dtype.kind == "M" or is_dated(attribute(variable, "units"))
+
+
 def find_time(field: xr.DataArray) -> xr.DataArray | None:
     """Return a variable's time coordinate, or None if it has none.
 
@@ -86,25 +157,46 @@ def find_time(field: xr.DataArray) -> xr.DataArray | None:
     ----------
     field
         A variable of a file. The longest candidate is taken, so a dimension wins over the date of a
-        single step.
+        single step. Only a forecast's `valid_time` may have several dimensions.
     """
     found = [
         coordinate
         for name, coordinate in field.coords.items()
-        if coordinate.ndim <= 1
+        if (coordinate.ndim <= 1 or name == "valid_time")
         and (
             str(name).lower() in _TIME_NAMES
-            or " since " in attribute(coordinate, "units")
-            or coordinate.dtype.kind == "M"
+            or (coordinate.dtype.kind not in "US" and holds_dates(coordinate))
         )
     ]
-    # ERA5 files may have both `time`, when the forecast began, and `valid_time`.
-    found.sort(key=lambda c: (-c.size, c.name != "valid_time", c.name not in field.dims))
-    return found[0] if found else None
+
+    def rank(c: xr.DataArray) -> tuple:
+        # ERA5 files may have both `time`, when the forecast began, and `valid_time`. NEMO's
+        # `time_counter` may only count the steps.
+        is_best = c.name in ("valid_time", "time_centered", "xtime_startMonthly")
+        return -c.size, not holds_dates(c), not is_best, c.name not in field.dims
+
+    return min(found, key=rank, default=None)
+
+
+def find_start(field: xr.DataArray, time: xr.DataArray) -> xr.DataArray | None:
+    """Return the date on which a forecast began, or None if the variable is no forecast.
+
+    Parameters
+    ----------
+    field
+        A variable of a file.
+    time
+        Its time coordinate.
+    """
+    for name, coordinate in field.coords.items():
+        is_other = name != time.name and coordinate.size < time.size
+        if is_other and str(name).lower() in START_NAMES and holds_dates(coordinate):
+            return coordinate
+    return None
 
 
 def find_time_bounds(dataset: xr.Dataset, time: xr.DataArray) -> xr.DataArray | None:
-    """Return the bounds of a time coordinate, or None if it has none in the same units.
+    """Return the bounds of a time coordinate, or None if it has none.
 
     Parameters
     ----------
@@ -113,11 +205,12 @@ def find_time_bounds(dataset: xr.Dataset, time: xr.DataArray) -> xr.DataArray | 
     time
         Its time coordinate.
     """
-    names = (attribute(time, "bounds"), "time_bnds", "time_bounds", "time_bound")
-    for name, bounds in ((str(key).lower(), dataset[key]) for key in dataset.variables):
-        same_units = attribute(bounds, "units") in ("", attribute(time, "units"))
-        if name in names and same_units and set(time.dims) <= set(bounds.dims):
-            return bounds
+    variables = {str(key).lower(): key for key in dataset.variables}
+    stems = (str(time.name).lower(), "time")
+    guesses = [f"{stem}_{suffix}" for stem in stems for suffix in ("bnds", "bounds", "bound")]
+    for name in (attribute(time, "bounds"), *guesses):
+        if name in variables and set(time.dims) <= set(dataset[variables[name]].dims):
+            return dataset[variables[name]]
     return None
 
 
@@ -135,22 +228,30 @@ def find_horizontal(dataset: xr.Dataset, name: str, axis: str) -> xr.DataArray |
     """
     field = dataset[name]
     own = attribute(field, "coordinates").split()
+    # POP's `grid_loc` has a 2 in its second or third place for a field on the velocity grid.
+    place = attribute(field, "grid_loc")
+    on_corners = place[1:3] == "22" if place.isdigit() else "/s" in attribute(field, "units")
+
+    def rank(c: xr.DataArray) -> tuple:
+        misplaced = bool(_STAGGERED.fullmatch(str(c.name).lower())) != on_corners
+        # xarray lists all of a file's coordinates for each variable, so the list may name both.
+        return -c.ndim, place.isdigit() and misplaced, str(c.name).lower() not in own, misplaced
+
     found = [c for c in _candidates(dataset, axis) if c.name != name and {*c.dims} <= {*field.dims}]
-    found.sort(key=lambda c: (-c.ndim, str(c.name).lower() not in own))
-    return found[0] if found else None
+    return min(found, key=rank, default=None)
 
 
 def _candidates(dataset: xr.Dataset, axis: str) -> Iterator[xr.DataArray]:
-    for name in dataset.variables:
-        variable = dataset[name]
+    for name, variable in dataset.variables.items():
         # CF allows "degrees_north", "degree_N", "degreesN" and the like.
-        direction = attribute(variable, "units").removeprefix("degree").lstrip("s").strip("_ ")
-        if variable.ndim in (1, 2) and (
+        units = attribute(variable, "units")
+        direction = re.sub(r"^deg(ree)?s?", "", units).strip("_ ")
+        if variable.ndim and (
             str(name).lower() in _NAMES[axis]
             or attribute(variable, "standard_name") == axis
-            or (attribute(variable, "units").startswith("degree") and direction in _UNITS[axis])
+            or (units.startswith("deg") and direction in _UNITS[axis])
         ):
-            yield variable
+            yield dataset[name]
 
 
 def as_vertical(coordinate: xr.DataArray) -> xr.DataArray | None:

@@ -1,16 +1,19 @@
 """One file's variable, brought into canonical order and units as it is read."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from tradewind import limits
-from tradewind.climate import axes, quantities, selection
+from tradewind.climate import axes, missing, quantities, selection
 from tradewind.climate.grids import Grid, arrange
+from tradewind.climate.layouts import with_dates
 from tradewind.climate.selection import Selection
-from tradewind.climate.time_axis import TimeAxis, decode
+from tradewind.climate.stamps import Hint, read_time_axis
+from tradewind.climate.time_axis import TimeAxis
 from tradewind.errors import TradewindError
 
 __all__ = ["FileVariable", "Header", "Selection"]
@@ -48,6 +51,8 @@ class FileVariable:
         A label to pick along each extra axis.
     preferred
         Lower-case names that settle a choice among several fields.
+    settled
+        Whether Tradewind stored the data itself, so that their stamps are not in doubt.
     """
 
     def __init__(
@@ -57,30 +62,46 @@ class FileVariable:
         variable: str | None = None,
         select: Selection | None = None,
         preferred: tuple[str, ...] = (),
+        settled: bool = False,
     ) -> None:
+        dataset = with_dates(dataset)
         name = axes.choose_variable(dataset, variable, preferred)
-        dataset = dataset.isel(selection.positions(dataset[name], select or {}))
-        field = dataset[name]
-        time = axes.find_time(field)
+        if picked := selection.positions(dataset[name], select or {}):
+            dataset = dataset.isel(picked)
+        time = axes.find_time(dataset[name])
         if time is None or not time.size:
             raise TradewindError(f"'{name}' has no time steps. Use a file with at least one.")
         limits.AXIS.check(time.size, f"'{time.name}' of {time.size:,}", "Give a shorter record.")
-        time_axis = decode(time, axes.find_time_bounds(dataset, time))
-        lat, lon = (axes.find_horizontal(dataset, name, a) for a in ("latitude", "longitude"))
-        grid, self._cells = (None, {}) if lat is None or lon is None else arrange(lat, lon)
+        if time.ndim > 1:  # a forecast, which usually has one start
+            dataset = dataset.isel({dim: 0 for dim, size in time.sizes.items() if size == 1})
+            time = dataset[name][time.name]
+        time_axis = read_time_axis(dataset, name, time, label)
+        if settled:
+            time_axis = replace(time_axis, hints=frozenset({Hint.SETTLED}))
+        if time.ndim > 1 and np.unique(time_axis.ticks).size < time.size:
+            starts = next((d for d in time.dims if axes.holds_dates(time[d])), time.dims[0])
+            raise _extra_axis(dataset[name], starts)
+        self._time = dict(time.sizes)
+        grid, self._cells = _find_grid(dataset, name, time)
 
-        known = (*time.dims, *self._cells, "expver")
+        field, known = dataset[name], (*time.dims, *self._cells, "expver")
         field, vertical = _single_level(field, [d for d in field.dims if d not in known])
-        self._time = time.dims[0] if time.ndim else None
         self._field = field
         values = field.size // time.size
         limits.STEP_VALUES.check(values, f"'{name}', with {values:,} a step,", "Select one level.")
         self._vertical = [d for d in field.dims if d not in known]
+        top = selection.find_axis(field, "level")
+        is_pressure = (
+            top is not None and top.dtype.kind in "fiu" and axes.as_vertical(top) is not None
+        )
+        self._top = float(selection.labels(top).min()) if top is not None and is_pressure else None
+        self._zero_land: dict[Grid, np.ndarray | None] = {}
         quantity = quantities.identify(field)
         attrs = {k: str(field.attrs[k]) for k in ("long_name", "standard_name") if k in field.attrs}
         if "true" in (str(source.attrs.get("synthetic")).lower() for source in (dataset, field)):
             attrs["synthetic"] = "true"
-        chunk = field.encoding.get("preferred_chunks", {}).get(self._time, 1)
+        chunks = field.encoding.get("preferred_chunks", {})
+        chunk = chunks.get(time.dims[-1], 1) if time.ndim else 1
         self.header = Header(label, name, quantity, time_axis, grid, vertical, attrs, chunk)
 
     def is_empty(self, step: int) -> bool:
@@ -91,9 +112,11 @@ class FileVariable:
         step
             A position on the file's time axis.
         """
-        return bool(self._field.variable[{self._time: step} if self._time else {}].isnull().all())
+        return bool(np.isnan(self._standardised(np.array([step]), None, None)[0]).all())
 
-    def read(self, steps: np.ndarray, dates: np.ndarray) -> tuple[np.ndarray, set[str]]:
+    def read(
+        self, steps: np.ndarray, dates: np.ndarray, rows: np.ndarray | None = None
+    ) -> tuple[np.ndarray, set[str]]:
         """Read some time steps, and convert them to canonical order and units.
 
         Parameters
@@ -102,6 +125,8 @@ class FileVariable:
             Positions on the file's time axis.
         dates
             The date of each step, for error messages.
+        rows
+            The positions to keep along the canonical grid's first axis; by default all.
 
         Returns
         -------
@@ -110,10 +135,55 @@ class FileVariable:
         notes
             A description of each correction that was made.
         """
-        field, time = self._field.variable, self._time or "time"
-        field = (
-            field[{time: _indexer(steps)}] if self._time else field.set_dims([time, *field.dims])
-        )
+        values, notes = self._standardised(steps, dates, rows)
+        quantity, grid = self.header.quantity, self.header.grid
+        if grid and quantity in (quantities.SST, quantities.TEMPERATURE):
+            grid = grid if rows is None else grid.rows(rows)
+            if grid not in self._zero_land and missing.has_zeros(values[0]):
+                # An odd spacing meets several seasons, in which only land stays at zero.
+                count = self.header.time_axis.months.size
+                sampled = np.unique((np.array([0, 0.23, 0.47, 0.71, 1]) * (count - 1)).astype(int))
+                samples = self._standardised(sampled, None, rows)[0]
+                self._zero_land[grid] = missing.zero_land(samples, grid)
+            if (land := self._zero_land.get(grid)) is not None:
+                values[:, land] = np.nan
+                notes.add("zeros over land were masked")
+            if quantity == quantities.SST and missing.mask_tropical_zeros(values, grid):
+                notes.add("zeros in the tropics were masked")
+        return values, notes
+
+    def _standardised(
+        self, steps: np.ndarray, dates: np.ndarray | None, rows: np.ndarray | None
+    ) -> tuple[np.ndarray, set[str]]:
+        field, cells = self._field.variable, dict(self._cells)
+        if rows is not None:
+            dim, order = next(iter(cells.items()))
+            first = order[rows].min()
+            field, cells[dim] = (
+                field[{dim: slice(first, order[rows].max() + 1)}],
+                order[rows] - first,
+            )
+        values = self._load(field, steps)
+        for axis, order in enumerate(cells.values(), -len(cells)):
+            if not np.array_equal(order, np.arange(values.shape[axis])):
+                values = values.take(order, axis)  # several times faster than indexing by both
+        # `standardise` overwrites its input, so copy values that belong to the caller or are
+        # read-only. With `copy=None`, NumPy copies only if the type or the order requires it.
+        copy = field._in_memory or bool(field.chunks) or not values.flags.writeable or None
+        values = np.array(values, np.result_type(values, np.float32), order="C", copy=copy)
+        return quantities.standardise(values, self._field, self.header.quantity, dates, self._top)
+
+    def _load(self, field: xr.Variable, steps: np.ndarray) -> np.ndarray:
+        """Return some steps as they are stored, with the axes in canonical order."""
+        time = next(iter(self._time), "steps")
+        if len(self._time) > 1:  # dates along several axes: read each step alone
+            places = zip(*np.unravel_index(steps, tuple(self._time.values())), strict=True)
+            maps = [field[dict(zip(self._time, place, strict=True))].compute() for place in places]
+            field = xr.Variable.concat(maps, time)
+        elif self._time:
+            field = field[{time: _indexer(steps)}]
+        else:
+            field = field.set_dims([time, *field.dims])
         # Load the steps once, so that everything below works on an array in memory.
         field = field.copy(deep=False, data=field.values).to_base_variable()
         if "expver" in field.dims:  # ERA5: final values, and preliminary ones where there are none
@@ -121,16 +191,28 @@ class FileVariable:
             for version in later:
                 final = final.fillna(version)
             field = final
-        values = field.transpose(time, *self._vertical, *self._cells).values
-        for axis, order in enumerate(self._cells.values(), -len(self._cells)):
-            if not np.array_equal(order, np.arange(values.shape[axis])):
-                values = values.take(order, axis)  # several times faster than indexing by both
-        # `standardise` overwrites its input, so copy values that belong to the caller or are
-        # read-only. With `copy=None`, NumPy copies only if the type or the order requires it.
-        copy = self._field.variable._in_memory or not values.flags.writeable or None
-        dtype = np.result_type(values, np.float32)
-        values = np.array(values, dtype, order="C", copy=copy)
-        return quantities.standardise(values, self._field, self.header.quantity, dates)
+        return field.transpose(time, *self._vertical, *self._cells).values
+
+
+def _find_grid(
+    dataset: xr.Dataset, name: str, time: xr.DataArray
+) -> tuple[Grid | None, dict[Hashable, np.ndarray]]:
+    """Return what `arrange` does, or None and no axes for a series."""
+    found = []
+    for axis in ("latitude", "longitude"):
+        if (coordinate := axes.find_horizontal(dataset, name, axis)) is None:
+            return None, {}
+        # WRF repeats its coordinates at every step, and so does xarray when it joins files.
+        along = [dim for dim in coordinate.dims if dim in time.dims]
+        first, last = (coordinate.isel(dict.fromkeys(along, at)) for at in (0, -1))
+        if not first.ndim:
+            return None, {}
+        if along and (abs(first.values - last.values) > 0.011).any():
+            raise TradewindError(
+                f"its '{coordinate.name}' changes with time. Interpolate it to a fixed grid first."
+            )
+        found.append(first.reset_coords(drop=True))
+    return arrange(*found)
 
 
 def _indexer(positions: np.ndarray) -> slice | np.ndarray:
@@ -154,9 +236,18 @@ def _single_level(
             order = np.argsort(levels.values)
             field, vertical = field.isel({dim: _indexer(order)}), levels[order]
         else:
-            raise TradewindError(
-                f"'{field.name}' has an axis '{dim}' of {field.sizes[dim]} that is not time, "
-                "latitude, longitude or a level. Pick one label, as with "
-                f"--select '{dim}={selection.labels(field[dim])[0]}', or `select`."
-            )
+            raise _extra_axis(field, dim)
     return field, vertical
+
+
+def _extra_axis(field: xr.DataArray, dim: Hashable) -> TradewindError:
+    size = field.sizes[dim]
+    if size > 1000 or str(dim).lower() in ("x", "y", "i", "j", "cell", "ncells", "nlat", "nlon"):
+        remedy = "If it counts cells, add their latitude and longitude as coordinates."
+    else:
+        label = selection.labels(field[dim])[0]
+        remedy = f"Pick one label, as with --select '{dim}={label}', or `select`."
+    return TradewindError(
+        f"'{field.name}' has an axis '{dim}' of {size} that is not time, latitude, longitude or a "
+        f"level. {remedy}"
+    )

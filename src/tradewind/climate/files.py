@@ -1,4 +1,4 @@
-"""Opening NetCDF 3 and 4, gzip and Zarr at any fsspec URL, lazily and with times undecoded."""
+"""Opening NetCDF 3 and 4, gzip, zip and Zarr at any fsspec URL, lazily and with times undecoded."""
 
 import shutil
 import tempfile
@@ -8,18 +8,22 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, TypeVar
 
 import fsspec
 import xarray as xr
 from fsspec.implementations.local import LocalFileSystem
 
 from tradewind import limits
+from tradewind.climate import chunks, tables
 from tradewind.errors import TradewindError, about, place_in_user_code
 from tradewind.redaction import conceal, redact
 from tradewind.urls import file_name, filesystem
 
-_AS_STORED: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
+T = TypeVar("T")
+
+_NETCDF = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
+_PACKED = {b"PK\x03\x04": "zip", b"\x1f\x8b\x08": "gzip"}
 _OPEN_FILES = 2
 """How many files stay open; xarray reopens others. Each open HDF5 file caches up to 64 MB."""
 
@@ -71,22 +75,62 @@ def local_copy(url: str) -> Iterator[str]:
     url
         A path or URL. A remote or compressed file is copied to a temporary folder, which is deleted
         on exit. Any other is used where it is.
+
+    Raises
+    ------
+    TradewindError
+        If it is an archive of several data files.
     """
-    compression = fsspec.utils.infer_compression(file_name(url))
-    file = fsspec.core.OpenFile(*filesystem(url), compression=compression)
-    if isinstance(file.fs, LocalFileSystem) and not compression:
-        yield file.path
-        return
-    with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
-        if not isinstance(file.fs, LocalFileSystem):
-            file.fs.get_file(file.path, f"{folder}/fetched")
-            file = fsspec.core.OpenFile(*filesystem(f"{folder}/fetched"), compression=compression)
-        if compression == "zip" and len(zipfile.ZipFile(file.path).namelist()) > 1:
-            raise TradewindError("is an archive of several files. Unpack it and name them.")
-        if compression:
-            with file as packed, Path(folder, "unpacked").open("wb") as unpacked:
+    with _local_copies(url) as paths:
+        yield _only(paths)
+
+
+def _only(found: dict[str, T]) -> T:
+    if len(found) > 1:
+        raise TradewindError("is an archive of several files. Unpack it and name them.")
+    return next(iter(found.values()))
+
+
+@contextmanager
+def _local_copies(url: str) -> Iterator[dict[str, str]]:
+    """Yield the path of each file in an archive by its name, or else the one path under ""."""
+    fs, path = filesystem(url)
+    with ExitStack() as stack:
+
+        def temporary() -> str:
+            return stack.enter_context(tempfile.TemporaryDirectory(prefix="tradewind-")) + "/file"
+
+        def unpack(packed: IO[bytes]) -> str:
+            with packed, Path(target := temporary()).open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked)
-        yield f"{folder}/unpacked" if compression else file.path
+            return target
+
+        if not isinstance(fs, LocalFileSystem):
+            fs.get_file(path, path := temporary())
+        # The CDS sends a zip archive under whatever name was asked for, such as download.nc.
+        start = _start(path)
+        compression = next(
+            (kind for magic, kind in _PACKED.items() if start.startswith(magic)), None
+        )
+        if not start.startswith(_NETCDF):
+            compression = compression or fsspec.utils.infer_compression(file_name(url))
+        if compression == "zip":
+            archive = stack.enter_context(zipfile.ZipFile(path))
+            names = [name for name in archive.namelist() if not name.endswith("/")]
+            # Archives also hold licences, provenance and previews.
+            fields = [name for name in names if archive.open(name).read(4) in _NETCDF]
+            if not names:
+                raise TradewindError("is an empty archive. Fetch it again.")
+            yield {
+                name: unpack(archive.open(name))
+                for name in sorted(fields or [_only({n: n for n in names})])
+            }
+        elif compression:
+            yield {
+                "": unpack(fsspec.core.OpenFile(*filesystem(path), compression=compression).open())
+            }
+        else:
+            yield {"": path}
 
 
 @contextmanager
@@ -100,15 +144,33 @@ def open_dataset(url: str) -> Iterator[xr.Dataset]:
     url
         The path or URL of a NetCDF file, which may be compressed, or of a Zarr store.
     """
+    with open_datasets(url) as datasets:
+        yield _only(datasets)
+
+
+@contextmanager
+def open_datasets(url: str) -> Iterator[dict[str, xr.Dataset]]:
+    """Open all that an address holds, as `open_dataset` does, and yield it by name.
+
+    Parameters
+    ----------
+    url
+        The path or URL of a file or a store. Only an archive holds several datasets.
+    """
     with ExitStack() as stack:
         stack.enter_context(xr.set_options(file_cache_maxsize=_OPEN_FILES))
-        path = url if is_zarr(url) else stack.enter_context(local_copy(url))
-        engine = "zarr" if is_zarr(url) else _netcdf_engine(path)
+        paths = {"": url} if is_zarr(url) else stack.enter_context(_local_copies(url))
+        datasets = {}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "variable .* has multiple fill values")
             warnings.filterwarnings("ignore", "Failed to open Zarr store with consolidated")
-            dataset = open_lazily(path, engine=engine)
-        yield stack.enter_context(dataset)
+            for name, path in paths.items():
+                if not is_zarr(url) and tables.is_table(name or url, path):
+                    datasets[name] = tables.open_table(path)
+                    continue
+                engine = "zarr" if is_zarr(url) else _netcdf_engine(path)
+                datasets[name] = stack.enter_context(open_lazily(path, engine=engine))
+        yield datasets
 
 
 def open_lazily(source: Any, **options: Any) -> xr.Dataset:
@@ -122,22 +184,30 @@ def open_lazily(source: Any, **options: Any) -> xr.Dataset:
         Passed to `xr.open_dataset`.
     """
     # Building an index reads the axis, and a corrupt header may state an enormous length.
-    dataset = xr.open_dataset(source, create_default_indexes=False, **_AS_STORED, **options)
-    axes = {name: c.variable for name, c in dataset.coords.items() if c.dims == (name,)}
-    for name, axis in axes.items():
-        limits.AXIS.check(axis.size, f"'{name}' of {axis.size:,}", "Check the file's header.")
-    indexed = dataset.assign_coords(xr.Coordinates(axes))
-    indexed.set_close(dataset.close)
-    return indexed
+    raw = xr.open_dataset(
+        source, create_default_indexes=False, decode_cf=False, cache=False, **options
+    )
+    for name, axis in raw.coords.items():
+        if axis.dims == (name,):
+            limits.AXIS.check(axis.size, f"'{name}' of {axis.size:,}", "Check the file's header.")
+    if options.get("engine") == "netcdf4":
+        chunks.accelerate(raw, source)
+    return xr.decode_cf(raw, decode_times=False, decode_timedelta=False)
+
+
+def _start(path: str) -> bytes:
+    with Path(path).open("rb") as file:
+        return file.read(20)
 
 
 def _netcdf_engine(path: str) -> str:
-    with Path(path).open("rb") as file:
-        start = file.read(20)
+    start = _start(path)
     if start.startswith((b"CDF\x01", b"CDF\x02")):
         return "scipy"  # the C library reads the lost end of a truncated classic file as zeros
-    if start.startswith((b"\x89HDF", b"CDF\x05")):
+    if start.startswith(_NETCDF):
         return "netcdf4"
+    if start.startswith(b"GRIB"):
+        raise TradewindError("is GRIB. Convert it first, as with `cdo -f nc4 copy IN OUT.nc`.")
     raise TradewindError(
         f"is not NetCDF or Zarr: it starts with {start.decode('ascii', 'replace')!r}. "
         "If it is an error page or a failed download, fetch it again."

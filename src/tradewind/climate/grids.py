@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind import limits
+from tradewind.climate import cells
 from tradewind.errors import TradewindError
 
 
@@ -20,9 +21,11 @@ class Grid:
 
     lat: np.ndarray
     lon: np.ndarray
+    unstructured: bool = False
+    """Whether `lat` and `lon` list the cells one by one, in the file's order."""
 
     @classmethod
-    def of(cls, field: xr.DataArray) -> "Grid":
+    def of(cls, field: xr.DataArray | xr.Dataset) -> "Grid":
         """Return a field's grid. Equal grids share one cached instance.
 
         Parameters
@@ -31,24 +34,31 @@ class Grid:
             A canonical field with the coordinates `lat` and `lon`.
         """
         if "lat" not in field.coords or "lon" not in field.coords:
-            raise TradewindError(
-                f"'{field.name}' has no latitude and longitude. Give a gridded field."
+            name = getattr(field, "name", "the input")
+            raise TradewindError(f"'{name}' has no latitude and longitude. Give a gridded field.")
+        return _interned(
+            cls(
+                field.lat.values,
+                field.lon.values,
+                field.lat.ndim == 1 and field.lat.dims == field.lon.dims,
             )
-        return _interned(cls(field.lat.values, field.lon.values))
+        )
 
     @property
     def regular(self) -> bool:
         """Whether `lat` and `lon` are separate 1-D axes. They need not be evenly spaced."""
-        return self.lat.ndim == 1
+        return self.lat.ndim == 1 and not self.unstructured
 
     @property
-    def dims(self) -> tuple[str, str]:
+    def dims(self) -> tuple[str, ...]:
         """The names of a map's dimensions, rows first."""
+        if self.unstructured:
+            return ("cell",)
         return ("lat", "lon") if self.regular else ("y", "x")
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The numbers of rows and columns."""
+        """The numbers of rows and columns, or the number of cells of an unstructured grid."""
         return (self.lat.size, self.lon.size) if self.regular else self.lat.shape
 
     @property
@@ -72,6 +82,37 @@ class Grid:
     def digest(self) -> str:
         """The SHA-256 of the coordinates' bytes."""
         return hashlib.sha256(self.lat.tobytes() + b"|" + self.lon.tobytes()).hexdigest()
+
+    def matches(self, other: "Grid") -> bool:
+        """Tell whether another grid differs from this one by no more than rounding.
+
+        Parameters
+        ----------
+        other
+            Any grid.
+        """
+        if self.shape != other.shape or self == other:
+            return self == other
+        apart = np.fmax(
+            abs(self.points[0] - other.points[0]),
+            abs((self.points[1] - other.points[1] + 180) % 360 - 180),
+        )
+        # Two decimals are enough, unless the cells are nearly that small.
+        allowed = min(
+            0.011, 0.1 * np.nanmedian(np.hypot(*np.diff(self.points))) if apart.shape[-1] > 1 else 1
+        )
+        return not (apart > allowed).any()
+
+    def rows(self, kept: np.ndarray) -> "Grid":
+        """Return the grid of some rows, or of some cells if it is unstructured.
+
+        Parameters
+        ----------
+        kept
+            Their positions.
+        """
+        lon = self.lon if self.regular else self.lon[kept]
+        return _interned(Grid(self.lat[kept], lon, self.unstructured))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Grid) and (self.digest, self.shape) == (other.digest, other.shape)
@@ -101,20 +142,52 @@ class Grid:
             # The mean of the steps on both sides. At a region's edge, fmin and fmax skip the NaN.
             width = np.nan_to_num((np.fmin(east, west) + np.fmax(east, west)) / 2, nan=1.0)
             return np.outer(np.degrees(np.diff(np.sin(np.radians(edges)))), width)
-        lat, lon = np.radians(self.points)
+        if self.unstructured:
+            return self._mesh.areas * np.degrees(1) ** 2
         # On the unit sphere, a cell's area is the cross product of the steps along its two axes.
-        xyz = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], -1)
+        xyz = cells.unit_vectors(*self.points)
         area = np.linalg.norm(np.cross(*np.gradient(xyz, axis=(0, 1))), axis=-1)
         # Ocean grids repeat cells along their seams. Only the first copy of each counts.
         first = np.zeros(area.size, bool)
         first[np.unique(self.lat + 1j * self.lon, return_index=True)[1]] = True
         return np.nan_to_num(area * first.reshape(area.shape)) * np.degrees(1) ** 2
 
+    @cached_property
+    def _mesh(self) -> cells.Mesh:
+        return cells.mesh(self.lat, self.lon)
+
+    @cached_property
+    def edge_reach(self) -> np.ndarray:
+        """For a cell at the domain's edge, the chord to its furthest neighbour; else infinite."""
+        if self.unstructured:
+            return np.where(self._mesh.at_edge, self._mesh.reach, np.inf)
+        nowhere = np.full(self.shape, np.inf)
+        if min(self.shape) < 2 or (self.regular and not np.isnan(self.lon_steps).any()):
+            return nowhere
+        xyz = cells.unit_vectors(*self.points)
+        down, across = (np.linalg.norm(np.diff(xyz, axis=a), axis=-1) for a in (0, 1))
+        at_edge = np.zeros(self.shape, bool)
+        at_edge[[0, -1]] = True
+        if self.regular:
+            is_last = np.isnan(self.lon_steps)
+            at_edge[:, is_last | np.roll(is_last, 1)] = True
+            across = np.median(across, axis=1, keepdims=True)
+        else:
+            seam = np.linalg.norm(xyz[:, 0] - xyz[:, -1], axis=-1)
+            # A global grid's first and last columns meet, or overlap by a few cells.
+            if np.mean(seam > 4 * across[:, 0]) > 0.5:
+                at_edge[:, [0, -1]] = True
+            elif np.nanmax(self.lat) - np.nanmin(self.lat) > 140:
+                return nowhere
+            across = np.pad(across, ((0, 0), (0, 1)), mode="edge")
+        diagonal = np.hypot(np.pad(down, ((0, 1), (0, 0)), mode="edge"), across)
+        return np.where(at_edge & (diagonal > 0), diagonal, np.inf)
+
 
 @lru_cache(maxsize=16)
 def _interned(grid: Grid) -> Grid:
     """Return one cached instance for equal grids, so that their areas are computed once."""
-    return Grid(grid.lat.copy(), grid.lon.copy())
+    return Grid(grid.lat.copy(), grid.lon.copy(), grid.unstructured)
 
 
 PACIFIC = Grid(np.arange(50) - 24.5, np.arange(165) + 120.5)
@@ -129,7 +202,7 @@ def arrange(lat: xr.DataArray, lon: xr.DataArray) -> tuple[Grid, dict[Hashable, 
     Parameters
     ----------
     lat, lon
-        The file's coordinates in degrees, 1-D or 2-D.
+        The file's coordinates in degrees or radians, 1-D or 2-D.
 
     Returns
     -------
@@ -137,21 +210,33 @@ def arrange(lat: xr.DataArray, lon: xr.DataArray) -> tuple[Grid, dict[Hashable, 
         Latitude ascends, and longitude runs from 0 to 360.
     positions
         For the file's row dimension and then its column dimension, the positions to take to bring a
-        map into that order.
+        map into that order. An unstructured grid has only one dimension.
 
     Raises
     ------
     TradewindError
-        If the grid is empty, unstructured, too large or not in degrees, or repeats a coordinate.
+        If the grid is empty, too large or not in degrees, or repeats a coordinate.
     """
     if not (lat.size and lon.size):
         raise TradewindError(
             f"'{lon.name if lat.size else lat.name}' is empty. "
             "If the region was cut with a slice, give its limits in the order of the axis."
         )
-    if lat.ndim == 1 and lat.dims == lon.dims:
-        raise TradewindError("its grid is unstructured. Interpolate it to a regular grid first.")
     check_map_size({**lat.sizes, **lon.sizes}.values())
+    if len({*lat.dims, *lon.dims}) > 2:
+        raise TradewindError(
+            f"its grid has the axes {', '.join(map(str, lat.dims))}. "
+            "Stack them into one list of cells, or interpolate to a regular grid first."
+        )
+    lat, lon = lat.compute(), lon.compute()
+    # MPAS leaves out the units of its radians.
+    units = str(lat.attrs.get("units", "rad" if lat.name in ("latCell", "clat") else ""))
+    if units.lower().startswith("rad") and abs(lat).max() < 1.571:
+        lat, lon = (c.copy(data=np.degrees(c.values.astype(float))) for c in (lat, lon))
+    if lat.ndim == 1 and lat.dims == lon.dims and (abs(lat) <= 90.01).any():
+        lat, lon = (c.where((abs(lat) <= 90.01) & (abs(lon) <= 720)) for c in (lat, lon))
+        grid = Grid(_degrees(lat), _degrees(lon, wrap=True), unstructured=True)
+        return grid, {lat.dims[0]: np.arange(lat.size)}
     if lat.ndim == 2 or lon.ndim == 2:
         lat, lon = xr.broadcast(lat.reset_coords(drop=True), lon.reset_coords(drop=True))
         # Fill values in the coordinates mark cells that have no position.
@@ -192,5 +277,7 @@ def _degrees(coordinate: xr.DataArray, wrap: bool = False) -> np.ndarray:
     values = coordinate.values.astype(float)
     if wrap:
         values = values.round(5) % 360
+        if values.ndim == 1:  # a first column that rounding has left just west of Greenwich
+            values[values > 359.999] = 0
     # Adding 0.0 turns -0.0 into 0.0, whose bytes, and therefore hashes, differ.
     return values.astype(np.float32).astype(float).round(5) + 0.0

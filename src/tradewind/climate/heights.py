@@ -8,7 +8,7 @@ files also take anomalies and missing values, and `tradewind blocking` takes any
 import numpy as np
 import xarray as xr
 
-from tradewind.climate.quantities import metres_per_unit
+from tradewind.climate.quantities import metres_per_unit, standard_height
 from tradewind.errors import TradewindError
 
 Z500_CELL_LIMITS = (3500, 7000)
@@ -94,7 +94,7 @@ def scale_to_metres(sample: xr.DataArray, anomaly: bool, level: float) -> float:
             f"'{name}' reaches {largest:.0f} m, which is too large for an anomaly. "
             "Leave out --anomaly, or correct its units."
         )
-    standard = 44_331 * (1 - (max(level, 0) / 1013.25) ** 0.1903)  # the standard atmosphere, in m
+    standard = standard_height(level)
     # A median near zero is an anomaly that was not declared. Removing its climatology is harmless.
     if not anomaly and abs(median) > 200 and abs(median - standard) > 0.2 * standard + 300:
         raise TradewindError(

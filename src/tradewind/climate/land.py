@@ -22,13 +22,13 @@ _DIVIDE_SOUTH = np.array(
 
 
 @cache
-def _land_share() -> np.ndarray:
-    """The share of land in the degree around each quarter-degree cell's south-west corner."""
-    from scipy.ndimage import uniform_filter  # slow to import, and seldom needed
-
+def _land_cells() -> np.ndarray:
+    """The number of land cells among the 16 around each cell's south-west corner."""
     with (files(__package__) / "land.npz").open("rb") as file:
         land = np.unpackbits(np.load(file)["land"], axis=1)
-    return uniform_filter(land.astype(np.float32), size=4, mode=("nearest", "wrap"))
+    rows = np.pad(land, ((2, 1), (0, 0)), mode="edge")
+    column_sums = rows[:-3] + rows[1:-2] + rows[2:-1] + rows[3:]
+    return np.add.reduce([np.roll(column_sums, n, axis=1) for n in (2, 1, 0, -1)], dtype=np.uint8)
 
 
 def is_ocean(grid: Grid) -> np.ndarray:
@@ -41,8 +41,7 @@ def is_ocean(grid: Grid) -> np.ndarray:
     """
     lat, lon = np.nan_to_num(grid.points)
     row = np.rint((lat + 90) * 4).astype(int).clip(0, 719)
-    # The share is a multiple of 1/16, so 0.49 means less than half, whatever the rounding.
-    return _land_share()[row, np.rint(lon * 4).astype(int) % 1440] < 0.49
+    return _land_cells()[row, np.rint(lon * 4).astype(int) % 1440] < 8
 
 
 def is_atlantic(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:

@@ -11,7 +11,9 @@ import xarray as xr
 
 from tradewind import limits
 from tradewind.climate import axes, selection
-from tradewind.climate.files import open_dataset, reading
+from tradewind.climate.files import open_datasets, reading
+from tradewind.climate.grids import Grid
+from tradewind.climate.layouts import with_dates
 from tradewind.climate.record import as_attribute, corrections
 from tradewind.climate.selection import Selection
 from tradewind.climate.time_axis import Stamps
@@ -75,12 +77,14 @@ def open_members(
         }
         yield [replace(data, select={**others, **data.select}, stamps=stamps or data.stamps)]
         return
-    with _open_files(data) as files:
+    with _open_files(data, variable, preferred) as files:
         yield _split(files, variable, dict(select or {}), preferred, stamps)
 
 
 @contextmanager
-def _open_files(data: Data) -> Iterator[list[tuple[str, xr.Dataset]]]:
+def _open_files(
+    data: Data, variable: str | None = None, preferred: tuple[str, ...] = ()
+) -> Iterator[list[tuple[str, xr.Dataset]]]:
     if isinstance(data, np.ndarray) and data.dtype.kind not in "UO":
         raise TradewindError("a bare array has no dates or grid. Give an xarray object or files.")
     if isinstance(data, list | tuple) and not data:
@@ -90,14 +94,29 @@ def _open_files(data: Data) -> Iterator[list[tuple[str, xr.Dataset]]]:
     with ExitStack() as stack:
         files = []
         if isinstance(data, xr.Dataset):
-            files.append(("the input", data))
+            with reading("the input"):
+                files.append(("the input", with_dates(data)))
         elif isinstance(data, Member):
             files.extend(data.files)
         else:
             for url in expand(data):
                 with reading(label := redact(url)):
-                    files.append((label, stack.enter_context(open_dataset(url))))
+                    held = stack.enter_context(open_datasets(url))
+                    for name in _with_variable(held, variable, preferred):
+                        where = f"{label}/{name}" if len(held) > 1 else label
+                        files.append((where, with_dates(held[name])))
         yield files
+
+
+def _with_variable(
+    archive: dict[str, xr.Dataset], variable: str | None, preferred: tuple[str, ...]
+) -> list[str]:
+    """Name the files that hold the field. The CDS splits a request by variable, or by year."""
+    wanted = {variable.lower()} if variable else set(preferred)
+    found = [
+        name for name, dataset in archive.items() if wanted & {str(key).lower() for key in dataset}
+    ]
+    return found or list(archive)
 
 
 def _split(
@@ -214,17 +233,20 @@ def stack_members(results: Sequence[Result], members: Sequence[Member]) -> Resul
     """
     if len(results) == 1:
         return results[0]
-    for result, member in zip(results, members, strict=True):
-        for name in {"lat", "lon"} & set(result.coords):
-            if not result[name].variable.equals(results[0][name].variable):
+    if {"lat", "lon"} <= results[0].coords.keys():
+        for result, member in zip(results, members, strict=True):
+            if "lat" not in result.coords or not Grid.of(results[0]).matches(Grid.of(result)):
                 raise TradewindError(
                     f"{members[0].files[0][0]} and {member.files[0][0]} differ in their grid. "
                     "Give members of one model."
                 )
+        coords = {name: results[0][name].variable for name in ("lat", "lon")}
+        results = [result.assign_coords(coords) for result in results]
+    numbered = {} if isinstance(members[0].label, str) else {"units": "1"}
     labels = xr.DataArray(
         [member.label for member in members],
         dims="member",
-        attrs={"long_name": "ensemble member", "standard_name": "realization"},
+        attrs={"long_name": "ensemble member", "standard_name": "realization"} | numbered,
     )
     stacked = xr.concat(
         results,

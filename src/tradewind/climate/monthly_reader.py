@@ -98,7 +98,10 @@ def read_index(
     with open_record(data, variable, None, select, names, stamps=stamps, boxes=boxes) as record:
         grid = record.headers[0].grid
         # An area mean by CDO or NCO keeps its latitude and longitude, with one element each.
-        series = _months(record, index.of if grid and grid.points[0].size > 1 else _ready_series)
+        is_ready = not grid or grid.points[0].size == 1
+        if is_ready:  # providers fill up the last year with missing values
+            record.trim()
+        series = _months(record, _ready_series if is_ready else index.of)
     with about(record.label):
         return monthly(series), record.label
 

@@ -1,11 +1,14 @@
 """What a variable measures, its canonical units, and the values that it can take."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import xarray as xr
 
+from tradewind.climate import missing
 from tradewind.climate.axes import METRE_SPELLINGS, attribute
 from tradewind.errors import TradewindError
 
@@ -15,17 +18,21 @@ SST_NAMES = ("sst", "tos", "sea_surface_temperature", "analysed_sst", "sosstsst"
 AIR_NAMES = ("tas", "t2m", "tempanomaly", "tas_mean", "temperature", "air", "2m_temperature")
 HEIGHT_NAMES = ("hgt", "zg", "z", "z500", "zg500", "gh", "geopotential")
 
-_KELVIN = {"k", "kelvin", "kelvins", "degk", "degreek", "degreesk", "degreeskelvin"}
-_CELSIUS = {"c", "celsius", "degc", "degreec", "degreesc", "degreecelsius", "degreescelsius"}
-_FAHRENHEIT = {"f", "fahrenheit", "degf", "degreef", "degreesf", "degreesfahrenheit"}
+# Units are compared in lower case, without spaces, dots, underscores or signs for powers.
+_DEGREES = "(deg(ree)?s?|o)?"
+_KELVIN = re.compile(f"{_DEGREES}(k|kelvins?)|kelvindegrees?")
+_CELSIUS = re.compile(f"{_DEGREES}(c|cel[sc]ius|centigrade)|celsiusdegrees?")
+_FAHRENHEIT = re.compile(f"{_DEGREES}(f|fahrenheit)")
+_METRE = f"({'|'.join(METRE_SPELLINGS)})"
 _TO_METRES = {
-    **dict.fromkeys(("gpm", *METRE_SPELLINGS), 1.0),
-    **{f"geopotential{name}": 1.0 for name in METRE_SPELLINGS},
-    **dict.fromkeys(("dam", "gpdm", "gpdam"), 10.0),
-    **dict.fromkeys(("m2s-2", "m2/s2", "jkg-1", "j/kg"), 1 / GRAVITY),
+    f"gpm|(geopotential|gp)?{_METRE}": 1.0,
+    "dam|gpdm|gpdam|de[ck]amet(er|re)s?": 10.0,
+    f"{_METRE}2(s(ec(ond)?)?-2|/s(ec(ond)?)?2)|jkg-1|j/kg": 1 / GRAVITY,
 }
-_FLUX = {"wm-2", "w/m2", "watts/m2", "wattsm-2", "watt/m2"}
-_MISSING_CODES = (-1000, -999, -999.9, -999.99, -9999, -99.9, -99.99, -32767, -32768, -273.15)
+_FLUX = re.compile(f"w(atts?)?({_METRE}-2|(/|per)({_METRE}(2|squared)|square{_METRE}))")
+_AT_LEVEL = re.compile(r"(z|zg|hgt|gh|h(?=500))_?(50|[1-9][05]0|925|1000)")
+"""The name of a height that holds its pressure, such as z500."""
+_INDEX = re.compile(r"(relative.)?nino\d.*|oni|roni|index")
 
 
 @dataclass(frozen=True)
@@ -66,14 +73,20 @@ def identify(field: xr.DataArray) -> Quantity:
     name, units = str(field.name).lower(), _units(field)
     described = " ".join(attribute(field, key) for key in ("standard_name", "long_name"))
     described = described.replace("_", " ")
-    if units in _FAHRENHEIT:
+    if _FAHRENHEIT.fullmatch(units):
         raise TradewindError(f"'{field.name}' is in Fahrenheit. Convert it to Celsius or kelvin.")
     is_sst = name in SST_NAMES or "sea surface temp" in described
-    if units in _KELVIN | _CELSIUS or (not units and (is_sst or name in AIR_NAMES)):
+    is_sst |= bool(_INDEX.fullmatch(name))
+    if (
+        _KELVIN.fullmatch(units)
+        or _CELSIUS.fullmatch(units)
+        or (not units and (is_sst or name in AIR_NAMES))
+    ):
         return SST if is_sst else TEMPERATURE
-    if (name in HEIGHT_NAMES or "geopotential" in name + described) and units in ("", *_TO_METRES):
+    is_height = name in HEIGHT_NAMES or "geopotential" in name + described or named_level(name)
+    if is_height and (not units or metres_per_unit(field)):
         return HEIGHT
-    if units in _FLUX:
+    if _FLUX.fullmatch(units):
         return FLUX
     stated = str(field.attrs.get("units", ""))
     if name in SST_NAMES:
@@ -89,17 +102,46 @@ def metres_per_unit(field: xr.DataArray) -> float | None:
     field
         Only its `units` are used. They may be those of a height or of a geopotential.
     """
-    return _TO_METRES.get(_units(field))
+    return next((n for units, n in _TO_METRES.items() if re.fullmatch(units, _units(field))), None)
+
+
+def named_level(name: str) -> float | None:
+    """Return the pressure in hPa that the name of a height holds, as z500 does, or else None.
+
+    Parameters
+    ----------
+    name
+        A variable's name.
+    """
+    named = _AT_LEVEL.fullmatch(name.lower())
+    return float(named[2]) if named else None
+
+
+def standard_height(level: float) -> float:
+    """Return the height of a pressure level in the standard atmosphere, in m.
+
+    Parameters
+    ----------
+    level
+        In hPa.
+    """
+    return 44_331 * (1 - (max(level, 0) / 1013.25) ** 0.1903)
 
 
 def _units(field: xr.DataArray) -> str:
-    return re.sub(r"[\s_*^.]", "", attribute(field, "units")).replace("°", "deg")
+    # NFKC spells out the likes of superscripts and the one-letter sign for Celsius.
+    units = unicodedata.normalize("NFKC", attribute(field, "units")).lower()
+    return re.sub(r"[\s_*^.{}()]", "", units).replace("°", "deg").replace("\N{MINUS SIGN}", "-")
 
 
 def standardise(
-    values: np.ndarray, field: xr.DataArray, quantity: Quantity, dates: np.ndarray
+    values: np.ndarray,
+    field: xr.DataArray,
+    quantity: Quantity,
+    dates: np.ndarray | None,
+    level: float | None = None,
 ) -> tuple[np.ndarray, set[str]]:
-    """Convert time steps to canonical units, mask undeclared missing codes, and check the range.
+    """Convert time steps to canonical units, mask what is missing, and check the range.
 
     Kelvin is distinguished from Celsius by each step's values, because labels are sometimes wrong
     and anomalies in kelvin need no shift.
@@ -113,7 +155,9 @@ def standardise(
     quantity
         What `identify` returned for it.
     dates
-        The date of each step, for error messages.
+        The date of each step, for error messages. With None, the range is not checked.
+    level
+        The lowest pressure among the values in hPa, if it is known.
 
     Returns
     -------
@@ -127,59 +171,101 @@ def standardise(
     TradewindError
         If a step is empty, or has values outside the quantity's physical range.
     """
-    notes, units = set(), _units(field)
     steps = values.reshape(len(values), -1)
-    low, high = _extremes(steps)
-    # No physical value is this large, but common fill values such as 1e20 are.
-    if (np.fmax(-low, high) > 1e14).any():
-        steps[np.abs(steps) > 1e14] = np.nan
-        notes.add("undeclared fill values were masked")
-        low, high = _extremes(steps)
-
+    notes, low, high = _mask_missing(steps, field, quantity)
+    masked = bool(notes)
     shift, scale = np.zeros(len(steps)), np.ones(len(steps))
     if quantity in (SST, TEMPERATURE):
         # No temperature in Celsius, and no anomaly, exceeds 150. Every map in kelvin does.
         shift[high > 150] = -273.15
-        if shift.any() and units in _CELSIUS:
+        if shift.any() and _CELSIUS.fullmatch(_units(field)):
             notes.add("kelvin labelled as Celsius was converted")
-        if (low + shift < quantity.low).any():
-            codes = np.isin(steps.round(2).astype("f4"), np.array(_MISSING_CODES, "f4"))
-            # In a map in kelvin, 0 is a missing code too.
-            steps[codes | ((steps == 0) & (shift < 0)[:, None])] = np.nan
-            notes.add("undeclared missing codes were masked")
-            low, high = _extremes(steps)
-    elif quantity == HEIGHT and units:
-        scale[:] = _TO_METRES[units]
     elif quantity == HEIGHT:
-        scale = _unlabelled_height_scale(high, str(field.name))
-        notes.add("the units of height were inferred from its values")
+        scale = _height_scale(low, high, field, level or named_level(str(field.name)), notes)
 
-    _check_range(low * scale + shift, high * scale + shift, quantity, dates)
+    if dates is not None:
+        _check_range(low * scale + shift, high * scale + shift, quantity, dates, masked)
     if shift.any() or (scale != 1).any():
         convert, by = (np.add, shift) if shift.any() else (np.multiply, scale)
         steps = convert(steps, by[:, None], out=np.empty(steps.shape, np.float32))
     return steps.astype(np.float32, copy=False).reshape(values.shape), notes
 
 
-def _extremes(steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return np.fmin.reduce(steps, axis=1), np.fmax.reduce(steps, axis=1)
+def _mask_missing(
+    steps: np.ndarray, field: xr.DataArray, quantity: Quantity
+) -> tuple[set[str], np.ndarray, np.ndarray]:
+    """Mask in place. Return the notes, and the lowest and highest value that each step keeps."""
+    notes = set()
+    low, high = missing.extremes(steps)
+    # No physical value is this large, but common fill values such as 1e20 are.
+    if (np.fmax(-low, high) > 1e14).any():
+        steps[np.abs(steps) > 1e14] = np.nan
+        notes.add("undeclared fill values were masked")
+        low, high = missing.extremes(steps)
+    least, most = missing.valid_range(field)
+    invalid = (low < least) | (high > most)
+    is_temperature = quantity in (SST, TEMPERATURE)
+    # Zero is a common extreme, and is a code only far below a temperature in kelvin or a height.
+    coded = (missing.is_code(low) & ((low != 0) | (high > 150))) | (
+        missing.is_code(high) & (high != 0)
+    )
+    if not is_temperature and quantity != HEIGHT:
+        coded &= (low != 0) | missing.is_code(high)
+    for at in np.flatnonzero(invalid | coded):
+        if invalid[at] and missing.mask_invalid(steps[at], least, most, is_temperature):
+            notes.add("values outside the valid range were masked")
+        if missing.mask_codes(steps[at], partial(_code_gap, quantity)):
+            notes.add("undeclared missing codes were masked")
+        low[at], high[at] = np.fmin.reduce(steps[at]), np.fmax.reduce(steps[at])
+    return notes, low, high
 
 
-def _unlabelled_height_scale(high: np.ndarray, name: str) -> np.ndarray:
-    # At 500 hPa the height is about 5500 m, and the geopotential about 54,000 m2 s-2.
-    scale = np.where(high > 40_000, 1 / GRAVITY, 1.0)
-    if (np.abs(high * scale - 5500) > 1000).any():
-        raise TradewindError(
-            f"'{name}' has no units and is not a 500 hPa height. Set its units to m or m2 s-2."
+def _code_gap(quantity: Quantity, code: float, low: float, high: float) -> float:
+    """Return how far a code must lie from all other values of its map, to count as missing."""
+    if quantity in (SST, TEMPERATURE):
+        return 5 if code else 100
+    if quantity == HEIGHT:
+        # Between two levels the gap is wide too, and a map of few cells has wide gaps.
+        return (
+            (200 if code < 0 else max(2000, high - low)) if abs(code) > 90 or not code else np.inf
         )
+    if quantity == FLUX and abs(code) > 90:
+        return 300 if code > 0 else min(100, 20 + high - low)
+    # Of other fields nothing is known, and rain has lone peaks.
+    return max(high - low, 50) if code <= -99 else np.inf
+
+
+def _height_scale(
+    low: np.ndarray, high: np.ndarray, field: xr.DataArray, level: float | None, notes: set[str]
+) -> np.ndarray:
+    """Return the factor to metres of each step. Geopotential is ten times the height."""
+    stated, expected = metres_per_unit(field), standard_height(level or 500)
+    if level:  # near the ground, the height is too small to tell the two apart
+        is_geopotential = (high > 7 * expected) & (level <= 925)
+    else:
+        is_geopotential = (low > 42_000) & (high < 61_000) if stated else high > 40_000
+    if stated:
+        if stated == 1 and is_geopotential.any():
+            notes.add("geopotential labelled as height was converted")
+        return np.where(is_geopotential & (stated == 1), 1 / GRAVITY, stated)
+    scale = np.where(is_geopotential, 1 / GRAVITY, 1.0)
+    if (level or 0) > 925 or (np.abs(high * scale - expected) > max(0.2 * expected, 500)).any():
+        raise TradewindError(
+            f"'{field.name}' has no units and is not a {level or 500:g} hPa height. "
+            "Set its units to m or m2 s-2."
+        )
+    notes.add("the units of height were inferred from its values")
     return scale
 
 
-def _check_range(low: np.ndarray, high: np.ndarray, quantity: Quantity, dates: np.ndarray) -> None:
+def _check_range(
+    low: np.ndarray, high: np.ndarray, quantity: Quantity, dates: np.ndarray, masked: bool
+) -> None:
     if (empty := np.isnan(high)).any():
+        codes = " but codes outside the physical range" if masked else ""
         raise TradewindError(
-            f"the step of {str(dates[empty][0])[:10]} holds no data, so the record is incomplete. "
-            "Fetch the file again, or cut that step off."
+            f"the step of {str(dates[empty][0])[:10]} holds no data{codes}, so the record is "
+            "incomplete. Fetch the file again, or keep only the steps on one side of it."
         )
     if (wrong := (low < quantity.low) | (high > quantity.high)).any():
         at = int(np.argmax(wrong))

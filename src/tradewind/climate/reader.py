@@ -65,7 +65,9 @@ def open_record(
             with reading(label):
                 variables.append(FileVariable(dataset, label, variable, member.select, preferred))
         headers = [each.header for each in variables]
-        yield Record(headers, variables.__getitem__, grid, gaps=gaps, stamps=member.stamps)
+        record = Record(headers, variables.__getitem__, grid, None, gaps, member.stamps, boxes)
+        yield record
+        record.check()
 
 
 def _check_grid(grid: object) -> None:
@@ -106,8 +108,8 @@ def read(
     Raises
     ------
     TradewindError
-        If a file cannot be read, a time step is missing, repeated or empty, or values are outside
-        their physical range.
+        If a file cannot be read, a time step is missing, empty or corrupt, values are outside
+        their physical range, or the stamps are ambiguous.
     """
 
     def read_member(member: Member) -> xr.DataArray:

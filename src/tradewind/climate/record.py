@@ -1,24 +1,31 @@
 """Several files as one canonical field, read a block of time steps at a time."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 import xarray as xr
 
-from tradewind.climate import quantities
+from tradewind.climate import breaks, quantities
 from tradewind.climate.calendars import Years
 from tradewind.climate.file_variable import FileVariable, Header
 from tradewind.climate.files import reading
+from tradewind.climate.grids import PACIFIC, Grid
+from tradewind.climate.regions import Box
 from tradewind.climate.regridding import GRIDS, Target, regrid
-from tradewind.climate.time_axis import Stamps, restamp
-from tradewind.climate.timeline import Timeline, join
+from tradewind.climate.time_axis import Stamps
+from tradewind.climate.timeline import join
 from tradewind.errors import TradewindError, about
 from tradewind.phrases import some
 
 _BLOCK_CELLS = 4_000_000
 _MOST_TRIMMED = 400
+_LARGE_MAP = 20_000
+"""Cells. Below it, they may be so coarse that interpolation needs some beyond `_MARGIN`."""
+_MARGIN = 10
+"""Degrees of latitude that are read beyond a target."""
 
 
 class Record:
@@ -41,6 +48,13 @@ class Record:
         Whether `time` may skip steps.
     stamps
         Whether a mean is stamped at the "start" or the "end" of its period, if no file says.
+    boxes
+        The only regions that the caller needs, if any. Rows outside them may then be left out.
+
+    Attributes
+    ----------
+    summary
+        What `breaks.summarise` gave for each step that has been read, and NaN for the others.
     """
 
     def __init__(
@@ -51,19 +65,24 @@ class Record:
         years: Years | None = None,
         gaps: bool = False,
         stamps: Stamps | None = None,
+        boxes: Sequence[Box] = (),
     ) -> None:
-        self.headers, self._open_file, self._target = headers, open_file, target
+        self._open_file, self._target = open_file, target
         self.label = some([header.label for header in headers], 1)
         first = headers[0]
         for header in headers[1:]:
             if difference := _difference(first, header, compare_grids=target is None):
+                remedy = "Give files of one variable from one product, or name the variable."
                 raise TradewindError(
-                    f"{first.label} and {header.label} differ in their {difference}. "
-                    "Give files of one variable from one product."
+                    f"{first.label} and {header.label} differ in their {difference}. {remedy}"
                 )
-        with about(self.label):
-            axes = [restamp(h.time_axis, stamps) for h in headers]
-        self.timeline = join(axes, [h.label for h in headers], years, gaps)
+        axes, labels = [h.time_axis for h in headers], [h.label for h in headers]
+        self.timeline = join(axes, labels, years, gaps, stamps)
+        if target is None:  # the grids may differ by rounding, and the earliest file's is kept
+            headers = [replace(h, grid=headers[self.timeline.file[0]].grid) for h in headers]
+        self.headers = headers
+        self._rows = {grid: _needed_rows(grid, target, boxes) for grid in {h.grid for h in headers}}
+        self.summary = np.full((self.timeline.time.size, 4), np.nan)
         # Where files disagree on an attribute, the first file wins.
         self.attrs = {key: value for h in reversed(headers) for key, value in h.attrs.items()}
         self.attrs["frequency"] = self.timeline.frequency
@@ -83,17 +102,22 @@ class Record:
 
         steps = range(full.time.size)
         kept = slice(first_with_data(steps), first_with_data(steps[::-1]) + 1)
-        self.timeline = Timeline(full.time[kept], full.frequency, full.file[kept], full.step[kept])
+        self.timeline = replace(
+            full, time=full.time[kept], file=full.file[kept], step=full.step[kept]
+        )
+        self.summary = self.summary[kept]
         return len(steps) - self.timeline.time.size
 
     def slices(self) -> list[slice]:
         """Split the time axis into blocks that fit in memory. All but the last are equally long."""
         cells = max(
-            (h.grid.points[0].size if h.grid else 1)
+            math.prod(grid.shape if (grid := self._grid(h)) else ())
             * (1 if h.vertical is None else h.vertical.size)
             for h in {h.grid: h for h in self.headers}.values()
         )
-        length, total = int(np.clip(_BLOCK_CELLS // cells, 1, 2400)), self.timeline.time.size
+        # Regridding recognises a moving mask only if it sees several steps at once.
+        fewest = 2 if self._target and cells < 4 * _BLOCK_CELLS else 1
+        length, total = int(np.clip(_BLOCK_CELLS // cells, fewest, 2400)), self.timeline.time.size
         return [slice(start, min(start + length, total)) for start in range(0, total, length)]
 
     def blocks(self) -> Iterator[xr.DataArray]:
@@ -105,18 +129,25 @@ class Record:
         import dask.array  # only dask input leads here
 
         header, time = self.headers[0], self.timeline.time
-        if self._target:
-            header = replace(header, grid=GRIDS.get(self._target))
+        grid = GRIDS.get(self._target) if self._target else self._grid(header)
         levels = () if header.vertical is None else header.vertical.shape
-        shape = (*levels, *(header.grid.shape if header.grid else ()))
-        read = dask.delayed(lambda steps: self.read(steps).values)
+        shape = (*levels, *(grid.shape if grid else ()))
+
+        @dask.delayed
+        def read(steps: slice) -> np.ndarray:
+            values = self.read(steps).values
+            self.check()  # no later moment is certain to come
+            return values
+
         blocks = [
             dask.array.from_delayed(read(steps), (time[steps].size, *shape), np.float32)
             for steps in self.slices()
         ]
-        return self._field(header, blocks, time)
+        return self._field(header, grid, blocks, time).assign_attrs(
+            as_attribute(self.timeline.notes)
+        )
 
-    def read(self, steps: slice) -> xr.DataArray:
+    def read(self, steps: slice | np.ndarray) -> xr.DataArray:
         """Read, check and regrid some time steps.
 
         Parameters
@@ -131,36 +162,119 @@ class Record:
         """
         timeline = self.timeline
         positions = np.arange(timeline.time.size)[steps]
+        files, time = timeline.file[positions], timeline.time[positions]
+        block, self.summary[positions] = self._read(files, timeline.step[positions], time)
+        if timeline.repeats:
+            self._compare_repeats(block, files, timeline.step[positions])
+        if positions[-1] == timeline.time.size - 1:  # before the caller works with the values
+            self.check()
+        return block
+
+    def check(self) -> None:
+        """Compare the steps that have been read, and refuse one that no climate gives."""
+        timeline, quantity = self.timeline, self.headers[0].quantity
+        if found := breaks.check(self.summary, timeline.time, timeline.frequency, quantity):
+            with about(self.headers[timeline.file[found[0]]].label):
+                raise found[1]
+
+    def _read(
+        self, files: np.ndarray, steps: np.ndarray, time: np.ndarray
+    ) -> tuple[xr.DataArray, np.ndarray]:
+        """Return the canonical field and the summary of some steps, given by file and position."""
         # Each run is a series of consecutive steps from one file. Neighbouring runs on the same
         # grid are regridded together.
-        runs = np.split(positions, np.flatnonzero(np.diff(timeline.file[positions])) + 1)
-        parts, notes = [], set()
-        for _, group in groupby(runs, key=lambda run: self.headers[timeline.file[run[0]]].grid):
+        runs = np.split(np.arange(files.size), np.flatnonzero(np.diff(files)) + 1)
+        parts, summaries, notes = [], [], set(self.timeline.notes)
+        for grid, group in groupby(runs, key=lambda run: self.headers[files[run[0]]].grid):
             same_grid, values = list(group), []
             for run in same_grid:
-                header = self.headers[timeline.file[run[0]]]
+                header = self.headers[files[run[0]]]
                 with reading(header.label):
-                    read, corrected = self._open_file(timeline.file[run[0]]).read(
-                        timeline.step[run], timeline.time[run]
-                    )
+                    variable = self._open_file(files[run[0]])
+                    read, corrected = variable.read(steps[run], time[run], self._rows[grid])
                 values.append(read)
                 notes |= corrected
-            native = self._field(header, values, timeline.time[np.concatenate(same_grid)])
+            native = self._field(
+                header, self._grid(header), values, time[np.concatenate(same_grid)]
+            )
             with reading(header.label):
-                if header.quantity == quantities.SST and native.ndim == 3:
+                if (
+                    header.quantity == quantities.SST
+                    and native.ndim == 3
+                    and header.vertical is None
+                ):
                     _check_land_is_fixed(native)
                 parts.append(regrid(native, self._target) if self._target else native)
+            # Steps are compared as they are stored, which is alike for files of different grids.
+            summaries.append(breaks.summarise(parts[-1].values))
+            if self._target == "mean":  # a map of zeros does not show in a mean of anomalies
+                summaries[-1][:, 1:] = breaks.summarise(native.values)[:, 1:]
         block = concatenate(parts).astype(np.float32, copy=False)
-        return block.assign_attrs(as_attribute(notes))
+        return block.assign_attrs(as_attribute(notes)), np.concatenate(summaries)
 
-    def _field(self, header: Header, values: list[np.ndarray], time: np.ndarray) -> xr.DataArray:
+    def _compare_repeats(self, block: xr.DataArray, files: np.ndarray, steps: np.ndarray) -> None:
+        """Refuse a date that occurs twice, unless both steps hold the same values."""
+        pairs = [
+            (at, *other)
+            for at, place in enumerate(zip(files, steps, strict=True))
+            for other in self.timeline.repeats.get(place, ())
+        ]
+        if not pairs:
+            return
+        at, other_files, other_steps = np.array(sorted(pairs, key=lambda pair: pair[1:])).T
+        time = block.time.values[at]
+        others = self._read(other_files, other_steps, time)[0].values
+        # Packing, and a change from kelvin to Celsius, round the values differently.
+        slack = 0 if self.headers[0].quantity.name == "other" else 2e-3
+        same = np.isclose(block.values[at], others, rtol=1e-5, atol=slack, equal_nan=True)
+        for row in np.flatnonzero(~same.reshape(at.size, -1).all(axis=1))[:1]:
+            labels = dict.fromkeys(
+                self.headers[i].label for i in (files[at[row]], other_files[row])
+            )
+            raise TradewindError(
+                f"{' and '.join(labels)}: {str(time[row])[:16]} occurs twice, with different "
+                "values. Give one run of one variable, with each time step once."
+            )
+
+    def _grid(self, header: Header) -> Grid | None:
+        """Return the part of a file's grid that is read."""
+        rows = self._rows[header.grid]
+        return header.grid if header.grid is None or rows is None else header.grid.rows(rows)
+
+    def _field(
+        self, header: Header, grid: Grid | None, values: list[np.ndarray], time: np.ndarray
+    ) -> xr.DataArray:
         coords: dict = {"time": ("time", time, {"standard_name": "time"})}
         if header.vertical is not None:
             coords[header.vertical.name] = header.vertical.variable
-        dims = (*coords, *(header.grid.dims if header.grid else ()))
-        coords |= header.grid.coords if header.grid else {}
+        dims = (*coords, *(grid.dims if grid else ()))
+        coords |= grid.coords if grid else {}
         data = values[0] if len(values) == 1 else np.concatenate(values)
         return xr.DataArray(data, coords, dims, self.headers[0].name, self.attrs)
+
+
+def _needed_rows(
+    grid: Grid | None, target: Target | None, boxes: Sequence[Box]
+) -> np.ndarray | None:
+    """Return the rows, or the cells of a list, that some boxes or the target need. None is all."""
+    if grid is None:
+        return None
+    if target == "pacific" and grid.points[0].size > _LARGE_MAP:
+        south, north = PACIFIC.lat[0] - _MARGIN, PACIFIC.lat[-1] + _MARGIN
+    elif boxes and not target:
+        south, north = min(box.south for box in boxes), max(box.north for box in boxes)
+    else:
+        return None
+    if grid.unstructured:  # the areas of its cells depend on their neighbours
+        rows = np.flatnonzero((grid.lat >= south - _MARGIN) & (grid.lat <= north + _MARGIN))
+        return rows if rows.size > 1000 else None
+    lat = grid.points[0]
+    rows = np.flatnonzero(((lat >= south) & (lat <= north)).any(axis=1))
+    if not rows.size:
+        return None
+    # Two more rows keep the cells' areas. The mirror image is kept too, for `_check_land_is_fixed`.
+    first = max(min(rows[0], len(lat) - 1 - rows[-1]) - 2, 0)
+    return np.arange(first, len(lat) - first) if first else None
 
 
 def concatenate(blocks: list[xr.DataArray]) -> xr.DataArray:
@@ -205,10 +319,12 @@ def _difference(first: Header, other: Header, compare_grids: bool) -> str | None
         return f"variable ({first.name}, {other.name})"
     if first.quantity != other.quantity:
         return f"units ({first.quantity.units}, {other.quantity.units})"
-    if compare_grids and first.grid != other.grid:
+    if compare_grids and not (
+        first.grid.matches(other.grid) if first.grid and other.grid else first.grid is other.grid
+    ):
         return "grid"
     ours, theirs = (np.empty(0) if h.vertical is None else h.vertical for h in (first, other))
-    if not np.array_equal(ours, theirs):
+    if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=1e-4):
         return "levels"
     return None
 

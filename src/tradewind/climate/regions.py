@@ -98,7 +98,7 @@ def box_mean(field: xr.DataArray, box: Box, ocean_only: bool = False) -> xr.Data
     """
     grid = Grid.of(field)
     inside = box.contains(grid) & (grid.areas > 0)
-    if not inside.any() or not _spans(grid, box, inside):
+    if not inside.any() or not _spans(grid, box, inside, ocean_only):
         raise TradewindError(
             f"'{field.name}' does not cover the {box.name} region ({box.south} to {box.north} N, "
             f"{box.west} to {box.east} E). Give a field that does."
@@ -118,10 +118,10 @@ def box_mean(field: xr.DataArray, box: Box, ocean_only: bool = False) -> xr.Data
         )
     coords = {name: c for name, c in field.coords.items() if name not in ("lat", "lon")}
     mean = np.where(valid, values, 0) @ areas / covered
-    return xr.DataArray(mean, coords, field.dims[:-2], field.name, field.attrs)
+    return xr.DataArray(mean, coords, field.dims[: -len(grid.dims)], field.name, field.attrs)
 
 
-def _spans(grid: Grid, box: Box, inside: np.ndarray) -> bool:
+def _spans(grid: Grid, box: Box, inside: np.ndarray, ocean_only: bool) -> bool:
     """Whether the cells in the box fill it or, on a coarse grid, one lies near every part of it."""
     height = np.degrees(np.sin(np.radians(box.north)) - np.sin(np.radians(box.south)))
     if grid.areas[inside].sum() >= COVERAGE * height * box.width:
@@ -130,10 +130,16 @@ def _spans(grid: Grid, box: Box, inside: np.ndarray) -> bool:
     # On a coarse grid few centres lie in the box. Sample 5 x 11 points in it instead, and require
     # each to be within one cell width of a centre.
     north, east = np.meshgrid(np.linspace(box.south, box.north, 5), np.linspace(0, box.width, 11))
+    if ocean_only and grid.unstructured:  # an ocean model's list has no cells on land
+        sea = is_ocean(Grid(north, (box.west + east) % 360))
+        north, east = north[sea], east[sea]
     # Differences of longitude, wrapped to the range -180 to 180.
     across = (lon[:, None] - box.west - east.ravel() + 180) % 360 - 180
     nearest = np.hypot(lat[:, None] - north.ravel(), across).min(axis=0)
-    return bool(nearest.max() <= np.sqrt(np.median(grid.areas[inside])))
+    width = np.sqrt(np.median(grid.areas[inside]))
+    if grid.unstructured:  # its coasts are not quite ours, and it may leave out small seas
+        return bool(np.sum(nearest > 2 * width) <= 0.1 * nearest.size * ocean_only)
+    return bool(nearest.max() <= width)
 
 
 def nino34(sst: xr.DataArray) -> xr.DataArray:

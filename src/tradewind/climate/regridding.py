@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import xarray as xr
 
-from tradewind.climate import quantities, weights
+from tradewind.climate import quantities
 from tradewind.climate.grids import GLOBAL, PACIFIC, Grid
 from tradewind.climate.regions import global_mean
 from tradewind.errors import TradewindError
@@ -18,7 +18,7 @@ def regrid(field: xr.DataArray, target: Target | Grid) -> xr.DataArray:
     """Interpolate a field. Cells that the source does not reach are missing, never zero.
 
     The Pacific grid uses linear interpolation on Delaunay triangles of the valid cells. Other grids
-    use bilinear interpolation, or triangles if the source is curvilinear. Neither method conserves
+    use bilinear interpolation, or triangles if the source is not regular. Neither method conserves
     area means.
 
     Parameters
@@ -54,11 +54,12 @@ def regrid(field: xr.DataArray, target: Target | Grid) -> xr.DataArray:
         raise TradewindError(
             f"'{field.name}' has no data on the grid asked for. Keep its own grid."
         )
+    others = field.ndim - len(source.dims)
     coords = {name: c for name, c in field.coords.items() if name not in ("lat", "lon")}
     return xr.DataArray(
-        values.reshape(*field.shape[:-2], *grid.shape),
+        values.reshape(*field.shape[:others], *grid.shape),
         coords | grid.coords,
-        (*field.dims[:-2], *grid.dims),
+        (*field.dims[:others], *grid.dims),
         field.name,
         field.attrs,
     )
@@ -69,6 +70,8 @@ def _bilinear(maps: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
 
     A target is missing unless its valid corners carry at least half of the weight.
     """
+    from tradewind.climate import weights  # SciPy is slow to import, and an index needs none
+
     matrix = weights.bilinear(source, target)
     # Only the source cells that carry weight are copied, which matters on a fine grid.
     used = np.unique(matrix.indices)
@@ -84,16 +87,21 @@ def _bilinear(maps: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
 
 def _delaunay(maps: np.ndarray, source: Grid, target: Grid, ocean: bool) -> np.ndarray:
     """Interpolate maps (map, cell) on triangles of each map's own valid cells."""
+    from tradewind.climate import weights
+
     near = weights.neighbourhood(source, target)
     out = np.empty((len(maps), target.points[0].size), np.float32)
+    moving = False
     for start in range(0, len(maps), 64):  # a few maps at a time stay in the processor's cache
         block = maps[start : start + 64].take(near, axis=1)
         # Maps with the same missing cells share one matrix of weights.
         rows: dict[bytes, list[int]] = {}
         for row, valid in enumerate(np.packbits(~np.isnan(block), axis=1)):
             rows.setdefault(valid.tobytes(), []).append(row)
+        # Two masks on a small grid are triangulated sooner than they are mended.
+        moving |= len(rows) > (1 if near.size > 50_000 else 2)
         for mask, group in rows.items():
-            matrix = weights.delaunay(source, target, mask, ocean)
+            matrix = weights.delaunay(source, target, mask, ocean, moving)
             values = matrix @ (block if len(rows) == 1 else block[group]).T
             # A target cell without weights would otherwise be zero.
             values[np.diff(matrix.indptr) == 0] = np.nan

@@ -4,12 +4,12 @@ from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from typing import Any
 
-import cftime
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from tradewind.climate import axes
+from tradewind.climate.time_units import instants
 from tradewind.errors import TradewindError
 from tradewind.phrases import some
 
@@ -61,12 +61,13 @@ def labels(coordinate: xr.DataArray) -> np.ndarray:
     """
     values = np.atleast_1d(coordinate.values)
     if values.dtype.kind in "fiu":
-        if " since " in axes.attribute(coordinate, "units"):
-            calendar = axes.attribute(coordinate, "calendar") or "standard"
-            return cftime.num2date(values, coordinate.attrs["units"], calendar).astype(str)
+        if axes.holds_dates(coordinate):
+            return instants(values, coordinate.attrs, str(coordinate.name)).names()
         levels = axes.as_vertical(coordinate)
         return values if levels is None else levels.values
-    return values if values.dtype.kind == "m" else np.char.strip(values.astype(str))
+    if values.dtype.kind == "m":
+        return values.astype("timedelta64[s]")
+    return np.char.strip(values.astype(str))
 
 
 def position(choices: np.ndarray, wanted: Any, axis: Hashable) -> int:
@@ -99,7 +100,7 @@ def position(choices: np.ndarray, wanted: Any, axis: Hashable) -> int:
             found = choices == text
             if not found.any() and text[:4].isdigit():
                 dates = np.char.replace(choices, "T", " ")
-                found = np.char.startswith(dates, text.replace("T", " "))
+                found = np.char.startswith(dates, text.replace("T", " ")[:16])
                 found &= np.char.find(dates, "-") == 4
     if found.sum() != 1:
         names = some([str(choice) for choice in choices], 20)
@@ -147,7 +148,7 @@ def positions(field: xr.DataArray, select: Selection) -> dict[Hashable, int]:
     TradewindError
         If an axis or a label does not exist.
     """
-    picked = {}
+    picked: dict[Hashable, int] = {}
     for name, wanted in select.items():
         if (axis := find_axis(field, name)) is not None:
             picked |= dict.fromkeys(axis.dims, position(labels(axis), wanted, axis.name))

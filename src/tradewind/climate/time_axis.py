@@ -1,17 +1,17 @@
-"""Decoding the time coordinate of one file, in any calendar and any year."""
+"""Decoding the time coordinate of one file, and placing each step within its bounds."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import cftime
 import numpy as np
 import xarray as xr
 
+from tradewind.climate.time_units import DAY, GREGORIAN, Instants, instants
 from tradewind.errors import TradewindError
 
-DAY = 86_400
-GREGORIAN = "proleptic_gregorian"
+__all__ = ["DAY", "GREGORIAN", "Frequency", "Stamps", "TimeAxis", "decode", "frequency_of"]
+
+Frequency = Literal["yr", "mon", "day", "other"]
 Stamps = Literal["start", "end"]
 """Where in its period a mean is stamped."""
 
@@ -27,6 +27,15 @@ class TimeAxis:
     calendar: str = GREGORIAN
     spans: np.ndarray | None = None
     """Length of each step in days, where the file states it."""
+    hints: frozenset[str] = frozenset()
+    """What the file shows about stamps that no bounds place. `stamps.Hint` lists the kinds."""
+    stated: Frequency | None = None
+    """The frequency that the file's attributes state."""
+
+    @property
+    def ticks(self) -> np.ndarray:
+        """Seconds since 1970-01-01, counted in the axis's own calendar."""
+        return Instants(self.months, self.seconds, self.calendar).ticks
 
 
 def decode(time: xr.DataArray, bounds: xr.DataArray | None = None) -> TimeAxis:
@@ -37,127 +46,94 @@ def decode(time: xr.DataArray, bounds: xr.DataArray | None = None) -> TimeAxis:
     time
         Dates, CF times, decimal years, or numbers such as 185001 and 18500116.
     bounds
-        The start and end of each step. If they enclose the timestamps, their midpoints are used
+        The start and end of each step. If they fit the timestamps, their midpoints are used
         instead, because some models label a mean with the end of its period.
 
     Raises
     ------
     TradewindError
-        If the values are missing or are not dates, or monthly means seem to be labelled with their
-        end and have no bounds.
+        If the values are missing or are not dates.
     """
-    values = np.atleast_1d(time.values)
-    if time.isnull().any():
-        raise TradewindError(f"its time axis '{time.name}' has missing values. Correct the file.")
-    if values.dtype.kind in "US":
-        values = values.astype("datetime64[s]")
-    spans = None
-    if bounds is not None and bounds.size == 2 * values.size:
-        edges = bounds.transpose(*time.dims, ...).values.reshape(-1, 2)
-        if _encloses(edges, values):
-            low, high = edges.T
-            values = low + (high - low) / 2
-            spans = _days(_decode(high, time)) - _days(_decode(low, time))
-    axis = _decode(values, time)
-    return replace(axis, spans=spans)
+    name = str(time.name)
+    if not _is_complete(time.values):
+        raise TradewindError(f"its time axis '{name}' has missing values. Correct the file.")
+    axis = TimeAxis(*instants(time.values.reshape(-1), time.attrs, name))
+    if bounds is None or bounds.size != 2 * time.size:
+        return axis
+    edges = bounds.transpose(*time.dims, ...).values.reshape(-1, 2)
+    if not _is_complete(edges):
+        return replace(axis, hints=frozenset({"lost bounds"}))
+    try:
+        attrs = time.encoding | time.attrs | bounds.attrs
+        low, high = np.sort([instants(edge, attrs, name).ticks for edge in edges.T], axis=0)
+    except TradewindError:  # bounds that are no dates say as little as lost ones
+        return replace(axis, hints=frozenset({"lost bounds"}))
+    return _within_bounds(axis, low, high)
 
 
-def _days(axis: TimeAxis) -> np.ndarray:
-    """Return a rough day count, good enough to tell daily from monthly from annual steps."""
-    return axis.months * 31.0 + axis.seconds / DAY
+def _is_complete(values: np.ndarray) -> bool:
+    if values.dtype.kind == "f":
+        return bool((abs(values) < 1e19).all())  # false for NaN, and for undeclared fill values
+    return not xr.Variable("step", values.reshape(-1)).isnull().any()
 
 
-def intervals(axes: list[TimeAxis]) -> np.ndarray:
-    """Return the approximate days between consecutive distinct times, taking months as 31 days.
+def _within_bounds(axis: TimeAxis, low: np.ndarray, high: np.ndarray) -> TimeAxis:
+    """Move the stamps to the middle of their bounds, or else note what the bounds suggest."""
+    stamps, spans = axis.ticks, (high - low) / DAY
+    if not spans.any():
+        return axis
+    middles = Instants.at((low + high) // 2, axis.calendar)
+    spacing = np.diff(np.unique(stamps)) / DAY
+    overlapping = spacing.size and np.median(spans) > 1.5 * np.median(spacing)
+    # Some tools make bounds up from each stamp and the one before, which leaves the first empty.
+    # Whole years that would lose a month that way were stamped at the start.
+    whole_years = axis.months[0] % 12 == 0 and axis.months[-1] % 12 == 11
+    if not spans[0] and whole_years and 27 < np.median(spans) < 32 and not axis.seconds.any():
+        return replace(axis, hints=frozenset({"start"}))
+    if not overlapping and ((low <= stamps) & (stamps <= high)).all():
+        return TimeAxis(*middles, spans)
+    if overlapping:
+        hint = "lost bounds"
+    elif np.mean(stamps == high) > 0.5:
+        hint = "end"
+    else:
+        hint = "start" if np.mean(middles.months == axis.months) > 0.5 else "lost bounds"
+    return replace(axis, hints=frozenset({hint}))
+
+
+def frequency_of(axes: list[TimeAxis]) -> Frequency:
+    """Infer a record's frequency from the spacing of its stamps, their bounds and its attributes.
 
     Parameters
     ----------
     axes
         The time axes of a record's files, in any order.
     """
-    return np.diff(np.unique(np.concatenate([_days(axis) for axis in axes])))
+    # Months count as 31 days here, so that files of different calendars can be compared.
+    days = np.diff(np.unique(np.concatenate([a.months * 31.0 + a.seconds / DAY for a in axes])))
+    # The median. Intervals between timestamps are lengthened by gaps, so take the lower one.
+    spacing = np.sort(days)[(days.size - 1) // 2] if days.size else 0
+    annual = spacing >= 300 and all(map(_could_be_annual, axes))
+    if bounded := [a.spans for a in axes if a.spans is not None]:
+        spans = np.sort(np.concatenate(bounded))
+        span = spans[spans.size // 2]
+        # Some annual means of CMIP6 state bounds of only 168 days.
+        if span >= 25:
+            return "yr" if span >= 150 else "mon"
+        # Bounds that are far shorter than a regular step, such as a day in each month, are wrong.
+        if days.size and not (annual or 27 <= spacing <= 35 or 0.99 < spacing < 1.01):
+            spacing = span
+        elif not days.size:
+            return axes[0].stated or ("day" if 0.99 < span < 1.01 else "other")
+    if not spacing:
+        return axes[0].stated or "other"
+    if spacing >= 25:
+        return "yr" if annual else "mon"
+    return "day" if 0.99 < spacing < 1.01 else "other"
 
 
-def _encloses(edges: np.ndarray, values: np.ndarray) -> bool:
-    numeric = {array.dtype.kind in "fiu" for array in (edges, values)}
-    if len(numeric) > 1 or (numeric == {False} and edges.dtype.kind != values.dtype.kind):
-        return False
-    low, high = edges.T
-    return bool(((low <= values) & (values <= high)).all() and (low < high).any())
-
-
-def _decode(values: np.ndarray, time: xr.DataArray) -> TimeAxis:
-    if values.dtype.kind == "M":
-        month = values.astype("datetime64[M]")
-        seconds = (values - month).astype("timedelta64[s]").astype(int)
-        return TimeAxis(month.astype(int) + 1970 * 12, seconds)
-    if values.dtype.kind == "O":
-        return _from_dates(values)
-    units = str(time.attrs.get("units", "")).strip().lower()
-    # cftime decodes units of months only in the 360-day calendar, so they are counted here.
-    if since := re.match(r"(month|year)s? since\s+(\d+)(?:-(\d+))?", units):
-        elapsed = np.floor(values + 1e-6) if since[1] == "month" else np.floor(values * 12 + 1e-6)
-        months = int(since[2]) * 12 + int(since[3] or 1) - 1 + elapsed.astype(int)
-        return TimeAxis(months, np.zeros_like(months))
-    if " since " in units:
-        calendar = str(time.attrs.get("calendar", "standard")).lower()
-        unit, _, epoch = units.partition(" since ")
-        if unit == "nanoseconds":
-            unit, values = "seconds", values / 1e9
-        return _from_dates(cftime.num2date(values, f"{unit} since {epoch.upper()}", calendar))
-    return _from_numbers(values.astype(float), units, str(time.name))
-
-
-def _from_dates(dates: np.ndarray) -> TimeAxis:
-    months = [date.year * 12 + date.month - 1 for date in dates]
-    seconds = [(d.day - 1) * DAY + d.hour * 3600 + d.minute * 60 + d.second for d in dates]
-    calendar = getattr(dates[0], "calendar", GREGORIAN)
-    return TimeAxis(
-        np.array(months), np.array(seconds), GREGORIAN if calendar == "standard" else calendar
-    )
-
-
-def _from_numbers(values: np.ndarray, units: str, name: str) -> TimeAxis:
-    """Dates written as numbers: 1850.042, 185001 or 18500116."""
-    if "year" in units or name.lower() == "year" or (not units and _within(values, 1500, 2500)):
-        # The 0.01 allows for a rounded decimal year, such as 1850.083 for February.
-        months = np.floor(values * 12 + 0.01).astype(int)
-        return TimeAxis(months, np.zeros_like(months))
-    # Turn YYYYMM into YYYYMMDD.
-    if _within(values, 150_001, 250_012):
-        values = values * 100 + 1
-    month, day = (values // 100 % 100).astype(int), values % 100
-    if _within(values, 15_000_101, 25_001_232) and _within(month, 1, 12) and _within(day, 1, 32):
-        months = (values // 10_000).astype(int) * 12 + month - 1
-        return TimeAxis(months, np.rint((day - 1) * DAY).astype(int))
-    raise TradewindError(
-        f"its time axis '{name}' has units '{units}', which give no dates. "
-        "Set units such as 'days since 1850-01-01'."
-    )
-
-
-def _within(values: np.ndarray, low: float, high: float) -> bool:
-    return bool(low <= values.min() and values.max() <= high)
-
-
-def restamp(axis: TimeAxis, stamps: Stamps | None) -> TimeAxis:
-    """Move the stamps of means that have no bounds into the period that they describe.
-
-    Parameters
-    ----------
-    axis
-        The time axis of one file.
-    stamps
-        What the user says about the stamps, if anything.
-    """
-    if axis.spans is not None or stamps == "start":
-        return axis
-    if stamps == "end":
-        return replace(axis, months=axis.months - (axis.seconds == 0))
-    months = np.sort(axis.months) % 12
-    if axis.calendar == "noleap" and not axis.seconds.any() and months[0] == 1 > months[-1]:
-        raise TradewindError(
-            "its months run from 1 February to 1 January with no time bounds, as when a model "
-            "stamps each mean at its end. Keep the bounds in the file, or give --stamps start|end."
-        )
-    return axis
+def _could_be_annual(axis: TimeAxis) -> bool:
+    """Check that all times are at the start, middle or end of a year, unlike yearly Marches."""
+    month, day = axis.months % 12 + 1, axis.seconds // DAY + 1
+    at_end = ((month == 1) & (day == 1)) | ((month == 12) & (day >= 30))
+    return bool((at_end | (month == 6) | (month == 7)).all())

@@ -1,15 +1,16 @@
 """Sparse interpolation weights, cached for each grid and mask."""
 
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial import KDTree
 
+from tradewind.climate.cells import unit_vectors
 from tradewind.climate.grids import Grid
 from tradewind.climate.land import is_atlantic, is_ocean
-
-_REACH = 3.0
-"""The most degrees from a target to the nearest valid cell, unless the source is coarser."""
+from tradewind.climate.triangles import REACH, Triangles
 
 
 @lru_cache(maxsize=16)
@@ -65,14 +66,16 @@ def neighbourhood(source: Grid, target: Grid) -> np.ndarray:
         A regular grid.
     """
     lat, lon = (c.ravel() for c in source.points)
-    margin = 3 * max(_REACH, float(np.sqrt(np.median(source.areas))))
+    margin = 3 * max(REACH, float(np.sqrt(np.median(source.areas))))
     near = (lat >= target.lat[0] - margin) & (lat <= target.lat[-1] + margin)
     east = (lon - target.lon[0] + margin) % 360
     return np.flatnonzero(near & (east <= np.ptp(target.lon) + 2 * margin))
 
 
 @lru_cache(maxsize=64)
-def delaunay(source: Grid, target: Grid, valid: bytes, ocean: bool) -> sparse.csr_array:
+def delaunay(
+    source: Grid, target: Grid, valid: bytes, ocean: bool, moving: bool = False
+) -> sparse.csr_array:
     """Return the weights of linear interpolation on Delaunay triangles of the valid cells.
 
     Parameters
@@ -87,61 +90,119 @@ def delaunay(source: Grid, target: Grid, valid: bytes, ocean: bool) -> sparse.cs
         Whether the field is defined only at sea; one that lacks most land counts too. Targets on
         land then get no weights and, on a regional target, the two sides of the Americas are
         interpolated separately.
+    moving
+        Whether other masks are to follow. All cells are then triangulated once, and each mask only
+        mends the holes that it makes, which gives the same triangles much sooner.
 
     Returns
     -------
     scipy.sparse.csr_array
         Shape (target cell, cell of `neighbourhood`). Rows are empty outside the convex hull of the
-        valid cells and inside wide holes.
+        valid cells, inside wide holes, and beyond the edge of a curved domain.
     """
     near = neighbourhood(source, target)
     usable = np.unpackbits(np.frombuffer(valid, np.uint8), count=near.size).astype(bool)
-    lat, lon = (c.ravel()[near] for c in source.points)
-    to_lat, to_lon = (c.ravel() for c in target.points)
-    sides = [(usable, np.ones(to_lat.size, bool))]
+    land, xyz, longest = _surroundings(source, target)
     # A field that is missing over most land is an ocean field, whatever its name.
-    over_land = usable[~is_ocean(source).ravel()[near]]
-    if ocean or (over_land.size and over_land.mean() < 0.5):
-        sea = is_ocean(target).ravel()
-        sides = [(usable, sea)]
-        if np.isnan(target.lon_steps).any():
-            east, to_east = is_atlantic(lat, lon), is_atlantic(to_lat, to_lon)
-            sides = [(usable & ~east, sea & ~to_east), (usable & east, sea & to_east)]
-
-    weights = sparse.csr_array((to_lat.size, near.size), dtype=np.float32)
-    for sources, targets in sides:
-        cells, rows = np.flatnonzero(sources), np.flatnonzero(targets)
-        points = np.c_[lon[cells], lat[cells]]
-        if not np.isnan(target.lon_steps).any():  # repeat the cells beside the seam beyond it
-            points = np.vstack([points, points - (360, 0), points + np.array((360, 0))])
-            kept = np.abs(points[:, 0] - 180) < 220
-            points, cells = points[kept], np.tile(cells, 3)[kept]
-        # Sorting makes the triangles independent of the order in which a file holds its cells.
-        points, first = np.unique(points, axis=0, return_index=True)
-        inside, corners, shares = _barycentric(points, np.c_[to_lon[rows], to_lat[rows]])
-        positions = (np.repeat(rows[inside], 3), cells[first][corners].ravel())
-        weights += sparse.csr_array((shares.ravel().astype(np.float32), positions), weights.shape)
+    ocean = ocean or bool(land.size and usable[land].mean() < 0.5)
+    parts = []
+    for side in _sides(source, target, ocean):
+        # Cells that share a position are one point, and the first that has data stands for it.
+        entries = np.flatnonzero(usable[side.cells])[::-1]
+        cell = np.full(len(side.points), -1)
+        cell[side.point[entries]] = side.cells[entries]
+        if moving:
+            inside, corners, shares = side.triangles.without(cell < 0)
+        else:
+            kept = np.flatnonzero(cell >= 0)
+            inside, corners, shares = Triangles(side.points[kept], side.targets).found
+            corners = kept[corners]
+        parts.append((side.rows[inside], cell[corners], shares))
+    rows, corners, shares = map(np.concatenate, zip(*parts, strict=True))
+    # The triangles also fill the bays of a curved domain, from cells far apart along its edge.
+    doubtful = np.flatnonzero(np.isfinite(longest[rows]))
+    ends = xyz[corners[doubtful]]
+    sides = np.linalg.norm(ends - np.roll(ends, 1, axis=1), axis=2).max(axis=1)
+    within = np.delete(np.arange(rows.size), doubtful[sides > longest[rows[doubtful]]])
+    rows, corners, shares = rows[within], corners[within], shares[within]
+    if source.unstructured and not ocean:
+        polar = _near_poles(source, target, usable, rows)
+        rows, corners, shares = map(
+            np.concatenate, zip((rows, corners, shares), polar, strict=True)
+        )
+    positions = (np.repeat(rows, 3), corners.ravel())
+    shape = (target.points[0].size, near.size)
+    weights = sparse.csr_array((shares.ravel().astype(np.float32), positions), shape)
+    weights.eliminate_zeros()
     return weights
 
 
-def _barycentric(points: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the targets that can be interpolated, and their triangles' corners and weights."""
-    from scipy.spatial import Delaunay, KDTree, QhullError  # slow to import, and seldom needed
+def _near_poles(
+    source: Grid, target: Grid, usable: np.ndarray, done: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Weigh the three nearest cells by distance where, in the plane, cells lie too far apart."""
+    rows = np.setdiff1d(np.flatnonzero(abs(target.points[0]) > 60), done)
+    _, xyz, longest = _surroundings(source, target)
+    rows = rows[np.isinf(longest[rows])]  # those within the domain
+    distance, corners = KDTree(xyz).query(unit_vectors(*target.points).reshape(-1, 3)[rows], 3)
+    kept, closeness = np.r_[usable, False][corners].all(axis=1), 1 / (distance + 1e-9)
+    return rows[kept], corners[kept], (closeness / closeness.sum(axis=1, keepdims=True))[kept]
 
-    # A rectangle's corners share a circle, which leaves its diagonal open and Qhull slow. A slight
-    # shear settles both, and barycentric shares do not change under it.
-    shear = np.array([[1, 0], [1e-4, 1]])
-    points, targets = points @ shear, targets @ shear
-    try:
-        mesh = Delaunay(points)
-    except (QhullError, ValueError):  # too few points, or all on one line: nothing is inside
-        return np.empty(0, int), np.empty((0, 3), int), np.empty((0, 3))
-    corners = points[mesh.simplices]
-    longest = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
-    # Triangles also span holes in the data, so targets far from every valid cell are left out.
-    reach = max(_REACH, float(np.median(longest)))
-    triangle = mesh.find_simplex(targets)
-    inside = np.flatnonzero((triangle >= 0) & (KDTree(points).query(targets)[0] <= reach))
-    transform = mesh.transform[triangle[inside]]
-    shares = np.einsum("nij,nj->ni", transform[:, :2], targets[inside] - transform[:, 2])
-    return inside, mesh.simplices[triangle[inside]], np.c_[shares, 1 - shares.sum(axis=1)]
+
+@lru_cache(maxsize=16)
+def _surroundings(source: Grid, target: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return what `delaunay` needs for every mask.
+
+    That is which cells of `neighbourhood` are land, where they all lie on the unit sphere, and the
+    longest side that each target's triangle may have: finite if its nearest cell is at an edge.
+    """
+    near = neighbourhood(source, target)
+    xyz = unit_vectors(*(c.ravel()[near] for c in source.points))
+    longest = np.full(target.points[0].size, np.inf)
+    reach = source.edge_reach.ravel()[near]
+    if np.isfinite(reach).any():
+        longest = 2 * reach[KDTree(xyz).query(unit_vectors(*target.points).reshape(-1, 3))[1]]
+    return np.flatnonzero(~is_ocean(source).ravel()[near]), xyz, longest
+
+
+@dataclass(frozen=True)
+class _Side:
+    """Targets, and the source cells that they may be interpolated from, in the plane."""
+
+    rows: np.ndarray
+    """The flat positions of the targets."""
+    targets: np.ndarray
+    cells: np.ndarray
+    """Positions in `neighbourhood`. A cell beside the seam occurs twice."""
+    point: np.ndarray
+    """For each of `cells`, its position in `points`."""
+    points: np.ndarray
+
+    @cached_property
+    def triangles(self) -> Triangles:
+        return Triangles(self.points, self.targets)
+
+
+@lru_cache(maxsize=4)
+def _sides(source: Grid, target: Grid, ocean: bool) -> list[_Side]:
+    lat, lon = (c.ravel()[neighbourhood(source, target)] for c in source.points)
+    to_lat, to_lon = (c.ravel() for c in target.points)
+    is_global = not np.isnan(target.lon_steps).any()
+    wanted = is_ocean(target).ravel() if ocean else np.ones(to_lat.size, bool)
+    basins = [(np.ones(lat.size, bool), wanted)]
+    if ocean and not is_global:
+        east, to_east = is_atlantic(lat, lon), is_atlantic(to_lat, to_lon)
+        basins = [(~east, wanted & ~to_east), (east, wanted & to_east)]
+    sides = []
+    for sources, targets in basins:
+        cells, rows = np.flatnonzero(sources), np.flatnonzero(targets)
+        places = lon[cells] + 1j * lat[cells]
+        if is_global:  # repeat the cells beside the seam beyond it
+            places = np.r_[places, places - 360, places + 360]
+            kept = np.abs(places.real - 180) < 220
+            places, cells = places[kept], np.tile(cells, 3)[kept]
+        # Sorting makes the triangles independent of the order in which a file holds its cells.
+        places, point = np.unique(places, return_inverse=True)
+        points = np.c_[places.real, places.imag]
+        sides.append(_Side(rows, np.c_[to_lon[rows], to_lat[rows]], cells, point, points))
+    return sides
