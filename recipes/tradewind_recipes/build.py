@@ -25,7 +25,7 @@ from tradewind.store.fields import FieldWriter
 from tradewind.store.metadata import global_attributes
 from tradewind.store.release_manifest import CREDITS
 from tradewind.store.root import Root
-from tradewind_recipes import digests
+from tradewind_recipes import audit, digests
 from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.reuse import ReusableFiles
 from tradewind_recipes.staging import StagedFile, stage, stage_extract
@@ -44,6 +44,8 @@ class WrittenChunk:
     hashes: list[tuple[int, bytes]]
     """The month number and the hash of each time step."""
     corrections: set[str]
+    summary: np.ndarray
+    """The reader's summary of each time step, by which the whole record is checked at the end."""
     sample: xr.DataArray | None
     """The first time step of the dataset, in the first chunk only. It supplies the coordinates."""
 
@@ -65,6 +67,8 @@ class Build:
     """The dataset's latest release, if it has one."""
     kept: ReusableFiles | None
     """The unchanged files, whose values are copied from that release."""
+    misread: bool = False
+    """Whether an earlier reader may have given that release wrong values or dates."""
 
     def stage_file(self, url: str) -> StagedFile:
         """Fetch one file, put it where all workers can read it, and read its header.
@@ -94,10 +98,10 @@ class Build:
         Raises
         ------
         TradewindError
-            If a time step is missing or repeated, or the record has become shorter.
+            If a time step is missing, or the record has become shorter.
         """
         with self._record(staged) as record:
-            _refuse_shrinking(record.timeline, self.previous, self.recipe)
+            _refuse_shrinking(record.timeline, self.previous, self.recipe, self.misread)
             chunks = record.slices()
         starts = range(0, len(chunks), _CHUNKS_PER_TASK)
         return [chunks[start : start + _CHUNKS_PER_TASK] for start in starts]
@@ -125,14 +129,20 @@ class Build:
                 # Waiting for the previous write keeps at most two chunks in memory.
                 if writes:
                     writes[-1].result()
-                writes.append(thread.submit(self._store, writer, block, steps.start))
+                writes.append(
+                    thread.submit(self._store, writer, block, steps.start, record.summary[steps])
+                )
         return [write.result() for write in writes]
 
-    def _store(self, writer: FieldWriter, block: xr.DataArray, start: int) -> WrittenChunk:
+    def _store(
+        self, writer: FieldWriter, block: xr.DataArray, start: int, summary: np.ndarray
+    ) -> WrittenChunk:
         _refuse_implausible(block, self.recipe)
         writer.write(block, start)
         sample = None if start else block[:1].copy()
-        return WrittenChunk(start, datasets.hash_steps(block), corrections([block.attrs]), sample)
+        return WrittenChunk(
+            start, datasets.hash_steps(block), corrections([block.attrs]), summary, sample
+        )
 
     def finish(self, written: list[WrittenChunk], staged: list[StagedFile]) -> None:
         """Write the store's metadata and a draft manifest, unless nothing has changed.
@@ -146,13 +156,27 @@ class Build:
             The summaries of all chunks, in any order.
         staged
             All the staged files.
+
+        Raises
+        ------
+        TradewindError
+            If a time step breaks with the rest of the record.
         """
         written = sorted(written, key=lambda chunk: chunk.start)
         sample = written[0].sample
         assert sample is not None
         with self._record(staged) as record:
+            record.summary = np.concatenate([chunk.summary for chunk in written])
+            record.check()
             manifest = self._manifest(record, sample, written, staged)
         old = self.kept.old if self.kept else None
+        if (
+            not old
+            and self.misread
+            and self.previous
+            and digests.made_by(self.previous, self.recipe)
+        ):
+            old = self.previous  # the files may have given the same values again
         description = {"declaration", *CREDITS}
         if (
             old
@@ -210,6 +234,7 @@ class Build:
             layout=datasets.layout(sample),
             recipe=recipe.title,
             reading=digests.reading_digest(recipe),
+            reader=audit.READER_VERSION,
             declaration=digests.declaration_digest(recipe),
             first_declaration=self._first_declaration(),
             code=digests.code_digest(recipe),
@@ -233,9 +258,13 @@ class Build:
 
     def _inputs(self, timeline: Timeline, staged: list[StagedFile]) -> Iterator[InputFile]:
         """Describe each input file for the manifest, with the position of its time steps."""
-        position = 0
+        # A step that two files hold is stored once. Neither file can then be replaced by its part
+        # of the copy, since the other may change or go.
+        shared = {place for kept, others in timeline.repeats.items() for place in (kept, *others)}
+        overlapping, position = {file for file, _ in shared}, 0
         for file in staged:
             steps = _span((timeline.file == position) & bool(file.header))
+            steps = None if file.header and position in overlapping else steps
             # Without a fingerprint, a file with preliminary months is fetched at every update.
             fingerprint = None if file.preliminary else file.fingerprint
             yield InputFile(url=file.url, sha256=file.sha256, fingerprint=fingerprint, steps=steps)
@@ -245,9 +274,12 @@ class Build:
             # from.
             origin, reused = np.full(timeline.time.size, -1), timeline.file == position
             origin[reused] = self.kept.steps[timeline.step[reused]]
+            repeated = self.kept.steps[[step for file, step in shared if file == position]]
             for known in self.kept.files.values():
                 start, stop = known.steps or (0, 0)
-                yield known.model_copy(update={"steps": _span((start <= origin) & (origin < stop))})
+                steps = _span((start <= origin) & (origin < stop))
+                overlaps = ((start <= repeated) & (repeated < stop)).any()
+                yield known.model_copy(update={"steps": None if overlaps else steps})
 
     def _writer(self, record: Record) -> FieldWriter:
         channel = datasets.channel(Root(self.root), self.recipe.ingest.name)
@@ -269,7 +301,8 @@ class Build:
                     return stored[0]
                 return stack.enter_context(useful[index].open(self.recipe))[0]
 
-            yield Record(headers, open_file, self._target(headers), self.recipe.source.years)
+            source, target = self.recipe.source, self._target(headers)
+            yield Record(headers, open_file, target, source.years, stamps=source.stamps)
 
     def _target(self, headers: list[Header]) -> Target | None:
         """Return the grid to store the field on, or None to keep the files' own."""
@@ -316,9 +349,14 @@ def step_months(timeline: Timeline) -> np.ndarray:
     return month_numbers(xr.DataArray(timeline.file, {"time": timeline.time}))
 
 
-def _refuse_shrinking(timeline: Timeline, old: DatasetManifest | None, recipe: Recipe) -> None:
+def _refuse_shrinking(
+    timeline: Timeline, old: DatasetManifest | None, recipe: Recipe, misread: bool
+) -> None:
     """Raise an error if the record has lost time steps under the same settings and code."""
     if not old or not digests.made_by(old, recipe):
+        return
+    # Dates that were a step late move back, and a step with empty bounds may go.
+    if misread and np.unique(step_months(timeline)).size >= len(old.months) - 1:
         return
     lost = np.setdiff1d(old.month_numbers, step_months(timeline))
     if lost.size or str(timeline.time[-1]) < old.last or str(timeline.time[0]) > old.first:

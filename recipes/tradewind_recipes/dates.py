@@ -48,7 +48,9 @@ def expected(survey: Survey) -> Dates | None:
     recipe, urls = survey.recipe, list(survey.files)
     if _is_quick_to_open(recipe, urls):
         axes = [_time_axis(recipe, url) for url in urls]
-        timeline = join(axes, [redact(url) for url in urls], recipe.source.years)
+        timeline = join(
+            axes, [redact(url) for url in urls], recipe.source.years, stamps=recipe.source.stamps
+        )
         return Dates(
             recipe.ingest.name, np.unique(step_months(timeline)), timeline.frequency == "yr"
         )

@@ -10,8 +10,8 @@ from tradewind.store.datasets import DatasetManifest
 from tradewind.store.manifests import digest
 from tradewind_recipes.recipe import Recipe
 
-READER_VERSION = 1
-"""Increase this when the reader or the regridding would give other values for the same files."""
+_LAYOUT = 1
+"""Increasing this downloads and ingests everything again. `audit.READER_VERSION` is gentler."""
 
 
 def reading_digest(recipe: Recipe) -> str:
@@ -22,11 +22,12 @@ def reading_digest(recipe: Recipe) -> str:
     recipe
         The recipe. Its title, its version and its source's reading settings are hashed.
     """
-    settings = recipe.source.model_dump(include={"variable", "select", "grid", "years", "options"})
+    reading = {"variable", "select", "stamps", "grid", "years", "options"}
+    settings = recipe.source.model_dump(include=reading)
     # Releases publish this hash, and a short password could be guessed from it.
     settings = redact_settings(settings, keep_queries=True)
     ingest = recipe.ingest.model_dump(include={"expect", "shrink_only"})
-    return digest([READER_VERSION, recipe.title, recipe.version, settings, ingest])
+    return digest([_LAYOUT, recipe.title, recipe.version, settings, ingest])
 
 
 def declaration_digest(recipe: Recipe, source: Source | None = None) -> str:

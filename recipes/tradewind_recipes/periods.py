@@ -1,7 +1,7 @@
 """Helpers for providers' time conventions: dated file names, time axes and daily means."""
 
 import calendar
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import xarray as xr
@@ -79,7 +79,7 @@ def daily_means(dataset: xr.Dataset, recipe: Recipe) -> xr.Dataset:
     """
     source = recipe.source
     variable, select = source.variable or recipe.variable, {**recipe.select, **source.select}
-    with open_record(dataset, variable, source.grid, select) as record:
+    with open_record(dataset, variable, source.grid, select, stamps=source.stamps) as record:
         if record.timeline.frequency == "day":
             return dataset
         means = DailyMeans(record)
@@ -93,4 +93,11 @@ def daily_means(dataset: xr.Dataset, recipe: Recipe) -> xr.Dataset:
     coords = dict(sample.coords) | {"time": means.time}
     attrs = sample.attrs | as_attribute(means.corrections)
     field = xr.DataArray(values, coords, sample.dims, sample.name, attrs)
-    return field.to_dataset().assign_attrs(dataset.attrs)
+    # The bounds keep the source's `stamps` from being applied a second time.
+    bounds = np.stack([means.time, means.time + _one_day(means.time)], axis=1)
+    result = field.to_dataset().assign_coords(time_bnds=(("time", "bound"), bounds))
+    return result.assign_attrs(dataset.attrs)
+
+
+def _one_day(like: np.ndarray) -> np.timedelta64 | timedelta:
+    return np.timedelta64(1, "D") if like.dtype.kind == "M" else timedelta(days=1)

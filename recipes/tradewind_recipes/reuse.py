@@ -36,7 +36,7 @@ class ReusableFiles:
         kept = datasets.open_copy(root, self.old).isel(time=self.steps)
         label = f"the stored copy ({root}/datasets/{self.old.name}; delete it to ingest it again)"
         with reading(label):
-            return FileVariable(kept, label, self.old.variable)
+            return FileVariable(kept, label, self.old.variable, settled=True)
 
     def verify(self, months: dict[str, str], fetched: set[str], root: Root) -> None:
         """Check that the copied months still have the hashes in the old manifest.

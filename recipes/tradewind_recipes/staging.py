@@ -22,12 +22,14 @@ from fsspec.implementations.local import LocalFileSystem
 from tradewind.climate.file_variable import FileVariable, Header
 from tradewind.climate.files import is_zarr, local_copy, open_dataset, reading
 from tradewind.climate.record import Record, concatenate, corrections
-from tradewind.errors import TradewindError
+from tradewind.climate.stamps import settle
+from tradewind.errors import TradewindError, about
 from tradewind.redaction import redact
 from tradewind.sources import File
 from tradewind.store.manifests import digest
 from tradewind.store.root import Root
 from tradewind.urls import file_name
+from tradewind_recipes.audit import READER_VERSION
 from tradewind_recipes.digests import code_digest, reading_digest
 from tradewind_recipes.recipe import Recipe
 
@@ -70,7 +72,7 @@ class StagedFile:
         """
         if self.extracted:
             with open_dataset(self.path) as dataset:
-                yield FileVariable(dataset, self.url), dataset
+                yield FileVariable(dataset, self.url, settled=True), dataset
             return
         source = recipe.source
         with recipe.open(self.path, file_name(self.url)) as dataset:
@@ -214,7 +216,7 @@ def stage_extract(
 
 
 def _extract_path(recipe: Recipe, fingerprint: str) -> str:
-    key = digest([fingerprint, reading_digest(recipe), *filter(None, [code_digest(recipe)])])
+    key = digest([fingerprint, READER_VERSION, reading_digest(recipe), code_digest(recipe)])
     return f"{extracts_folder(recipe.ingest.name)}/{key[:32]}.nc"
 
 
@@ -228,10 +230,14 @@ def _extract(original: StagedFile, recipe: Recipe, root: Root) -> tuple[StagedFi
     with ExitStack() as stack:
         with reading(original.url):
             variable, dataset = stack.enter_context(original.open(recipe))
-        if not any(map(recipe.wants, variable.header.time_axis.months // 12)):
+        with about(original.url):
+            (time_axis,), _ = settle([variable.header.time_axis], source.stamps)
+        if not any(map(recipe.wants, time_axis.months // 12)):
             return original, None
         staged = original.with_header(variable, dataset)
-        record = Record([variable.header], lambda _: variable, target, source.years)
+        record = Record(
+            [variable.header], lambda _: variable, target, source.years, stamps=source.stamps
+        )
         field = concatenate(list(record.blocks()))
     attrs = {"sha256": original.sha256 or "", "corrections": field.attrs.get("corrections", "")}
     with tempfile.TemporaryDirectory(prefix="tradewind-") as place:

@@ -3,7 +3,7 @@
 import tempfile
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import BoundedSemaphore
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -14,7 +14,7 @@ from tradewind.store import datasets
 from tradewind.store.datasets import DatasetManifest
 from tradewind.store.release_manifest import CREDITS
 from tradewind.store.root import Root
-from tradewind_recipes import digests, transfer
+from tradewind_recipes import audit, digests, transfer
 from tradewind_recipes.build import Build
 from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.reuse import ReusableFiles
@@ -38,6 +38,15 @@ class Survey:
     """Each file and its fingerprint, by URL."""
     stored: DatasetManifest | None
     """The dataset's latest release, or None if it has never been ingested."""
+    misread: bool = False
+    """Whether an earlier reader may have misread its files, so that all must be read again."""
+    faulty: bool = False
+    """Whether its stored copy even shows such a fault."""
+
+    @property
+    def only_confirming(self) -> bool:
+        """Whether its files are read only to confirm its values, which will probably stay."""
+        return self.misread and not self.faulty and not replace(self, misread=False).reason
 
     @property
     def reason(self) -> str | None:
@@ -55,13 +64,15 @@ class Survey:
         now = {fingerprint for _, fingerprint in self.files.values()}
         if None in now:
             return "its server cannot say whether it changed"
-        return None if now == {f.fingerprint for f in self.stored.files} else "its files changed"
+        if now != {f.fingerprint for f in self.stored.files}:
+            return "its files changed"
+        return "this version may read its files differently" if self.misread else None
 
     @property
     def kept(self) -> ReusableFiles | None:
         """The unchanged files, or None if no release was read with the same settings and code."""
         now = digests.reading_digest(self.recipe), digests.code_digest(self.recipe)
-        if not (old := self.stored) or (old.reading, old.code) != now:
+        if not (old := self.stored) or self.misread or (old.reading, old.code) != now:
             return None
         current = {fingerprint for _, fingerprint in self.files.values()}
         unchanged = (f for f in old.files if f.steps and f.fingerprint in current)
@@ -124,7 +135,12 @@ def survey(ingest: Ingest, root: Root) -> Survey:
         raise TradewindError("the provider lists no files. Check its address, and `years`.")
     pairs = zip(files, _ask_servers(recipe.fingerprint, files), strict=True)
     found = {file.url: (file, fingerprint) for file, fingerprint in pairs}
-    return Survey(recipe, found, datasets.channel(root, ingest.name).latest())
+    stored = datasets.channel(root, ingest.name).latest()
+    reading = digests.reading_digest(recipe)
+    if not (stored and stored.reading == reading and audit.is_pending(stored, root)):
+        return Survey(recipe, found, stored)
+    faulty = audit.shows_a_fault(stored, root)
+    return Survey(recipe, found, stored, faulty or audit.only_files_can_tell(recipe, found), faulty)
 
 
 def _ask_servers(request: Callable[[File], T], files: list[File]) -> list[T]:
@@ -178,7 +194,16 @@ def prepare(found: Survey, root: Root, settings: Pipelines) -> DatasetManifest |
         scratch = Root(settings.scratch or folder)
         place, recipe = scratch.url(attempt), found.recipe
         try:
-            build = Build(recipe, root.url(""), zarr, place, found.wanted, found.stored, found.kept)
+            build = Build(
+                recipe,
+                root.url(""),
+                zarr,
+                place,
+                found.wanted,
+                found.stored,
+                found.kept,
+                found.misread,
+            )
             pipeline.run(build, settings.beam)
             draft = build.draft()
         finally:
@@ -218,4 +243,5 @@ def commit(found: Survey, root: Root, draft: DatasetManifest | None) -> DatasetM
     dataset = channel.latest()
     if dataset is None or not digests.made_by(dataset, recipe):
         raise TradewindError("an update with other settings replaced it. Run one update at a time.")
+    audit.confirm(dataset, root)
     return dataset

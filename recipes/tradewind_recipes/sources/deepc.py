@@ -29,7 +29,10 @@ class DEEPC(Recipe):
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
         """Reject the product's one-way fluxes by their size, because their names vary."""
-        with open_record(dataset, self.source.variable or self.variable, "mean") as record:
+        variable = self.source.variable or self.variable
+        with open_record(
+            dataset, variable, "mean", stamps="start"
+        ) as record:  # dates do not matter
             mean = float(record.read(slice(0, 12)).mean())
         if abs(mean) > _LARGEST_IMBALANCE:
             raise TradewindError(
