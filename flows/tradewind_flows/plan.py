@@ -5,8 +5,14 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from tradewind.engine.graph import Graph
+from tradewind_flows.scheduler.graph import build_graph
 from tradewind_flows.scheduler.scheduler import Scheduler
 from tradewind_flows.scheduler.steps import HELD, Step
+from tradewind_recipes.cmip6.archive import ignored
+
+_MOST_NAMED = 20
+"""The ignored files that the text names for each reason. An archive may have thousands."""
 
 
 class HeldCost(BaseModel):
@@ -22,6 +28,8 @@ class Plan(BaseModel):
 
     steps: list[Step]
     left_out: list[str]
+    ignored: dict[str, str]
+    """Each file under `cmip6` that no step reads, and why."""
     download_bytes: int
     downloads_of_unknown_size: int
     seconds: float
@@ -40,10 +48,14 @@ class Plan(BaseModel):
         """
         steps = list(scheduler.steps.values())
         todo = [step for step in steps if step.state == "todo"]
+        # The search has just stored its choice of runs, so it need not be repeated.
+        places = scheduler.config.cmip6.files or scheduler.config.cmip6.runs
+        graph = build_graph(scheduler.config, scheduler.root, recall=True) if places else Graph()
         held = [step for step in steps if step.state in HELD]
         return cls(
             steps=steps,
             left_out=scheduler.left_out,
+            ignored=ignored(scheduler.config.cmip6, graph.ingests.values()),
             download_bytes=sum(step.download_bytes or 0 for step in todo),
             downloads_of_unknown_size=sum(step.download_bytes is None for step in todo),
             seconds=sum(step.seconds for step in todo),
@@ -60,6 +72,11 @@ class Plan(BaseModel):
         width = max((len(step.name) for step in self.steps), default=0)
         lines = [f"{s.state:8} {s.name:{width}}  {_reason(s)}".rstrip() for s in self.steps]
         lines += [f"left out {note}" for note in self.left_out]
+        for reason in dict.fromkeys(self.ignored.values()):
+            files = [file for file, why in self.ignored.items() if why == reason]
+            lines += [f"ignored  {file}: {reason}" for file in files[:_MOST_NAMED]]
+            if more := len(files[_MOST_NAMED:]):
+                lines.append(f"ignored  {more:,} more for that reason, which --json names")
         count = Counter(step.state for step in self.steps)
         lines += ["", ", ".join(f"{number} {state}" for state, number in count.items()) + "."]
         lines += [f"{s.name} failed: {s.reason}" for s in self.steps if s.state == "failed"]

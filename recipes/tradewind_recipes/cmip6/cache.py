@@ -5,7 +5,7 @@ not be searched.
 """
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -91,4 +91,4 @@ def _mark_redacted(file: File) -> File:
 
 def _entry(archives: Archives, request: Request, root: Root) -> CacheEntry:
     places = archives.model_dump_json(exclude={"datasets"})
-    return CacheEntry(root, "inventory", [places, asdict(request)])
+    return CacheEntry(root, "inventory", [places, request.key()])

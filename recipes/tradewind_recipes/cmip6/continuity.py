@@ -1,6 +1,6 @@
 """Distinguishing a retraction from an outage, by comparing with the previous selection."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class LastSelection:
     def __init__(self, model: str, archives: Archives, request: Request, root: Root) -> None:
         places = archives.model_dump_json(include={"catalogue", "esgf"})
         self._entry = CacheEntry(
-            root, "chosen", [places, asdict(replace(request, models=(model,)))]
+            root, "chosen", [places, replace(request, models=(model,), means=()).key()]
         )
         self._excludes = archives.excludes
         self._stored = self._entry.read() or {"taken": [], "retracted": []}

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from tradewind.climate.files import is_zarr, reading
-from tradewind.cmip6 import Run
+from tradewind.cmip6 import OwnRun, Run, own_source
 from tradewind.redaction import redact
 from tradewind.sources import File, Ingest, Source
 from tradewind.store.root import Root
 from tradewind.urls import file_name
 from tradewind_recipes.cmip6.cache import CacheEntry
-from tradewind_recipes.sources.cmip6 import CMIP6, held_months, is_table
+from tradewind_recipes.sources.cmip6 import CMIP6, OwnModel, held_months, is_table
 from tradewind_recipes.staging import NETCDF_LOCK
 from tradewind_recipes.transfer import is_web
 
@@ -51,6 +51,8 @@ class Offer:
     find_parts: Callable[[], list[Part]]
     """Finds its files and their months. This is slow, so it is done only on demand."""
     retracted: bool = False
+    entry: OwnRun | None = None
+    """The entry of `cmip6.runs` that it comes from, if any."""
 
     @property
     def path(self) -> str:
@@ -60,7 +62,11 @@ class Offer:
     @property
     def months(self) -> np.ndarray:
         """The months of all its files, sorted and with any repeats."""
-        return np.sort(np.concatenate([np.empty(0, int), *(p.months for p in self.find_parts())]))
+        parts = [part.months for part in self.find_parts()]
+        months = np.sort(np.concatenate([np.empty(0, int), *parts]))
+        # A restarted run's files may overlap. The reader accepts that if their values agree.
+        overlap = self.entry and all(np.unique(part).size == part.size for part in parts)
+        return np.unique(months) if overlap else months
 
     def __str__(self) -> str:
         where = ("among the files", "in the catalogue", "on ESGF")[self.place]
@@ -78,7 +84,7 @@ def monthly_table(variable: str) -> str:
     return "Omon" if variable in _OCEAN else "Amon"
 
 
-def read_parts(urls: list[str], run: Run, root: Root) -> list[Part]:
+def read_parts(urls: list[str], run: Run, root: Root, entry: OwnRun | None = None) -> list[Part]:
     """Read the months of each file from its time axis, and cache them until a file changes.
 
     Parameters
@@ -89,20 +95,24 @@ def read_parts(urls: list[str], run: Run, root: Root) -> list[Part]:
         The run that they hold.
     root
         The root that holds the cache.
+    entry
+        The entry of `cmip6.runs` that names them, if one does.
 
     Raises
     ------
     TradewindError
         If a file cannot be read.
     """
-    recipe = CMIP6(Ingest(name="cmip6", source=Source(variable=run.variable)))
+    source = own_source(run, entry) if entry else Source(variable=run.variable)
+    recipe = (OwnModel if entry else CMIP6)(Ingest(name="cmip6", source=source))
     files = [File(url=url) for url in urls]
     fingerprints = [recipe.fingerprint(file) for file in files]
-    entry = CacheEntry(root, "months", [run.variable, fingerprints])
-    if (months := entry.read()) is None:
+    how = [source.model_dump_json()] if entry else []
+    cached = CacheEntry(root, "months", [run.variable, fingerprints, *how])
+    if (months := cached.read()) is None:
         months = [_read_months(file, recipe).tolist() for file in files]
         if all(fingerprints):
-            entry.write(months)
+            cached.write(months)
     return [Part(file, np.array(held, int)) for file, held in zip(files, months, strict=True)]
 
 

@@ -8,7 +8,7 @@ from tradewind.cmip6 import Archives, Inventory, Output, Request, Run
 from tradewind.errors import TradewindError
 from tradewind.sources import Ingest
 from tradewind.store.root import Root
-from tradewind_recipes.cmip6 import archive, catalogue, esgf, members
+from tradewind_recipes.cmip6 import archive, catalogue, esgf, members, own_runs
 from tradewind_recipes.cmip6.continuity import LastSelection
 from tradewind_recipes.cmip6.offers import Offer, Part
 from tradewind_recipes.cmip6.versions import Choice
@@ -103,6 +103,9 @@ def _offers(archives: Archives, request: Request, root: Root) -> list[Offer]:
         offers += catalogue.search(archives.catalogue, archives.stores, request, root)
     if archives.esgf:
         offers += esgf.search(archives.esgf, request, root)
+    # An entry is the user's word on a run, so no other copy of that run competes with it.
+    own = {offer.run: offer for offer in own_runs.search(archives.runs, request, root)}
+    offers = [*own.values(), *(offer for offer in offers if offer.run not in own)]
     return [replace(offer, find_parts=cache(partial(_find_parts, offer))) for offer in offers]
 
 
@@ -125,7 +128,10 @@ def _output_ingest(ingest: Ingest, run: Run, output: Output) -> Ingest:
     labels: list[str] = [output.grid or ("equatorial" if cut else "native")]
     labels += [f"{axis}{str(label).removesuffix('.0')}" for axis, label in sorted(select.items())]
     labels += map(str, (output.years and output.years_of(run.experiment)) or ())
-    changes = {"select": select, "options": {"equatorial": True} if cut else {}}
+    changes = {
+        "select": ingest.source.select | select,
+        "options": ingest.source.options | ({"equatorial": True} if cut else {}),
+    }
     return ingest.model_copy(
         update={
             "name": f"cmip6-output/{run.path}-{'-'.join(labels)}",

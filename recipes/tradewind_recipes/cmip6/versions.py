@@ -49,7 +49,8 @@ class Choice:
         """Its grid label and versions, and its years if only part of it is used."""
         uses_all = self.months.size == sum(offer.months.size for offer in self.offers)
         versions = tuple(f"v{offer.version}" for offer in self.offers if offer.version)
-        return Origin(self.offers[0].grid, versions, None if uses_all else self.years)
+        first = self.offers[0]
+        return Origin(first.grid, versions, None if uses_all else self.years, first.entry)
 
 
 def choose(offers: list[Offer], request: Request) -> tuple[Choice | None, list[str]]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import xarray as xr
 
-from tradewind.climate import axes, time_axis
+from tradewind.climate import axes, quantities, selection, time_axis
 from tradewind.climate.calendars import name_months
 from tradewind.climate.grids import Grid
 from tradewind.climate.regions import Box
@@ -23,6 +23,19 @@ from tradewind_recipes.tables import annual_series
 
 BJERKNES_VARIABLES = ("thetao", "uo", "vo", "wo", "tauu", "tauuo", "hfds")
 """The fields of the Bjerknes index, which by default are cut to the equatorial Pacific."""
+FLUXES = ("rsdt", "rsut", "rlut")
+"""The columns of a table of global means."""
+CMIP6_NAMES = {
+    **{name: name for name in (*FLUXES, *BJERKNES_VARIABLES)},
+    **dict.fromkeys(quantities.SST_NAMES, "tos"),
+    **dict.fromkeys(("tas", "t2m", "2m_temperature", "trefht", "temp2", "t_ref"), "tas"),
+    **dict.fromkeys(quantities.HEIGHT_NAMES, "zg"),
+    **dict.fromkeys(("solin", "toa_incoming_shortwave_flux"), "rsdt"),
+    **dict.fromkeys(("fsutoa", "toa_outgoing_shortwave_flux"), "rsut"),
+    **dict.fromkeys(("flut", "toa_outgoing_longwave_flux"), "rlut"),
+    "air_temperature": "tas",
+}
+"""The CMIP6 variable that a field's name or standard name, in lower case, stands for."""
 # The index's boxes span 5S-5N and 120E-80W. The margin is for derivatives and interpolation.
 EQUATORIAL_BOX = Box("equatorial Pacific", -10, 10, 115, 285)
 _MAX_DEPTH = 500.0
@@ -135,7 +148,9 @@ class CMIP6(Recipe):
     @contextmanager
     def open(self, path: str, name: str) -> Iterator[xr.Dataset]:
         if is_table(name):
-            yield annual_series(path, str(self.source.variable), "W m-2")
+            column, variable = self._column(), self.source.variable
+            units = "K" if variable == "tas" else "W m-2"
+            yield annual_series(path, column, units).rename({column: variable})
         else:
             with super().open(path, name) as dataset:
                 yield dataset
@@ -147,6 +162,9 @@ class CMIP6(Recipe):
             return cut_to_equatorial_pacific(dataset, self.source.variable)
         return dataset
 
+    def _column(self) -> str:
+        return str(self.source.variable)
+
     def _confirm_stated_months(self, dataset: xr.Dataset, name: str) -> None:
         """Check the dates in a name, by which ESGF's files (those with checksums) were chosen."""
         held, stated = np.unique(held_months(dataset, self.source.variable)), stated_months(name)
@@ -155,6 +173,43 @@ class CMIP6(Recipe):
                 f"it holds {name_months(held)}, but its name says {name_months(stated)}. "
                 "Add its version to `cmip6.exclude`."
             )
+
+
+class _OwnOptions(_Options):
+    name_in_files: str | None = None
+    """The field's name in the files, if it is not the source's `variable`."""
+    member: str | None = None
+    """The label to pick if the files hold several members, unless `select` picks one."""
+
+
+class OwnModel(CMIP6):
+    """Reads one entry of `cmip6.runs`, and gives its field the name that CMIP6 would."""
+
+    title = "A user's model"
+    licence = Recipe.licence
+    citation = Recipe.citation
+    Options = _OwnOptions
+
+    def _column(self) -> str:
+        return str(self.options.name_in_files or self.source.variable)
+
+    def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
+        wanted, given = str(self.source.variable), self.options.name_in_files
+        # An entry may give the CMIP6 name, and leave the field to be found by its usual names.
+        if given == wanted and wanted not in map(str.lower, map(str, dataset)):
+            given = None
+        usual = [own for own, variable in CMIP6_NAMES.items() if variable == wanted]
+        found = axes.choose_variable(dataset, given, (wanted, *usual))
+        if not given and CMIP6_NAMES.get(found.lower(), wanted) != wanted:
+            raise TradewindError(f"holds '{found}', which is not {wanted}. Correct the entry.")
+        if found != wanted:
+            dataset = dataset.drop_vars(wanted, errors="ignore").rename({found: wanted})
+        axis = selection.member_coordinate(dataset[wanted])
+        picked = selection.positions(dataset[wanted], self.source.select)
+        if axis is not None and axis.size > 1 and axis.dims[0] not in picked:
+            own = selection.positions(dataset[wanted], {"member": self.options.member})
+            dataset = dataset.isel(own)
+        return super().mend(dataset, name)
 
 
 RECIPES = {"cmip6": CMIP6}
