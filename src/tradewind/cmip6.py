@@ -1,13 +1,13 @@
 """The `cmip6` settings, and the types of a search's request and result. The recipes search."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatchcase
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from tradewind.settings import Locations, MemberCount, Names, Period, Settings
+from tradewind.settings import Locations, MemberCount, Name, Names, Period, Settings
 from tradewind.sources import File, Ingest, Source
 
 CITATION = "Eyring et al. (2016), Geosci. Model Dev. 9, doi:10.5194/gmd-9-1937-2016"
@@ -65,11 +65,36 @@ class Output(Settings):
         return self
 
 
+class OwnRun(Settings):
+    """One entry of `cmip6.runs`: monthly output of your own model, under any names."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    model: Name
+    experiment: Name
+    """The CMIP6 experiment that the run stands for, such as `historical` or `ssp585`."""
+    member: Name
+    """Any label. A scenario continues the historical run of the same label."""
+    files: Locations = Field(min_length=1)
+    """Paths, folders, URLs or `*` patterns."""
+    variable: str | None = None
+    """The field's name in the files. It is needed only if they hold several."""
+    stands_for: Name | None = None
+    """Its CMIP6 name, such as `tos`. It is needed only if the field's own names do not show it."""
+    select: dict[str, float | str] = {}
+    """A label for each extra axis, such as a member's or a depth."""
+    stamps: Literal["start", "end"] | None = None
+    """Which end of its month a mean is dated at. It is needed only if the files do not show it."""
+
+
 class Archives(Settings):
     """The `cmip6` section: where to find model output. Only the places named are searched."""
 
     files: Locations = ()
     """Folders or patterns of files named as CMIP6 names them, or tables of their global means."""
+    # Left out when empty, so that it changes no hash of a configuration that does not use it.
+    runs: tuple[OwnRun, ...] = Field((), exclude_if=lambda runs: not runs)
+    """Runs whose files are not named as CMIP6 names them."""
     catalogue: str | None = None
     """The Pangeo catalogue of Zarr stores: `google`, `aws`, or the URL of its CSV."""
     stores: str | None = None
@@ -80,6 +105,11 @@ class Archives(Settings):
     """Patterns of `MODEL/EXPERIMENT/MEMBER/VARIABLE/GRID/VERSION`, or of its start, to skip."""
     datasets: tuple[Output, ...] = ()
     """Output to store even though no study asks for it."""
+
+    @property
+    def names_a_place(self) -> bool:
+        """Whether there is anywhere to search."""
+        return bool(self.files or self.runs or self.catalogue or self.esgf)
 
     def excludes(self, path: str) -> bool:
         """Return whether a pattern in `exclude` matches a version of a run.
@@ -95,8 +125,10 @@ class Archives(Settings):
     def _places_are_named(self) -> Self:
         if self.stores and not self.catalogue:
             raise ValueError("`stores` needs a `catalogue`")
-        if self.datasets and not (self.files or self.catalogue or self.esgf):
-            raise ValueError("`datasets` needs a place to look: `files`, `catalogue` or `esgf`")
+        if self.datasets and not self.names_a_place:
+            raise ValueError(
+                "`datasets` needs a place to look: `files`, `runs`, `catalogue` or `esgf`"
+            )
         return self
 
 
@@ -112,6 +144,12 @@ class Request:
     """The maximum number of members of each model."""
     trim: bool = False
     """Whether to keep only the required years. Otherwise longer runs are preferred and kept."""
+    means: tuple[str, ...] = ()
+    """Variables, besides the fluxes, for which a table of global means will do."""
+
+    def key(self) -> dict[str, Any]:
+        """Return what identifies it in a cache. Without `means`, it is as before there were any."""
+        return {name: value for name, value in asdict(self).items() if name != "means" or value}
 
     def includes(self, run: "Run") -> bool:
         """Return whether a run's model, experiment and variable are all requested.
@@ -149,10 +187,30 @@ class Origin:
     """Usually one; two if a later version continues the first; none if the files do not say."""
     years: tuple[int, int] | None
     """The first and last year to read, or None to read all."""
+    entry: OwnRun | None = None
+    """The entry of `cmip6.runs` that gave the run, if one did."""
 
     def __str__(self) -> str:
         # This text enters a dataset's citation, and so the hash of its settings.
         return f"{self.grid_label}, {' continued by '.join(self.versions) or 'version not stated'}"
+
+
+def own_source(run: Run, entry: OwnRun) -> Source:
+    """Return the settings that read an entry's field, and give it the run's CMIP6 name.
+
+    Parameters
+    ----------
+    run
+        The run that the entry stands for.
+    entry
+        An entry of `cmip6.runs`.
+    """
+    return Source(
+        recipe="tradewind_recipes.sources.cmip6:OwnModel",
+        variable=run.variable,
+        options={"name_in_files": entry.variable, "member": entry.member},
+        **entry.model_dump(include={"select", "stamps"}, exclude_none=True),
+    )
 
 
 def member_order(member: str) -> tuple[list[int], str]:
@@ -241,8 +299,14 @@ class Inventory:
             only if that makes it smaller.
         """
         origin = self.origins.get(run)
+        name = f"cmip6/{run.path}-{grid or 'native'}"
+        if origin and origin.entry:
+            source = own_source(run, origin.entry).model_copy(
+                update={"grid": grid, "years": origin.years}
+            )
+            return Ingest(name=name, source=source, located=self.runs[run], shrink_only=True)
         return Ingest(
-            name=f"cmip6/{run.path}-{grid or 'native'}",
+            name=name,
             source=Source(
                 recipe="cmip6",
                 variable=run.variable,
