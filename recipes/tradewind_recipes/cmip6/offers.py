@@ -10,13 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from tradewind.climate.files import is_zarr, reading
+from tradewind.climate.stamps import settle
+from tradewind.climate.time_axis import TimeAxis
 from tradewind.cmip6 import OwnRun, Run, own_source
 from tradewind.redaction import redact
 from tradewind.sources import File, Ingest, Source
 from tradewind.store.root import Root
 from tradewind.urls import file_name
 from tradewind_recipes.cmip6.cache import CacheEntry
-from tradewind_recipes.sources.cmip6 import CMIP6, OwnModel, held_months, is_table
+from tradewind_recipes.sources.cmip6 import CMIP6, OwnModel, held_times, is_table
 from tradewind_recipes.staging import NETCDF_LOCK
 from tradewind_recipes.transfer import is_web
 
@@ -110,13 +112,16 @@ def read_parts(urls: list[str], run: Run, root: Root, entry: OwnRun | None = Non
     how = [source.model_dump_json()] if entry else []
     cached = CacheEntry(root, "months", [run.variable, fingerprints, *how])
     if (months := cached.read()) is None:
-        months = [_read_months(file, recipe).tolist() for file in files]
+        times = [_read_times(file, recipe) for file in files]
+        with reading(redact(urls[0])):
+            times, _ = settle(times, source.stamps)
+        months = [_months(axis, url).tolist() for axis, url in zip(times, urls, strict=True)]
         if all(fingerprints):
             cached.write(months)
     return [Part(file, np.array(held, int)) for file, held in zip(files, months, strict=True)]
 
 
-def _read_months(file: File, recipe: CMIP6) -> np.ndarray:
+def _read_times(file: File, recipe: CMIP6) -> TimeAxis:
     name = file_name(file.url)
     with reading(redact(file.url)), tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
         path = file.url
@@ -125,6 +130,11 @@ def _read_months(file: File, recipe: CMIP6) -> np.ndarray:
             recipe.fetch(file, Path(path))
         lock = nullcontext() if is_zarr(path) and is_web(path) else NETCDF_LOCK
         with lock, recipe.open(path, name) as dataset:
-            months = held_months(dataset, recipe.source.variable)
+            return held_times(dataset, recipe.source.variable, name)
+
+
+def _months(axis: TimeAxis, url: str) -> np.ndarray:
+    if not is_table(file_name(url)):
+        return axis.months
     # A table's row is an annual mean, so it covers all twelve months.
-    return np.add.outer(months // 12 * 12, np.arange(12)).ravel() if is_table(name) else months
+    return np.add.outer(axis.months // 12 * 12, np.arange(12)).ravel()

@@ -7,10 +7,12 @@ from contextlib import contextmanager
 import numpy as np
 import xarray as xr
 
-from tradewind.climate import axes, quantities, selection, time_axis
+from tradewind.climate import axes, quantities, selection
 from tradewind.climate.calendars import name_months
 from tradewind.climate.grids import Grid
 from tradewind.climate.regions import Box
+from tradewind.climate.stamps import read_time_axis
+from tradewind.climate.time_axis import TimeAxis
 from tradewind.cmip6 import CITATION
 from tradewind.errors import TradewindError
 from tradewind.redaction import redact
@@ -53,8 +55,8 @@ def is_table(name: str) -> bool:
     return name.lower().endswith(".csv")
 
 
-def held_months(dataset: xr.Dataset, variable: str | None) -> np.ndarray:
-    """Return the month of each time step, counted from January of year 0.
+def held_times(dataset: xr.Dataset, variable: str | None, name: str) -> TimeAxis:
+    """Return a file's time axis, without reading its field.
 
     Parameters
     ----------
@@ -62,11 +64,13 @@ def held_months(dataset: xr.Dataset, variable: str | None) -> np.ndarray:
         An opened file, with undecoded times.
     variable
         The field whose time axis to read, or None if there is only one.
+    name
+        The file's name.
     """
-    time = axes.find_time(dataset[axes.choose_variable(dataset, variable, ())])
+    time = axes.find_time(dataset[variable := axes.choose_variable(dataset, variable, ())])
     if time is None or not time.size:
         raise TradewindError("has no time steps. Use a file with a time axis.")
-    return time_axis.decode(time, axes.find_time_bounds(dataset, time)).months
+    return read_time_axis(dataset, variable, time, name)
 
 
 def stated_months(name: str) -> np.ndarray:
@@ -167,7 +171,8 @@ class CMIP6(Recipe):
 
     def _confirm_stated_months(self, dataset: xr.Dataset, name: str) -> None:
         """Check the dates in a name, by which ESGF's files (those with checksums) were chosen."""
-        held, stated = np.unique(held_months(dataset, self.source.variable)), stated_months(name)
+        held = np.unique(held_times(dataset, self.source.variable, name).months)
+        stated = stated_months(name)
         if not np.array_equal(held, stated):
             raise TradewindError(
                 f"it holds {name_months(held)}, but its name says {name_months(stated)}. "

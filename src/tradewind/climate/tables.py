@@ -257,9 +257,11 @@ def _take_time(columns: dict[str, tuple[str, ...]]) -> np.ndarray | xr.Variable:
     numbers = year or _take(columns, _DATE) or month or _take(columns, list(columns))
     if not all(map(_is_number, numbers)):
         raise _bad_date(next(text for text in numbers if not _is_number(text)))
+    if all(re.fullmatch(r"\d{6}", text) for text in numbers):
+        return _dates([(int(text[:4]), int(text[4:]), None, 0, 0) for text in numbers])
     values = np.array([float(_plain(text)) for text in numbers])
-    # Row numbers and a spreadsheet's serial dates are neither years nor written as 195001.
-    if (values.min() < 1500 and not year) or ((values > 9999) & (values < 100_000)).any():
+    # Row numbers and a spreadsheet's serial dates are neither years nor written as 19500115.
+    if (values.min() < 1500 and not year) or ((values > 9999) & (values < 1e7)).any():
         raise TradewindError("has no column of dates. Add one called `time`, such as 1950-01.")
     # The reader takes unlabelled numbers for years only from 1500 on.
     return xr.Variable("time", values, {"units": "year"} if values.max() < 1e4 else {})

@@ -126,21 +126,29 @@ def _note_corrections(result: "xr.Dataset") -> None:
 @click.option(
     "--root", required=True, metavar="URL", help="The root that holds the `enso` release."
 )
+@options.reference_years
+@options.reference_run
+@options.select
+@options.stamps
 @options.output
 @options.plot
 def project(
-    files: tuple[str, ...], variable: str | None, root: str, output: str, plot: str | None
+    files: tuple[str, ...],
+    reference_run: tuple[str, ...],
+    output: str | None,
+    plot: str | None,
+    **choices: Any,
 ) -> None:
-    """Write the released ensemble's amplitude for your own model run or warming pattern.
+    """Give the released ensemble's amplitude for your own model run or warming pattern.
 
-    A run is monthly or daily SST that covers the release's reference period. A pattern is one map
-    of the warming in K since that period.
+    A run is monthly or daily SST. It must cover the release's reference period, unless another
+    reference is given. A pattern is one map of the warming in K since that period.
     """
     from tradewind.cli_support.output import draw, replacing, write
     from tradewind.enso.api.projection import enso_project
 
-    with replacing(output, files) as draft:
-        result = enso_project(files, root, variable)
+    with replacing(output, [*files, *reference_run]) as draft:
+        result = enso_project(files, reference_run=reference_run or None, **choices)
         write(draft, result, "enso project")
     click.echo(result.attrs["summary"])
     draw(result, plot)

@@ -74,8 +74,14 @@ def _events(result: xr.Dataset) -> FigureBuilder:
 
 
 def _projection(result: xr.Dataset) -> FigureBuilder:
+    title = "The released ensemble, given the warming pattern"
+    if "member" in result.dims:
+        title += f": the mean of {result.member.size} members"
+        drawn = ["projection", "projection_lower", "projection_upper", "projection_by_network"]
+        result = result[drawn + ["amplitude"] * ("amplitude" in result)]
+        result = result.mean("member", skipna=False, keep_attrs=True)
     builder = FigureBuilder(result, "a", 3.2)
-    ax = builder.panel("a", "The released ensemble, given the warming pattern")
+    ax = builder.panel("a", title)
     low, high, each = result.projection_lower, result.projection_upper, result.projection_by_network
     if "year" in result.dims:
         ax.plot(result.year, result.projection, color=RED, label="Weighted network")
