@@ -1,4 +1,4 @@
-"""The ENSO study at the paper's scale on the synthetic world, scored against its truth.
+"""The time and memory of the ENSO study at the paper's scale, on the synthetic world.
 
     python -m benchmarks.enso_paper_scale [--device cuda] [--processes 12]
 
@@ -7,7 +7,6 @@ their results stay in memory, so ingestion and the store are not in the time.
 """
 
 import argparse
-import json
 import resource
 import sys
 import time
@@ -17,9 +16,7 @@ from itertools import groupby
 from multiprocessing import get_context
 from typing import Any
 
-import numpy as np
 import xarray as xr
-from scipy import stats
 
 from tradewind import cmip6
 from tradewind.climate.reader import read
@@ -46,13 +43,14 @@ class InMemory:
     results: dict[str, Outputs]
     checkpoint = progress = None
 
-    def field(self, name: str, grid: Any) -> xr.DataArray:
+    def field(self, name: str, grid: Any = None, years: Any = None) -> xr.DataArray:
         if name in PRODUCTS:
             world = self.world.model_copy(update={"ocean_spacing": PRODUCTS[name]})
-            return read(world.sst(world.observed(), (1870, 2023)), grid=grid)
+            return read(world.sst(world.observed(), years or (1870, 2023)), grid=grid)
         _, model, experiment, member, _ = name.split("/")
         run = self.world.run(model, experiment, int(member[1]))
-        years = (2015, run.years[1]) if experiment in SCENARIOS else None
+        if experiment in SCENARIOS:
+            years = years or (2015, run.years[1])
         return read(self.world.sst(run, years), grid=grid)
 
     def dataset(self, job: str, output: str) -> Any:
@@ -82,44 +80,8 @@ def _jobs(world: World, settings: EnsoSettings) -> list[Job]:
     return build_jobs(settings, available)
 
 
-def score(world: World, result: xr.Dataset) -> dict[str, Any]:
-    """The release against what the world is known to be."""
-    slopes = np.array([world.climate(name).gradient_sensitivity for name in world.model_names])
-    distance = abs(slopes - world.climate().gradient_sensitivity)
-    best = result.occlusion_by_group.sel(group="best")
-    peaks = result.occlusion.stack(cell=("lat", "lon")).idxmax("cell").values
-    truth = world.observed("ssp585").windows().amplitude.sel(year=slice(2024, 2100))
-    own = result.sel(scenario="ssp585", year=truth.year)
-    errors = ("projection", "projection_equal_weights", "raw_projection")
-    shown = (
-        *("weight", "validation_correlation", "observed_correlation", "effective_models"),
-        *("baseline_constrained_correlation", "constrained_correlation", "constrained_p_value"),
-        *("pooled_observed_correlation", "measured_coverage", "gain_over_equal_weights"),
-        *("left_out_rmse", "baseline_left_out_rmse", "spread_reduction_warming_pattern_only"),
-        *("critical_warming_ratio", "critical_warming_ratio_error", "turning_year"),
-        "training_samples",
-    )
-    return {
-        "headline": result.attrs["headline"],
-        "distance_from_true_sensitivity": distance,
-        "best_are_the_closest": distance[result.best == 1].max() < distance[result.best == 0].min(),
-        "weight_distance_rank_correlation": stats.spearmanr(distance, result.weight).statistic,
-        "occlusion_peak_of_each_network": np.array(peaks.tolist()),
-        "occlusion_peak_of_the_best": np.array(best.stack(cell=best.dims).idxmax("cell").item()),
-        "occlusion_of_the_best_in_boxes": result.occlusion_box_mean[result.best == 1].mean(
-            "network"
-        ),
-        "occlusion_of_the_best_in_basin": best.where(best > 0).mean(),
-        "true_amplitude_2100": truth[-1],
-        "raw_projection_2100": own.raw_projection[-1],
-        "spread_by_source_2100": own.spread_by_source.isel(year=-1),
-        **{f"rmse_of_{name}": ((own[name] - truth) ** 2).mean() ** 0.5 for name in errors},
-        **{name: result[name] for name in shown},
-    }
-
-
 def main() -> None:
-    """Print the scores, the time of each kind of job, and the peak memory."""
+    """Print the time of each kind of job, and the peak memory."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.enso_paper_scale")
     parser.add_argument("--models", type=int, default=11)
     parser.add_argument("--members", type=int, default=3)
@@ -153,14 +115,6 @@ def main() -> None:
             memory.results |= zip((job.name for job in jobs), pool.map(_run, jobs), strict=True)
         seconds[kind.__name__] = time.perf_counter() - start
         print(f"{kind.__name__}: {seconds[kind.__name__]:.1f} s", flush=True)
-    found = score(world, memory.dataset("enso/release", "result")) | {
-        "seconds": sum(seconds.values()),
-        "largest_process_gb": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9,
-    }
-    for name, value in found.items():
-        shown = value if isinstance(value, str) else np.asarray(value, float).round(3).tolist()
-        print(f"{name}: {json.dumps(shown)}")
-
-
-if __name__ == "__main__":
-    main()
+    print(memory.dataset("enso/release", "result").attrs["headline"])
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
+    print(f"{sum(seconds.values()):.0f} s in all, and {peak:.1f} GB in the largest process")

@@ -1,12 +1,9 @@
 """The ENSO projection in independent synthetic worlds, where the truth is known.
 
-    python -m validation.enso_worlds [--worlds 200] [--first-seed 0] [--null] [--networks]
-
 The truth is the amplitude that the observed world goes on to have in 2071-2100 under ssp585.
 Mean states come from the world's annual maps, without monthly files.
 """
 
-import argparse
 from collections.abc import Iterator
 from functools import cache
 
@@ -22,7 +19,15 @@ from tradewind.enso.uncertainty import calibrate
 from tradewind.synthetic.runs import Run
 from tradewind.synthetic.world import World
 from validation.enso_cases import DEFAULTS, learn, skill_tests, windows_of
-from validation.harness import Row, tables
+from validation.harness import Row
+
+KINDS: dict[str, dict[str, float]] = {
+    "default": {},
+    "diverging": {"mean_state_effect": 0.7, "overshoot": 0.25},
+    "null": {"mean_state_effect": 0},
+}
+"""In diverging worlds, such as the demo's, the models with wrong physics overstate the future. In
+null worlds the mean state has no effect on ENSO."""
 
 
 @cache
@@ -32,9 +37,8 @@ def _cells(step: int) -> tuple[Grid, xr.DataArray]:
     return grid, xr.DataArray(basin()[every, every], dims=("lat", "lon"))
 
 
-def trial(seed: int, models: int, effect: float, networks: bool) -> dict[str, float]:
+def trial(world: World, networks: bool) -> dict[str, float]:
     """Return one world's errors, intervals and tests of skill."""
-    world = World(seed=seed, models=models, scenarios=("ssp585",), mean_state_effect=effect)
     grid, ocean = _cells(2 if networks else 4)
 
     def record(run: Run, last_known: int) -> xr.Dataset:
@@ -75,7 +79,7 @@ def trial(seed: int, models: int, effect: float, networks: bool) -> dict[str, fl
         "paper": tuple(end.paper_projection + side * margin for side in (0, -1, 1)),
     }
     truth = real.amplitude.sel(year=2100).item()
-    row = skill_tests(observed.amplitude, estimated, cleaned, seed)
+    row = skill_tests(observed.amplitude, estimated, cleaned, world.seed)
     for name, (centre, low, high) in projections.items():
         row[f"{name}-error"] = float(centre - truth)
         row[f"{name}-coverage"] = float(low <= truth <= high)
@@ -87,13 +91,14 @@ def trial(seed: int, models: int, effect: float, networks: bool) -> dict[str, fl
     return row | {"networks-used": float(end.network_share.any())}
 
 
-def rows(
-    seeds: range, models: int = 11, null: bool = False, networks: bool = False
-) -> Iterator[Row]:
-    """Summarise some worlds. In a `null` world the mean state has no effect on ENSO."""
-    found = pd.DataFrame([trial(seed, models, float(not null), networks) for seed in seeds])
-    prefix = "enso-null-worlds" if null else "enso-worlds"
-    table = f"SYNTHETIC: {len(seeds)} {'null ' * null}worlds, {'networks' if networks else 'ridge'}"
+def rows(kind: str, count: int, networks: bool = False) -> Iterator[Row]:
+    """Summarise the worlds of one of the `KINDS` that have the seeds from 0."""
+    worlds = (
+        World(seed=seed, models=11, scenarios=("ssp585",), **KINDS[kind]) for seed in range(count)
+    )
+    found = pd.DataFrame([trial(world, networks) for world in worlds])
+    prefix = f"enso-{kind}-worlds"
+    table = f"SYNTHETIC: {count} {kind} worlds, {'networks' if networks else 'ridge'}"
     mean = found.mean()
     for name in ("headline", "anchored", "paper"):
         rmse = (found[f"{name}-error"] ** 2).mean() ** 0.5
@@ -112,18 +117,6 @@ def rows(
 
 
 def run() -> Iterator[Row]:
-    """Score 200 worlds, and 100 in which the mean state has no effect."""
-    yield from rows(range(200))
-    yield from rows(range(100), null=True)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m validation.enso_worlds")
-    parser.add_argument("--worlds", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--models", type=int, default=11)
-    parser.add_argument("--null", action="store_true", help="the mean state has no effect")
-    parser.add_argument("--networks", action="store_true", help="learn by networks, not by ridge")
-    given = parser.parse_args()
-    chosen = range(given.first_seed, given.first_seed + given.worlds)
-    print(tables(rows(chosen, given.models, given.null, given.networks)))
+    """Score 100 default worlds, and 50 of each other kind."""
+    for kind in KINDS:
+        yield from rows(kind, 100 if kind == "default" else 50)

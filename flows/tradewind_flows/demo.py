@@ -15,7 +15,19 @@ from tradewind_flows.launch import run_update
 from tradewind_flows.project import open_project
 from tradewind_flows.summaries import latest_releases, release_lines
 
-WORLD = World(scenarios=("ssp585",), air_spacing=7.5, daily_years=30, blocking_effect=1)
+# A world chosen to show the ENSO method at work: half of its models overstate the future, and its
+# observations tell which. docs/validation.md says how often that happens in other such worlds.
+WORLD = World(
+    seed=4,
+    scenarios=("ssp585",),
+    mean_state_effect=0.7,
+    overshoot=0.25,
+    air_spacing=7.5,
+    daily_years=30,
+    blocking_effect=1,
+)
+ENSO_MODELS = 8
+"""The test of the networks on left-out models needs more models than the other studies do."""
 
 
 def run_demo(root: str) -> list[str]:
@@ -66,6 +78,7 @@ def write_world(folder: Path) -> Path:
         An existing, empty folder.
     """
     WORLD.write(folder)
+    ensembles.write_more_sst(WORLD, folder, ENSO_MODELS)
     products.write_products(WORLD, folder)
     ensembles.write_oceans(WORLD, folder, (2005, 2014))
     ensembles.write_prescribed(WORLD, folder, (1965, 2022), members=(3, 2))

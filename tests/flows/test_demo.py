@@ -19,6 +19,7 @@ from tests.report.pages import Page
 from tradewind.config import load
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
+from tradewind_flows.demo import WORLD
 from tradewind_flows.scheduler.scheduler import Scheduler
 
 
@@ -50,10 +51,15 @@ def test_every_output_says_that_it_is_synthetic(demo):
 
 def test_the_results_are_near_the_worlds_truth(demo):
     root, _ = demo
-    truth = World().observed().windows()
+    truth = WORLD.observed().windows()
     enso, feedback = (library.open(root, study) for study in ("enso", "feedback"))
-    assert enso.weight.idxmin() == "SYNTH-C"  # the model whose physics is wrong
-    spread = World().observed().indices().nino34[-360:].std()
+    wrong = enso.network[enso.best == 0].values.tolist()
+    assert wrong == ["SYNTH-C", "SYNTH-D", "SYNTH-G", "SYNTH-H"]  # those with the wrong physics
+    end = enso.sel(scenario="ssp585", year=2100).load()
+    future = WORLD.observed("ssp585").windows().amplitude.sel(year=2100)
+    assert end.projection_lower < future < end.projection_upper < end.projection_lower + 0.8
+    assert abs(end.projection - future) < abs(end.anchored_projection - future) / 2
+    spread = WORLD.observed().indices().nino34[-360:].std()
     np.testing.assert_allclose(enso.observed_amplitude.sel(year=2024), spread, atol=0.05)
     assert feedback.feedback_lower[-1] < truth.feedback[-1] < feedback.feedback_upper[-1]
     assert np.sqrt(((feedback.feedback - truth.feedback) ** 2).mean()) < 0.2

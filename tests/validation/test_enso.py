@@ -10,6 +10,7 @@ from scipy.signal import detrend
 import tradewind
 from tests.commands import update
 from tests.servers import serve
+from tradewind.synthetic.world import World
 from validation import enso, enso_candidates, enso_null, enso_worlds
 from validation.harness import save
 
@@ -72,7 +73,7 @@ def test_shuffled_real_enso_follows_its_own_residual_but_not_the_cleaned_mean_st
 
 
 def test_a_synthetic_world_is_scored():
-    found = enso_worlds.trial(0, 4, 1, networks=False)
+    found = enso_worlds.trial(World(models=4), networks=False)
     assert found["headline-width"] > found["paper-width"] > 0
 
 

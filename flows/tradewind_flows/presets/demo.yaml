@@ -22,10 +22,11 @@ cmip6:
       variables: [thetao, uo, vo, wo, tauu, hfds]
       years: &ocean-years [2005, 2014]
 enso:
-  models: *models
+  models: [SYNTH-A, SYNTH-B, SYNTH-C, SYNTH-D, SYNTH-E, SYNTH-F, SYNTH-G, SYNTH-H]
   observations: [ersstv5, second-sst]
-  pooled_stride: 3
-  network: {learners: 8, learning_rate: 0.003, max_epochs: 20, patience: 5, momentum: 0.9}
+  pooled_stride: 8
+  occlusion: {windows: 6}
+  network: {learners: 4, learning_rate: 0.003, max_epochs: 60, patience: 10, momentum: 0.9}
   ocean: {years: *ocean-years}
 pacemaker:
   sst: ersstv5

@@ -214,6 +214,6 @@ def record(
 
 def _within(step: str, config: Config) -> bool:
     """Whether a step belongs to one of a configuration's studies or sources."""
-    archives = config.cmip6.files or config.cmip6.catalogue or config.cmip6.esgf
+    archives = config.cmip6.names_a_place
     names = [*config.studies, *config.sources, *(["cmip6", "cmip6-output"] if archives else [])]
     return step.partition("/")[0] in names

@@ -13,7 +13,7 @@ MODEL_NAMES = tuple(f"SYNTH-{letter}" for letter in ascii_uppercase)
 
 _TRUE_SENSITIVITIES = np.array([0.7, -0.12])
 # Multiples of the true sensitivities, which the models cycle through: right, close and two wrong.
-# The wrong ones both miss the observed history and overstate the future, so a constraint helps.
+# The wrong ones miss the observed history, but by 2100 their two errors nearly cancel.
 _FIDELITY = ((1.0, 1.0), (0.8, 0.6), (-1.0, -1.7), (-0.8, -1.4))
 _CALENDARS = ("noleap", "proleptic_gregorian", "360_day")
 
@@ -66,7 +66,9 @@ class Climate:
     radiative_gains: np.ndarray
 
 
-def draw_climate(seed: int, name: str, mean_state_effect: float, drawn_truth: bool) -> Climate:
+def draw_climate(
+    seed: int, name: str, mean_state_effect: float, drawn_truth: bool, overshoot: float
+) -> Climate:
     """Draw the parameters of a climate. The observed warming pattern is drawn like a model's.
 
     Parameters
@@ -79,6 +81,8 @@ def draw_climate(seed: int, name: str, mean_state_effect: float, drawn_truth: bo
         The factor on both of ENSO's sensitivities to the mean state.
     drawn_truth
         Whether the observed `radiative_gains` are drawn like a model's, instead of being 1.
+    overshoot
+        Added to the `eastern_sensitivity` of the models with the wrong signs, in K per K.
     """
     draw = generator(seed, name, "climate")
     # Multiplying by 0 removes the model errors from the observed climate, but keeps the draws.
@@ -100,7 +104,7 @@ def draw_climate(seed: int, name: str, mean_state_effect: float, drawn_truth: bo
         curvilinear=position % 4 == 1,
         base_amplitude=0.75 + error * draw.uniform(-0.05, 0.25),
         gradient_sensitivity=float(gradient),
-        eastern_sensitivity=float(eastern),
+        eastern_sensitivity=float(eastern + overshoot * (fidelity[0] < 0)),
         forcing_scale=1 + error * draw.uniform(-0.1, 0.1),
         warming_pattern=pattern * draw.uniform(0.85, 1.15),
         eastern_excess=draw.uniform(0.6, 1.2),

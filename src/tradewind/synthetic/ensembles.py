@@ -13,6 +13,26 @@ from tradewind.synthetic.world import World
 _GAIN = 1.3
 
 
+def write_more_sst(world: World, folder: Path, models: int) -> None:
+    """Write only the historical and ssp585 SST of further models, beyond the world's own.
+
+    Parameters
+    ----------
+    world
+        A world with the scenario ssp585.
+    folder
+        The root folder of the world's files.
+    models
+        The number of models in all.
+    """
+    larger = world.model_copy(update={"models": models})
+    for model in larger.model_names[world.models :]:
+        for member in range(1, world.members + 1):
+            run = larger.run(model, "ssp585", member)
+            for experiment, years in {"historical": (1850, 2014), "ssp585": (2015, 2100)}.items():
+                layouts.write_cmip6(folder, larger.sst(run, years), model, experiment, member)
+
+
 def write_oceans(world: World, folder: Path, years: Years) -> None:
     """Write the true ocean in SODA's layout, and each model's ocean in CMIP6's.
 

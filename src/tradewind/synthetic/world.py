@@ -52,6 +52,8 @@ class World(Settings):
     """Daily height starts this many years before 2025 and goes on to `last_month`."""
     mean_state_effect: float = Field(1.0, ge=0)
     """Scales the mean state's effect on ENSO in every climate. At 0 the amplitude is constant."""
+    overshoot: float = Field(0.0, ge=0, le=1)
+    """The K of ENSO amplitude that the models with wrong physics add for each K of warming."""
     drawn_truth: bool = False
     """Whether the observed Green's function is drawn like a model's, or lies at their centre."""
     blocking_effect: float = Field(0.0, ge=0, le=2)
@@ -93,7 +95,9 @@ class World(Settings):
             One of `model_names`. The default is the observed climate.
         """
         _require(name, (OBSERVED, *self.model_names), "climate")
-        return draw_climate(self.seed, name, self.mean_state_effect, self.drawn_truth)
+        return draw_climate(
+            self.seed, name, self.mean_state_effect, self.drawn_truth, self.overshoot
+        )
 
     def observed(self, scenario: str | None = None, member: int = 1) -> Run:
         """Return a run of the observed climate, from 1850.
