@@ -15,6 +15,7 @@ from tradewind.climate.indices import sst_index
 from tradewind.climate.land import is_ocean
 from tradewind.climate.monthly_reader import read_index
 from tradewind.climate.reader import read
+from tradewind.climate.regridding import regrid
 from tradewind.climate.triangles import Triangles
 
 TIME = months("2000-01", 2)
@@ -119,6 +120,15 @@ def test_mended_triangles_equal_fresh_ones(seed, blur, share):
     found[inside] = (values[corners] * shares).sum(axis=1)
     expected = griddata(points[~removed], values[~removed], targets)
     assert np.isclose(found, expected, atol=1e-9, equal_nan=True).mean() > 0.99
+
+
+@pytest.mark.parametrize("shear", [0, 0.2])
+def test_reading_only_the_pacifics_part_of_a_large_map_changes_nothing(shear):
+    lon, lat = np.meshgrid(np.arange(-180, 180, 1.6), np.arange(80, -70, -1.5))
+    coords = {"time": TIME, "lat": (("j", "i"), lat), "lon": (("j", "i"), lon + shear * lat)}
+    values = 20 + np.random.default_rng(0).random((2, *lat.shape))
+    field = xr.DataArray(values, coords, ("time", "j", "i"), "tos")
+    xr.testing.assert_identical(read(field, grid="pacific"), regrid(read(field), "pacific"))
 
 
 def test_a_moving_mask_gives_each_map_what_it_would_get_alone():

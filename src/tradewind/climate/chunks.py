@@ -23,6 +23,7 @@ _SMALLEST_VARIABLE, _SMALLEST_CHUNK = 2_000_000, 32_000
 """In bytes. The library is as fast for anything smaller."""
 _AHEAD, _LARGEST_SLAB = 64_000_000, 256_000_000
 """In bytes. A slab is what a request needs of all the chunks that share their time steps."""
+_FILLS = {"_FillValue", "missing_value"}
 _DEFLATE, _SHUFFLE = 1, 2
 """HDF5's numbers for these filters."""
 
@@ -50,7 +51,17 @@ def accelerate(raw: xr.Dataset, path: str) -> None:
             and variable.nbytes >= _SMALLEST_VARIABLE
             and math.prod(chunk) * variable.dtype.itemsize >= _SMALLEST_CHUNK
         ):
-            array = _DeflatedArray(path, str(name), variable.copy(deep=False), chunk)
+            # Masking each chunk while it is in the processor's cache is far cheaper than xarray's.
+            keys = _FILLS & variable.attrs.keys() if variable.dtype.kind == "f" else set()
+            fills = {key: variable.attrs.pop(key) for key in keys}
+            variable.encoding |= fills
+            codes = {
+                code
+                for fill in fills.values()
+                for code in np.ravel(fill).astype(float)
+                if not np.isnan(code)
+            }
+            array = _DeflatedArray(path, str(name), variable.copy(deep=False), chunk, codes)
             variable.data = indexing.LazilyIndexedArray(array)
 
 
@@ -63,7 +74,10 @@ def _threads(process: int) -> ThreadPoolExecutor:
 class _DeflatedArray(BackendArray):
     """The stored values of one variable. What it cannot read, it leaves to the library's array."""
 
-    def __init__(self, path: str, name: str, library: xr.Variable, chunk: tuple[int, ...]) -> None:
+    def __init__(
+        self, path: str, name: str, library: xr.Variable, chunk: tuple[int, ...], codes: set
+    ) -> None:
+        self._codes = codes
         self._path, self._name, self._library, self._chunk = path, name, library, chunk
         self.shape, self.dtype = library.shape, library.dtype
         self._slabs: dict[_Window, tuple[np.ndarray, list[Future]]] = {}
@@ -71,7 +85,7 @@ class _DeflatedArray(BackendArray):
         self._lock = Lock()
 
     def __reduce__(self) -> tuple:
-        return type(self), (self._path, self._name, self._library, self._chunk)
+        return type(self), (self._path, self._name, self._library, self._chunk, self._codes)
 
     def __getitem__(self, key: Any) -> np.ndarray:
         support = indexing.IndexingSupport.OUTER
@@ -105,12 +119,12 @@ class _DeflatedArray(BackendArray):
         # The slabs follow one another along the first axis that is not picked by one position.
         axis = next((i for i, k in enumerate(key) if not np.isscalar(k)), 0)
         if not all(w.size for w in wanted) or not self._layout:
-            return self._library[key].values
+            return self._masked(self._library[key].values)
         window = tuple((int(w.min()), int(w.max()) + 1) for w in wanted)
         length = self._chunk[axis]
         across = math.prod(stop - start for i, (start, stop) in enumerate(window) if i != axis)
         if (slab_bytes := across * length * self.dtype.itemsize) > _LARGEST_SLAB:
-            return self._library[key].values
+            return self._masked(self._library[key].values)
 
         def slab(number: int) -> _Window:
             along = (number * length, min((number + 1) * length, self.shape[axis]))
@@ -153,6 +167,11 @@ class _DeflatedArray(BackendArray):
             [w.size for w, k in zip(wanted, key, strict=True) if not np.isscalar(k)]
         )
 
+    def _masked(self, values: np.ndarray) -> np.ndarray:
+        for code in self._codes:
+            np.copyto(values, np.nan, where=values == self.dtype.type(code))
+        return values
+
     def _start(self, window: _Window) -> tuple[np.ndarray, list[Future]]:
         values = np.empty([stop - start for start, stop in window], self.dtype)
         corners = product(
@@ -182,11 +201,11 @@ class _DeflatedArray(BackendArray):
             inner.append(slice(low - first, high - first))
             outer.append(slice(low - start, high - start))
         part = values[tuple(outer)]
-        if not shuffled:
+        if shuffled:  # the chunk holds the first byte of every value, then the second, and so on
+            planes = np.frombuffer(plain, np.uint8).reshape(dtype.itemsize, *self._chunk)
+            target = part[..., None].view(np.uint8)
+            for byte, plane in enumerate(planes if dtype == part.dtype else planes[::-1]):
+                target[..., byte] = plane[tuple(inner)]
+        else:
             part[...] = np.frombuffer(plain, dtype).reshape(self._chunk)[tuple(inner)]
-            return
-        # A shuffled chunk holds the first byte of every value, then the second, and so on.
-        planes = np.frombuffer(plain, np.uint8).reshape(dtype.itemsize, *self._chunk)
-        target = part[..., None].view(np.uint8)
-        for byte, plane in enumerate(planes if dtype == part.dtype else planes[::-1]):
-            target[..., byte] = plane[tuple(inner)]
+        self._masked(part)

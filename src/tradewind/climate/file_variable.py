@@ -9,7 +9,7 @@ import xarray as xr
 
 from tradewind import limits
 from tradewind.climate import axes, missing, quantities, selection
-from tradewind.climate.grids import Grid, arrange
+from tradewind.climate.grids import Grid, Part, arrange
 from tradewind.climate.layouts import with_dates
 from tradewind.climate.selection import Selection
 from tradewind.climate.stamps import Hint, read_time_axis
@@ -115,7 +115,7 @@ class FileVariable:
         return bool(np.isnan(self._standardised(np.array([step]), None, None)[0]).all())
 
     def read(
-        self, steps: np.ndarray, dates: np.ndarray, rows: np.ndarray | None = None
+        self, steps: np.ndarray, dates: np.ndarray, part: Part | None = None
     ) -> tuple[np.ndarray, set[str]]:
         """Read some time steps, and convert them to canonical order and units.
 
@@ -125,8 +125,8 @@ class FileVariable:
             Positions on the file's time axis.
         dates
             The date of each step, for error messages.
-        rows
-            The positions to keep along the canonical grid's first axis; by default all.
+        part
+            The positions to keep along each axis of the canonical grid; by default all.
 
         Returns
         -------
@@ -135,15 +135,15 @@ class FileVariable:
         notes
             A description of each correction that was made.
         """
-        values, notes = self._standardised(steps, dates, rows)
+        values, notes = self._standardised(steps, dates, part)
         quantity, grid = self.header.quantity, self.header.grid
         if grid and quantity in (quantities.SST, quantities.TEMPERATURE):
-            grid = grid if rows is None else grid.rows(rows)
+            grid = grid if part is None else grid.cut(part)
             if grid not in self._zero_land and missing.has_zeros(values[0]):
                 # An odd spacing meets several seasons, in which only land stays at zero.
                 count = self.header.time_axis.months.size
                 sampled = np.unique((np.array([0, 0.23, 0.47, 0.71, 1]) * (count - 1)).astype(int))
-                samples = self._standardised(sampled, None, rows)[0]
+                samples = self._standardised(sampled, None, part)[0]
                 self._zero_land[grid] = missing.zero_land(samples, grid)
             if (land := self._zero_land.get(grid)) is not None:
                 values[:, land] = np.nan
@@ -153,15 +153,14 @@ class FileVariable:
         return values, notes
 
     def _standardised(
-        self, steps: np.ndarray, dates: np.ndarray | None, rows: np.ndarray | None
+        self, steps: np.ndarray, dates: np.ndarray | None, part: Part | None
     ) -> tuple[np.ndarray, set[str]]:
         field, cells = self._field.variable, dict(self._cells)
-        if rows is not None:
-            dim, order = next(iter(cells.items()))
-            first = order[rows].min()
+        for dim, kept in zip(cells, part or (), strict=False):
+            order = cells[dim][kept]
             field, cells[dim] = (
-                field[{dim: slice(first, order[rows].max() + 1)}],
-                order[rows] - first,
+                field[{dim: slice(order.min(), order.max() + 1)}],
+                order - order.min(),
             )
         values = self._load(field, steps)
         for axis, order in enumerate(cells.values(), -len(cells)):

@@ -14,6 +14,9 @@ from tradewind import limits
 from tradewind.climate import cells
 from tradewind.errors import TradewindError
 
+Part = tuple[np.ndarray, ...]
+"""For each axis of a grid, some positions in ascending order."""
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -103,16 +106,17 @@ class Grid:
         )
         return not (apart > allowed).any()
 
-    def rows(self, kept: np.ndarray) -> "Grid":
-        """Return the grid of some rows, or of some cells if it is unstructured.
+    def cut(self, part: Part) -> "Grid":
+        """Return a part of the grid.
 
         Parameters
         ----------
-        kept
-            Their positions.
+        part
+            The positions to keep along each axis.
         """
-        lon = self.lon if self.regular else self.lon[kept]
-        return _interned(Grid(self.lat[kept], lon, self.unstructured))
+        if self.regular:
+            return _interned(Grid(self.lat[part[0]], self.lon[part[1]]))
+        return _interned(Grid(self.lat[np.ix_(*part)], self.lon[np.ix_(*part)], self.unstructured))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Grid) and (self.digest, self.shape) == (other.digest, other.shape)

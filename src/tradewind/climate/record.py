@@ -12,8 +12,8 @@ from tradewind.climate import breaks, quantities
 from tradewind.climate.calendars import Years
 from tradewind.climate.file_variable import FileVariable, Header
 from tradewind.climate.files import reading
-from tradewind.climate.grids import PACIFIC, Grid
-from tradewind.climate.regions import Box
+from tradewind.climate.grids import PACIFIC, Grid, Part
+from tradewind.climate.regions import GLOBE, Box
 from tradewind.climate.regridding import GRIDS, Target, regrid
 from tradewind.climate.time_axis import Stamps
 from tradewind.climate.timeline import join
@@ -25,7 +25,14 @@ _MOST_TRIMMED = 400
 _LARGE_MAP = 20_000
 """Cells. Below it, they may be so coarse that interpolation needs some beyond `_MARGIN`."""
 _MARGIN = 10
-"""Degrees of latitude that are read beyond a target."""
+"""Degrees that are read beyond a target."""
+_AROUND_PACIFIC = Box(
+    "Pacific",
+    PACIFIC.lat[0] - _MARGIN,
+    PACIFIC.lat[-1] + _MARGIN,
+    PACIFIC.lon[0] - _MARGIN,
+    PACIFIC.lon[-1] + _MARGIN,
+)
 
 
 class Record:
@@ -81,7 +88,7 @@ class Record:
         if target is None:  # the grids may differ by rounding, and the earliest file's is kept
             headers = [replace(h, grid=headers[self.timeline.file[0]].grid) for h in headers]
         self.headers = headers
-        self._rows = {grid: _needed_rows(grid, target, boxes) for grid in {h.grid for h in headers}}
+        self._parts = {grid: _needed(grid, target, boxes) for grid in {h.grid for h in headers}}
         self.summary = np.full((self.timeline.time.size, 4), np.nan)
         # Where files disagree on an attribute, the first file wins.
         self.attrs = {key: value for h in reversed(headers) for key, value in h.attrs.items()}
@@ -191,7 +198,7 @@ class Record:
                 header = self.headers[files[run[0]]]
                 with reading(header.label):
                     variable = self._open_file(files[run[0]])
-                    read, corrected = variable.read(steps[run], time[run], self._rows[grid])
+                    read, corrected = variable.read(steps[run], time[run], self._parts[grid])
                 values.append(read)
                 notes |= corrected
             native = self._field(
@@ -238,8 +245,8 @@ class Record:
 
     def _grid(self, header: Header) -> Grid | None:
         """Return the part of a file's grid that is read."""
-        rows = self._rows[header.grid]
-        return header.grid if header.grid is None or rows is None else header.grid.rows(rows)
+        part = self._parts[header.grid]
+        return header.grid if header.grid is None or part is None else header.grid.cut(part)
 
     def _field(
         self, header: Header, grid: Grid | None, values: list[np.ndarray], time: np.ndarray
@@ -253,28 +260,27 @@ class Record:
         return xr.DataArray(data, coords, dims, self.headers[0].name, self.attrs)
 
 
-def _needed_rows(
-    grid: Grid | None, target: Target | None, boxes: Sequence[Box]
-) -> np.ndarray | None:
-    """Return the rows, or the cells of a list, that some boxes or the target need. None is all."""
-    if grid is None:
-        return None
-    if target == "pacific" and grid.points[0].size > _LARGE_MAP:
-        south, north = PACIFIC.lat[0] - _MARGIN, PACIFIC.lat[-1] + _MARGIN
-    elif boxes and not target:
+def _needed(grid: Grid | None, target: Target | None, boxes: Sequence[Box]) -> Part | None:
+    """Return the part of a grid that some boxes or the target need, or None for all of it."""
+    if grid and target == "pacific" and grid.points[0].size > _LARGE_MAP:
+        region = _AROUND_PACIFIC
+    elif grid and boxes and not target:
+        # The areas of a list's cells depend on their neighbours.
+        margin = _MARGIN * grid.unstructured
         south, north = min(box.south for box in boxes), max(box.north for box in boxes)
+        region = replace(GLOBE, south=south - margin, north=north + margin)
     else:
         return None
-    if grid.unstructured:  # the areas of its cells depend on their neighbours
-        rows = np.flatnonzero((grid.lat >= south - _MARGIN) & (grid.lat <= north + _MARGIN))
-        return rows if rows.size > 1000 else None
-    lat = grid.points[0]
-    rows = np.flatnonzero(((lat >= south) & (lat <= north)).any(axis=1))
-    if not rows.size:
+    inside = region.contains(grid)
+    if grid.unstructured:
+        return (np.flatnonzero(inside),) if inside.sum() > 1000 else None
+    if not inside.any():
         return None
-    # Two more rows keep the cells' areas. The mirror image is kept too, for `_check_land_is_fixed`.
-    first = max(min(rows[0], len(lat) - 1 - rows[-1]) - 2, 0)
-    return np.arange(first, len(lat) - first) if first else None
+    (height, width), rows, columns = grid.shape, *(np.flatnonzero(inside.any(a)) for a in (1, 0))
+    # Two more cells keep the areas. The mirrored rows are kept too, for `_check_land_is_fixed`.
+    first = max(min(rows[0], height - 1 - rows[-1]) - 2, 0)
+    columns = np.arange(max(columns[0] - 2, 0), min(columns[-1] + 3, width))
+    return np.arange(first, height - first), columns
 
 
 def concatenate(blocks: list[xr.DataArray]) -> xr.DataArray:
