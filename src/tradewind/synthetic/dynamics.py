@@ -62,7 +62,8 @@ def simulate(
     coefficients[:, patterns.ENSO] = enso = amplitude * skewed
     # El Nino also lies further east than La Nina, so the two do not cancel: decades of strong ENSO
     # leave a warm east and a cool centre in the mean. The pattern leaves Nino3.4 unchanged.
-    residual = _ASYMMETRY * (enso**2 - climate.base_amplitude**2)
+    # It saturates in events beyond 6 K, which would otherwise heat the sea past any real value.
+    residual = _ASYMMETRY * (np.minimum(enso**2, 36) - climate.base_amplitude**2)
     share = means["nino34"][patterns.EASTERN] / means["nino34"][patterns.CENTRAL]
     coefficients[:, patterns.EASTERN] += residual
     coefficients[:, patterns.CENTRAL] -= share * residual
