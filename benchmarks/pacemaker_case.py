@@ -34,12 +34,13 @@ class Steps:
         target = Target(lambda _: np.full(cells.lat.shape, 27.0))
         self.nudging: Nudging | None = Nudging(PACIFIC_MASKS["paper"](cells.lat, cells.lon), target)
         batch = [Member(number + 1, number) for number in range(members)]
-        self.first = self._emulator.start(batch, START, None)
+        self._state = self._emulator.start(batch, START, None)
+        self.first = self._state.history
 
     def __call__(self) -> torch.Tensor:
-        step = self._emulator.step(self.first, START, self.nudging)
+        step = self._emulator.step(self._state, START, self.nudging)
         step.fetch()
-        return step.state
+        return step.state.history
 
 
 def stock_step(weights: str, first: torch.Tensor) -> Callable[[], torch.Tensor]:

@@ -1,11 +1,13 @@
-"""Hashing the source code of a user's recipe or emulator, so that an edit changes the key."""
+"""A user's recipe or emulator: finding its code, and hashing it so that an edit changes the key."""
 
 import ast
+import inspect
 import sys
 import sysconfig
 import tokenize
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
+from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -24,6 +26,43 @@ def is_plugin(kind: type) -> bool:
         A recipe's class, or that of an emulator's settings.
     """
     return kind.__module__.partition(".")[0] not in _OURS
+
+
+def look_beside(settings: object, folder: Path) -> None:
+    """Make a folder importable, if it holds a module that some `kind: module:Class` names.
+
+    It goes last on the path, so that a file there cannot hide an installed module.
+
+    Parameters
+    ----------
+    settings
+        A configuration as it was parsed, or any part of one.
+    folder
+        The folder of its file.
+    """
+    for key, value in settings.items() if isinstance(settings, dict) else ():
+        look_beside(value, folder)
+        # `emulator: module:Class` is short for its `kind`.
+        if key in ("kind", "emulator") and isinstance(value, str) and ":" in value:
+            package = value.partition(":")[0].partition(".")[0]
+            if str(folder) not in sys.path and PathFinder.find_spec(package, [str(folder)]):
+                sys.path.append(str(folder))
+
+
+def place_of(code: Callable | type) -> str:
+    """Return the file and line at which a function or class is defined, for a message.
+
+    Parameters
+    ----------
+    code
+        A plug-in's function, method or class.
+    """
+    try:
+        code = inspect.unwrap(code)
+        file, line = inspect.getfile(code), inspect.getsourcelines(code)[1]
+    except (OSError, TypeError):  # compiled, or made while the program ran
+        return getattr(code, "__qualname__", type(code).__qualname__)
+    return f"{'/'.join(Path(file).parts[-2:])}, line {line}"
 
 
 @cache  # by class, so that it describes the code that was imported, until that is reloaded

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -46,6 +47,17 @@ def test_a_step_of_the_time_scale_blends_by_the_mask_and_longer_steps_repeat_it(
     np.testing.assert_allclose(Nudging(mask, target)(np.zeros(3), NOW, 4), [0, 0.75, 1])
     np.testing.assert_allclose(Nudging(mask, target, days=8)(np.zeros(3), NOW, 2), mask / 4)
     np.testing.assert_allclose(Nudging(mask, target, days=0)(np.zeros(3), NOW, 2), [0, 1, 1])
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16])
+def test_tensors_are_nudged_as_arrays_are_and_stay_on_their_device(dtype):
+    nudging = Nudging(np.array([0, 0.5, 1]), Target(lambda _: np.full(3, 28.0)))
+    sst = torch.full((2, 3), 20, dtype=dtype, requires_grad=True)
+    nudged = nudging(sst, NOW, 2)
+    assert nudged.dtype == dtype and nudged.tolist() == [pytest.approx([20, 24, 28])] * 2
+    assert torch.autograd.grad(nudged.sum(), sst)[0][0].tolist() == [1, 0.5, 0]
+    assert nudging(sst.to("meta"), NOW, 2).device.type == "meta"
+    assert nudging(xr.DataArray(np.full(3, 20.0)), NOW, 2).values == pytest.approx([20, 24, 28])
 
 
 @given(st.lists(st.floats(-5, 35), min_size=12, max_size=12), st.integers(-2000, 4000))

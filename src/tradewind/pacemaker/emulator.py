@@ -1,8 +1,8 @@
 """The interface between an experiment and an emulator, and the base of an emulator's settings."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Generic, Literal, Protocol, Self, TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ import xarray as xr
 
 from tradewind.climate.calendars import Years
 from tradewind.climate.grids import Grid
+from tradewind.pacemaker.clock import CALENDARS, Time
 from tradewind.pacemaker.nudging import Nudging
 from tradewind.settings import Settings
 
@@ -27,7 +28,10 @@ class Cells:
     lon: np.ndarray
     """Degrees east, from 0 to 360."""
     sea: np.ndarray
-    """False over land, which is never nudged."""
+    """False over land, which a pacemaker never nudges."""
+    land_is_read: bool = False
+    """Whether the atmosphere reads SST over land too. GOGA and control runs then prescribe it in
+    every cell, and land is filled as earth2studio fills it."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Samples:
     """One variable's values from one step. Each counts toward the day and month of its time."""
 
     times: np.ndarray
-    """Ascending datetime64, none after the step's end."""
+    """Ascending times on the emulator's calendar, none after the step's end."""
     values: np.ndarray
     """Finite, by (member, time, ...). SST is in degC on the `Cells`, and Z500 in m."""
 
@@ -59,7 +63,7 @@ class Step(Generic[State]):
 
     state: State
     """The state at `end`."""
-    end: np.datetime64
+    end: Time
     fetch: Callable[[], Mapping[str, Samples]]
     """Returns every variable's samples. Another thread calls it while the next step runs."""
 
@@ -75,7 +79,7 @@ class Member:
 
 
 class Emulator(Protocol[State]):
-    """A coupled model that steps a batch of members. No member may depend on the others."""
+    """A model that steps a batch of members. No member may depend on the others."""
 
     @property
     def cells(self) -> Cells:
@@ -92,9 +96,7 @@ class Emulator(Protocol[State]):
         `emulator` names the model. `stand_in`, if present, says why it is not the real one.
         """
 
-    def start(
-        self, members: Sequence[Member], time: np.datetime64, nudging: Nudging | None
-    ) -> State:
+    def start(self, members: Sequence[Member], time: Time, nudging: Nudging | None) -> State:
         """Return the initial state of a batch.
 
         Parameters
@@ -102,12 +104,12 @@ class Emulator(Protocol[State]):
         members
             The members to run together, each with its seed.
         time
-            00 UTC on a 1 January.
+            00 UTC on a 1 January: a `datetime64`, or a cftime date if `Traits.calendar` is set.
         nudging
             The SST restoring, or None in a free run.
         """
 
-    def step(self, state: State, time: np.datetime64, nudging: Nudging | None) -> Step[State]:
+    def step(self, state: State, time: Time, nudging: Nudging | None) -> Step[State]:
         """Advance by at most a year, nudging the SST wherever the model passes it on.
 
         Parameters
@@ -150,12 +152,51 @@ class Setup:
     load: Callable[[str], xr.DataArray] = dict[str, xr.DataArray]().__getitem__
     """Loads all of one of the declared `datasets`, at its own time step."""
     fitted: bytes = b""
-    """The built-in linear model's parameters."""
+    """What `fit_parameters` returned, if the emulator has that method."""
+    forcings: Mapping[str, Callable[..., np.ndarray]] = field(default_factory=dict)
+    """Each of `Traits.forcings` as a function, of `(time)` for a series or `(time, cells)` for a
+    map. Free and control runs get the mean seasonal cycle of the baseline years."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What an emulator declares about itself."""
+
+    training_years: Years | None = None
+    """The first and last year of the observations that it learnt from, or is to be fitted to."""
+    calendar: str = "standard"
+    """With `noleap`, `all_leap` or `360_day`, all its times are cftime dates of that calendar."""
+    forcings: Mapping[str, str] = field(default_factory=dict)
+    """The entry of `sources` behind each forcing besides SST, by a name of its own choice."""
+    atmosphere_only: bool = False
+    """Whether it has no ocean. It then runs only with SST that is prescribed in every cell."""
+
+    def __post_init__(self) -> None:
+        if self.calendar not in CALENDARS:
+            raise ValueError(f"the emulator's `calendar` must be one of {', '.join(CALENDARS)}")
+        if (years := self.training_years) and (len(years) != 2 or years[0] > years[1]):
+            raise ValueError("the emulator's `training_years` must be its first and last year")
+
+
+@dataclass(frozen=True)
+class Training:
+    """The observations of the training years. Each is loaded when its function is called."""
+
+    sst: Callable[[], xr.DataArray]
+    """Monthly SST in degC, by (time, lat, lon)."""
+    height: Callable[[], xr.DataArray]
+    """Monthly 500 hPa height in m, by (time, lat, lon)."""
+    daily_height: Callable[[], Iterable[xr.DataArray]]
+    """Yields the daily height, some years at a time."""
+    load: Callable[[str], xr.DataArray]
+    """Loads the source of one of `Traits.forcings`, or a dataset that `datasets([])` names."""
+    device: str = "cpu"
+    """`auto`, `cpu` or `cuda`."""
 
 
 @dataclass(frozen=True)
 class Cost:
-    """Rough estimates, for `plan` and for sizing a job's container."""
+    """Rough estimates that size a job's container, and serve `plan` until they are measured."""
 
     seconds: float = 60
     """The running time for one member and one model year."""
@@ -180,6 +221,22 @@ class EmulatorSettings(Settings):
         setup
             The variables to give, the device, and access to the declared `datasets`.
         """
+
+    def traits(self) -> Traits:
+        """Return its training years, calendar and other forcings, and whether it has an ocean."""
+        return Traits()
+
+    def fit_parameters(self, training: Training) -> bytes:
+        """Fit the emulator, and return its parameters in any format. `build` gets them back.
+
+        Define this only if the study is to fit it. That happens once, in a job of its own.
+
+        Parameters
+        ----------
+        training
+            The study's `sst` and `height` over `Traits.training_years`.
+        """
+        raise NotImplementedError
 
     def pinned(self) -> Self:
         """Return these settings with a hash of any files that they name, to key the runs by."""
@@ -212,3 +269,14 @@ class EmulatorSettings(Settings):
             How many members run as one batch.
         """
         return Cost()
+
+
+def is_fitted(emulator: EmulatorSettings) -> bool:
+    """Return whether an emulator defines `fit_parameters`.
+
+    Parameters
+    ----------
+    emulator
+        The `emulator` section.
+    """
+    return type(emulator).fit_parameters is not EmulatorSettings.fit_parameters

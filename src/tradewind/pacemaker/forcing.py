@@ -12,7 +12,7 @@ from tradewind.climate.grids import Grid
 from tradewind.climate.regions import COVERAGE
 from tradewind.climate.regridding import regrid
 from tradewind.errors import TradewindError, about
-from tradewind.pacemaker.emulator import Cells
+from tradewind.pacemaker.emulator import Cells, Variable
 
 _ONE_DEGREE = Grid(np.arange(180) - 89.5, np.arange(360) + 0.5)
 _ICE_FREE = 60
@@ -76,6 +76,25 @@ def climatology_on_cells(months: xr.DataArray, cells: Cells, needed: np.ndarray)
         True for the cells whose SST the experiment sets.
     """
     return np.stack([on_cells(month, Grid.of(months), cells, needed) for month in months.values])
+
+
+def with_land_filled(months: np.ndarray, cells: Cells, sst: Variable) -> np.ndarray:
+    """Replace an emulator's own SST over land by values filled in from its sea, as in `on_cells`.
+
+    Parameters
+    ----------
+    months
+        Its SST climatology, by (month, *cells).
+    cells
+        Where it holds SST.
+    sst
+        Its output variable, which takes the cells to a map.
+    """
+    sea = sst.to_grid(cells.sea[None, None].astype(np.float32))[0]
+    sums = sst.to_grid(np.where(cells.sea, months, 0)[None].astype(np.float32))[0]
+    maps = sums / np.where(sea > 0.5, sea, np.nan)
+    field = regular(xr.DataArray(maps, sst.grid.coords, ("month", *sst.grid.dims), "sst"))
+    return np.where(cells.sea, months, climatology_on_cells(field, cells, np.zeros_like(cells.sea)))
 
 
 def observed_anomalies(
@@ -165,7 +184,8 @@ def _interpolation_matrix(
     covered = (weights @ valid > 0).reshape(cells.lat.shape)
     if not valid.any():
         return weights, covered
-    matrix = weights @ _gap_filling(valid.reshape(grid.shape))[:, np.flatnonzero(valid)]
+    filling = _land_filling if cells.land_is_read else _gap_filling
+    matrix = weights @ filling(valid.reshape(grid.shape))[:, np.flatnonzero(valid)]
     # Cells off a regional grid take its first valid value, so that they hold a plausible SST.
     beyond = sparse.csr_array(weights.sum(axis=1)[:, None] == 0)
     return matrix + beyond @ sparse.eye_array(1, matrix.shape[1]), covered
@@ -186,3 +206,26 @@ def _gap_filling(valid: np.ndarray) -> sparse.csr_array:
         shares.append(np.c_[1 - share, share])
     positions = (np.repeat(np.arange(valid.size), 2), np.ravel(ends))
     return sparse.csr_array((np.ravel(shares), positions), (valid.size, valid.size))
+
+
+def _land_filling(valid: np.ndarray) -> sparse.csr_array:
+    """Return weights that fill a map as DLESyM's training data and earth2studio's input are filled.
+
+    Gaps are bridged along longitude, then across its seam, and then along latitude across the
+    poles. So the empty rows of Antarctica run from its coast to the values at the North Pole.
+    """
+    filling, cells = sparse.eye_array(valid.size, format="csr"), np.arange(valid.size)
+    rows, known = cells.reshape(valid.shape), valid.ravel()
+    for lines in (rows, *(np.roll(each, each.shape[1] // 2, axis=1) for each in (rows, rows.T))):
+        size = lines.shape[1]
+        position = np.arange(size)
+        before = np.maximum.accumulate(np.where(known[lines], position, -1), axis=1)
+        after = np.minimum.accumulate(np.where(known[lines], position, size)[:, ::-1], 1)[:, ::-1]
+        line, place = np.nonzero((before >= 0) & (after < size))
+        before, after, filled = before[line, place], after[line, place], lines[line, place]
+        share = (place - before) / np.maximum(after - before, 1)
+        ends = np.r_[filled, filled], np.r_[lines[line, before], lines[line, after]]
+        filling = sparse.csr_array((np.r_[1 - share, share], ends), filling.shape) @ filling
+        known = np.isin(cells, filled, kind="table")
+    # A regional map can have gaps that none of the three passes bridges.
+    return filling if known.all() else _gap_filling(known.reshape(valid.shape)) @ filling

@@ -7,9 +7,11 @@ import numpy as np
 
 from tradewind.climate.heights import Z500_CELL_LIMITS
 from tradewind.errors import TradewindError
+from tradewind.pacemaker.clock import name_day
 from tradewind.pacemaker.emulator import Arrays, Samples, Variable
 
-_LIMITS = {"sst": (-20, 50), "z500": Z500_CELL_LIMITS}
+LIMITS = {"sst": (-20, 50), "z500": Z500_CELL_LIMITS}
+"""The physical range of a cell's value, in degC and m."""
 
 
 class Guard:
@@ -50,7 +52,7 @@ class Guard:
         if not finite.all():
             # Transposed, so that the earliest time is reported rather than the first member.
             time, member = np.argwhere(~finite.T)[0]
-            self._stop(member, samples.times[time].astype("datetime64[D]"), "is not finite.")
+            self._stop(member, name_day(samples.times[time]), "is not finite.")
 
     def check_months(self, months: np.ndarray, maps: np.ndarray) -> None:
         """Check that monthly means lie within physical limits, and that they have not drifted.
@@ -64,7 +66,7 @@ class Guard:
             land, are NaN.
         """
         cells, units = maps.reshape(*maps.shape[:2], -1), self._variable.units
-        low, high = _LIMITS.get(self._name, (-np.inf, np.inf))
+        low, high = LIMITS.get(self._name, (-np.inf, np.inf))
         wrong = (np.fmin.reduce(cells, axis=2) < low) | (np.fmax.reduce(cells, axis=2) > high)
         if wrong.any():
             month, member = np.argwhere(wrong.T)[0]
@@ -90,7 +92,7 @@ class Guard:
         """Return the area means of the first and the latest 12 months, for a checkpoint."""
         return {"first": self._first, "latest": self._latest}
 
-    def _stop(self, member: int | np.intp, date: np.datetime64, cause: str) -> NoReturn:
+    def _stop(self, member: int | np.intp, date: np.datetime64 | str, cause: str) -> NoReturn:
         raise TradewindError(
             f"member {self._members[int(member)]} stopped at {date}: {self._name} {cause} "
             "Check the emulator and its forcing, or try another `seed`."

@@ -1,9 +1,12 @@
 """Restoring SST toward a target inside a mask."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from array_api_compat import array_namespace, device, is_array_api_obj, is_numpy_array
 
+from tradewind.pacemaker.clock import Time
 from tradewind.pacemaker.target import Target
 
 
@@ -16,6 +19,11 @@ class Nudging:
     target: Target
     days: float = 2.0
     """The time scale in days. At 0, SST is prescribed wherever the mask is above 0."""
+
+    @property
+    def prescribes_all(self) -> bool:
+        """Whether SST is prescribed in every cell, so that an ocean model has nothing to do."""
+        return self.days == 0 and bool((self.mask > 0).all())
 
     def weights(self, step_days: float) -> np.ndarray:
         """Return the target's share w of the SST after a step, on the emulator's cells.
@@ -34,17 +42,23 @@ class Nudging:
         ratio = step_days / self.days
         return 1 - (1 - self.mask * min(ratio, 1)) ** max(ratio, 1)
 
-    def __call__(self, sst: np.ndarray, time: np.datetime64, step_days: float) -> np.ndarray:
-        """Return (1 - w) sst + w target, with w from `weights`.
+    def __call__(self, sst: Any, time: Time, step_days: float) -> Any:
+        """Return (1 - w) sst + w target, with w from `weights`, in the type of `sst`.
 
         Parameters
         ----------
         sst
-            SST in degC, by (..., *cells).
+            SST in degC, by (..., *cells): an array of NumPy, torch or any other library of the
+            array API. It stays on its device.
         time
             The end of the step.
         step_days
             The length of the step in days.
         """
         weights = self.weights(step_days)
-        return ((1 - weights) * sst + weights * self.target(time)).astype(sst.dtype)
+        kept, added = 1 - weights, weights * self.target(time)
+        if is_numpy_array(sst) or not is_array_api_obj(sst):
+            return (kept * sst + added).astype(sst.dtype)
+        # In the array's own precision, since not every device has float64.
+        xp, like = array_namespace(sst), {"dtype": sst.dtype, "device": device(sst)}
+        return xp.asarray(kept, **like) * sst + xp.asarray(added, **like)

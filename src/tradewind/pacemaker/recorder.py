@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tradewind.climate.calendars import Years
+from tradewind.pacemaker import clock
 from tradewind.pacemaker.emulator import Arrays, Frequency, Member, Samples, Variable
 from tradewind.pacemaker.guard import Guard
 from tradewind.pacemaker.nudging import Nudging
 
 Write = Callable[[str, Frequency, np.ndarray, np.ndarray], None]
 """Takes a variable, a frequency, the next days or months, and their maps by (member, time)."""
+PERIODS = {"daily": clock.days_of, "monthly": clock.months_of}
+"""For each frequency, the function that gives the period which each time falls in."""
 _MONTHLY: dict[str, Frequency] = {"sst": "monthly", "z500": "monthly"}
 
 
@@ -30,6 +33,7 @@ class Run:
     """How far each variable's 12-month area mean may move from the first year's, in its units."""
     climatology_years: int = 0
     """How many years, from the start of the record, make up the SST climatology."""
+    calendar: str = "standard"
 
     @property
     def series(self) -> list[tuple[str, Frequency]]:
@@ -62,6 +66,19 @@ def part(arrays: Arrays, name: str) -> Arrays:
     return {key[len(name) + 1 :]: a for key, a in arrays.items() if key.startswith(f"{name}/")}
 
 
+def rounded(maps: np.ndarray, variable: Variable) -> np.ndarray:
+    """Return maps as they are stored.
+
+    Parameters
+    ----------
+    maps
+        In single precision.
+    variable
+        Gives the `rounding`.
+    """
+    return np.rint(maps / variable.rounding) * variable.rounding if variable.rounding else maps
+
+
 class Means:
     """Averages samples that arrive a step at a time, keeping only the unfinished period's sum.
 
@@ -74,12 +91,12 @@ class Means:
     """
 
     def __init__(self, frequency: Frequency, saved: Arrays) -> None:
-        self._unit = "datetime64[D]" if frequency == "daily" else "datetime64[M]"
+        self._periods = PERIODS[frequency]
         self._open: dict[int, tuple[np.ndarray, int]] = {}
         if saved:
             self._open[int(saved["period"])] = saved["sum"], int(saved["count"])
 
-    def add(self, samples: Samples, now: np.datetime64) -> Samples | None:
+    def add(self, samples: Samples, now: clock.Time) -> Samples | None:
         """Add one step's samples, and return the means of the periods that are now complete.
 
         Parameters
@@ -95,7 +112,7 @@ class Means:
             Means in single precision, dated by the start of their periods. None if no period has
             ended.
         """
-        periods = samples.times.astype(self._unit).astype(int)
+        periods = self._periods(samples.times).astype(int)
         for period, first, count in zip(
             *np.unique(periods, return_index=True, return_counts=True), strict=True
         ):
@@ -103,12 +120,12 @@ class Means:
             if earlier := self._open.get(period):
                 total, count = total + earlier[0], count + earlier[1]
             self._open[int(period)] = total, int(count)
-        current = now.astype(self._unit).astype(int)
-        ended = {period: self._open.pop(period) for period in [*self._open] if period < current}
+        (current,) = self._periods(np.array([now]))
+        ended = {n: self._open.pop(n) for n in [*self._open] if n < current.astype(int)}
         if not ended:
             return None
         means = [(total / count).astype(np.float32) for total, count in ended.values()]
-        return Samples(np.array([*ended]).astype(self._unit), np.stack(means, axis=1))
+        return Samples(np.array([*ended]).astype(current.dtype), np.stack(means, axis=1))
 
     def save(self) -> Arrays:
         """Return the unfinished period's sum and count, for a restart."""
@@ -138,6 +155,8 @@ class Recorder:
         self, run: Run, variables: Mapping[str, Variable], write: Write, saved: Arrays
     ) -> None:
         self._run, self._variables, self._write = run, variables, write
+        begins = np.array([clock.new_year(run.record[0], run.calendar)])
+        self._first = {each: periods(begins)[0] for each, periods in PERIODS.items()}
         numbers = [member.number for member in run.members]
         self._means = {
             (name, each): Means(each, part(saved, f"{each}/{name}")) for name, each in run.series
@@ -148,7 +167,7 @@ class Recorder:
             self._guards[name] = Guard(name, variables[name], numbers, drift, state)
         self._climate = {name: a.copy() for name, a in part(saved, "climate").items()}
 
-    def add(self, step: Mapping[str, Samples], now: np.datetime64) -> None:
+    def add(self, step: Mapping[str, Samples], now: clock.Time) -> None:
         """Record one step.
 
         Parameters
@@ -165,9 +184,8 @@ class Recorder:
         """
         for name, guard in self._guards.items():
             guard.check_samples(step[name])
-        first = np.datetime64(self._run.record[0] - 1970, "Y")
         for (name, frequency), means in self._means.items():
-            ended = means.add(step[name], now)
+            ended, first = means.add(step[name], now), self._first[frequency]
             # Months before the record are still regridded, so that the guard checks the spin-up.
             if ended is None or (frequency == "daily" and ended.times[-1] < first):
                 continue
@@ -178,9 +196,7 @@ class Recorder:
                 if name == "sst":
                     self._accumulate(ended, first)
             if skipped < ended.times.size:
-                maps = maps[:, skipped:]
-                if variable.rounding:
-                    maps = np.rint(maps / variable.rounding) * variable.rounding
+                maps = rounded(maps[:, skipped:], variable)
                 self._write(name, frequency, ended.times[skipped:], maps)
 
     def climatology(self) -> np.ndarray:

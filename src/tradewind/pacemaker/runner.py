@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from tradewind.errors import TradewindError
+from tradewind.pacemaker import clock
 from tradewind.pacemaker.emulator import Arrays, Emulator, Samples
 from tradewind.pacemaker.recorder import Recorder, Run, Write, nest, part
 from tradewind.pacemaker.stopping import Stopping, uninterrupted
@@ -49,29 +50,29 @@ def simulate(
         It holds the SST climatology, if the run asks for one.
     """
     if restart:
-        time = np.datetime64(int(restart["run/time"]), "s")
+        time = clock.from_seconds(int(restart["run/time"]), run.calendar)
         state = emulator.restore(part(restart, "state"))
     else:
-        time = np.datetime64(run.start - 1970, "Y").astype("datetime64[s]")
+        time = clock.new_year(run.start, run.calendar)
         state = emulator.start(run.members, time, run.nudging)
     recorder = Recorder(run, emulator.variables, write, part(restart or {}, "recorder"))
 
     def record(
         fetch: Callable[[], Mapping[str, Samples]],
-        now: np.datetime64,
+        now: clock.Time,
         saved: Arrays | None,
         new_year: int | None,
     ) -> None:
         recorder.add(fetch(), now)
         if saved is not None:
-            clock = {"time": np.array(now.astype(int))}
-            save(nest({"run": clock, "state": saved, "recorder": recorder.save()}), new_year)
+            when = {"time": np.array(clock.to_seconds(now))}
+            save(nest({"run": when, "state": saved, "recorder": recorder.save()}), new_year)
 
     def advance(told_to_stop: Stopping) -> None:
         nonlocal state, time
         with ThreadPoolExecutor(1, "recorder") as thread:
             pending, stopping = thread.submit(lambda: None), False
-            while (year := _year(time)) <= last and not stopping:
+            while (year := clock.year_of(time)) <= last and not stopping:
                 try:
                     step = emulator.step(state, time, run.nudging)
                 finally:
@@ -80,20 +81,20 @@ def simulate(
                     raise TradewindError(
                         f"the emulator's step from {time} does not advance. Fix its `Step.end`."
                     )
-                state, time = step.state, step.end.astype("datetime64[s]")
-                new_year, stopping = _year(time) if _year(time) > year else None, told_to_stop()
+                state, time = (
+                    step.state,
+                    clock.from_seconds(clock.to_seconds(step.end), run.calendar),
+                )
+                reached, stopping = clock.year_of(time), told_to_stop()
+                new_year = reached if reached > year else None
                 saved = emulator.save(state) if stopping or new_year is not None else None
                 pending = thread.submit(record, step.fetch, time, saved, new_year)
-                progress(_year(time) - run.start, last + 1 - run.start)
+                progress(reached - run.start, last + 1 - run.start)
             pending.result()
 
     last = run.record[1]
     uninterrupted(advance)
     # A container's first process survives a SIGTERM that it does not handle, and so gets here.
-    if _year(time) <= last:
+    if clock.year_of(time) <= last:
         raise TradewindError(f"was stopped by a signal at {str(time)[:10]}. Run again to resume.")
     return recorder
-
-
-def _year(time: np.datetime64) -> int:
-    return int(time.astype("datetime64[Y]").astype(int)) + 1970

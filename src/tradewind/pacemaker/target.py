@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from tradewind.pacemaker.clock import Time, within_month
+
 Interpolation = Literal["mean-preserving", "linear"]
 
 
@@ -35,11 +37,9 @@ class Target:
         self._monthly = lru_cache(maxsize=8)(monthly)
         self._linear = interpolation == "linear"
 
-    def __call__(self, time: np.datetime64) -> np.ndarray:
+    def __call__(self, time: Time) -> np.ndarray:
         """Return the SST at an instant, in the shape of the monthly means."""
-        month = time.astype("datetime64[M]")
-        start, end = (month + np.arange(2)).astype("datetime64[s]")
-        x = float((time - start) / (end - start))
+        month, x = within_month(time)
         if self._linear:
             return self._weighted_sum(
                 month, np.array([max(0.5 - x, 0), 1 - abs(x - 0.5), max(x - 0.5, 0)])
@@ -51,7 +51,7 @@ class Target:
         weights[2] += 6 * x * (1 - x)
         return self._weighted_sum(month, weights)
 
-    def mean(self, time: np.datetime64) -> np.ndarray:
+    def mean(self, time: Time) -> np.ndarray:
         """Return the mean of the interpolated SST over one month.
 
         Parameters
@@ -61,7 +61,7 @@ class Target:
         """
         # The mean of the two straight pieces that cross a month is (1, 6, 1) / 8.
         weights = np.array([1, 6, 1]) / 8 if self._linear else np.ones(1)
-        return self._weighted_sum(time.astype("datetime64[M]"), weights)
+        return self._weighted_sum(within_month(time)[0], weights)
 
     def _weighted_sum(self, middle: np.datetime64, weights: np.ndarray) -> np.ndarray:
         """Combine the means of an odd number of months, centred on `middle`."""

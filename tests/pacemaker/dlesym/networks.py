@@ -15,16 +15,16 @@ from physicsnemo.models.dlwp_healpix import HEALPixRecUNet, HEALPixUNet  # noqa:
 class Atmosphere(Module):
     """Relaxes to its constants, pushed by SST, the sun and all four leads. Stable for ever."""
 
-    input_time_dim, output_time_dim = 2, 16
+    input_time_dim, output_time_dim, presteps = 2, 16, 1
 
-    def __init__(self):
+    def __init__(self, variables=8):
         super().__init__()
-        self.mix = torch.nn.Conv2d(32, 8, 3, padding=1)
+        self.mix = torch.nn.Conv2d(4 * variables, variables, 3, padding=1)
 
     def forward(self, inputs):
         state, sun, constants, sst = inputs
         weather = self.mix(state.flatten(2, 3).flatten(0, 1)).unflatten(0, (-1, 12))
-        rest = constants + 0.1 * torch.sin(4 * weather) + 0.1 * sst[0].transpose(1, 2)
+        rest = constants[:, -1:] + 0.1 * torch.sin(4 * weather) + 0.1 * sst[0].transpose(1, 2)
         memory = 0.9 ** torch.arange(1, 17).view(16, 1, 1, 1)
         return memory * state[:, :, -1:] + (1 - memory) * (rest[:, :, None] + 0.1 * sun[:, :, 4:])
 
@@ -34,33 +34,35 @@ class Ocean(Module):
 
     input_time_dim, output_time_dim = 2, 2
 
-    def __init__(self):
+    def __init__(self, coupled=2):
         super().__init__()
-        self.mix = torch.nn.Conv2d(4, 2, 1)
+        self.mix = torch.nn.Conv2d(2 * coupled, 2, 1)
 
     def forward(self, inputs):
         state, _, constant, air = inputs
         push = self.mix(air[0].transpose(1, 2).flatten(0, 1)).unflatten(0, (-1, 12))
-        kept = 0.8 * state[:, :, 1:] + 0.1 * state[:, :, :1] + 0.1 * constant[:, None]
-        return kept + 0.005 * push[:, :, :, None]
+        kept = 0.8 * state[:, :, 1:] + 0.1 * state[:, :, :1] + 0.1 * constant[:, None, -1:]
+        # Over land, where the real network was never trained, it settles 7 K too warm.
+        return kept + 0.005 * push[:, :, :, None] + 0.1 * (constant[:, None, :1] - 0.1)
 
 
-def simple():
-    return Atmosphere(), Ocean()
+def simple(radiation=False):
+    return Atmosphere(8 + radiation), Ocean(2 + radiation)
 
 
-def u_nets(width=90):
-    """At a width of 90, these are the original model's networks without its radiation channel."""
+def u_nets(width=90, radiation=False, **block):
+    """At a width of 90, these are the original model's networks. Only v0 has radiation."""
+    to_ocean = ["z1000", "ws10m"] + ["rlut"] * radiation
     with warnings.catch_warnings(action="ignore"):  # of hydra, for each layer
         atmosphere = HEALPixRecUNet(
-            **_u_net([2 * width, width, width], [1, 2, 4], [1, 2, 4], recurrent=True),
-            **_channels(8, constants=2, coupled=["sst"], hours=["0h"]),
+            **_u_net([2 * width, width, width], [1, 2, 4], [1, 2, 4], recurrent=True, **block),
+            **_channels(8 + radiation, constants=2, coupled=["sst"], hours=["0h"]),
             output_time_dim=16,
         )
         half = max(width // 2, 1)
         ocean = HEALPixUNet(
-            **_u_net([width, half, half], [1, 1, 2], [2, 1, 1], recurrent=False),
-            **_channels(1, constants=1, coupled=["z1000", "ws10m"], hours=["48h", "96h"]),
+            **_u_net([width, half, half], [1, 1, 2], [2, 1, 1], recurrent=False, **block),
+            **_channels(1, constants=1, coupled=to_ocean, hours=["48h", "96h"]),
             output_time_dim=2,
             residual_prediction=True,
         )
@@ -78,12 +80,13 @@ def _channels(variables, constants, coupled, hours):
     }
 
 
-def _u_net(widths, down, up, recurrent):
+def _u_net(widths, down, up, recurrent, **block):
     def layer(name, **settings):
         return {"_target_": f"physicsnemo.models.dlwp_healpix.layers.{name}", **settings}
 
     gelu = {"_target_": "physicsnemo.nn.CappedGELU", "cap_value": 10}
-    both = {"conv_block": layer("SymmetricConvNeXtBlock", activation=gelu), "_recursive_": False}
+    convolution = layer("SymmetricConvNeXtBlock", activation=gelu, **block)
+    both = {"conv_block": convolution, "_recursive_": False}
     return {
         "encoder": layer(
             "UNetEncoder",

@@ -2,12 +2,14 @@
 
 import signal
 import sys
+import tarfile
 import warnings
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from itertools import count, islice
 from pathlib import Path
-from shutil import copytree
+from shutil import copytree, rmtree
 from time import sleep
 
 import numpy as np
@@ -29,11 +31,13 @@ from tradewind import TradewindError
 from tradewind.climate.grids import Grid
 from tradewind.pacemaker.dlesym import library, states
 from tradewind.pacemaker.dlesym.coupler import Coupler
+from tradewind.pacemaker.dlesym.emulator import DLESyM, State
 from tradewind.pacemaker.dlesym.healpix import ToMap, map_grid
 from tradewind.pacemaker.dlesym.padding import Padding
 from tradewind.pacemaker.dlesym.settings import DLESyMSettings
-from tradewind.pacemaker.dlesym.spec import REVISION
+from tradewind.pacemaker.dlesym.spec import PUBLISHED
 from tradewind.pacemaker.emulator import Cells, Member, Setup
+from tradewind.pacemaker.forcing import on_cells
 from tradewind.pacemaker.jobs.graph import run_jobs
 from tradewind.pacemaker.nudging import Nudging
 from tradewind.pacemaker.settings import PacemakerSettings
@@ -50,15 +54,22 @@ def networks():
     return import_module("tests.pacemaker.dlesym.networks")
 
 
-def write_section(folder, nside, make, pairs=1):
-    package.states(nside).to_netcdf(folder / "states.nc")
-    weights = package.write_package(folder / "weights", nside, make, pairs)
+def write_section(folder, nside, make, pairs=1, version="v1.0"):
+    climate = package.V0_ERA5 if version == "v0" else package.CLIMATE
+    package.states(nside, climate=climate).to_netcdf(folder / "states.nc")
+    weights = package.write_package(folder / "weights", nside, make, pairs, version)
     return {"kind": "dlesym", "weights": weights, "states": str(folder / "states.nc")}
 
 
 @pytest.fixture(scope="module")
 def simple(networks, tmp_path_factory):
     return write_section(tmp_path_factory.mktemp("simple"), 8, networks.simple, pairs=2)
+
+
+@pytest.fixture(scope="module")
+def v0(networks, tmp_path_factory):
+    make = partial(networks.simple, radiation=True)
+    return write_section(tmp_path_factory.mktemp("v0"), 8, make, version="v0")
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +150,8 @@ def test_all_five_experiments_run_through_the_jobs(full_study):
         np.testing.assert_allclose(core[name][:, 1:-1], [values[1:-1]] * 2, atol=0.05)
     np.testing.assert_allclose(atlantic["goga"], core["goga"], atol=0.01)
     np.testing.assert_allclose(atlantic["pacemaker-other"], atlantic["free"], atol=0.05)
-    assert sst["goga"].sel(lat=20, lon=15, method="nearest").isnull().all()
+    assert sst["goga"].sel(lat=20, lon=242, method="nearest").isnull().all()
+    assert sst["goga"].sel(lat=20, lon=15, method="nearest").notnull().all()  # the package's mask
 
     height = {
         name: full_study.field(name, "z500", daily=True) for name in ("goga", "pacemaker-other")
@@ -199,12 +211,12 @@ def test_a_stopped_run_resumes_bit_identically(
 def test_a_zero_mask_gives_earth2studios_own_rollout(request, kind, length):
     section = request.getfixturevalue(kind)
     emulator = build(section, ("sst", "z500", "t2m"))
-    before = emulator.start(MEMBERS[:2], START, None)
+    before = emulator.start(MEMBERS[:2], START, None).history
     ours = steps(emulator, MEMBERS[:2], toward(40, np.zeros(emulator.cells.lat.shape)))
     with warnings.catch_warnings(action="ignore"):
         theirs = stock.rollout(stock.load(section["weights"]), before, START)
     for step, output in islice(zip(ours, theirs, strict=False), length):
-        assert_equal(step.state, output[:, -9:])
+        assert_equal(step.state.history, output[:, -9:])
         leads, found = np.concatenate([before[:, -1:], output], axis=1), step.fetch()
         days = leads[:, :16].reshape(2, 4, 4, *leads.shape[2:]).mean(axis=2)
         np.testing.assert_allclose(found["z500"].values, days[:, :, Z500] / GRAVITY, atol=0.05)
@@ -212,7 +224,7 @@ def test_a_zero_mask_gives_earth2studios_own_rollout(request, kind, length):
         trapezoid = np.trapezoid(leads[:, ::8, SST], axis=1) / 2 - 273.15
         np.testing.assert_allclose(found["sst"].values.mean(axis=1), trapezoid, atol=1e-3)
         np.testing.assert_array_equal(found["z500"].times, step.end - DAY * np.arange(4, 0, -1))
-        before = step.state
+        before = step.state.history
 
 
 def test_nudging_reaches_the_next_atmosphere_and_ocean(u_nets):
@@ -220,15 +232,16 @@ def test_nudging_reaches_the_next_atmosphere_and_ocean(u_nets):
     mask = np.clip(1.5 - np.abs(emulator.cells.lat) / 20, 0, 1)
     first = emulator.start(MEMBERS[:1], START, None)
     free, nudged = (
-        next(steps(emulator, nudging=each, state=first)).state for each in (None, toward(40, mask))
+        next(steps(emulator, nudging=each, state=first)).state.history
+        for each in (None, toward(40, mask))
     )
     assert_equal(nudged[:, :, :SST], free[:, :, :SST])
     expected = (1 - mask) * free[0, ::8, SST].numpy() + mask * 313.15
     np.testing.assert_allclose(nudged[0, ::8, SST], expected, atol=1e-3)
 
     only_earlier = torch.cat([nudged[:, :1], free[:, 1:]], dim=1)
-    batch = torch.cat([free, nudged, only_earlier])
-    after = next(steps(emulator, time=START + 4 * DAY, state=batch)).state[:, -1]
+    batch = State(torch.cat([free, nudged, only_earlier]), np.zeros(3, int))
+    after = next(steps(emulator, time=START + 4 * DAY, state=batch)).state.history[:, -1]
     change = (after[1:] - after[0]).abs().flatten(2).amax(dim=2)
     assert change[0, Z500] > 10 and change[0, SST] > 1
     assert change[1, Z500] < 1 and change[1, SST] > 0.05
@@ -240,7 +253,7 @@ def test_the_first_state_takes_the_target_at_its_own_times(simple):
     target = Target(lambda month: np.full(shape, month - 1990 * 12 + 20.0))
     state = emulator.start(MEMBERS[:1], START, Nudging(np.ones(shape), target, days=0))
     expected = [target(time) + 273.15 for time in (START - 2 * DAY, START)]
-    np.testing.assert_allclose(state[0, ::8, SST], expected, atol=1e-4)
+    np.testing.assert_allclose(state.history[0, ::8, SST], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(("kind", "length"), [("simple", 5), ("u_nets", 1)])
@@ -248,7 +261,7 @@ def test_a_member_does_not_depend_on_its_batch(request, kind, length):
     emulator = build(request.getfixturevalue(kind))
     nudging = toward(28, 1.0 * (np.abs(emulator.cells.lat) < 10))
     together, alone = (
-        [*islice(steps(emulator, members, nudging), length)][-1].state[:, -1]
+        [*islice(steps(emulator, members, nudging), length)][-1].state.history[:, -1]
         for members in (MEMBERS, MEMBERS[1:2])
     )
     spread = torch.tensor([std for _, std in package.CLIMATE.values()]).view(9, 1, 1, 1)
@@ -259,13 +272,13 @@ def test_a_member_does_not_depend_on_its_batch(request, kind, length):
 def test_a_restart_holds_all_that_the_u_nets_remember(u_nets):
     first, second = islice(steps(emulator := build(u_nets), MEMBERS[:1]), 2)
     state = (fresh := build(u_nets)).restore(emulator.save(first.state))
-    assert_equal(fresh.step(state, first.end, None).state, second.state)
+    assert_equal(fresh.step(state, first.end, None).state.history, second.state.history)
 
 
 def test_insolation_is_right_in_any_century(simple):
     emulator = build(simple)
     now, early, late, summer = (
-        next(steps(emulator, time=np.datetime64(day, "s"))).state[:, :, Z500]
+        next(steps(emulator, time=np.datetime64(day, "s"))).state.history[:, :, Z500]
         for day in ("1990-01-01", "1500-01-01", "2900-01-01", "1990-07-01")
     )
     assert torch.equal(now, early) and torch.equal(now, late) and not torch.equal(now, summer)
@@ -286,7 +299,9 @@ def test_padding_equals_physicsnemos(networks, size, width):
 def test_half_precision_is_close_and_recorded(u_nets):
     assert DLESyMSettings().precision == "float32" and not DLESyMSettings().compile
     half = build(u_nets, precision="bfloat16")
-    exact, near = (next(steps(e, MEMBERS[:1])).state[:, -1, Z500] for e in (build(u_nets), half))
+    exact, near = (
+        next(steps(e, MEMBERS[:1])).state.history[:, -1, Z500] for e in (build(u_nets), half)
+    )
     assert near.dtype == torch.float32 and half.provenance["emulator_precision"] == "bfloat16"
     assert 0 < (near - exact).abs().mean() < 0.02 * exact.abs().mean()
 
@@ -317,7 +332,7 @@ def test_maps_from_the_published_grid_match_an_analytic_field(networks):
 
 
 def era5(grid):
-    """Canonical parts that are linear in latitude and time, with a continent across 0E."""
+    """Canonical parts, linear in latitude and time, with continents across 0E and the pole."""
     lat, lon = grid.points
     ramp = np.abs(lat) / 90 + np.arange(9)[:, None, None] / 100
     one = make_field(ramp, grid.lat, grid.lon, START + states.LEADS)
@@ -329,7 +344,7 @@ def era5(grid):
         "tcwv": 20 + one,
         "u10m": 3 * (1 + one),
         "v10m": -4 * (1 + one),
-        "sst": (20 + one + np.cos(np.radians(lon))).where((lon > 40) & (lon < 300)),
+        "sst": (20 + one + np.cos(np.radians(lon))).where((lon > 40) & (lon < 300) & (lat > -70)),
     }
 
 
@@ -361,11 +376,11 @@ def test_era5_becomes_the_models_variables_and_units(simple):
 
 def first_states(section, array, path):
     array.to_zarr(path, zarr_format=2) if path.suffix == ".zarr" else array.to_netcdf(path)
-    return build(section, states=str(path)).start(MEMBERS, START, None)
+    return build(section, states=str(path)).start(MEMBERS, START, None).history
 
 
 def test_states_are_read_in_any_layout_that_users_save(simple, tmp_path):
-    array, clean = package.states(8), build(simple).start(MEMBERS, START, None)
+    array, clean = package.states(8), build(simple).start(MEMBERS, START, None).history
     np.testing.assert_allclose(clean, array, atol=0.06, rtol=0)
     shuffled = array.isel(variable=slice(None, None, -1), lead_time=slice(None, None, -1))
     forms = {
@@ -403,12 +418,139 @@ def test_wrong_states_are_refused(simple, tmp_path, corrupt, message):
 
 def test_the_checkpoint_pair_chooses_the_networks(simple):
     emulator = build(simple, checkpoints=[1, 0])
-    first = emulator.start(MEMBERS, START, None)
+    first = emulator.start(MEMBERS, START, None).history
     theirs = next(stock.rollout(stock.load(simple["weights"], 1, 0), first, START))
-    assert_equal(next(steps(emulator)).state, theirs[:, -9:])
+    assert_equal(next(steps(emulator)).state.history, theirs[:, -9:])
     assert emulator.provenance["emulator_sha256"] != build(simple).provenance["emulator_sha256"]
     with pytest.raises(TradewindError, match=r"has no checkpoints \[0, 2\]"):
         build(simple, checkpoints=[0, 2])
+
+
+def test_members_take_the_pairs_in_turn_whatever_their_batch(simple):
+    members = [Member(number, number) for number in range(2, 7)]
+    emulator = build(simple, checkpoints="all")
+    first = next(steps(emulator, members))
+    restored = (fresh := build(simple, checkpoints="all")).restore(emulator.save(first.state))
+    found = fresh.step(restored, first.end, None).state.history[:, -1]
+    for row, pair in enumerate([(0, 1), (1, 0), (1, 1), (0, 0), (0, 1)]):
+        _, alone = islice(steps(build(simple, checkpoints=pair), members[row : row + 1]), 2)
+        torch.testing.assert_close(found[row], alone.state.history[0, -1], rtol=1e-5, atol=1e-3)
+    listed = build(simple, checkpoints=[[1, 1], [0, 1]]).provenance["emulator_checkpoints"]
+    assert listed == "atmosphere 1, ocean 1; atmosphere 0, ocean 1"
+
+
+def test_prescribed_runs_give_the_atmosphere_the_target_in_every_cell(
+    full_study, ingested, short_section, networks, tmp_path, monkeypatch
+):
+    seen, targets, forward, step = [], [], networks.Atmosphere.forward, DLESyM.step
+
+    def atmosphere(self, inputs):
+        seen.append(inputs[3][:, :, 0].numpy() * 10 + 291 - 273.15)
+        return forward(self, inputs)
+
+    def stepping(self, state, time, nudging):
+        targets.append(nudging.target(time))
+        return step(self, state, time, nudging)
+
+    monkeypatch.setattr(networks.Atmosphere, "forward", atmosphere)
+    monkeypatch.setattr(networks.Ocean, "forward", None)  # it must not be called
+    monkeypatch.setattr(DLESyM, "step", stepping)
+    root = copytree(str(full_study.results.root), tmp_path / "root")
+    for name in ("control", "goga"):
+        rmtree(root / "artifacts/pacemaker/run" / name)
+    assert len(study(root, **short_section).ran) == 2
+    found, wanted = np.array(seen), np.array(targets)
+    assert len(found) == 2 * 92
+    np.testing.assert_allclose(
+        found, np.broadcast_to(wanted[:, None, None], found.shape), atol=1e-4
+    )
+    # The control fills land from the sea beside it, where the free ocean's own is 7 K warmer.
+    lat, lon = package.coordinates(8)
+    inland = (package.land(lat, lon) > 0.5) & (lat == 0)
+    np.testing.assert_allclose(wanted[91, inland], wanted[91, (lat == 0) & ~inland].mean(), atol=2)
+    np.testing.assert_allclose(np.ptp(wanted[92:], axis=(1, 2, 3)), 0, atol=1e-4)
+
+
+def test_a_prescribed_step_is_earth2studios_atmosphere_alone_whatever_the_ocean(simple):
+    emulator = build(simple)
+    nudging = Nudging(np.ones((12, 8, 8)), Target(lambda _: emulator.cells.lat / 9 + 15), days=0)
+    first, second = islice(steps(emulator, nudging=nudging), 2)
+    history = first.state.history
+    theirs = stock.atmosphere_alone(
+        simple["weights"], history[:, -4:, :SST], history[:, -1:, SST:], first.end
+    )
+    assert_equal(second.state.history[:, :, :SST], theirs[:, -9:])
+    _, other = islice(steps(build(simple, checkpoints=[0, 1]), nudging=nudging), 2)
+    assert_equal(other.state.history, second.state.history)
+
+
+def test_the_land_mask_is_the_packages_even_if_normalised(simple, tmp_path):
+    is_land = package.land(*package.coordinates(8)) > 0.5
+    path = Path(copytree(simple["weights"], tmp_path / "copy"), "land_sea_mask.npy")
+    np.save(path, np.load(path) / 4 - 1)
+    for emulator in (build(simple), build(simple, weights=str(path.parent))):
+        np.testing.assert_array_equal(emulator.cells.sea, ~is_land)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_land_is_filled_as_earth2studio_fills_it(networks, seed):
+    from earth2studio.models.px.dlesym import DLESyMInputSource
+
+    grid, rng = Grid(np.arange(-90.0, 91, 10), np.arange(0.0, 360, 12)), np.random.default_rng(seed)
+    values = np.where(rng.random(grid.shape) < 0.4, np.nan, rng.normal(size=grid.shape))
+    values[:2] = values[2, :5] = values[2, 12:] = np.nan  # the pole, and a row with one small sea
+    values[7:12], values[-1] = 1, 5
+    # earth2studio gets ERA5 from north to south.
+    theirs = DLESyMInputSource._fill_sst(xr.DataArray(values[::-1], dims=grid.dims)).values[::-1]
+    cells = Cells(*grid.points, np.ones(grid.shape, bool), land_is_read=True)
+    np.testing.assert_allclose(on_cells(values, grid, cells, ~cells.sea), theirs, atol=1e-12)
+
+
+def test_v0_gives_earth2studios_own_rollout_from_era5s_radiation(v0, tmp_path, monkeypatch):
+    monkeypatch.setattr("tradewind.pacemaker.dlesym.emulator._PERTURBATION", 0)
+    emulator, saved = build(v0, ("rlut",)), package.states(8, climate=package.V0_ERA5)
+    theirs = stock.rollout(stock.load_v0(v0["weights"]), torch.from_numpy(saved.values), START)
+    for step, output in islice(zip(steps(emulator), theirs, strict=False), 3):
+        assert_equal(step.state.history, output[:, -9:])
+    assert emulator.provenance["emulator"] == "DLESyM v0"
+    assert 280 < step.fetch()["rlut"].values.mean() < 360
+
+    converted = package.states(8, climate=package.V0_CLIMATE)
+    np.testing.assert_array_equal(first_states(v0, converted, tmp_path / "rlut.nc"), converted)
+    with pytest.raises(TradewindError, match=r"lacks rlut.*set `version`"):
+        first_states(v0, package.states(8), tmp_path / "v1.nc")
+    with pytest.raises(TradewindError, match=r"ttr has a global mean of .* J m-2"):
+        first_states(v0, _edited("ttr", lambda a: a / 3600)(saved), tmp_path / "watts.nc")
+    with pytest.raises(TradewindError, match=r"does not hold DLESyM v1\.0"):
+        build(v0, version="v1.0")
+
+
+def test_the_default_is_v0_unless_other_settings_belong_to_v1(simple, v0):
+    def version(**section):
+        return DLESyMSettings(**section).pinned().version
+
+    assert version() == version(weights=v0["weights"]) == "v0"
+    assert version(weights=simple["weights"]) == version(checkpoints="all") == "v1.0"
+    assert version(checkpoints=[1, 2]) == version(revision=PUBLISHED["v1.0"].revision) == "v1.0"
+
+
+@pytest.mark.parametrize("version", ["v0", "v1.0"])
+def test_checkpoints_in_the_published_legacy_format_give_the_same_step(networks, tmp_path, version):
+    make = partial(networks.u_nets, 2, radiation=version == "v0", legacy_skip_rule=True)
+    section = write_section(tmp_path, 16, make, version=version)
+    today = next(steps(build(section), MEMBERS[:1])).state.history
+    for path in tmp_path.rglob("*.mdlus"):
+        package.as_published(path)
+        assert tarfile.is_tarfile(path)
+    assert today[:, -1].isfinite().all()
+    assert_equal(next(steps(build(section), MEMBERS[:1])).state.history, today)
+
+
+def test_runs_from_before_land_was_prescribed_are_stale(full_study, short_section):
+    job = next(job for job in run_jobs(full_study.settings) if job.name.endswith("goga/1-2"))
+    now = full_study.results.origin(job)
+    then = full_study.results.origin(job.model_copy(update={"plugin": {}}))
+    assert now.changed_since(then) == ["Tradewind's use of DLESyM"]
 
 
 def test_a_second_checkpoint_is_refused_if_the_package_has_only_one(u_nets):
@@ -420,13 +562,13 @@ def test_weights_from_the_hub_or_a_url_equal_the_folders(simple, monkeypatch, ca
     import huggingface_hub
 
     def download(repository, name, revision):
-        assert (repository, revision) == ("nvidia/dlesym-v1-era5", REVISION)
+        assert (repository, revision) == ("nvidia/dlesym-v1-era5", PUBLISHED["v1.0"].revision)
         return f"{simple['weights']}/{name}"
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     url_to_fs("memory://")[0].put(simple["weights"], "/dlesym", recursive=True)
     hub, url, folder = (
-        build(simple, weights=place).provenance
+        build(simple, weights=place, version="v1.0").provenance
         for place in (None, "memory://dlesym/", simple["weights"])
     )
     assert hub["emulator_sha256"] == url["emulator_sha256"] == folder["emulator_sha256"]
@@ -445,7 +587,10 @@ def test_a_hub_without_the_weights_is_explained(simple, tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         with pytest.raises(TradewindError, match=r"did not return config.yaml.*`emulator.weights`"):
             build(simple, weights=None)
-        assert REVISION in server.requests[0][1]
+        from earth2studio.models.px import DLESyMv0_ISCCP_ERA5
+
+        repository, revision = DLESyMv0_ISCCP_ERA5.load_default_package().root[5:].split("@")
+        assert f"{repository}/resolve/{revision}" in server.requests[0][1]
 
 
 def _rewrite(path, old, new):
@@ -457,8 +602,10 @@ def _rewrite(path, old, new):
     [
         (lambda folder: (folder / "hpx_lat.npy").unlink(), "lacks hpx_lat.npy"),
         (
-            lambda folder: (folder / "v1.0/ocean/0.mdlus").write_text("a Git LFS pointer"),
-            "after reading v1.0/ocean/0.mdlus .*large files",
+            lambda folder: (folder / "v1.0/ocean/ocean_model_0.mdlus").write_text(
+                "a Git LFS pointer"
+            ),
+            "after reading v1.0/ocean/ocean_model_0.mdlus .*large files",
         ),
         (lambda folder: _rewrite(folder / "v1.0/config.yaml", "tcwv", "olr"), "variables and lead"),
     ],
@@ -480,7 +627,7 @@ def test_runs_are_keyed_by_the_content_of_the_users_files(simple, tmp_path):
     (folder / ".cache").mkdir()
     (folder / ".cache" / "download.lock").touch()
     assert planned() == before and before.start() == "on request" and before.resources().gpu
-    (folder / "v1.0/atmos/1.mdlus").replace(folder / "v1.0/atmos/0.mdlus")
+    (folder / "v1.0/atmos/atmos_model_1.mdlus").replace(folder / "v1.0/atmos/atmos_model_0.mdlus")
     assert planned().model_dump() != before.model_dump()
     with pytest.raises(TradewindError, match="copy: has changed"):
         before.emulator.build(Setup(("sst",)))
@@ -492,7 +639,7 @@ def test_runs_are_keyed_by_the_content_of_the_users_files(simple, tmp_path):
     ("section", "message"),
     [
         ({"revision": "main"}, "should match pattern"),
-        ({"version": "v1.1"}, "should be 'v1.0'"),
+        ({"version": "v1.1"}, "should be 'v0' or 'v1.0'"),
         ({"dates": ["1950-07-01"]}, "within 15 days"),
         ({"states": "a.zarr", "dates": ["1950-01-01"]}, "`states` or `dates`, not both"),
         ({"weights": "a", "revision": 40 * "0"}, "`weights` or `revision`, not both"),

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tradewind.pacemaker.dlesym.library import model_class
 from tradewind.pacemaker.dlesym.padding import replace_padding
 from tradewind.pacemaker.dlesym.spec import DLESyMSpec
 
@@ -19,7 +20,7 @@ class Coupler:
     Parameters
     ----------
     model
-        An instance of earth2studio's `DLESyM`.
+        An instance of earth2studio's `DLESyM`, or of its subclass for v0.
     device
         The device that the model is moved to.
     spec
@@ -28,7 +29,9 @@ class Coupler:
 
     def __init__(self, model: Any, device: torch.device, spec: DLESyMSpec) -> None:
         self._model = model.to(device)
-        self._signature = model.input_coords()
+        self._ocean = model.ocean_model
+        # The subclass for v0 would ask for ERA5's radiation, which only a first state has.
+        self._signature = model_class().input_coords(model)
         self.names: list[str] = self._signature["variable"].values.tolist()
         replace_padding(model, model.nside, device)
         _share_insolation(model, device)
@@ -43,7 +46,7 @@ class Coupler:
         if spec.precision != "float32":
             model.atmos_model = _MixedPrecision(atmosphere, getattr(torch, spec.precision))
 
-    def __call__(self, state: Tensor, time: np.datetime64) -> Tensor:
+    def __call__(self, state: Tensor, time: np.datetime64, coupled: bool = True) -> Tensor:
         """Advance a batch of states by 96 hours.
 
         Parameters
@@ -53,6 +56,8 @@ class Coupler:
             row, column), with the variables in the order of `names`.
         time
             The time of the last of them.
+        coupled
+            False skips the ocean's network, and leaves the SST of the result for the caller to set.
 
         Returns
         -------
@@ -62,6 +67,7 @@ class Coupler:
         from earth2studio.utils.coords import coord_array_like
         from earth2studio.utils.cupy import backend, from_torch
 
+        self._model.ocean_model = self._ocean if coupled else _NoOcean()
         # Times are in seconds. Nanoseconds overflow after 2262, which would corrupt the insolation.
         axes = {"batch": np.arange(len(state)), "time": np.array([time], "datetime64[s]")}
         with backend("torch"):  # the default backend on a GPU needs CuPy
@@ -84,6 +90,13 @@ def _share_insolation(model: Any, device: torch.device) -> None:
         return sun.expand(len(anchor_times), *sun.shape[1:])
 
     model._make_insolation_tensor = once
+
+
+class _NoOcean(nn.Module):
+    """Returns the two SST maps that it is given, in place of the next two."""
+
+    def forward(self, inputs: list[Tensor]) -> Tensor:
+        return inputs[0]
 
 
 class _MixedPrecision(nn.Module):

@@ -8,15 +8,37 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
+from tradewind import limits
+from tradewind.climate.calendars import Years
 from tradewind.climate.quantities import GRAVITY
 from tradewind.pacemaker.emulator import EmulatorSettings
 from tradewind.settings import Name
 
-REVISION = "b88155cfc2c988a2a9058d5e35a41220e2b01941"
-"""The commit of the published package that earth2studio 1.0.0 names."""
+Version = Literal["v0", "v1.0"]
+Pair = tuple[NonNegativeInt, NonNegativeInt]
+_Pairs = Annotated[tuple[Pair, ...], Field(min_length=1), limits.MEMBERS.validator]
 _Location = Annotated[str, Field(min_length=1)]
 _Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 KELVIN = 273.15
+
+
+class Published(NamedTuple):
+    """One version's package on the model hub."""
+
+    repository: str
+    revision: str
+    """The commit that earth2studio 1.0.0 names."""
+    training_years: Years
+
+
+PUBLISHED: dict[Version, Published] = {
+    "v0": Published(
+        "nvidia/dlesym-v0-isccp-era5", "924b2d62644ef61289dd960e018f60d6e067bfca", (1983, 2017)
+    ),
+    "v1.0": Published(
+        "nvidia/dlesym-v1-era5", "b88155cfc2c988a2a9058d5e35a41220e2b01941", (1979, 2017)
+    ),
+}
 
 
 class Output(NamedTuple):
@@ -54,22 +76,47 @@ FIELDS = {
     "t850": Output("850 hPa air temperature", "degC", 2**-8, (240, 320), offset=KELVIN),
     "z250": Output("250 hPa geopotential height", "m", 2**-4, (90e3, 120e3), scale=GRAVITY),
     "ws10m": Output("10 m wind speed", "m s-1", 2**-8, (1, 15)),
+    "rlut": Output("outgoing longwave radiation, as in ISCCP", "W m-2", 2**-6, (150, 450)),
     "sst": Output("sea surface temperature", "degC", 2**-10, (270, 320), offset=KELVIN),
 }
-ERA5_PARTS = ("z", "t850", "t2m", "tcwv", "u10m", "v10m", "sst")
-"""The fields that the `era5-initial-states` recipe stores for each date."""
+INPUTS = FIELDS | {"ttr": Output("top net thermal radiation in an hour", "J m-2", 0, (-13e5, -5e5))}
+"""The variables of an initial state. ERA5's `ttr` may take the place of `rlut`."""
+
+
+def fields_of(version: Version | None) -> dict[str, Output]:
+    """Return a version's variables. Only v0 has `rlut`.
+
+    Parameters
+    ----------
+    version
+        None gives those of any version.
+    """
+    return {name: f for name, f in FIELDS.items() if name != "rlut" or version != "v1.0"}
+
+
+def era5_parts(radiation: bool) -> tuple[str, ...]:
+    """Return the parts of the `era5-initial-states` recipe that make up one date's state.
+
+    Parameters
+    ----------
+    radiation
+        Whether the model has `rlut`.
+    """
+    return ("z", "t850", "t2m", "tcwv", "u10m", "v10m", "sst") + ("ttr",) * radiation
 
 
 class DLESyMSpec(EmulatorSettings):
     """The options of a DLESyM run. Its subclass `DLESyMSettings` builds the emulator from them."""
 
     kind: str = "dlesym"
-    version: Literal["v1.0"] = "v1.0"
-    """The version of the model. Only the deterministic v1.0 is supported."""
-    revision: str = Field(REVISION, pattern=r"^[0-9a-f]{40}$")
-    """A full commit hash of nvidia/dlesym-v1-era5. A branch is refused, because it could move."""
-    checkpoints: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)
-    """The checkpoints of the atmosphere and of the ocean, each counted from 0."""
+    version: Version | None = None
+    """By default v0, which is validated for centuries; or the version that `weights` holds; or
+    v1.0 if `revision` or `checkpoints` is set."""
+    revision: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
+    """A full commit hash of the version's repository. A branch could move, and is refused."""
+    checkpoints: Pair | _Pairs | Literal["all"] = (0, 0)
+    """The checkpoints of the atmosphere and of the ocean, each counted from 0. The members take a
+    list of such pairs, or `all` of them, in turn."""
     weights: _Location | None = None
     """A folder or a bucket's URL with a copy of that repository, to use instead of the hub."""
     initial_states: Name = "era5-initial-states"
@@ -104,12 +151,32 @@ class DLESyMSpec(EmulatorSettings):
             ("states", ["initial_states", "dates"]),
         ):
             for other in others:
-                changed = getattr(self, other) != type(self).model_fields[other].default
-                if getattr(self, chosen) and changed:
+                usual = [type(self).model_fields[other].default]
+                usual += [each.revision for each in PUBLISHED.values()]
+                if getattr(self, chosen) and getattr(self, other) not in usual:
                     raise ValueError(f"give `{chosen}` or `{other}`, not both")
             if getattr(self, f"{chosen}_sha256") and not getattr(self, chosen):
                 raise ValueError(f"`{chosen}_sha256` needs `{chosen}`")
         return self
+
+    @property
+    def known_version(self) -> Version | None:
+        """The version to run, or None if only the files of `weights` can tell."""
+        if self.version or self.weights:
+            return self.version
+        # v0 has one pair of checkpoints and one usual commit, so a choice among them means v1.0.
+        chosen = self.checkpoints != (0, 0) or self.revision not in (None, PUBLISHED["v0"].revision)
+        return "v1.0" if chosen else "v0"
+
+    def date_of(self, member: int) -> date:
+        """Return the date of the ERA5 state that starts a member.
+
+        Parameters
+        ----------
+        member
+            The member's number, counted from 1.
+        """
+        return self.dates[(member - 1) % len(self.dates)]
 
     def era5_prefix(self, member: int) -> str:
         """Return the common prefix of the names of the ERA5 datasets that start a member.
@@ -119,4 +186,4 @@ class DLESyMSpec(EmulatorSettings):
         member
             The member's number, counted from 1.
         """
-        return f"{self.initial_states}/{self.dates[(member - 1) % len(self.dates)]}"
+        return f"{self.initial_states}/{self.date_of(member)}"

@@ -11,7 +11,7 @@ import xarray as xr
 from tradewind.climate.files import open_dataset, reading
 from tradewind.climate.grids import Grid
 from tradewind.errors import TradewindError, about
-from tradewind.pacemaker.dlesym.spec import ERA5_PARTS, FIELDS
+from tradewind.pacemaker.dlesym.spec import INPUTS, era5_parts
 from tradewind.pacemaker.emulator import Cells
 from tradewind.pacemaker.forcing import on_cells
 from tradewind.redaction import redact
@@ -25,15 +25,15 @@ def from_era5(
 ) -> np.ndarray:
     """Build an initial state from ingested ERA5 fields.
 
-    Thickness and wind speed are derived on ERA5's grid. SST is filled over land along longitude,
-    and all fields are then interpolated bilinearly to the model's cells.
+    Thickness and wind speed are derived on ERA5's grid. SST is filled over land, and all
+    fields are then interpolated bilinearly to the model's cells.
 
     Parameters
     ----------
     load
         Returns a dataset by its name.
     prefix
-        The datasets are named `{prefix}_{part}`, for each of `ERA5_PARTS`.
+        The datasets are named `{prefix}_{part}`, for each of `era5_parts`.
     names
         The model's variables, in its order.
     cells
@@ -45,7 +45,7 @@ def from_era5(
         If a field does not cover the globe or the 48 hours.
     """
     parts = {}
-    for part in ERA5_PARTS:
+    for part in era5_parts(radiation="ttr" in names):
         with about(name := f"{prefix}_{part}"):
             # SST is missing over land, and the other fields must be complete.
             parts[part] = _checked(load(name), max_missing=0.5 if part == "sst" else 0)
@@ -58,7 +58,7 @@ def from_era5(
         parts["ws10m"] = (parts["u10m"] ** 2 + parts["v10m"] ** 2) ** 0.5
         state = np.empty((LEADS.size, len(names), *cells.lat.shape), np.float32)
         for position, name in enumerate(names):
-            grid, field = Grid.of(parts[name]), FIELDS[name]
+            grid, field = Grid.of(parts[name]), INPUTS[name]
             for lead, values in enumerate(parts[name].values.reshape(-1, *grid.shape)):
                 regridded = on_cells(values, grid, cells, needed=np.zeros_like(cells.sea))
                 state[lead, position] = regridded * field.scale + field.offset
@@ -112,6 +112,20 @@ def from_store(location: str, member: int, names: Sequence[str], cells: Cells) -
         return state.sel(lead_time=LEADS, variable=list(names)).values.astype(np.float32)
 
 
+def needs_conversion(location: str) -> bool:
+    """Return whether saved states hold ERA5's `ttr` in place of the model's `rlut`.
+
+    Parameters
+    ----------
+    location
+        A Zarr store or a NetCDF file.
+    """
+    with reading(redact(location)), open_dataset(location) as stored:
+        decoded = xr.decode_cf(stored, decode_times=False, decode_timedelta=False)
+        names = {*decoded.data_vars, *np.ravel(decoded.get("variable", [])).astype(str)}
+    return "ttr" in names and "rlut" not in names
+
+
 def _one_array(stored: xr.Dataset, names: Sequence[str]) -> xr.DataArray:
     """Accept one array with a `variable` axis, or one for each variable as earth2studio writes."""
     arrays = [array for array in stored.data_vars.values() if set(_DIMS) <= set(array.dims)]
@@ -124,7 +138,10 @@ def _one_array(stored: xr.Dataset, names: Sequence[str]) -> xr.DataArray:
         )
     states = arrays[0].assign_coords(variable=arrays[0]["variable"].values.astype(str))
     if missing := [name for name in names if name not in states["variable"]]:
-        raise TradewindError(f"lacks {', '.join(missing)}. Give all of DLESyM's variables.")
+        other = " Only v0 needs rlut or ttr: for a state of v1.0, set `version`." * (
+            "rlut" in missing
+        )
+        raise TradewindError(f"lacks {', '.join(missing)}. Give all of DLESyM's variables.{other}")
     return states
 
 
@@ -149,14 +166,15 @@ def check(state: np.ndarray, used: np.ndarray, names: Sequence[str], cells: Cell
     """
     tropics, poles = np.abs(cells.lat) < 20, np.abs(cells.lat) > 65
     for position, name in enumerate(names):
-        values, (low, high) = state[used[:, position], position], FIELDS[name].mean
+        values, (low, high) = state[used[:, position], position], INPUTS[name].mean
         if not np.isfinite(values).all():
             land = ", over land too" if name == "sst" else ""
             raise TradewindError(f"{name} has missing values. Fill them{land}.")
         if not low < (mean := values.mean()) < high:
             raise TradewindError(
                 f"{name} has a global mean of {mean:.5g} in the model's units, outside {low:g} to "
-                f"{high:g}. Check its units: heights must be geopotential, and temperatures kelvin."
+                f"{high:g}. Check its units: heights must be geopotential, temperatures kelvin, "
+                "and ttr in J m-2 over an hour."
             )
         # Cells in another order keep a plausible mean, but lose the contrast with latitude.
         if name == "t2m" and values[:, tropics].mean() - values[:, poles].mean() < 15:

@@ -1,9 +1,11 @@
 """Loading the networks from the model hub or a folder, and recording their provenance."""
 
 import hashlib
+import re
 import tempfile
-import traceback
 import warnings
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,10 @@ import yaml
 
 from tradewind.errors import TradewindError, explain
 from tradewind.pacemaker.dlesym import library
-from tradewind.pacemaker.dlesym.spec import FIELDS, DLESyMSpec
+from tradewind.pacemaker.dlesym.spec import PUBLISHED, DLESyMSpec, Pair, fields_of
 from tradewind.redaction import conceal, redact
 from tradewind.urls import filesystem
 
-REPOSITORY = "nvidia/dlesym-v1-era5"
 _HOURS = {
     "atmos_input_times": range(-18, 1, 6),
     "atmos_output_times": range(6, 97, 6),
@@ -30,6 +31,7 @@ class _Package:
 
     def __init__(self, spec: DLESyMSpec, scratch: str) -> None:
         self._spec, self._scratch = spec, Path(scratch)
+        self.repository = PUBLISHED[spec.version or "v0"].repository
         self.read: dict[str, Path] = {}
 
     def resolve(self, name: str) -> str:
@@ -42,7 +44,9 @@ class _Package:
     def _copy(self, folder: str, name: str) -> Path:
         fs, root = filesystem(folder)
         if not fs.isfile(path := f"{root.rstrip('/')}/{name}"):
-            raise TradewindError(f"lacks {name}. Set `weights` to a complete copy of {REPOSITORY}.")
+            raise TradewindError(
+                f"lacks {name}. Set `weights` to a complete copy of {self.repository}."
+            )
         fs.get_file(path, str(copy := self._scratch / f"{len(self.read)}-{Path(name).name}"))
         return copy
 
@@ -50,7 +54,7 @@ class _Package:
         from huggingface_hub import hf_hub_download
 
         try:
-            return Path(hf_hub_download(REPOSITORY, name, revision=self._spec.revision))
+            return Path(hf_hub_download(self.repository, name, revision=self._spec.revision))
         except OSError as error:
             cause = str(error.__cause__ or error).strip().partition("\n")[0]
             raise TradewindError(
@@ -59,79 +63,115 @@ class _Package:
             ) from error
 
 
-def load(spec: DLESyMSpec) -> tuple[Any, dict[str, str]]:
-    """Load earth2studio's model on the CPU.
+@dataclass(frozen=True)
+class Weights:
+    """What a package holds."""
+
+    models: list[Any]
+    """earth2studio's coupled model for each pair of checkpoints, on the CPU."""
+    land: np.ndarray | None
+    """True in the cells that are mostly land, if the networks' constants include a land mask."""
+    provenance: dict[str, str]
+    """The attributes for the output, including a hash of the files that were read."""
+
+
+def load(spec: DLESyMSpec, from_ttr: bool) -> Weights:
+    """Load the networks as earth2studio does.
 
     Parameters
     ----------
     spec
-        The location of the weights and the checkpoints to use.
-
-    Returns
-    -------
-    model : earth2studio.models.px.DLESyM
-        The coupled model, as earth2studio builds it.
-    provenance : dict
-        The attributes for the output, including a hash of the files that were read.
+        The version, the location of the weights and the checkpoints to use. It must be pinned.
+    from_ttr
+        Whether to load the climatologies too with which v0 converts ERA5's radiation.
 
     Raises
     ------
     TradewindError
-        If the weights cannot be fetched or loaded, or are not those of a model like v1.0.
+        If the weights cannot be fetched or loaded, or are not those of a model like that version.
     """
-    model_class = library.model_class()
+    v1_class = library.model_class()
+    from earth2studio.models.px import DLESyMv0_ISCCP_ERA5
+    from earth2studio.models.px.dlesym import _load_package_config
     from loguru import logger
 
-    origin = redact(spec.weights or f"hf://{REPOSITORY}@{spec.revision}")
+    def load_pair(pair: Pair) -> Any:
+        if spec.version == "v0":
+            return DLESyMv0_ISCCP_ERA5.load_model(package, from_ttr, *pair)
+        return v1_class.load_model(package, *pair, spec.version)
+
     with tempfile.TemporaryDirectory(prefix="tradewind-") as scratch:
         package = _Package(spec, scratch)
+        origin = redact(spec.weights or f"hf://{package.repository}@{spec.revision}")
         logger.disable("earth2studio")  # it would print that v1.0 is deprecated
         try:
+            top = yaml.safe_load(Path(package.resolve("config.yaml")).read_bytes())
+            if ("versions" in top) != (spec.version == "v1.0"):
+                raise TradewindError(f"does not hold DLESyM {spec.version}. Leave `version` out.")
             with warnings.catch_warnings(action="ignore"):
-                model = model_class.load_model(package, *spec.checkpoints, spec.version)
-            _check_model(model)
+                config = _load_package_config(package, "v1.0" if "versions" in top else None)
+                pairs = _pairs(spec, config.checkpoints)
+                models = list(map(load_pair, pairs))
+            _check_model(models[0], spec, package.repository)
         except Exception as error:
-            raise TradewindError(f"{origin}: {_diagnose(error, spec, package)}") from error
+            raise TradewindError(f"{origin}: {_diagnose(error, package)}") from error
         finally:
             logger.enable("earth2studio")
         content = hashlib.sha256()
         for _, path in sorted(package.read.items()):
             content.update(hashlib.sha256(path.read_bytes()).digest())
-        label = yaml.safe_load(package.read["config.yaml"].read_bytes()).get("stand_in")
+        constants = [*config.constants["ocean"], *config.constants["atmos"]]
+        mask = next((f"{name}.npy" for name in constants if re.search("land|lsm", name)), None)
+        fraction = np.load(package.read[mask]) if mask else None
     provenance = {
         "emulator": f"DLESyM {spec.version}",
         "emulator_weights": origin,
-        "emulator_checkpoints": "atmosphere {}, ocean {}".format(*spec.checkpoints),
+        "emulator_checkpoints": "; ".join("atmosphere {}, ocean {}".format(*p) for p in pairs),
+        "emulator_land_mask": mask or "Natural Earth",
         "emulator_sha256": content.hexdigest(),
         "emulator_precision": spec.precision,
         "emulator_software": library.installed(),
     }
-    return model, provenance | ({"stand_in": str(label)} if label else {})
+    if label := top.get("stand_in"):
+        provenance["stand_in"] = str(label)
+    # A package may hold its constants normalised, so half way is not always 0.5.
+    land = None if fraction is None else fraction > (fraction.min() + fraction.max()) / 2
+    return Weights(models, land, provenance)
 
 
-def _check_model(model: Any) -> None:
+def _pairs(spec: DLESyMSpec, files: dict[str, list[str]]) -> list[Pair]:
+    """List the pairs to use. All of them come in the order of earth2studio's ensemble recipe."""
+    held = list(product(range(len(files["atmos"])), range(len(files["ocean"]))))
+    if spec.checkpoints == "all":
+        return held
+    pairs = [(int(a), int(b)) for a, b in np.reshape(spec.checkpoints, (-1, 2))]
+    if absent := [list(pair) for pair in pairs if pair not in held]:
+        raise TradewindError(
+            f"has no checkpoints {absent[0]}. They count from 0, up to {list(held[-1])}."
+        )
+    return pairs
+
+
+def _check_model(model: Any, spec: DLESyMSpec, repository: str) -> None:
     """Check the lead times and variables that the nudging and the daily means rely on."""
     same_times = all(
         np.array_equal(getattr(model, name), np.array(hours, "timedelta64[h]"))
         for name, hours in _HOURS.items()
     )
-    same_names = sorted(model.atmos_variables + model.ocean_variables) == sorted(FIELDS)
+    names = model.atmos_variables + model.ocean_variables
+    same_names = sorted(names) == sorted(fields_of(spec.version))
     if model.stochastic or not (same_times and same_names and model.ocean_variables == ["sst"]):
         raise TradewindError(
-            "is not a deterministic DLESyM with the variables and lead times of v1.0. "
-            f"Use the weights of {REPOSITORY}."
+            f"is not a deterministic DLESyM with the variables and lead times of {spec.version}. "
+            f"Use the weights of {repository}."
         )
 
 
-def _diagnose(error: Exception, spec: DLESyMSpec, package: _Package) -> str:
+def _diagnose(error: Exception, package: _Package) -> str:
     if isinstance(error, TradewindError):
         return str(error)
-    # If a package has only one checkpoint, earth2studio's `core` raises a plain ValueError.
-    raised_in = traceback.extract_tb(error.__traceback__)[-1].name
-    if any(spec.checkpoints) and (isinstance(error, IndexError) or raised_in == "core"):
-        return f"has no checkpoints {list(spec.checkpoints)}. Lower them: they count from 0."
     last = next(reversed(package.read), "the package")
     return (
         f"failed to load after reading {last} ({explain(error)}). "
-        f"Download {REPOSITORY} again, including its large files."
+        f"Download {package.repository} again, including its large files."
     )

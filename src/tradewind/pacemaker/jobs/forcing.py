@@ -9,8 +9,8 @@ from safetensors.numpy import load
 from tradewind.climate.calendars import Years
 from tradewind.engine.job import Inputs, JobRef
 from tradewind.errors import TradewindError, about
-from tradewind.pacemaker.emulator import Cells
-from tradewind.pacemaker.forcing import climatology_on_cells, observed_anomalies
+from tradewind.pacemaker.emulator import Cells, Emulator
+from tradewind.pacemaker.forcing import climatology_on_cells, observed_anomalies, with_land_filled
 from tradewind.pacemaker.jobs.preparation import Climatology, OwnClimatology, StoreMask
 from tradewind.pacemaker.masks import PACIFIC_MASKS, BoxMask, FileMask, map_on_cells
 from tradewind.pacemaker.nudging import Nudging
@@ -48,6 +48,8 @@ class Forcing(Settings):
         if experiment == "free":
             return None
         nudged, backgrounds = experiment in NUDGED, {"goga": _OBSERVED, "pacemaker-other": _OTHER}
+        if settings.emulator.traits().atmosphere_only:  # it has no climatology of its own
+            backgrounds["control"] = _OBSERVED
         return cls(
             background=backgrounds.get(experiment, OwnClimatology.ref()),
             sst=None if experiment == "control" else settings.sst,
@@ -62,30 +64,37 @@ class Forcing(Settings):
         mask = [StoreMask.ref()] if self.days and not self.mask else []
         return list(dict.fromkeys([self.background, *observed, *mask]))
 
-    def nudging(self, inputs: Inputs, cells: Cells, years: Years) -> Nudging:
+    def nudging(
+        self, inputs: Inputs, emulator: Emulator, years: Years, atmosphere_only: bool = False
+    ) -> Nudging:
         """Build the nudging on an emulator's cells. The observed SST is read as the run needs it.
 
         Parameters
         ----------
         inputs
             The inputs of a job that depends on `dependencies()` and reads `sst`.
-        cells
-            Where the emulator holds SST.
+        emulator
+            Gives the cells.
         years
             The first and last year of the run, including its adjustment.
+        atmosphere_only
+            Whether the emulator has no SST of its own, not even over land.
 
         Raises
         ------
         TradewindError
             If the mask covers no ocean, or a climatology covers too little of the mask.
         """
-        mask = self._weights(inputs, cells) * cells.sea
+        cells = emulator.cells
+        on_land = not self.days and (cells.land_is_read or atmosphere_only)
+        mask = self._weights(inputs, cells) * (cells.sea | on_land)
         if not (needed := mask > 0).any():
             raise TradewindError("`mask` covers none of the emulator's ocean cells. Widen it.")
 
         def climatology(job: JobRef) -> np.ndarray:
             if job == OwnClimatology.ref():  # already on the emulator's cells
-                return load(inputs.file(job, "climatology"))["sst"]
+                own = load(inputs.file(job, "climatology"))["sst"]
+                return with_land_filled(own, cells, emulator.variables["sst"]) if on_land else own
             with about(job):
                 return climatology_on_cells(inputs.dataset(job, "climatology").sst, cells, needed)
 

@@ -1,62 +1,108 @@
-"""The small jobs that the runs read: the linear model's fit, climatologies and a user's mask."""
+"""The small jobs that the runs read: an emulator's fit, climatologies and a user's mask."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import xarray as xr
+from pydantic import Field
 from safetensors.numpy import load, save
 
-from tradewind.climate.calendars import climatology, monthly
+from tradewind.climate.calendars import Years, climatology, monthly
 from tradewind.climate.grids import Grid
-from tradewind.climate.record import concatenate
 from tradewind.climate.regions import nino34
+from tradewind.diagnostics.blocking.days import Days
 from tradewind.engine.job import Inputs, Job, JobRef, Read, Resources, Start
 from tradewind.errors import TradewindError, about
+from tradewind.pacemaker.emulator import Training
 from tradewind.pacemaker.forcing import regular
 from tradewind.pacemaker.jobs import heights
-from tradewind.pacemaker.linear.fitting import fit
 from tradewind.pacemaker.linear.settings import LinearSettings
 from tradewind.pacemaker.masks import FileMask
+from tradewind.pacemaker.settings import AnyEmulator
+from tradewind.plugins import place_of
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 from tradewind.store.manifests import digest
 
 
 class Fit(Job):
-    """Fits the linear emulator to SST and Z500. Its output `emulator` holds the parameters."""
+    """Fits an emulator to the observations. Its output `emulator` holds the parameters."""
 
     name_format = "pacemaker/fit"
     version = 4
     sst: str
     height: str
-    emulator: LinearSettings
+    emulator: AnyEmulator
+    plugin: dict[str, str] = Field({}, exclude=True)
+    """Hashes of a plug-in emulator's code and files."""
 
     def reads(self) -> list[Read]:
-        fit = self.emulator.fit
-        return [
-            Read(name, fit, fit, "`pacemaker.emulator.fit`") for name in (self.sst, self.height)
+        years, purpose = self.years, "the emulator's `training_years`"
+        if isinstance(self.emulator, LinearSettings):
+            purpose = "`pacemaker.emulator.fit`"
+        names = dict.fromkeys([self.sst, self.height, *self.emulator.traits().forcings.values()])
+        own = [name for name in self.emulator.datasets([]) if name not in names]
+        return [Read(name, years, years, purpose) for name in names] + [
+            Read(name, part_years=True) for name in own
         ]
 
+    def external_inputs(self) -> dict[str, str]:
+        return self.plugin
+
     def start(self) -> Start:
-        return "by hand"
+        return "by hand" if isinstance(self.emulator, LinearSettings) else "on request"
 
     def resources(self) -> Resources | None:
-        return Resources(memory_gb=8) if self.emulator.daily else None
+        if isinstance(self.emulator, LinearSettings):
+            return Resources(memory_gb=8) if self.emulator.daily else None
+        cost = self.emulator.cost(1)
+        return Resources(cost.gpu, cost.memory_gb, hours=24)
 
     def run(self, inputs: Inputs) -> Outputs:
-        with about(self.sst):
-            sst = monthly(inputs.field(self.sst))
-            nino34(sst)  # raises unless this is SST that covers the tropical Pacific
-        if not self.emulator.daily:
-            height = heights.months_of(inputs, self.height)
-            return {"emulator": fit(sst, height, self.emulator).to_bytes()}
-        if inputs.periods[self.height][0].frequency in ("mon", "yr"):
+        parameters = self.emulator.fit_parameters(self.training(inputs))
+        if not isinstance(parameters, bytes):
             raise TradewindError(
-                f"{self.height}: holds no daily height. Use a daily one, or unset `emulator.daily`."
+                f"{place_of(self.emulator.fit_parameters)}: `fit_parameters` returned a "
+                f"{type(parameters).__name__}. Return bytes, as `safetensors.numpy.save` does."
             )
-        days = heights.in_parts(partial(heights.days_of, inputs, self.height), self.emulator.fit)
-        height = concatenate([monthly(part) for part in days.fields()]).rename(self.height)
-        return {"emulator": fit(sst, height, self.emulator, days.fields).to_bytes()}
+        return {"emulator": parameters}
+
+    @property
+    def years(self) -> Years:
+        """The first and last year that the emulator is fitted to."""
+        if not (years := self.emulator.traits().training_years):
+            raise TradewindError(
+                f"{place_of(self.emulator.fit_parameters)}: an emulator that is fitted needs "
+                "years. Return `Traits(training_years=(FIRST, LAST))` from its `traits`."
+            )
+        return years[0], years[1]
+
+    def training(self, inputs: Inputs) -> Training:
+        """Return the observations of the training years.
+
+        Parameters
+        ----------
+        inputs
+            The inputs of a job that reads at least those years of `sst` and `height`.
+        """
+
+        def sst() -> xr.DataArray:
+            with about(self.sst):
+                months = monthly(inputs.field(self.sst, years=self.years))
+                nino34(months)  # raises unless this is SST that covers the tropical Pacific
+            return months
+
+        @cache
+        def days() -> Days:
+            if inputs.periods[self.height][0].frequency in ("mon", "yr"):
+                raise TradewindError(
+                    f"{self.height}: holds no daily height. Use a daily one, or fit the emulator "
+                    "to monthly means: for the linear model, unset `emulator.daily`."
+                )
+            return heights.in_parts(partial(heights.days_of, inputs, self.height), self.years)
+
+        height = partial(heights.months_of, inputs, self.height)
+        return Training(sst, height, lambda: days().fields(), inputs.steps, inputs.device)
 
 
 class Climatology(Job):

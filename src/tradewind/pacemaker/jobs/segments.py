@@ -50,7 +50,9 @@ class Recording:
         self._index = runs.Index(
             members=[member.number for member in run.members],
             provenance=redact_settings(dict(emulator.provenance)),
-            series={s.name: s for s in (_series(emulator, *each) for each in run.series)},
+            series={
+                s.name: s for s in (series_of(emulator, *each, run.calendar) for each in run.series)
+            },
             segments=[],
         )
         self._first, inherited = run.record[0], None
@@ -148,7 +150,18 @@ class Recording:
         return provenance | global_attributes(title, any(each.synthetic for each in read))
 
 
-def _series(emulator: Emulator, name: str, frequency: Frequency) -> runs.Series:
+def series_of(emulator: Emulator, name: str, frequency: Frequency, calendar: str) -> runs.Series:
+    """Describe one of a run's Zarr stores.
+
+    Parameters
+    ----------
+    emulator
+        Gives the variable's grid and attributes.
+    name, frequency
+        The variable, and whether the store holds its daily or its monthly means.
+    calendar
+        The emulator's calendar. Months are the same in all.
+    """
     variable = emulator.variables[name]
     return runs.Series(
         variable=name,
@@ -156,6 +169,7 @@ def _series(emulator: Emulator, name: str, frequency: Frequency) -> runs.Series:
         attrs={"long_name": variable.long_name, "units": variable.units},
         lat=variable.grid.lat.tolist(),
         lon=variable.grid.lon.tolist(),
+        calendar=calendar if frequency == "daily" else "standard",
     )
 
 

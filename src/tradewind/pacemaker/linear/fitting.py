@@ -6,13 +6,19 @@ from functools import reduce
 import numpy as np
 import xarray as xr
 
-from tradewind.climate.calendars import climatology, month_numbers, month_starts
+from tradewind.climate.calendars import (
+    climatology,
+    day_numbers,
+    month_numbers,
+    month_starts,
+    monthly,
+)
 from tradewind.climate.grids import Grid
+from tradewind.climate.record import concatenate
 from tradewind.errors import TradewindError
 from tradewind.learning.linear_algebra import leading_eofs, solve_ridge
-from tradewind.pacemaker.emulator import Arrays
+from tradewind.pacemaker.emulator import Arrays, Training
 from tradewind.pacemaker.linear.model import Component, LinearEmulator, day_weights
-from tradewind.pacemaker.linear.settings import LinearSettings
 
 _SEASON = np.array([1, 2 / 3, 1 / 3, 0, 0, 0, 0])
 """The weights, in one calendar month's fit, of the samples from 0 to 6 months away."""
@@ -30,12 +36,7 @@ _EOF_DAYS = 1500
 DailyParts = Callable[[], Iterable[xr.DataArray]]
 
 
-def fit(
-    sst: xr.DataArray,
-    height: xr.DataArray,
-    settings: LinearSettings,
-    daily: DailyParts | None = None,
-) -> LinearEmulator:
+def fit(training: Training, sst_modes: int, height_modes: int, daily: bool) -> LinearEmulator:
     """Fit the linear inverse model to observed SST and 500 hPa height.
 
     Each field is reduced to its leading EOFs. For each calendar month, ridge regressions then
@@ -44,32 +45,31 @@ def fit(
 
     Parameters
     ----------
-    sst
-        Monthly sea surface temperature (time, lat, lon), in degC.
-    height
-        Monthly 500 hPa height (time, lat, lon) of the same months, in m.
-    settings
-        Gives the number of EOFs of each field.
+    training
+        SST and height of the same months. A block of years may be left out of both.
+    sst_modes, height_modes
+        The number of EOFs of each field.
     daily
-        A function that yields the daily height of those months in consecutive parts. It is called
-        twice. If it is given, the atmosphere takes daily steps instead of monthly ones.
+        Whether the atmosphere takes daily steps instead of monthly ones.
 
     Raises
     ------
     TradewindError
         If a field has fewer EOFs than were asked for, or the fitted model is unstable.
     """
-    months = month_numbers(sst)
-    ocean, ocean_basis = _monthly_modes(sst, settings.sst_modes)
-    ocean_fit = _regress(ocean[1:], ocean[:-1], months[1:] % 12, _OCEAN_RIDGE)
+    months = month_numbers(sst := training.sst())
+    ocean, ocean_basis = _monthly_modes(sst, sst_modes)
+    now = _successors(months)
+    ocean_fit = _regress(ocean[now], ocean[now - 1], months[now] % 12, _OCEAN_RIDGE)
     if daily:
-        air, air_basis, steps = _daily_modes(height, daily, settings.height_modes)
+        air, air_basis, steps = _daily_modes(training.daily_height, height_modes)
     else:
-        (air, air_basis), steps = _monthly_modes(height, settings.height_modes), months
+        (air, air_basis), steps = _monthly_modes(training.height(), height_modes), months
     repeats = _MONTH_DAYS if daily else 1
     # The atmosphere is predicted from the ocean of the same month and its own previous state.
-    predictors = np.c_[ocean[steps[1:] - months[0]], air[:-1]]
-    air_fit = _regress(air[1:], predictors, steps[1:] % 12, _DAILY_RIDGE if daily else _AIR_RIDGE)
+    now = _successors(steps)
+    predictors = np.c_[ocean[np.searchsorted(months, steps[now])], air[now - 1]]
+    air_fit = _regress(air[now], predictors, steps[now] % 12, _DAILY_RIDGE if daily else _AIR_RIDGE)
     # The model is stable if a year of each component's own dynamics damps every eigenvector.
     memory = np.linalg.matrix_power(air_fit["operator"][:, ocean.shape[1] :], repeats)
     for operators in (ocean_fit["operator"], memory):
@@ -79,8 +79,13 @@ def fit(
                 "`emulator.sst_modes` and `emulator.height_modes`."
             )
     return LinearEmulator(
-        Component(**ocean_basis, **ocean_fit), Component(**air_basis, **air_fit), bool(daily)
+        Component(**ocean_basis, **ocean_fit), Component(**air_basis, **air_fit), daily
     )
+
+
+def _successors(months: np.ndarray) -> np.ndarray:
+    """Return the positions of the steps that directly follow another, given each one's month."""
+    return np.flatnonzero(np.diff(months) <= 1) + 1
 
 
 def _climatology_of(field: xr.DataArray) -> Arrays:
@@ -94,35 +99,39 @@ def _monthly_modes(field: xr.DataArray, count: int) -> tuple[np.ndarray, Arrays]
     """Return the principal components (month, mode) of a monthly field, and their basis."""
     basis = _climatology_of(field)
     anomaly = field.values[:, basis["valid"]] - basis["climatology"][month_numbers(field) % 12]
-    anomaly = _detrended(anomaly)
+    anomaly = _detrended(anomaly, month_numbers(field))
     basis |= _modes(anomaly, Grid.of(field).areas[basis["valid"]], count, str(field.name))
     return anomaly @ basis["projection"], basis
 
 
-def _daily_modes(
-    monthly: xr.DataArray, daily: DailyParts, count: int
-) -> tuple[np.ndarray, Arrays, np.ndarray]:
+def _daily_modes(daily: DailyParts, count: int) -> tuple[np.ndarray, Arrays, np.ndarray]:
     """Return the principal components (day, mode), their basis, and each day's month number.
 
     Only one part of the daily record is in memory at a time.
     """
-    basis = _climatology_of(monthly)
+    means = concatenate([monthly(part) for part in daily()])
+    basis = _climatology_of(means)
 
     def anomaly(part: xr.DataArray) -> np.ndarray:
         starts = month_starts(month_numbers(part)).astype("datetime64[D]")
         normals = day_weights(starts + part.time.dt.day.values - 1) @ basis["climatology"]
         return part.values[:, basis["valid"]] - normals
 
-    stride = max(monthly.time.size * _MONTH_DAYS // _EOF_DAYS, 1)
-    subsample = _detrended(np.concatenate([anomaly(part[::stride]) for part in daily()]))
-    basis |= _modes(subsample, Grid.of(monthly).areas[basis["valid"]], count, str(monthly.name))
-    parts = [(anomaly(part) @ basis["projection"], month_numbers(part)) for part in daily()]
-    components, months = (np.concatenate(each) for each in zip(*parts, strict=True))
-    return _detrended(components), basis, months
+    stride = max(means.time.size * _MONTH_DAYS // _EOF_DAYS, 1)
+    subsample = np.concatenate([anomaly(part[::stride]) for part in daily()])
+    subsample = _detrended(subsample, np.arange(len(subsample)))
+    basis |= _modes(subsample, Grid.of(means).areas[basis["valid"]], count, "daily height")
+    parts = [
+        (anomaly(part) @ basis["projection"], month_numbers(part), day_numbers(part.time.values))
+        for part in daily()
+    ]
+    components, months, days = (np.concatenate(each) for each in zip(*parts, strict=True))
+    return _detrended(components, days), basis, months
 
 
-def _detrended(series: np.ndarray) -> np.ndarray:
-    time = np.linspace(-1, 1, len(series))
+def _detrended(series: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    time = np.linspace(-1, 1, steps[-1] + 1 - steps[0])[steps - steps[0]]
+    time -= time.mean().round(12)
     # Time is centred, so this removes the slope and leaves the mean.
     return series - np.outer(time, time @ series / (time @ time))
 

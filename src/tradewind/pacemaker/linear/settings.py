@@ -6,7 +6,16 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from tradewind.climate.calendars import Years
-from tradewind.pacemaker.emulator import Cost, Emulator, EmulatorSettings, Frequency, Setup
+from tradewind.pacemaker.emulator import (
+    Cost,
+    Emulator,
+    EmulatorSettings,
+    Frequency,
+    Setup,
+    Training,
+    Traits,
+)
+from tradewind.pacemaker.linear import fitting
 from tradewind.pacemaker.linear.model import LinearEmulator
 from tradewind.settings import Period
 
@@ -41,6 +50,20 @@ class LinearSettings(EmulatorSettings):
             Holds the fitted parameters in `fitted`.
         """
         return LinearEmulator.from_bytes(setup.fitted)
+
+    def traits(self) -> Traits:
+        """Return the years of the fit as its training years."""
+        return Traits(training_years=self.fit)
+
+    def fit_parameters(self, training: Training) -> bytes:
+        """Fit the model, and return its parameters in the safetensors format.
+
+        Parameters
+        ----------
+        training
+            The SST and height of the years of `fit`.
+        """
+        return fitting.fit(training, self.sst_modes, self.height_modes, self.daily).to_bytes()
 
     def offers(self) -> Mapping[str, Frequency]:
         """Return the finest frequency of each output. Z500 is daily only if `daily` is set."""
