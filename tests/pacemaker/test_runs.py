@@ -336,9 +336,10 @@ def test_impossible_settings_are_refused(section, message):
 
 
 def test_the_example_emulator_in_the_docs_runs(root, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/pacemaker.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/emulators.md").read_text()
     (tmp_path / "my_model.py").write_text(page.split("```python\n")[1].split("```")[0])
     monkeypatch.syspath_prepend(tmp_path)
     run = study(root, **GOGA | {"emulator": {"kind": "my_model:SlabSettings", "memory": 0.8}})
     z500 = run.field("goga", "z500").sel(lat=0, lon=210, method="nearest")
-    np.testing.assert_allclose(z500[0], 5700 + 20 * ANOMALY[24:60], atol=1)
+    weather = z500.values - (5700 + 20 * ANOMALY[24:60])
+    assert abs(weather.mean()) < 4 and weather.std() == pytest.approx(10, rel=0.25)

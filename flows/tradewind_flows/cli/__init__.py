@@ -4,6 +4,12 @@ Each command imports what it needs when it runs, so that `--help` is instant.
 """
 
 from tradewind.cli import main
-from tradewind_flows.cli import deploy, maintenance, suite
+from tradewind_flows.cli import deploy, emulator, maintenance, suite
 
-__all__ = ["deploy", "main", "maintenance", "suite"]  # importing a module adds its commands
+__all__ = [
+    "deploy",
+    "emulator",
+    "main",
+    "maintenance",
+    "suite",
+]  # importing a module adds its commands
