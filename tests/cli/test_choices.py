@@ -15,6 +15,7 @@ import tradewind
 from tests.cli.test_commands import AMPLITUDE, run
 from tests.fields import make_field, months, save
 from tradewind.enso.amplitude import _student_quantile, amplitude, sampling_interval
+from tradewind.store import netcdf
 from validation.amplitude_interval import MEMBERS, coverage
 
 LAT, LON = np.arange(-27.5, 30, 5), np.arange(2.5, 360, 5)
@@ -136,6 +137,10 @@ def outputs(runs, tmp_path):
         "levels": ["convert", tmp_path / "levels.in"],
     }.items():
         run(*words, "-o", tmp_path / f"{name}.nc")
+    empty = xr.Dataset(
+        {"size": ("event", []), "score": 0.5, "count": ("year", [0])}, {"year": [1900]}
+    )
+    netcdf.write(empty, str(tmp_path / "empty.nc"))
     return tmp_path
 
 
@@ -145,7 +150,7 @@ def test_netcdf_has_the_layout_that_cdo_needs(outputs):
         assert raw.time.units.startswith("days since")
         for values in raw.variables.values():
             assert values.ndim <= 4 and values.dtype.kind in "fiS"
-            assert "time" not in values.dims[1:]
+            assert values.size and "time" not in values.dims[1:]
     amplitude = xr.load_dataset(outputs / "amplitude.nc")
     assert amplitude.time.dt.year.values.tolist() == amplitude.year.values.tolist()
     assert list(xr.load_dataset(outputs / "levels.nc")) == ["ta_500", "ta_850"]

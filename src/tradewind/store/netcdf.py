@@ -56,9 +56,9 @@ def write_frame(dataset: xr.Dataset, path: str) -> None:
         for name, values in dataset.items()
         for label, part in _within_four_dimensions(name, values)
     }
-    if not any(part.ndim for part in parts.values()):  # CDO refuses a file of nothing but scalars
-        parts = {name: part.set_dims("value") for name, part in parts.items()}
     dataset = xr.Dataset(parts, dataset.coords, dataset.attrs).copy()
+    # NetCDF makes a dimension of no elements unlimited, and CDO would take that for time.
+    dataset = dataset.drop_dims([dim for dim, size in dataset.sizes.items() if not size])
     encoding: dict[Hashable, dict] = {name: {} for name in dataset.variables}
     dataset.attrs = _storable(dataset.attrs)
     labels = set(dataset.coords) - set(dataset.dims) - {"lat", "lon"}
@@ -74,6 +74,8 @@ def write_frame(dataset: xr.Dataset, path: str) -> None:
             encoding[name]["dtype"] = "S1"
         if encoding[name].get("dtype") == "S1" or name in labels:
             variable.attrs["cdi"] = "ignore"  # or CDO warns that it has no use for it
+        elif not variable.ndim:
+            variable.attrs["CDI_grid_type"] = "generic"  # or CDO passes over a scalar
     unlimited = {"time"} & set(dataset.dims)
     dataset.to_netcdf(path, engine="netcdf4", encoding=encoding, unlimited_dims=unlimited)
 
