@@ -7,6 +7,7 @@ import xarray as xr
 
 from tradewind.climate import axes, quantities
 from tradewind.climate.files import open_dataset, reading
+from tradewind.climate.layouts import with_dates
 from tradewind.cmip6 import OwnRun, Request, Run
 from tradewind.errors import TradewindError, about
 from tradewind.redaction import redact
@@ -74,7 +75,7 @@ def _cmip6_names(entry: OwnRun, url: str, request: Request) -> tuple[str, ...]:
     if known or entry.variable == "ts":
         return (known or "ts",)
     with reading(redact(url)), NETCDF_LOCK, open_dataset(url) as dataset:
-        field = dataset[axes.choose_variable(dataset, entry.variable, ())]
+        field = dataset[axes.choose_variable(with_dates(dataset), entry.variable, ())]
         names = (str(field.name).lower(), axes.attribute(field, "standard_name"))
         if known := next((CMIP6_NAMES[name] for name in names if name in CMIP6_NAMES), None):
             return (known,)

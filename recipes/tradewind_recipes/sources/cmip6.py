@@ -10,6 +10,7 @@ import xarray as xr
 from tradewind.climate import axes, quantities, selection
 from tradewind.climate.calendars import name_months
 from tradewind.climate.grids import Grid
+from tradewind.climate.layouts import with_dates
 from tradewind.climate.regions import Box
 from tradewind.climate.stamps import read_time_axis
 from tradewind.climate.time_axis import TimeAxis
@@ -67,6 +68,7 @@ def held_times(dataset: xr.Dataset, variable: str | None, name: str) -> TimeAxis
     name
         The file's name.
     """
+    dataset = with_dates(dataset)
     time = axes.find_time(dataset[variable := axes.choose_variable(dataset, variable, ())])
     if time is None or not time.size:
         raise TradewindError("has no time steps. Use a file with a time axis.")
@@ -199,6 +201,7 @@ class OwnModel(CMIP6):
         return str(self.options.name_in_files or self.source.variable)
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
+        dataset = with_dates(dataset)
         wanted, given = str(self.source.variable), self.options.name_in_files
         # An entry may give the CMIP6 name, and leave the field to be found by its usual names.
         if given == wanted and wanted not in map(str.lower, map(str, dataset)):

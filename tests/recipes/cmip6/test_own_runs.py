@@ -65,6 +65,12 @@ def test_an_entry_says_which_end_of_the_month_its_means_are_stamped_at(root, tmp
     assert (dataset.first[:7], dataset.last[:7]) == ("1850-01", "2014-12")
 
 
+def test_an_entry_may_keep_its_dates_in_a_plain_variable_as_nemo_does(root, tmp_path):
+    nemo = own().rename(time="time_centered").swap_dims(time_centered="time_counter").reset_coords()
+    found = find({"runs": [entry(save(tmp_path, nemo, "grid_T.nc"))]}, root, HISTORICAL)
+    assert found.members("M", "historical", "tos") == ["001"]
+
+
 def test_an_entry_that_leaves_doubt_is_refused(root, tmp_path):
     skin, air = (save(tmp_path, own(name=name), f"{name}.nc") for name in ("TS", "TREFHT"))
     for runs, cause in [
