@@ -96,8 +96,8 @@ class PacemakerSettings(Settings):
     height: Name
     """The entry of `sources` with 500 hPa height, to fit the linear model and to compare with."""
     emulator: AnyEmulator = LinearSettings()
-    experiments: Annotated[tuple[Experiment, ...], Field(min_length=1), Listed] | None = None
-    """By default all, but `pacemaker-other` only with a `climatology`."""
+    experiments: Annotated[tuple[Experiment, ...], Listed] | None = None
+    """By default all, but `pacemaker-other` only with a `climatology`. With `[]` none is run."""
     record: Period = (1900, 2009)
     """The years that are kept. Raising the last year extends the runs."""
     adjustment: YearCount = 10
@@ -140,14 +140,15 @@ class PacemakerSettings(Settings):
     @property
     def sources(self) -> tuple[str, ...]:
         """The entries of `sources` that the experiments read."""
-        parts = self.emulator.datasets(range(1, self.members + 1))
+        parts = self.emulator.datasets(range(1, self.members + 1)) if self.chosen else ()
         named = (self.sst, self.height, self.climatology, *(p.partition("/")[0] for p in parts))
         return tuple(dict.fromkeys(filter(None, named)))
 
     @property
     def chosen(self) -> tuple[Experiment, ...]:
         """The experiments to run. The free run is among them if another needs its climatology."""
-        wanted = set(self.experiments or EXPERIMENTS[: 5 if self.climatology else 4])
+        usual = EXPERIMENTS[: 5 if self.climatology else 4]
+        wanted = set(usual if self.experiments is None else self.experiments)
         if wanted & {"control", "pacemaker"}:
             wanted.add("free")
         return tuple(name for name in EXPERIMENTS if name in wanted)

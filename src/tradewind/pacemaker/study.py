@@ -1,6 +1,7 @@
 """The declaration of the pacemaker study."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tradewind.engine.spec import Available, StudySpec
@@ -36,7 +37,8 @@ class PacemakerStudy(StudySpec[PacemakerStudySettings]):
         return card(result)
 
     def figures(self) -> "dict[str, Drawing]":
-        from tradewind.pacemaker.report import blocking, heights, ocean
+        from tradewind.diagnostics.blocking.hemispheres import SOUTH
+        from tradewind.pacemaker.report import blocking, heights, ocean, scores
 
         return {
             "The emulator's mean state and ENSO": ocean.mean_state,
@@ -46,6 +48,9 @@ class PacemakerStudy(StudySpec[PacemakerStudySettings]):
             "Two SST climatologies": ocean.climatologies,
             "Blocking frequency": blocking.frequency,
             "Size and intensity of blocks": blocking.character,
+            "Southern blocking frequency": partial(blocking.frequency, hemisphere=SOUTH),
+            "Size and intensity of southern blocks": partial(blocking.character, hemisphere=SOUTH),
+            "Scores against a perfect model": scores.portrait,
         }
 
     def extra_files(self, result: "xr.Dataset") -> dict[str, bytes]:

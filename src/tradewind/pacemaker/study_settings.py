@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from tradewind.diagnostics.blocking.settings import BlockingSettings
-from tradewind.diagnostics.teleconnection.settings import OBSERVED, Statistics
+from tradewind.diagnostics.teleconnection.settings import OBSERVED, Region, Statistics
 from tradewind.pacemaker.settings import EXPERIMENTS, PacemakerSettings
 from tradewind.settings import Listed, Name, Period, Settings
 
@@ -24,6 +24,23 @@ class Model(Settings):
     """Entries of `sources` with its SST. By default the SST that comes with `height`, if any."""
     years: Period | None = None
     """The years to diagnose. By default those of `record`."""
+    fields: dict[Name, Annotated[tuple[Name, ...], Listed]] = {}
+    """For each further field, its entries of `sources`, in the order of `height`."""
+
+
+class OtherField(Settings):
+    """How a field other than Z500 and SST is scored."""
+
+    reference: Name | None = None
+    """The entry of `sources` with the observed field. Without one it has only its response."""
+    level: float | None = Field(None, gt=0, le=1100)
+    """The pressure in hPa, for sources with several levels."""
+    region: Region | None = None
+    """The edges of the region of this field's scores."""
+
+
+def _by_reference(given: object) -> object:
+    return {"reference": given} if isinstance(given, str) else given
 
 
 class Diagnostics(Statistics):
@@ -31,6 +48,8 @@ class Diagnostics(Statistics):
 
     models: dict[Name, Model] = {}
     """Other models to diagnose, under names of your choice."""
+    fields: dict[Name, Annotated[OtherField, BeforeValidator(_by_reference)]] = {}
+    """For each further field, its reference. A name alone stands for `{reference: NAME}`."""
     differences: tuple[tuple[Name, Name], ...] = ()
     """Pairs of experiments or models to subtract, in addition to the paper's pairs."""
     events: Literal["forcing", "own"] = "forcing"
@@ -54,9 +73,11 @@ class Diagnostics(Statistics):
 
     @property
     def sources(self) -> list[str]:
-        """The entries of `sources` that the other models and the daily reanalysis come from."""
+        """The entries of `sources` that the other models and the other references come from."""
         named = [s for name, m in self.models.items() for s in (*(m.height or [name]), *m.sst)]
-        return [*named, *([self.daily_height] if self.daily_height else [])]
+        named += [s for m in self.models.values() for sources in m.fields.values() for s in sources]
+        others = (self.daily_height, *(field.reference for field in self.fields.values()))
+        return [*named, *filter(None, others)]
 
 
 class PacemakerStudySettings(PacemakerSettings):
@@ -69,8 +90,32 @@ class PacemakerStudySettings(PacemakerSettings):
         """The chosen experiments, except a free run that is made only for its climatology."""
         return self.experiments or self.chosen
 
+    @property
+    def other_fields(self) -> list[str]:
+        """The fields besides Z500 and SST that the runs store or another model has."""
+        named = [field for model in self.diagnostics.models.values() for field in model.fields]
+        stored = self.kept if self.chosen else ()
+        return [name for name in dict.fromkeys([*stored, *named]) if name not in ("z500", "sst")]
+
+    @model_validator(mode="after")
+    def _fields_exist(self) -> Self:
+        named = [field for model in self.diagnostics.models.values() for field in model.fields]
+        for field in (*self.diagnostics.fields, *named):
+            if field in ("z500", "sst"):
+                raise ValueError(f"`fields` names '{field}', which `height` and `sst` give already")
+            if field not in self.other_fields:
+                raise ValueError(
+                    f"`diagnostics.fields` names '{field}', which no run stores. "
+                    "Add it to `output`, or to the `fields` of a model"
+                )
+        return self
+
     @model_validator(mode="after")
     def _cases_exist(self) -> Self:
+        if not (self.chosen or self.diagnostics.models):
+            raise ValueError(
+                "with no `experiments`, `diagnostics.models` must name a model to score"
+            )
         models, known = self.diagnostics.models, (*self.diagnosed, *self.diagnostics.models)
         if taken := [name for name in models if name in EXPERIMENTS]:
             raise ValueError(f"'{taken[0]}' is an experiment. Give the model another name")

@@ -6,9 +6,11 @@ from string import ascii_lowercase
 
 import xarray as xr
 
+from tradewind.climate.regions import Box
 from tradewind.plotting.builder import WIDTH, FigureBuilder
 from tradewind.plotting.maps import Map, Scale
 from tradewind.plotting.projections import view_of
+from tradewind.plotting.style import OUTLINE
 
 NOT_SIGNIFICANT = "Dots: coloured, but not significant at a false discovery rate of 5%."
 
@@ -31,6 +33,8 @@ class Tile:
     """Whether the colours diverge about zero, rather than start at it."""
     northern: bool = True
     """Whether a global field is shown on the northern polar view."""
+    box: Box | None = None
+    """A region to outline."""
 
     def draw(self, builder: FigureBuilder, letter: str, scale: Scale) -> None:
         """Draw the map into a panel.
@@ -52,6 +56,8 @@ class Tile:
             chart.contour(self.outline, [0.5])
         if self.contours is not None:
             chart.contour(self.contours, scale.levels[1::2])
+        if self.box:
+            chart.box(self.box, OUTLINE)
 
 
 def tested(result: xr.Dataset, name: str) -> tuple[xr.DataArray, xr.DataArray]:

@@ -16,6 +16,9 @@ _TYPESET = {
     "El Nino": "El Niño",
     "La Nina": "La Niña",
     "Nino3.4": "Niño3.4",
+    "Nino3": "Niño3",
+    "Nino4": "Niño4",
+    "Atlantic Nino": "Atlantic Niño",
 }
 
 

@@ -34,6 +34,9 @@ def plot(result: xr.Dataset | xr.DataArray, path: Location | None = None) -> Fig
     kind = path and format_of(str(path))
     if isinstance(result, xr.DataArray):
         result = result.to_dataset(name=result.name or "field").assign_attrs(result.attrs)
+    for axis in ("year", "winter"):  # a command's NetCDF file has its years along `time`
+        if axis in result.coords and result[axis].dims == ("time",):
+            result = result.swap_dims(time=axis).drop_vars("time")
     drawings = [entry for module in modules_named("plots") for entry in module.PLOTS.items()]
     drawing = next((d for names, d in drawings if set(names) <= set(result)), _field)
     builder = draw(drawing, result)
@@ -49,15 +52,21 @@ def _field(result: xr.Dataset) -> FigureBuilder:
         raise TradewindError("this dataset has no plot. Pass the result of a Tradewind function.")
     field = timed[0]
     label = f"{field.name} ({typeset(field.attrs.get('units', 'no units'))})"
-    if field.ndim == 1:
+    if set(field.dims) <= {"member", "time"}:
         builder, time = FigureBuilder(result, "a", 3), field.time.dt
         ax = builder.panel("a", str(field.name))
-        ax.plot(time.year + (time.dayofyear - 1) / time.days_in_year, field, color=BLACK, lw=0.7)
+        ax.plot(
+            time.year + (time.dayofyear - 1) / time.days_in_year,
+            field.transpose("time", ...),
+            color=BLACK,
+            lw=0.7,
+        )
         ax.set(xlabel="Year", ylabel=label)
         return builder
     others = [dim for dim in field.dims if dim not in ("time", *Grid.of(field).dims)]
     field = field.isel({"time": -1, **dict.fromkeys(others, 0)}).load()
-    place = [str(field.time.values)[:10], *(f"{dim} {field[dim].item():g}" for dim in others)]
+    place = [str(field.time.values)[:10]]
+    place += [f"{dim} {str(field[dim].item()).removesuffix('.0')}" for dim in others]
     builder = FigureBuilder(result, "a", 4.3)
     scale = Scale.between(label, field.values) if np.isfinite(field).any() else Scale.of(label)
     chart = Map(builder.panel("a", ", ".join(place)), view_of(field))

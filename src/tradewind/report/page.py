@@ -5,10 +5,9 @@ import os
 import re
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 import xarray as xr
@@ -21,6 +20,9 @@ from tradewind.report import changes
 from tradewind.report.card import Reported
 from tradewind.store.metadata import SYNTHETIC
 from tradewind.store.releases import Release
+
+if TYPE_CHECKING:
+    from tradewind.plotting.builder import Drawing
 
 _DPI = 180
 
@@ -94,27 +96,46 @@ def compose(
     figures
         The figures to embed. With none, the page says that figures were turned off.
     """
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {"prose": _prose, "number": formatting.number, "base64": _base64}
-    environment.filters["unlabelled"] = lambda headline: headline.removeprefix(f"[{SYNTHETIC}] ")
-    page = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
     # Early releases have no `lacks_list`. Their `lacks` is prose, so it is shown unsplit.
     listed, sentence = (result.attrs.get(name) for name in ("lacks_list", "lacks"))
-    return page.render(
+    return fill(
+        "page.html",
+        result,
         study=study.name,
-        about=result.attrs,
         release=release,
         now=release.history[-1],
-        warnings=formatting.warnings(result),
         movement=previous and changes.movement(release, previous, study.explain_change(result)),
         reasons=previous and changes.reasons(release, previous),
         card=study.trust_card(result),
         lacks=json.loads(listed) if listed else list(filter(None, [sentence])),
         figures=list(figures),
         credits=credits(release),
-    ).encode()
+    )
+
+
+def fill(template: str, result: xr.Dataset, **values: Any) -> bytes:
+    """Fill in one of this package's templates, escaping all text, and return it as UTF-8.
+
+    Parameters
+    ----------
+    template
+        Its file name.
+    result
+        Its attributes are the template's `about`, and give its `warnings`.
+    **values
+        The template's other variables.
+    """
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("tradewind.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"prose": _prose, "number": formatting.number, "base64": _base64}
+    environment.filters["unlabelled"] = lambda headline: headline.removeprefix(f"[{SYNTHETIC}] ")
+    page = environment.get_template(template)
+    return page.render(about=result.attrs, warnings=formatting.warnings(result), **values).encode()
 
 
 def render_figures(study: Reported, result: xr.Dataset, dpi: int) -> Iterator[RenderedFigure]:
@@ -129,18 +150,39 @@ def render_figures(study: Reported, result: xr.Dataset, dpi: int) -> Iterator[Re
     dpi
         The resolution of the PNG files.
     """
+    return render_drawings(study.name, study.figures(), result, dpi, ("png", "pdf"))
+
+
+def render_drawings(
+    name: str, drawings: "Mapping[str, Drawing]", result: xr.Dataset, dpi: int, kinds: Iterable[str]
+) -> Iterator[RenderedFigure]:
+    """Draw and number some figures. One that fails becomes a note; the rest go on.
+
+    Parameters
+    ----------
+    name
+        The study or command, for the log.
+    drawings
+        The function that draws each figure, by title.
+    result
+        The dataset to draw.
+    dpi
+        The resolution of PNG files.
+    kinds
+        The formats, such as "png" and "pdf".
+    """
     from tradewind.plotting.builder import MissingInputError, draw  # imports matplotlib
 
-    for number, (title, drawing) in enumerate(study.figures().items(), 1):
+    for number, (title, drawing) in enumerate(drawings.items(), 1):
         try:
             builder = draw(drawing, result)
-            files = {"png": builder.to_bytes("png", dpi), "pdf": builder.to_bytes("pdf")}
+            files = {kind: builder.to_bytes(kind, dpi if kind == "png" else 300) for kind in kinds}
             yield RenderedFigure(number, title, builder.caption, builder.lacks, files)
         except MissingInputError as need:
             yield RenderedFigure(number, title, notes=[f"This figure needs {need}."])
         except Exception as error:
             note = f"Figure {number} could not be drawn ({explain(error)}). The result is intact."
-            log.warning("%s: %s", study.name, note)
+            log.warning("%s: %s", name, note)
             yield RenderedFigure(number, title, notes=[note])
 
 

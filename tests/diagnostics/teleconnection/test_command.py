@@ -43,7 +43,7 @@ def test_real_files_give_the_reference_composite_without_heavy_imports(data, tmp
         "assert not {'torch', 'prefect', 'apache_beam', 'numba'} & set(sys.modules)"
     )
     files = ["--sst", data / "obs_sst/ersstv5_sst_*.nc", "--height", data / "z500/ncep_*.nc"]
-    options = ["--winters", "1900", "2008", "-o", tmp_path / "out.zarr"]
+    options = ["--winters", "1900", "2008", "--no-detrend", "-o", tmp_path / "out.zarr"]
     subprocess.run([sys.executable, "-c", code, "teleconnection", *files, *options], check=True)
     found = xr.open_zarr(tmp_path / "out.zarr").load()
     for (lat, lon), expected in {(45, 200): -138.7, (55, 270): 45.4, (30, 270): -48.1}.items():
@@ -57,6 +57,86 @@ def test_real_files_give_the_reference_composite_without_heavy_imports(data, tmp
     assert found.sst_composite.sel(ocean_lat=0, ocean_lon=220) > 2.5
     assert 2 <= 1 / (found.spectrum / found.red_noise).sel(frequency=slice(1)).idxmax() <= 7
     assert all({"long_name", "units"} <= found[name].attrs.keys() for name in found.variables)
+
+
+def test_real_heights_give_an_independent_regression_whatever_their_trend(data):
+    sst = next(data.glob("obs_sst/ersstv5_sst_*.nc"))
+    height = read(data / "z500/ncep_*.nc")
+    found = composite(sst, height)
+    winters = height.astype(float).rolling(time=3).mean().sel(time=height.time.dt.month == 2)
+    winters = winters.sel(time=slice("1982", "2022"))
+    years = winters.time.dt.year.values - 1
+    regressors = np.c_[np.ones(years.size), years, found["index"].sel(winter=years)]
+    slopes = np.linalg.lstsq(regressors, winters.values.reshape(years.size, -1))[0]
+    np.testing.assert_allclose(found.regression.values.ravel(), slopes[2], atol=1e-3)
+    assert found.regression.units == "m K-1"
+    warming = xr.DataArray(np.linspace(0, 200, height.time.size), dims="time")
+    assert abs(composite(sst, height + warming).composite - found.composite).max() < 0.01
+
+
+def box_mean(south, north, west, east):
+    cells = SST.sel(lat=slice(south, north), lon=slice(west, east))
+    return cells.weighted(np.cos(np.radians(cells.lat))).mean(["lat", "lon"])
+
+
+@pytest.mark.parametrize("months", [range(1, 13), (6, 7, 8)])
+def test_any_field_season_and_box_give_a_planted_response(months):
+    pattern = np.cos(np.radians(HEIGHT.lon)) * xr.ones_like(HEIGHT.lat)
+    rain = 3e-5 + 1e-5 * (box_mean(-10, 10, 200, 250) - 27) * pattern * (
+        SST.time.dt.season == "JJA"
+    )
+    rain = rain.rename("pr").drop_attrs().assign_attrs(units="kg m-2 s-1")
+    sst, rain = (field.sel(time=field.time.dt.month.isin(months)) for field in (SST, rain))
+    found = composite(sst, None, field=rain, season="jja", box=(-10, 10, 200, 250))
+    np.testing.assert_allclose(found.regression.T, 1e-5 * pattern, atol=1e-8)
+    assert (found.composite.units, found.winter.size) == ("kg m-2 s-1", 40)
+    assert "JJA pr" in found.composite.long_name
+    assert "Nino" not in found.composite.long_name
+
+
+def test_files_of_only_the_season_or_of_its_means_give_the_same_composite(clean, caplog):
+    def only(field, *months):
+        return field.sel(time=field.time.dt.month.isin(months))
+
+    means = HEIGHT[2:-1].resample(time="QS-DEC").mean(keep_attrs=True)
+    for height in (only(HEIGHT, 12, 1, 2), only(daily(HEIGHT), 12, 1, 2), means, only(means, 12)):
+        found = composite(only(SST, 10, 11, 12, 1, 2), height)
+        xr.testing.assert_allclose(found.composite, clean.composite, atol=5e-3)
+    found = composite(only(SST, 12, 1, 2))
+    assert "the index is that of DJF" in caplog.text
+    assert "DJF" in found["index"].long_name
+    xr.testing.assert_allclose(found.composite, composite(index_season="DJF").composite, atol=5e-3)
+
+
+def test_an_earlier_index_season_is_that_of_the_year_before(clean):
+    found = composite(season="JJA", index_season="NDJ")
+    np.testing.assert_array_equal(found.phase, clean.phase)
+    np.testing.assert_array_equal(found.winter, clean.winter + 1)
+
+
+def test_a_level_and_a_region_are_picked(clean):
+    found = composite(height=None, field=era5(), level=250, variable="z")
+    np.testing.assert_allclose(found.composite, 1.7 * clean.composite, atol=0.01)
+    assert "Z250" in found.composite.long_name
+    south_doubled = (HEIGHT + (HEIGHT - HEIGHT.mean("time")) * (HEIGHT.lat < 0)).assign_attrs(
+        units="m"
+    )
+    for region, ratio in ((None, 1), ((-90, -20, -60, 60), 2)):
+        found = composite(height=south_doubled, reference_height=HEIGHT, region=region)
+        assert found.variability_ratio == pytest.approx(ratio, abs=1e-3)
+
+
+def test_each_member_has_the_result_that_it_has_alone(tmp_path, clean):
+    other = read(WORLD.weather(RUN, draw=1).monthly(YEARS))
+    both = xr.concat([other, HEIGHT], xr.DataArray([5, 7], dims="number"))
+    done = command(tmp_path, SST, both, "--samples", "100", "--plot", str(tmp_path / "a.png"))
+    assert done.exit_code == 0, done.output
+    found = xr.open_zarr(tmp_path / "o.zarr")
+    assert found.member.values.tolist() == [5, 7]
+    assert '"season": "DJF"' in found.options
+    assert "height.nc" in found.inputs
+    for one in (found.sel(member=7, drop=True), composite(height=both, select={"member": 7})):
+        xr.testing.assert_allclose(one[list(clean)], clean, atol=5e-3)
 
 
 def turned(field):
@@ -122,7 +202,7 @@ def test_a_winter_includes_the_december_before_it_and_partial_winters_are_droppe
     counting = HEIGHT.copy(
         data=np.arange(HEIGHT.time.size)[:, None, None] + 0 * HEIGHT.values + 5000
     )
-    found = composite(height=counting[:-11]).composite
+    found = composite(height=counting[:-11], detrend=False).composite
     assert max(found.el_nino + found.la_nina) < 2008
     assert found[0, 0] == pytest.approx(
         12 * (np.mean(found.el_nino) - np.mean(found.la_nina)), abs=1e-3
@@ -156,11 +236,18 @@ def test_a_run_is_scored_against_a_reanalysis_on_another_grid():
         (SST, SST, [], "height.nc: 'tos' is not 500 hPa height"),
         (SST, (HEIGHT * 2).assign_attrs(units="m"), [], "height.nc: 'hgt' is not 500 hPa"),
         (SST, HEIGHT.expand_dims(level=[200]), [], "height.nc: has no level 500"),
-        (SST, HEIGHT[2:11], [], "height.nc: has no complete December-February"),
+        (SST, HEIGHT[2:11], [], "height.nc: has no complete DJF"),
         (SST, HEIGHT.mean(["lat", "lon"]), [], "height.nc: 'hgt' has no latitude"),
         (SST.sel(lon=slice(0, 150)), HEIGHT, [], "sst.nc: 'tos' does not cover the Nino3.4"),
         (SST * 0 + SST[0].variable, HEIGHT, [], "sst.nc: its Nino3.4 does not vary"),
-        (SST, HEIGHT, ["--variable", "zz"], "height.nc has an SST or height 'zz'"),
+        (SST, HEIGHT, ["--variable", "zz"], "no input has a field or SST 'zz'"),
+        (SST, HEIGHT.drop_isel(time=120), [], "height.nc: .* DJF season that begins in 1979"),
+        (SST.drop_isel(time=126), HEIGHT, [], "sst.nc: the record lacks 1980-07"),
+        (SST, HEIGHT.resample(time="YS").mean(), [], "height.nc: has no complete DJF"),
+        (SST, HEIGHT, ["--season", "JJJ"], "does not identify a season"),
+        (SST, HEIGHT, ["--index", "iod", "--box", "0", "9", "0", "9"], "Leave one out"),
+        (SST, HEIGHT, ["--region", "50", "20", "0", "9"], "is not a box"),
+        (SST, HEIGHT, ["--field", "x.nc"], "one of --height and --field"),
         (SST, HEIGHT, ["--winters", "2000", "1980"], "out of order"),
         (SST, HEIGHT, ["--samples", "10000000"], "samples: .* 100000"),
     ],

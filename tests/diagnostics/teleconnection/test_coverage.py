@@ -3,21 +3,21 @@
 import numpy as np
 import pytest
 
-from tests.diagnostics.teleconnection.worlds import ensemble, north, trials
+from tests.diagnostics.teleconnection.worlds import ensemble, north, score, trials
+from tradewind.diagnostics.scorecard.table import departure, scored
 from tradewind.diagnostics.teleconnection.amplitude import amplitude_ratio, describe_ratio
-from tradewind.diagnostics.teleconnection.bootstrap import interval, outside
 from tradewind.diagnostics.teleconnection.evaluation import evaluate
 from tradewind.diagnostics.teleconnection.responses import contrasts
 from tradewind.diagnostics.teleconnection.settings import Statistics
 from tradewind.diagnostics.teleconnection.significance import q_values
 
 
-def test_observations_leave_a_perfect_models_90_percent_range_at_8_to_14_percent_of_points():
-    shares = []
-    for model, observed in trials(200, members=10):
-        limits = interval(model, observed.counts, Statistics())
-        shares.append(abs(outside(observed.composite(), limits.lower, limits.upper)).mean())
-    assert 0.08 < np.mean(shares) < 0.14
+@pytest.mark.parametrize("members", [1, 3])
+def test_a_perfect_model_is_flagged_at_a_tenth_of_points_and_of_scores(members):
+    found = [score(*pair) for pair in trials(60, members, winters=slice(1964, None))]
+    assert 0.08 < np.mean([each.share_outside_range for each in found]) < 0.13
+    outside = [departure(each, name) != 0 for each in found for name in scored(each)]
+    assert 0.05 < np.mean(outside) < 0.15
 
 
 @pytest.mark.parametrize(("members", "winters"), [(10, slice(None)), (1, slice(1980, None))])
@@ -36,10 +36,11 @@ def test_a_perfect_model_of_one_member_is_seldom_called_biased_anywhere():
 
 def test_the_scorecard_tells_a_strong_response_from_strong_weather():
     ((model, observed),) = trials(1, members=10, gain=1.5)
-    score = evaluate(model, observed, Statistics(samples=200))
-    assert score.pattern_correlation > 0.8
-    assert score.variability_ratio == pytest.approx(1, abs=0.07)
-    assert score.share_biased > 0.03
+    found = evaluate(model, observed, Statistics(samples=200))
+    assert found.pattern_correlation > 0.8
+    assert found.variability_ratio == pytest.approx(1, abs=0.07)
+    assert found.share_biased > 0.03
+    assert found.amplitude_ratio > found.amplitude_ratio_perfect_upper
 
 
 def test_a_ratio_to_no_response_has_no_upper_end():

@@ -10,9 +10,17 @@ from scipy import signal, stats
 
 from tests.fields import series
 from tradewind import TradewindError
+from tradewind.climate.regions import GLOBE
 from tradewind.diagnostics.teleconnection.bootstrap import draws, interval
 from tradewind.diagnostics.teleconnection.evaluation import evaluate
-from tradewind.diagnostics.teleconnection.responses import difference, response
+from tradewind.diagnostics.teleconnection.responses import (
+    composite_estimate,
+    difference,
+    pooled_responses,
+    response,
+    responses,
+)
+from tradewind.diagnostics.teleconnection.scores import pool
 from tradewind.diagnostics.teleconnection.settings import Statistics
 from tradewind.diagnostics.teleconnection.significance import q_values
 from tradewind.diagnostics.teleconnection.spectrum import anomalies, spectrum
@@ -27,12 +35,12 @@ def noise(seed, members=3):
     return np.random.default_rng(seed).normal(5500, 30, (members, PHASE.size, 4, 6))
 
 
-def winters(values, forced=True, phase=PHASE, first=1950):
+def winters(values, forced=True, phase=PHASE, first=1950, detrend=False):
     years = {"winter": first + np.arange(phase.size)}
     grid = {"lat": [25.0, 40, 55, 70], "lon": np.arange(6) * 60.0}
     maps = xr.DataArray(values, years | grid, ("member", "winter", "lat", "lon"))
     events = xr.Dataset({"phase": ("winter", phase), "index": ("winter", 1.5 * phase)}, years)
-    return Winters.of(maps, events, forced)
+    return Winters.of(maps, events, forced, detrend)
 
 
 def welch(values):
@@ -90,9 +98,48 @@ def test_scores_ignore_the_seam_a_common_scale_and_a_models_mean(roll, scale, of
     plain = evaluate(winters(model), winters(observed), QUICK)
     moved = [winters(scale * np.roll(v, roll, -1)) for v in (model + offset, observed)]
     found = evaluate(*moved, QUICK).roll(lon=-roll)
-    for name in ("lower", "upper", "width", "width_difference"):
-        found[name] = found[name] / scale
-    xr.testing.assert_allclose(found, plain, atol=1e-3)
+    for name in found:
+        if name.startswith(("lower", "upper", "width_d", "prediction", "trend")) or name == "width":
+            found[name] = found[name] / scale
+    assert found.mean_bias / scale == pytest.approx(float(plain.mean_bias) + offset, abs=1e-3)
+    names = [name for name in plain if "bias" not in name]
+    xr.testing.assert_allclose(found[names], plain[names], atol=1e-3)
+
+
+@examples(max_examples=10)
+@given(st.floats(-50, 50), st.booleans())
+def test_a_linear_trend_changes_no_detrended_result(slope, forced):
+    values = noise(0) + 40 * PHASE[:, None, None]
+    trend = slope * np.arange(PHASE.size)[:, None, None] * np.arange(6)
+    plain, warmed = (responses(winters(v, forced, detrend=True)) for v in (values, values + trend))
+    xr.testing.assert_allclose(plain, warmed, atol=1e-6)
+
+
+def test_the_trend_is_fitted_with_the_index_and_so_takes_none_of_the_response():
+    phase = np.repeat([1, 0, -1], 10)
+    values = np.broadcast_to((40 * phase + 3 * np.arange(30))[:, None, None], (1, 30, 4, 6)) + 0.0
+    phase[[3, 25]], values[:, 3], values[:, 25] = 0, 9, 75
+    np.testing.assert_allclose(winters(values, phase=phase, detrend=True).composite(), 80)
+
+
+def test_the_regression_without_a_trend_is_scipys():
+    values = noise(0, members=1)
+    found = responses(winters(values)).isel(lat=1, lon=2)
+    expected = stats.linregress(1.5 * PHASE, values[0, :, 1, 2])
+    assert found.regression == pytest.approx(expected.slope)
+    assert found.regression_p_value == pytest.approx(expected.pvalue)
+
+
+@pytest.mark.parametrize(("forced", "members"), [(True, 4), (False, 2), (False, 9)])
+def test_streamed_members_give_what_all_of_them_in_memory_give(forced, members):
+    model = winters(noise(0, members) + 40 * PHASE[:, None, None], forced, detrend=True)
+    pooled = pool(model.members(), winters(noise(1, 1), detrend=True), GLOBE)
+    found, expected = pooled_responses(pooled), responses(model)
+    # The events of many free members are tested in batches, which estimate the same error.
+    names = [name for name in found if members < 9 or not name.startswith("composite_")]
+    xr.testing.assert_allclose(found[names], expected[names])
+    errors = composite_estimate(pooled).variance / composite_estimate(model).variance
+    assert errors.mean() == pytest.approx(1, abs=0.1)
 
 
 def test_widths_are_compared_for_the_events_that_both_records_have():
@@ -107,7 +154,7 @@ def test_the_flags_say_on_which_side_the_observations_lie():
     observed[:, :, 1] -= 200 * PHASE[:, None]
     observed[:, :, 2] *= 10
     found = evaluate(winters(noise(0)), winters(observed), QUICK)
-    for name in ("observed_outside_range", "observed_outside_members"):
+    for name in (f"observed_outside_{end}" for end in ("range", "bootstrap_range", "members")):
         assert found[name][:2].values.tolist() == [[1] * 6, [-1] * 6]
     assert (found.observed_width_outside_members[2] == 1).all()
     alone = evaluate(winters(noise(0, members=1)), winters(observed), QUICK)
@@ -115,7 +162,7 @@ def test_the_flags_say_on_which_side_the_observations_lie():
 
 
 def test_too_few_events_and_other_years_are_named():
-    with pytest.raises(TradewindError, match="2 El Nino and 1 La Nina winters are too few"):
+    with pytest.raises(TradewindError, match="2 positive and 1 negative years are too few"):
         winters(noise(0)[:, :5], phase=PHASE[:5])
     with pytest.raises(TradewindError, match=r"1950-1979.*not among.*2000-2029"):
         difference(winters(noise(0)), winters(noise(1), first=2000), "d")

@@ -152,10 +152,10 @@ def test_only_other_models_and_blocking_are_optional_for_the_release():
 @pytest.mark.parametrize(
     ("name", "fields"),
     [
-        ("winters/goga", {"subject"}),
+        ("winters/goga", {"subject", "response"}),
         ("diagnose/goga", {"subject", "observed", "statistics"}),
         ("blocking/mine/1", {"subject", "member", "settings", "reference"}),
-        ("release", {"settings", "subjects", "results"}),
+        ("release", {"settings", "subjects", "results", "statistics", "outside_mask", "fields"}),
     ],
 )
 def test_jobs_are_keyed_by_the_field_names_that_stores_already_hold(name, fields):
@@ -169,6 +169,8 @@ def test_jobs_are_keyed_by_the_field_names_that_stores_already_hold(name, fields
         ("      mine:", "      goga:", "'goga' is an experiment"),
         ("      mine:", "      observed:", "is the reanalysis' name"),
         ("sst: my-sst", "sst: other", "names 'other', which is not in `sources`"),
+        ("    samples: 200", "    fields: {pr: ncep}", "'pr', which no run stores"),
+        ("    samples: 200", "    season: JJJ", "does not identify a season"),
         ("{kind: goga}", "{}", "kind: Field required"),
     ],
 )

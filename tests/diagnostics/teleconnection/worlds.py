@@ -9,6 +9,8 @@ from tradewind.climate.calendars import winter_means
 from tradewind.climate.reader import read
 from tradewind.climate.regions import nino34
 from tradewind.diagnostics.enso_events import classify
+from tradewind.diagnostics.teleconnection.scores import pool, scores
+from tradewind.diagnostics.teleconnection.settings import Statistics
 from tradewind.diagnostics.teleconnection.winters import Winters
 from tradewind.synthetic.world import World
 
@@ -41,6 +43,13 @@ def trials(count, members, gain=1.0, weathers=60, **options):
     for _ in range(count):
         first, *others = random.choice(weathers, members + 1, replace=False)
         yield ensemble(others, gain, **options), ensemble([first], **options)
+
+
+def score(model, observed, region=None, samples=500):
+    settings = Statistics(samples=samples)
+    region = region or settings.scored_region()
+    members = model.members() if isinstance(model, Winters) else model
+    return scores(pool(members, observed, region), region, settings)
 
 
 def north(winters):

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from tradewind.diagnostics.teleconnection.winters import Winters
+from tradewind.diagnostics.teleconnection.winters import Sampled
 
 
-def amplitude_ratio(model: Winters, observed: Winters, areas: np.ndarray) -> tuple[float, ...]:
+def amplitude_ratio(model: Sampled, observed: Sampled, areas: np.ndarray) -> tuple[float, ...]:
     """Return the ratio of two composites' root mean squares, with its 5-95% interval.
 
     Weather noise inflates the mean square of a composite of few winters, so a plain ratio would
@@ -34,7 +34,7 @@ def amplitude_ratio(model: Winters, observed: Winters, areas: np.ndarray) -> tup
     upper
         Infinite if the observed response cannot be distinguished from zero.
     """
-    (ours, our_errors), (theirs, their_errors) = (_power(w, areas) for w in (model, observed))
+    (ours, our_errors), (theirs, their_errors) = (mean_square(w, areas) for w in (model, observed))
     ratio = np.sqrt(max(ours, 0) / theirs) if theirs > 0 else np.nan
     # Forced records share their winters, so the errors of their mean squares covary.
     paired = our_errors @ their_errors if model.forced and observed.forced else 0
@@ -49,7 +49,8 @@ def amplitude_ratio(model: Winters, observed: Winters, areas: np.ndarray) -> tup
     # This form of the smaller root stays valid when a is zero or negative.
     lower = c / (b + root) if c > 0 and b + root > 0 else 0
     upper = max(b + root, 0) / a if a > 0 and theirs > 0 else np.inf
-    return ratio, np.sqrt(lower), np.sqrt(upper)
+    # For a copy of the observations the roots coincide, and rounding may swap them.
+    return ratio, np.sqrt(min(lower, upper)), np.sqrt(upper)
 
 
 def describe_ratio(ratio: float, lower: float, upper: float) -> str:
@@ -68,8 +69,16 @@ def describe_ratio(ratio: float, lower: float, upper: float) -> str:
     return f"is {ratio:.2f} (90%: {span})"
 
 
-def _power(winters: Winters, areas: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the composite's unbiased mean square, and each sample's term of its standard error."""
+def mean_square(winters: Sampled, areas: np.ndarray) -> tuple[float, np.ndarray]:
+    """Return the composite's unbiased mean square, and each sample's term of its standard error.
+
+    Parameters
+    ----------
+    winters
+        The record.
+    areas
+        The weight of each cell, in the shape of the grid.
+    """
     used = areas > 0
     scale = np.sqrt(areas[used] / areas.sum())
     warm, cold = (winters.independent(sign).values[:, used] * scale for sign in (1, -1))

@@ -34,8 +34,9 @@ class Estimate:
         """
         count = cases.sizes[dim]
         mean = cases.reduce(np.mean, dim, dtype=float, keep_attrs=False)
-        variance = cases.reduce(np.var, dim, dtype=float, ddof=1, keep_attrs=False) / count
-        return cls(mean, variance, variance**2 / (count - 1))
+        apart = cases.transpose(dim, ...).values - mean.values
+        variance = np.einsum("i...,i...->...", apart, apart) / (count * (count - 1))
+        return cls(mean, mean.copy(data=variance), mean.copy(data=variance**2 / (count - 1)))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(
@@ -76,7 +77,10 @@ def q_values(p: xr.DataArray, dims: Sequence[Hashable] = ("lat", "lon")) -> xr.D
 
 
 def tested(
-    estimate: Estimate, pooled: Estimate, name: str, dims: Sequence[Hashable] = ("lat", "lon")
+    estimate: Estimate,
+    pooled: Estimate | None,
+    name: str,
+    dims: Sequence[Hashable] = ("lat", "lon"),
 ) -> xr.Dataset:
     """Return a map with its `_p_value`, `_q_value` and `_pooled_p_value`.
 
@@ -85,12 +89,15 @@ def tested(
     estimate
         The map and its sampling error.
     pooled
-        The same quantity, estimated with every member's winters as independent samples.
+        The same quantity, estimated with every member's winters as independent samples. If None,
+        there is no pooled test.
     name
         The name of the map, and the prefix of its tests.
     dims
         The dimensions over which the false discovery rate is controlled.
     """
     p = estimate.p_value
-    tests = {"p_value": p, "q_value": q_values(p, dims), "pooled_p_value": pooled.p_value}
+    tests = {"p_value": p, "q_value": q_values(p, dims)}
+    if pooled:
+        tests["pooled_p_value"] = pooled.p_value
     return xr.Dataset({name: estimate.value} | {f"{name}_{key}": v for key, v in tests.items()})

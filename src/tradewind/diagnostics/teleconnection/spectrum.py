@@ -1,4 +1,4 @@
-"""The power spectrum of Nino3.4, and the red noise to judge it against."""
+"""The power spectrum of an SST index such as Nino3.4, and the red noise to judge it against."""
 
 import numpy as np
 import xarray as xr

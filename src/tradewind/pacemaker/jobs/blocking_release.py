@@ -86,7 +86,7 @@ def _is_tracked(inputs: Inputs, case: Case) -> bool:
 
 def _phases(inputs: Inputs, case: Case) -> xr.DataArray:
     """Load 1 for El Nino and -1 for La Nina, by (member, winter)."""
-    phase = inputs.dataset(phases_job(case), "events").phase
+    phase = inputs.dataset(phases_job(case), "winter_events").phase
     if case.forced:
         phase = phase.expand_dims(member=len(case.members))
     return phase.assign_coords(member=list(case.members)).transpose("member", "winter")

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from tradewind.diagnostics.teleconnection.events import years_ahead
+from tradewind.diagnostics.teleconnection.settings import Statistics
 from tradewind.engine.job import Job
 from tradewind.errors import TradewindError
 from tradewind.pacemaker.jobs.blocking import tracking_jobs
@@ -9,11 +11,13 @@ from tradewind.pacemaker.jobs.cases import Case, all_cases, source_parts
 from tradewind.pacemaker.jobs.diagnosis import Diagnose, pairs
 from tradewind.pacemaker.jobs.ensembles import ensembles
 from tradewind.pacemaker.jobs.experiments import Simulate, plugin_inputs
+from tradewind.pacemaker.jobs.fields import field_jobs
 from tradewind.pacemaker.jobs.forcing import Forcing
 from tradewind.pacemaker.jobs.preparation import Climatology, Fit, OwnClimatology, StoreMask
 from tradewind.pacemaker.jobs.release import PacemakerRelease
 from tradewind.pacemaker.jobs.winters import Events, Reduce
 from tradewind.pacemaker.linear.settings import LinearSettings
+from tradewind.pacemaker.mask_index import controls, index_of
 from tradewind.pacemaker.masks import FileMask
 from tradewind.pacemaker.settings import PacemakerSettings
 from tradewind.pacemaker.study_settings import PacemakerStudySettings
@@ -30,15 +34,26 @@ def build_jobs(settings: PacemakerStudySettings, datasets: Collection[str] = ())
         The names of all the datasets that `sources` yields.
     """
     cases = all_cases(settings, datasets)
-    diagnostics = _teleconnection_jobs(settings, cases)
+    statistics = settings.diagnostics.statistics
+    if statistics.index is None and statistics.box is None:
+        statistics = statistics.model_copy(update=index_of(settings.mask))
+    diagnostics = _teleconnection_jobs(settings, statistics, cases)
+    fields = field_jobs(settings, statistics, cases, datasets)
+    diagnostics += fields
     diagnostics += tracking_jobs(cases, settings.diagnostics.blocking)
-    # A failure in blocking or in another model must not hold back the release.
+    # A failure in blocking, in a further field or in another model must not hold back the release.
+    # Without experiments, though, the first model gives the headline.
     own = [case for case in cases if case.name not in settings.diagnostics.models]
+    own = own if settings.chosen else cases[:2]
     release = PacemakerRelease(
         settings=settings,
+        statistics=statistics,
+        outside_mask=any(case.ensemble and case.kind == "pacemaker" for case in cases)
+        and not controls(settings.mask, statistics.sst_index),
+        fields=tuple((job.field, job.case.name) for job in fields),
         cases=tuple(cases),
         results=tuple(job.name for job in diagnostics),
-        required=tuple(job.name for job in _teleconnection_jobs(settings, own)),
+        required=tuple(job.name for job in _teleconnection_jobs(settings, statistics, own)),
     )
     return [*run_jobs(settings, datasets), *diagnostics, release]
 
@@ -53,6 +68,8 @@ def run_jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> lis
     datasets
         The names of all the datasets that `sources` yields.
     """
+    if not settings.chosen:
+        return []
     settings = settings.model_copy(update={"emulator": settings.emulator.pinned()})
     jobs = _preparation_jobs(settings, datasets)
     plugin = plugin_inputs(settings.emulator)
@@ -112,15 +129,20 @@ def _preparation_jobs(settings: PacemakerSettings, datasets: Collection[str]) ->
     return jobs
 
 
-def _teleconnection_jobs(settings: PacemakerStudySettings, cases: list[Case]) -> list[Job]:
+def _teleconnection_jobs(
+    settings: PacemakerStudySettings, statistics: Statistics, cases: list[Case]
+) -> list[Job]:
     """Return the jobs that diagnose these cases, of which the first is the observations."""
     (first, last), wanted, observed = settings.record, settings.diagnostics, cases[0]
     # A winter is labelled by its December, so the record's last year starts no complete winter.
+    response = statistics.response
+    first += years_ahead(response.index_months, response.months)
     baseline = settings.event_winters or (first, max(last - 1, first))
+    reference = Reduce.ref(case=observed)
     return [
-        Events(sst=settings.sst, record=settings.record, baseline=baseline),
-        Reduce(case=observed),
-        *(Reduce(case=case, reference=Reduce.ref(case=observed)) for case in cases[1:]),
-        *(Diagnose(case=case, observed=observed, statistics=wanted.statistics) for case in cases),
-        *pairs(cases, wanted.differences),
+        Events(sst=settings.sst, record=settings.record, baseline=baseline, response=response),
+        Reduce(case=observed, response=response),
+        *(Reduce(case=case, response=response, reference=reference) for case in cases[1:]),
+        *(Diagnose(case=case, observed=observed, statistics=statistics) for case in cases),
+        *pairs(cases, wanted.differences, statistics.detrend),
     ]

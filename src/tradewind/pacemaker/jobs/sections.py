@@ -1,34 +1,24 @@
 """The teleconnection variables of the `pacemaker` release, and the list of what it lacks."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 
 from tradewind.diagnostics.teleconnection import variables
 from tradewind.diagnostics.teleconnection.settings import OBSERVED
-from tradewind.diagnostics.teleconnection.variables import on_ocean, prefixed
+from tradewind.diagnostics.teleconnection.variables import Subject, on_ocean, prefixed
 from tradewind.diagnostics.teleconnection.winters import event_years
 from tradewind.engine.job import Inputs
 from tradewind.pacemaker.jobs.cases import Case
 from tradewind.pacemaker.jobs.diagnosis import Diagnose, Subtract
+from tradewind.pacemaker.jobs.fields import ScoreField
 from tradewind.pacemaker.jobs.winters import Reduce, load_winters
 from tradewind.pacemaker.linear.settings import LinearSettings
 from tradewind.pacemaker.study_settings import PacemakerStudySettings
 from tradewind.redaction import redact_settings
 
-VARIABLES = variables.VARIABLES | {
-    "composite": ("DJF Z500, El Nino minus La Nina, mean over members", "m"),
-    "member_composite": ("the composite of each member", "m"),
-    "shared_composite": ("the members' mean composite on the reanalysis' winters", "m"),
-    "phase": ("ENSO phase of the forcing", "1"),
-    "index": ("detrended November-January Nino3.4 anomaly of the forcing", "K"),
-    "nino34": ("Nino3.4 SST of each member", "degC"),
-    "observed_nino34": ("Nino3.4 SST of the forcing", "degC"),
-    "nudging_mask": ("weight of the pacemaker's nudging", "1"),
-    "experiment_members": ("number of members", "1"),
-    "in_sample": ("1 if the model is known to have been trained on the scored winters", "1"),
-}
 _DLESYM_TRAINING = (1979, 2017)
 _SUPPLIED_BY = {
     "free": "the free run and its SST bias (`free` in `experiments`)",
@@ -40,6 +30,37 @@ _SUPPLIED_BY = {
 """What a release lacks without each experiment, and the settings that would supply it."""
 
 
+def descriptions(subject: Subject) -> variables.Descriptions:
+    """Describe the release's variables of Z500 and SST.
+
+    Parameters
+    ----------
+    subject
+        The season and the index.
+    """
+    described = variables.descriptions(subject)
+    of_sst = variables.of_scores(replace(subject, field="SST", units="K"), "sst_")
+    return (
+        of_sst
+        | described
+        | {
+            "composite": (f"{described['composite'][0]}, mean over members", "m"),
+            "member_composite": ("the composite of each member", "m"),
+            "shared_composite": ("the members' mean composite on the reanalysis' winters", "m"),
+            "phase": (f"{described['phase'][0]} of the forcing", "1"),
+            "index": (f"{described['index'][0]} of the forcing", "K"),
+            "nino34": ("Nino3.4 SST of each member", "degC"),
+            "observed_nino34": ("Nino3.4 SST of the forcing", "degC"),
+            "nudging_mask": ("weight of the pacemaker's nudging", "1"),
+            "experiment_members": ("number of members", "1"),
+            "in_sample": (
+                "1 if the model is known to have been trained on the scored winters",
+                "1",
+            ),
+        }
+    )
+
+
 def emulator(inputs: Inputs, run: Case, settings: PacemakerStudySettings) -> dict[str, str]:
     """Return the release's attributes that describe the emulator.
 
@@ -48,7 +69,7 @@ def emulator(inputs: Inputs, run: Case, settings: PacemakerStudySettings) -> dic
     inputs
         The inputs of the release job.
     run
-        One of the emulator's experiments.
+        One of the emulator's experiments. Another model gives no attributes.
     settings
         The `pacemaker` section.
 
@@ -58,6 +79,8 @@ def emulator(inputs: Inputs, run: Case, settings: PacemakerStudySettings) -> dic
         `emulator`, `stand_in` unless it is the real network, and the rest of its provenance under
         names that start with `emulator_`.
     """
+    if not run.ensemble:
+        return {}
     # Redacted again, since a stored run may be older than the redaction of its provenance.
     provenance = redact_settings(inputs.dataset(Reduce.ref(case=run), "emulator").attrs)
     if isinstance(settings.emulator, LinearSettings):
@@ -69,7 +92,9 @@ def emulator(inputs: Inputs, run: Case, settings: PacemakerStudySettings) -> dic
     }
 
 
-def main_run(inputs: Inputs, main: Case, observed: Case, own: xr.Dataset) -> xr.Dataset:
+def main_run(
+    inputs: Inputs, main: Case, observed: Case, own: xr.Dataset, detrend: bool
+) -> xr.Dataset:
     """Return the variables without a prefix, which describe the main experiment.
 
     Parameters
@@ -82,9 +107,11 @@ def main_run(inputs: Inputs, main: Case, observed: Case, own: xr.Dataset) -> xr.
         The observations, whose winters `shared_composite` is limited to.
     own
         The main experiment's row of `experiments`.
+    detrend
+        Whether the composites leave out a linear trend.
     """
-    winters = load_winters(inputs, main, "z500")
-    shared = winters.alongside(load_winters(inputs, observed, "z500"))
+    winters = load_winters(inputs, main, "z500", detrend)
+    shared = winters.alongside(load_winters(inputs, observed, "z500", detrend))
     used, common = (
         event_years(w.events.phase[0]) if main.forced else {} for w in (winters, shared)
     )
@@ -97,9 +124,11 @@ def main_run(inputs: Inputs, main: Case, observed: Case, own: xr.Dataset) -> xr.
             "member_composite": members.assign_attrs(used),
             "shared_composite": shared.composite().assign_attrs(common),
             "pattern_correlation": own.experiment_pattern_correlation.variable,
-            "nino34": inputs.dataset(Reduce.ref(case=main), "nino34").nino34,
+            "regression": own.experiment_regression.variable,
+            "regression_p_value": own.experiment_regression_p_value.variable,
+            "regression_q_value": own.experiment_regression_q_value.variable,
         }
-    )
+    ).assign(inputs.dataset(Reduce.ref(case=main), "nino34") if main.has_sst else {})
 
 
 def experiments(
@@ -132,7 +161,7 @@ def experiments(
         trained = settings.emulator.fit
     scored = (*observed.composite.attrs["el_nino"], *observed.composite.attrs["la_nina"])
     seen = any(trained[0] <= year <= trained[1] for year in scored)
-    model = emulator["emulator"] + (", a stand-in" if "stand_in" in emulator else "")
+    model = emulator.get("emulator", "") + (", a stand-in" if "stand_in" in emulator else "")
     labels = [f"{c.name} ({model})" if c.ensemble else c.name for c in cases]
     return result.assign(
         experiment_members=("experiment", np.array([len(c.members) for c in cases], "int32")),
@@ -141,6 +170,36 @@ def experiments(
         experiment_kind=("experiment", [c.kind for c in cases], {"long_name": "how SST is set"}),
         experiment_label=("experiment", labels, {"long_name": "experiment and its model"}),
     )
+
+
+def other_fields(
+    inputs: Inputs, done: Sequence[tuple[str, Case]], cases: Sequence[Case]
+) -> xr.Dataset:
+    """Return the responses and scores of the further fields, which come with their descriptions.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of the release job.
+    done
+        The field and the case of each `ScoreField` job that succeeded.
+    cases
+        The experiments and other models whose diagnosis succeeded.
+    """
+    result, rows = xr.Dataset(), {case.name: xr.Dataset() for case in cases}
+    for field, case in done:
+        own = inputs.dataset(ScoreField.ref(field=field, case=case), "response").drop_attrs(
+            deep=False
+        )
+        prefix = OBSERVED if case.name == OBSERVED else "experiment"
+        of_one = variables.of_response(Subject(), f"{field}_")
+        own = own.rename({name: f"{prefix}_{name}" for name in own if name in of_one})
+        rows.get(case.name, result if case.name == OBSERVED else xr.Dataset()).update(own)
+    if any(rows.values()):
+        stacked = _stack(list(rows.values()), "experiment", list(rows))
+        attrs = {name: values.attrs for row in rows.values() for name, values in row.items()}
+        result.update({name: stacked[name].assign_attrs(attrs[name]) for name in attrs})
+    return result
 
 
 def differences(inputs: Inputs, cases: Sequence[Case], pairs: Sequence[Subtract]) -> xr.Dataset:
@@ -199,6 +258,13 @@ def missing(
         The `pacemaker` section.
     """
     parts = [part for name, part in _SUPPLIED_BY.items() if name not in settings.diagnosed]
+    parts = parts if settings.chosen else ["the emulator's experiments (`experiments`)"]
+    referenced = [name for name, field in settings.diagnostics.fields.items() if field.reference]
+    parts += [
+        f"the scores of {name} (its reference, in `diagnostics.fields`)"
+        for name in settings.other_fields
+        if name not in referenced
+    ]
     if not settings.diagnostics.models:
         parts.append("other models, such as CESM2 (`diagnostics.models`)")
     parts += [f"{c.name} (its sources or diagnosis failed)" for c in wanted if c not in cases]

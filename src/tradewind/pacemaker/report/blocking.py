@@ -11,13 +11,13 @@ from tradewind.diagnostics.blocking.census import CLASSES
 from tradewind.diagnostics.blocking.frequencies import PHASES
 from tradewind.diagnostics.blocking.hemispheres import NORTH, Hemisphere, hemispheres_of
 from tradewind.diagnostics.teleconnection.settings import OBSERVED
+from tradewind.diagnostics.teleconnection.variables import Subject
 from tradewind.pacemaker.report.reading import experiments, title_of
 from tradewind.plotting import style
 from tradewind.plotting.atlas import NOT_SIGNIFICANT, Tile, atlas, on_map, tested
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
-from tradewind.plotting.formatting import number
+from tradewind.plotting.formatting import number, typeset
 
-_PHASES = {"el_nino": "El Niño", "la_nina": "La Niña"}
 _FEWEST, _DASH = 8, "\N{EN DASH}"
 _REANALYSIS = "daily Z500 of the reanalysis (`pacemaker.diagnostics.daily_height`)"
 _RUNS = "an emulator that gives daily Z500 (`pacemaker.emulator`)"
@@ -37,7 +37,7 @@ def frequency(result: xr.Dataset, hemisphere: Hemisphere = NORTH) -> FigureBuild
     own = result.sel(blocking_basis="own").isel(blocking_lat=rows)
     compared = OBSERVED in names and len(names) > 1
     tiles: list[Tile | None] = []
-    for name, (phase, label) in product(names, _PHASES.items()):
+    for name, (phase, label) in product(names, _phases(result).items()):
         at = own.sel(blocking_phase=phase)
         observed = None
         if compared and name != OBSERVED:
@@ -55,7 +55,7 @@ def frequency(result: xr.Dataset, hemisphere: Hemisphere = NORTH) -> FigureBuild
             f"{NOT_SIGNIFICANT} Contours: observed in that phase, at the colour bar's first step "
             "and every second one from there."
         )
-    figure.caption = (
+    figure.caption = Subject.recorded_in(result).reworded(
         f"The share of {hemisphere.season('winter').name} days with a block, in El Nino and in La "
         "Nina winters. Each record has its own threshold."
     )
@@ -81,9 +81,10 @@ def character(result: xr.Dataset, hemisphere: Hemisphere = NORTH) -> FigureBuild
     palette = cycle(style.COLOURS)
     colours = {name: style.BLACK if name == OBSERVED else next(palette) for name in names}
     axes = result.blocking_size / 1e6, result.blocking_intensity
-    panels = product(_PHASES, sectors, result.blocking_class.values)
+    subject, phases = Subject.recorded_in(result), _phases(result)
+    panels = product(phases, sectors, result.blocking_class.values)
     for letter, (phase, sector, days) in zip(figure.axes, panels, strict=True):
-        ax = figure.panel(letter, f"{_PHASES[phase]}, {sector}, {days.replace('-', _DASH)} days")
+        ax = figure.panel(letter, f"{phases[phase]}, {sector}, {days.replace('-', _DASH)} days")
         subset = result.sel(blocking_phase=phase, blocking_sector=sector, blocking_class=days)
         for row, (name, colour) in enumerate(colours.items()):
             own = subset.sel(blocking_run=name)
@@ -102,10 +103,10 @@ def character(result: xr.Dataset, hemisphere: Hemisphere = NORTH) -> FigureBuild
     below.legend(handles=lines, loc="center", ncols=3)
     figure.explain(
         f"Thick and thin contours hold 25% and 75% of the events; fewer than {_FEWEST} are drawn "
-        "as dots. Both pool the members; n is their mean count, over the El Nino or La Nina "
-        "winters whose numbers the legend gives."
+        "as dots. Both pool the members; n is their mean count, over the "
+        f"{' or '.join(subject.phases)} winters whose numbers the legend gives."
     )
-    figure.caption = (
+    figure.caption = subject.reworded(
         "The joint density of the size and mean intensity of winter blocks, by ENSO phase, sector "
         "and duration."
     )
@@ -113,7 +114,7 @@ def character(result: xr.Dataset, hemisphere: Hemisphere = NORTH) -> FigureBuild
 
 
 def _label(result: xr.Dataset, name: str) -> str:
-    winters = result.blocking_winters.sel(blocking_run=name, blocking_phase=[*_PHASES])
+    winters = result.blocking_winters.sel(blocking_run=name, blocking_phase=[*_phases(result)])
     return "{} ({:.3g}, {:.3g} winters)".format(title_of(name), *winters.values)
 
 
@@ -155,6 +156,12 @@ def _rows(result: xr.Dataset, hemisphere: Hemisphere) -> slice:
             f"blocks tracked in daily Z500 of the {hemisphere.name}ern hemisphere"
         )
     return rows[hemisphere]
+
+
+def _phases(result: xr.Dataset) -> dict[str, str]:
+    """Return the title of each phase of the release's index."""
+    titles = (typeset(name[0].upper() + name[1:]) for name in Subject.recorded_in(result).phases)
+    return dict(zip(("el_nino", "la_nina"), titles, strict=True))
 
 
 def _with_notes(figure: FigureBuilder, names: list[str]) -> FigureBuilder:

@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 from tradewind.diagnostics.teleconnection.amplitude import describe_ratio
+from tradewind.diagnostics.teleconnection.variables import Subject
 from tradewind.phrases import count
 from tradewind.plotting.formatting import number
 from tradewind.report.card import Finding, TrustCard
@@ -22,11 +23,14 @@ def card(result: xr.Dataset) -> TrustCard:
     warm, cold = (len(result.observed_composite.attrs[name]) for name in ("el_nino", "la_nina"))
     main = result.sel(experiment=result.attrs["main_experiment"])
     ratio, low, high = (main[f"amplitude_ratio{end}"].item() for end in ("", "_lower", "_upper"))
+    subject, emulator = Subject.recorded_in(result), result.attrs.get("emulator")
     findings = [
-        Finding("Emulator", result.attrs["emulator"], meaning, bool(stand_in)),
+        Finding("Emulator", emulator, meaning, bool(stand_in))
+        if emulator
+        else Finding("Model", main.experiment.item(), "Its output was scored; nothing was run."),
         Finding(
-            "Observed winters",
-            f"{warm} El Nino, {cold} La Nina",
+            f"Observed {'winters' if subject.season == 'DJF' else subject.season + ' seasons'}",
+            f"{warm} {subject.phases[0]}, {cold} {subject.phases[1]}",
             "The observed composite is made of these. "
             f"The run has {count(result.member.size, 'member')}.",
             min(warm, cold) < 10,
@@ -34,24 +38,28 @@ def card(result: xr.Dataset) -> TrustCard:
         Finding(
             "Pattern correlation",
             number(result.pattern_correlation),
-            "How well the run's composite matches the pattern of the reanalysis.",
+            "How well the run's composite matches the pattern of the reanalysis."
+            + _perfect(main, "pattern_correlation"),
+            bool(result.pattern_correlation < main.get("pattern_correlation_perfect_lower", -1)),
         ),
         Finding(
             "Scored out of sample",
             "No" if main.in_sample else "Yes, as far as is known",
-            "Whether the winters that score the emulator were left out of its training.",
+            "Whether the winters that score the model were left out of its training.",
             bool(main.in_sample),
         ),
         Finding(
             "Amplitude ratio",
             number(ratio),
-            f"It {describe_ratio(ratio, low, high)}. Sampling noise is removed first.",
+            f"It {describe_ratio(ratio, low, high)}. Sampling noise is removed first."
+            + _perfect(main, "amplitude_ratio"),
             not (low <= 1 <= high and np.isfinite(high)),
         ),
         Finding(
             "Variability ratio",
             number(main.variability_ratio),
-            "The spread of winters apart from ENSO, divided by the observed spread.",
+            "The spread of winters apart from the index, divided by the observed spread."
+            + _perfect(main, "variability_ratio"),
             not 0.8 <= main.variability_ratio <= 1.25,
         ),
         Finding(
@@ -63,3 +71,11 @@ def card(result: xr.Dataset) -> TrustCard:
     ]
     quantity = "Amplitude of the Z500 composite, as a multiple of the observed"
     return TrustCard(quantity, "90% interval", findings)
+
+
+def _perfect(scores: xr.Dataset, name: str) -> str:
+    """Return a sentence on a perfect model's range, which the first releases do not have."""
+    lower, upper = (
+        float(scores.get(f"{name}_perfect_{end}", np.nan)) for end in ("lower", "upper")
+    )
+    return "" if np.isnan(lower) else f" A perfect model gets {lower:.2f} to {upper:.2f}."

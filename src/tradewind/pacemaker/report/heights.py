@@ -1,7 +1,12 @@
 """Figures 2 to 4: the composite of Z500, the coupled ocean's part in it, and its uncertainty."""
 
+from dataclasses import replace
+from functools import partial
+
 import xarray as xr
 
+from tradewind.diagnostics.teleconnection import plots
+from tradewind.diagnostics.teleconnection.variables import Subject
 from tradewind.pacemaker.report.reading import experiments, is_emulated, select_pair, title_of
 from tradewind.plotting.atlas import NOT_SIGNIFICANT, Tile, atlas, tested
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
@@ -17,25 +22,29 @@ def composites(result: xr.Dataset) -> FigureBuilder:
     result
         A `pacemaker` release.
     """
-    names = experiments(result, "pacemaker", "free") or experiments(result, "goga")
+    names = experiments(result, "pacemaker", "free") or experiments(result, "goga", "control")
+    tile = partial(plots.tile, subject := Subject.recorded_in(result))
     observed, dots = tested(result, "observed_composite")
-    tiles = [Tile("Observed", observed, _HEIGHT, dots)]
+    tiles = [tile("Observed", observed, _HEIGHT, dots)]
     for name in names:
         own = result.sel(experiment=name)
         field, dots = tested(own, "experiment_composite")
         bias = result.difference.sel(pair=f"{name} less observed", events="composite")
         beyond = abs(own.observed_outside_members) if own.experiment_members >= 5 else None
-        tiles.append(Tile(title_of(name), field, _HEIGHT, dots))
-        tiles.append(Tile("Minus observed", bias, _HEIGHT, own.observed_outside_range == 0, beyond))
+        tiles.append(tile(title_of(name), field, _HEIGHT, dots))
+        difference = tile("Minus observed", bias, _HEIGHT, own.observed_outside_range == 0)
+        tiles.append(replace(difference, outline=beyond))
     figure = _with_notes(_in_pairs(result, tiles), result, names, ("pacemaker", "free"))
+    # In the first releases, the flag is of the paper's range.
+    span = "90% prediction interval" if "prediction_lower" in result else "bootstrap range"
     figure.explain(
         f"{NOT_SIGNIFICANT} For forced runs, differences use the winters shared with the "
         "reanalysis. In the differences, dots mark where the observed composite is in the run's "
-        "5\N{EN DASH}95% bootstrap range, and outlines where it is outside the range of the "
+        f"{span}, and outlines where it is outside the range of the "
         "members' composites, if there are five or more."
     )
     figure.caption = (
-        "DJF Z500 in El Nino minus La Nina winters, mean over members, and beside each experiment "
+        f"{subject.season} Z500, {subject.contrast}, mean over members, and beside each experiment "
         "its difference from the reanalysis."
     )
     return figure
@@ -52,16 +61,17 @@ def coupling(result: xr.Dataset) -> FigureBuilder:
     if not (names := experiments(result, "goga")):
         raise MissingInputError("a run with prescribed SST (`goga` in `pacemaker.experiments`)")
     tiles, unpaired = [], []
+    tile = partial(plots.tile, subject := Subject.recorded_in(result))
     for name in names:
         field, dots = tested(result.sel(experiment=name), "experiment_composite")
-        tiles.append(Tile(title_of(name), field, _HEIGHT, dots))
+        tiles.append(tile(title_of(name), field, _HEIGHT, dots))
     for name in names:
         drawn = len(tiles)
         for first in experiments(result, "pacemaker"):
             if (pair := select_pair(result, first, name)) is not None:
                 field, dots = tested(pair.sel(events="composite"), "difference")
                 title = f"{title_of(first)}\nminus {title_of(name)}"
-                tiles.append(Tile(title, field, _HEIGHT, dots))
+                tiles.append(tile(title, field, _HEIGHT, dots))
         if len(tiles) == drawn:
             unpaired.append(name)
     figure = _with_notes(atlas(result, tiles, 2 if len(tiles) in (2, 4) else 3), result, names, ())
@@ -69,8 +79,8 @@ def coupling(result: xr.Dataset) -> FigureBuilder:
         figure.omit(f"a pacemaker minus {name}", "that pair (`pacemaker.diagnostics.differences`)")
     figure.explain(NOT_SIGNIFICANT)
     figure.caption = (
-        "The composite of DJF Z500 with SST prescribed everywhere (GOGA). A pacemaker minus its "
-        "GOGA run shows what the free ocean outside the tropical Pacific adds."
+        f"The composite of {subject.season} Z500 with SST prescribed everywhere (GOGA). A "
+        "pacemaker minus its GOGA run shows what the free ocean outside the mask adds."
     )
     return figure
 
@@ -85,21 +95,22 @@ def ranges(result: xr.Dataset) -> FigureBuilder:
     """
     kinds = ("pacemaker", "control", "free")
     names = experiments(result, *kinds) or experiments(result, "goga")
-    tiles = [Tile("Observed", result.observed_width, _WIDTH, signed=False)]
+    tile = partial(plots.tile, subject := Subject.recorded_in(result))
+    tiles = [tile("Observed", result.observed_width, _WIDTH, signed=False)]
     for name in names:
         own = result.sel(experiment=name)
         within = own.observed_width_outside_members == 0
-        tiles.append(Tile(title_of(name), own.experiment_width, _WIDTH, signed=False))
-        tiles.append(Tile("Minus observed", own.width_difference, "Difference (m)", within))
+        tiles.append(tile(title_of(name), own.experiment_width, _WIDTH, signed=False))
+        tiles.append(tile("Minus observed", own.width_difference, "Difference (m)", within))
     figure = _with_notes(_in_pairs(result, tiles), result, names, kinds)
     figure.explain(
         "Dots: coloured, but the observed width is within those of the members. A run of one "
         "member has no dots."
     )
     figure.caption = (
-        "How far internal variability can move the composite of DJF Z500: the range between the "
-        "5th and 95th percentiles of bootstrapped composites, and its difference from the "
-        "reanalysis'."
+        f"How far internal variability can move the composite of {subject.season} Z500: the range "
+        "between the 5th and 95th percentiles of bootstrapped composites, and its difference "
+        "from the reanalysis'."
     )
     return figure
 
@@ -115,6 +126,8 @@ def _with_notes(
     figure: FigureBuilder, result: xr.Dataset, names: list[str], kinds: tuple[str, ...]
 ) -> FigureBuilder:
     """Add a footnote for each of the paper's panels that cannot be drawn."""
+    if "emulator" not in result.attrs:
+        return figure
     for kind in kinds:
         if kind not in names:
             figure.omit(f"the {kind} experiment", f"`{kind}` in `pacemaker.experiments`")

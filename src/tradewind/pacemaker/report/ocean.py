@@ -3,11 +3,12 @@
 import xarray as xr
 from matplotlib.axes import Axes
 
+from tradewind.diagnostics.teleconnection.variables import Subject
 from tradewind.pacemaker.report.reading import experiments, is_emulated, select_pair, title_of
 from tradewind.plotting import style
 from tradewind.plotting.atlas import NOT_SIGNIFICANT, Tile, atlas, on_map, tested
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
-from tradewind.plotting.formatting import number
+from tradewind.plotting.formatting import number, typeset
 from tradewind.plotting.maps import Scale
 
 _FREE = "the free run (`free` in `pacemaker.experiments`)"
@@ -21,6 +22,7 @@ def mean_state(result: xr.Dataset) -> FigureBuilder:
     result
         A `pacemaker` release.
     """
+    subject = Subject.recorded_in(result)
     free = experiments(result, "free")
     other = next((name for name in free if not is_emulated(result, name)), None)
     top = 2.4 if "free" in free else 0.8
@@ -34,7 +36,8 @@ def mean_state(result: xr.Dataset) -> FigureBuilder:
             model = "a free run of another model (`pacemaker.diagnostics.models`)"
             figure.vacant(letter, title, model if "free" in free else _FREE)
     composite, dots = tested(result, "observed_sst_composite")
-    observed = _sst_tile(result, "Observed El Niño minus La Niña, DJF", composite, "SST (K)", dots)
+    title = typeset(f"Observed {' minus '.join(subject.phases)}, {subject.season}")
+    observed = _sst_tile(result, title, composite, "SST (K)", dots)
     # The two biases share one colour scale, and the composite has its own.
     for tiles in filter(None, (biases, {"d": observed})):
         scale = Scale.of([*tiles.values()][-1].scale, *(tile.field for tile in tiles.values()))
@@ -44,7 +47,7 @@ def mean_state(result: xr.Dataset) -> FigureBuilder:
             scale.bar((figure.axes[letter] for letter in tiles), shrink=0.8 / len(tiles), aspect=25)
     figure.axes["d"].set_anchor("N")
     scale.into(figure.axes["d"].inset_axes((0.1, -0.14, 0.8, 0.06)))
-    _spectra(figure.panel("c", "Spectrum of Niño3.4"), result, free)
+    _spectra(figure.panel("c", typeset(f"Spectrum of {subject.sst_index}")), result, free)
     figure.explain(_footnote(result))
     figure.caption = (
         "(a, b) The bias of the emulator's free run. (c) Spectra per unit variance, with r the "
@@ -101,10 +104,12 @@ def climatologies(result: xr.Dataset) -> FigureBuilder:
         own = result.sel(experiment=name)
         return tile(title, own, "experiment_sst_composite", "SST composite (K)")
 
+    subject = Subject.recorded_in(result)
+    warm, cold = (typeset(phase[0].upper() + phase[1:]) for phase in subject.phases)
     z500, dots = tested(pair.sel(events="composite"), "difference")
     tiles = [
-        difference("El Niño SST anomaly, own minus other", "el_nino"),
-        difference("La Niña SST anomaly, own minus other", "la_nina"),
+        difference(f"{warm} SST anomaly, own minus other", "el_nino"),
+        difference(f"{cold} SST anomaly, own minus other", "la_nina"),
         composite("SST composite, own climatology", "pacemaker"),
         composite("SST composite, other climatology", "pacemaker-other"),
         difference("SST composite, own minus other", "composite"),
@@ -114,7 +119,8 @@ def climatologies(result: xr.Dataset) -> FigureBuilder:
     figure.explain(_footnote(result))
     figure.caption = (
         "The same observed anomalies, added to the emulator's own SST climatology and to another "
-        "model's. All maps are DJF means over members; composites are El Nino minus La Nina."
+        f"model's. All maps are {subject.season} means over members; composites are "
+        f"{subject.contrast}."
     )
     return figure
 

@@ -1,0 +1,1 @@
+"""Scores of any climate model against a reference, each beside the range of a perfect model."""
