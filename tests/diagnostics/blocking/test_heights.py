@@ -149,7 +149,7 @@ def test_a_missing_value_takes_only_its_own_cells_frequency(heights, clean):
         (lambda z: z[:9] * np.nan, {}, "2001-01-01 holds no data"),
         (lambda z: z[:100], {}, "too few for a climatology"),
         (lambda z: z, {"anomaly": True}, "too large for an anomaly"),
-        (lambda z: z * 9.8, {}, "Correct its units"),
+        (lambda z: z / 2, {}, "Correct its units"),
         (lambda z: z.rename("u").assign_attrs(units="m/s"), {}, "not a height or geopotential"),
         (lambda z: z.assign_coords(level=300), {}, "has no level 500"),
         (lambda z: z.sel(lat=slice(0, 45)), {}, "--threshold"),
