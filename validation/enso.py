@@ -26,7 +26,7 @@ def configuration(folder: Path, models: Sequence[str], **settings: Any) -> dict[
         # These three shorten the run from hours to minutes. None of them enters the headline.
         "pooled": False,
         "occlusion": {"windows": 0},
-        "network": {"learners": 16},
+        "network": {"learners": 8},
     }
     return {
         "sources": {"ersstv5": cmip6_sst.write_observed(folder)},

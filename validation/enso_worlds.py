@@ -23,7 +23,7 @@ from validation.harness import Row
 
 KINDS: dict[str, dict[str, float]] = {
     "default": {},
-    "diverging": {"mean_state_effect": 0.7, "overshoot": 0.25},
+    "diverging": {"mean_state_effect": 0.7, "overshoot": 0.2},
     "null": {"mean_state_effect": 0},
 }
 """In diverging worlds, such as the demo's, the models with wrong physics overstate the future. In
