@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ValidationError, create_model, model_validator
 
+from tradewind import plugins
 from tradewind.cmip6 import Archives
 from tradewind.config import yaml_files
 from tradewind.config.deployment import Deploy
@@ -81,7 +82,7 @@ def parse(text: str, path: str | Path) -> Config:
     """Validate the text of a configuration.
 
     `${NAME}` and `${NAME:-default}` are replaced from the environment. A relative path starts from
-    the file's folder, unless it comes from the environment.
+    the file's folder, unless it comes from the environment. An emulator's module may lie there too.
 
     Parameters
     ----------
@@ -99,7 +100,9 @@ def parse(text: str, path: str | Path) -> Config:
         for study in STUDIES:
             if tree.get(study, ...) is None:
                 tree[study] = {}
-        return Config.model_validate(_resolve(tree, Path(path).absolute().parent, ""))
+        tree = _resolve(tree, folder := Path(path).absolute().parent, "")
+        plugins.look_beside(tree, folder)
+        return Config.model_validate(tree)
     except ValidationError as error:
         causes = [e for e in error.errors() if e["type"] != "too_short" or not e["input"]]
         problems = "".join(f"\n  {_describe(problem)}" for problem in causes or error.errors())
