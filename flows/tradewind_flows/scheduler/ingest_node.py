@@ -12,7 +12,7 @@ from tradewind.store.datasets import DatasetManifest
 from tradewind_flows.scheduler.node import Node, RunContext
 from tradewind_flows.scheduler.steps import Step
 from tradewind_flows.scheduler.tasks import TaskSpec, ingest_key
-from tradewind_recipes import dates, update
+from tradewind_recipes import audit, dates, update
 from tradewind_recipes.digests import made_by
 from tradewind_recipes.sources import recipe_for
 
@@ -31,6 +31,7 @@ class IngestNode(Node):
     def __init__(self, context: RunContext, ingest: Ingest) -> None:
         super().__init__(context, Step(name=ingest.name, kind="ingest"))
         self._ingest, self._channel = ingest, datasets.channel(self.root, ingest.name)
+        self._misread = False
 
     @property
     def queue(self) -> str:
@@ -39,13 +40,16 @@ class IngestNode(Node):
 
     def check(self) -> Step:
         survey = self._survey = update.survey(self._ingest, self.root)
-        dry_run = self.context.dry_run
-        if survey.stored and not survey.reason:
+        self._misread, dry_run = survey.misread, self.context.dry_run
+        # A plan expects that a dataset without visible faults will be confirmed as it is.
+        if survey.stored and (not survey.reason or (dry_run and survey.only_confirming)):
             self._use(survey.stored)
+            if not dry_run:
+                audit.confirm(survey.stored, self.root)
             # An update that was killed after its commit may have left `latest.json` behind.
             if not dry_run and not self._channel.points_to(survey.stored):
                 self._channel.repair()
-            return self._step("current")
+            return self._step("current", "its files will be read again" if survey.reason else "")
         is_read = dry_run and self.step.name in self.context.coverage.read
         if is_read and (expected := dates.expected(survey)):
             self.context.expected[self.step.name] = expected
@@ -72,10 +76,15 @@ class IngestNode(Node):
     def collect(self) -> DatasetManifest | None:
         # Data that were ingested under other settings, or by other code, do not count.
         dataset = self._channel.latest()
-        return dataset if dataset and made_by(dataset, recipe_for(self._ingest)) else None
+        if not dataset or not made_by(dataset, recipe_for(self._ingest)):
+            return None
+        # Nor do data that an earlier reader may have misread, and that could not be confirmed.
+        return None if self._misread and audit.is_pending(dataset, self.root) else dataset
 
     def finish(self, result: DatasetManifest) -> Step:
         self._use(result)
+        if result == self._survey.stored and self._survey.only_confirming:
+            return self._step("current")
         if result != self._survey.stored and (revised := result.revised):
             return self._step("done", f"revised {some(revised, 6)}")
         return self._step("done", self.step.reason)
