@@ -19,6 +19,7 @@ _PUBLIC = {
     "feedback_estimate": "tradewind.feedback.api:feedback_estimate",
     "enso_project": "tradewind.enso.api.projection:enso_project",
     "teleconnection_composite": "tradewind.diagnostics.teleconnection.api:teleconnection_composite",
+    "score": "tradewind.diagnostics.scorecard.api:score",
     "blocking": "tradewind.diagnostics.blocking.api:blocking",
     "blocking_events": "tradewind.diagnostics.blocking.api:blocking_events",
     "export_report": "tradewind.export:export_report",

@@ -14,7 +14,7 @@ STUDIES = [
 ]
 """Each is a package of `tradewind`, a section of the configuration and a folder of `results/`."""
 
-_DIAGNOSTICS = ["diagnostics.teleconnection", "diagnostics.blocking"]
+_DIAGNOSTICS = ["diagnostics.teleconnection", "diagnostics.blocking", "diagnostics.scorecard"]
 
 
 def modules_named(name: str) -> list[ModuleType]:
