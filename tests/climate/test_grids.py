@@ -16,7 +16,7 @@ from tradewind.climate.land import is_ocean
 from tradewind.climate.monthly_reader import read_index
 from tradewind.climate.reader import read
 from tradewind.climate.regridding import regrid
-from tradewind.climate.triangles import Triangles
+from tradewind.climate.triangle_search import TriangleSearch
 
 TIME = months("2000-01", 2)
 
@@ -57,6 +57,12 @@ def test_a_cell_list_is_regridded(tmp_path, names):
     assert abs(found - smooth(found.lat, found.lon)).quantile(0.99) < 0.01
     air = read(xr.load_dataset(path).rename(tos="tas"), grid="global")
     assert (abs(air - smooth(air.lat, air.lon)) < 0.1).all()  # up to the poles
+
+
+def test_faces_are_read_as_one_list_of_cells():
+    cells = cell_list(*spiral(12 * 16 * 16))
+    faces = cells.coarsen(n=256).construct(n=("face", "n")).coarsen(n=16).construct(n=("y", "x"))
+    xr.testing.assert_identical(read(faces.transpose("x", ...)).sortby("lat"), read(cells))
 
 
 @pytest.mark.parametrize("name", ["nino34", "relative-nino34", "iod"])
@@ -109,13 +115,13 @@ def test_nothing_is_invented_in_the_bay_of_a_curved_domain():
 
 
 @pytest.mark.parametrize(("seed", "blur", "share"), [(0, 0, 0.1), (1, 0, 0.7), (2, 3, 0.4)])
-def test_mended_triangles_equal_fresh_ones(seed, blur, share):
+def test_the_search_finds_the_delaunay_triangles(seed, blur, share):
     random = np.random.default_rng(seed)
     points = (np.mgrid[:40, :50].reshape(2, -1).T + random.uniform(-0.3, 0.3, (2000, 2))) / 4
     targets, values = random.uniform(-0.2, 12, (600, 2)), random.normal(size=2000)
     clouds = gaussian_filter(random.random((40, 50)), blur).ravel()
     removed = clouds < np.quantile(clouds, share)
-    inside, corners, shares = Triangles(points, targets).without(removed)
+    inside, corners, shares = TriangleSearch(points, targets).find(~removed)
     found = np.full(600, np.nan)
     found[inside] = (values[corners] * shares).sum(axis=1)
     expected = griddata(points[~removed], values[~removed], targets)

@@ -54,6 +54,13 @@ def test_files_that_differ_in_their_variant_are_members(tmp_path):
     ]
 
 
+def test_members_of_different_lengths_are_padded_and_read_again(tmp_path):
+    save(CLEAN, tmp_path / "r1i1p1f1.nc"), save(CLEAN[3:20], tmp_path / "r2i1p1f1.nc")
+    field = read(tmp_path / "*.nc")
+    assert field[1].notnull().all(["lat", "lon"]).sum() == 17
+    xr.testing.assert_identical(read(field), field)
+
+
 def test_any_axis_is_picked_by_text_and_a_wrong_one_is_refused():
     same(read(ensemble("model", ["A", "B"]), select={"model": "B"}), CLEAN + 1)
     same(read(ensemble("height", [0.1, 0.2]), select={"height": "0.2"}), CLEAN + 1)

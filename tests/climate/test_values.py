@@ -31,7 +31,16 @@ def climate(kind, steps=120):
 @pytest.mark.parametrize(
     ("kind", "code"),
     [(kind, code) for kind in KINDS for code in (-999, -9999.9, -32767, 99_999, 1e10)]
-    + [("anomaly", -99.9), ("anomaly", 99.99), ("sst", -9.99), ("flux", -99.9), ("height", 0)],
+    + [
+        ("anomaly", -99.9),
+        ("anomaly", 99.99),
+        ("sst", -9.99),
+        ("flux", -99.9),
+        ("height", 0),
+        ("height", -555.5),
+        ("flux", -998.97),
+        ("anomaly", -99.87),
+    ],
 )
 def test_undeclared_codes_are_masked(kind, code):
     field = climate(kind, 14)

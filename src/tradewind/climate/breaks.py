@@ -100,6 +100,9 @@ def check(
     if quantity == quantities.SST:
         frozen = (mean > -2.1) & (mean < -1.2) & (spread < 0.3)
         has_pattern &= ~(frozen[1:] | frozen[:-1])
+    if quantity == quantities.FLUX:  # so may sunlight, in the polar night and along a latitude
+        dim = (mean >= 0.3 * spread) & ((mean < 150) | (spread < 0.1))
+        has_pattern &= ~(dim[1:] & dim[:-1])
     jump, usual = changes(zeros)
     faults = {"zeros": has_pattern & (abs(jump) > np.where(steady, max(0.25, 5 * usual), 0.9))}
     if floor := _FLOORS.get(quantity):

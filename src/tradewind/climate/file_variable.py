@@ -156,7 +156,8 @@ class FileVariable:
         self, steps: np.ndarray, dates: np.ndarray | None, part: Part | None
     ) -> tuple[np.ndarray, set[str]]:
         field, cells = self._field.variable, dict(self._cells)
-        for dim, kept in zip(cells, part or (), strict=False):
+        has_faces = len(cells) > 2
+        for dim, kept in zip(cells, () if has_faces else part or (), strict=False):
             order = cells[dim][kept]
             field, cells[dim] = (
                 field[{dim: slice(order.min(), order.max() + 1)}],
@@ -166,6 +167,9 @@ class FileVariable:
         for axis, order in enumerate(cells.values(), -len(cells)):
             if not np.array_equal(order, np.arange(values.shape[axis])):
                 values = values.take(order, axis)  # several times faster than indexing by both
+        if has_faces:
+            values = values.reshape(*values.shape[: -len(cells)], -1)
+            values = values.take(part[0], -1) if part else values
         # `standardise` overwrites its input, so copy values that belong to the caller or are
         # read-only. With `copy=None`, NumPy copies only if the type or the order requires it.
         copy = field._in_memory or bool(field.chunks) or not values.flags.writeable or None

@@ -206,7 +206,7 @@ def arrange(lat: xr.DataArray, lon: xr.DataArray) -> tuple[Grid, dict[Hashable, 
     Parameters
     ----------
     lat, lon
-        The file's coordinates in degrees or radians, 1-D or 2-D.
+        The file's coordinates in degrees or radians.
 
     Returns
     -------
@@ -214,7 +214,7 @@ def arrange(lat: xr.DataArray, lon: xr.DataArray) -> tuple[Grid, dict[Hashable, 
         Latitude ascends, and longitude runs from 0 to 360.
     positions
         For the file's row dimension and then its column dimension, the positions to take to bring a
-        map into that order. An unstructured grid has only one dimension.
+        map into that order. An unstructured grid keeps the order of its dimensions.
 
     Raises
     ------
@@ -227,20 +227,21 @@ def arrange(lat: xr.DataArray, lon: xr.DataArray) -> tuple[Grid, dict[Hashable, 
             "If the region was cut with a slice, give its limits in the order of the axis."
         )
     check_map_size({**lat.sizes, **lon.sizes}.values())
-    if len({*lat.dims, *lon.dims}) > 2:
-        raise TradewindError(
-            f"its grid has the axes {', '.join(map(str, lat.dims))}. "
-            "Stack them into one list of cells, or interpolate to a regular grid first."
-        )
     lat, lon = lat.compute(), lon.compute()
     # MPAS leaves out the units of its radians.
     units = str(lat.attrs.get("units", "rad" if lat.name in ("latCell", "clat") else ""))
     if units.lower().startswith("rad") and abs(lat).max() < 1.571:
         lat, lon = (c.copy(data=np.degrees(c.values.astype(float))) for c in (lat, lon))
-    if lat.ndim == 1 and lat.dims == lon.dims and (abs(lat) <= 90.01).any():
+    # The faces of HEALPix and of a cubed sphere become one list of cells too.
+    if lat.ndim != 2 and set(lat.dims) == set(lon.dims) and (abs(lat) <= 90.01).any():
+        lon = lon.transpose(*lat.dims)
         lat, lon = (c.where((abs(lat) <= 90.01) & (abs(lon) <= 720)) for c in (lat, lon))
-        grid = Grid(_degrees(lat), _degrees(lon, wrap=True), unstructured=True)
-        return grid, {lat.dims[0]: np.arange(lat.size)}
+        grid = Grid(_degrees(lat).ravel(), _degrees(lon, wrap=True).ravel(), unstructured=True)
+        return grid, {dim: np.arange(size) for dim, size in lat.sizes.items()}
+    if len({*lat.dims, *lon.dims}) != 2:
+        raise TradewindError(
+            f"'{lat.name}' and '{lon.name}' are not degrees on one grid. Correct the file."
+        )
     if lat.ndim == 2 or lon.ndim == 2:
         lat, lon = xr.broadcast(lat.reset_coords(drop=True), lon.reset_coords(drop=True))
         # Fill values in the coordinates mark cells that have no position.

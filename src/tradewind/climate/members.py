@@ -37,6 +37,8 @@ class Member:
     select: Selection
     """The labels that remain to be picked along other axes."""
     stamps: Stamps | None
+    padded: bool = False
+    """Whether it shares a time axis with others, so that it may lack values at either end."""
 
 
 Data = xr.DataArray | xr.Dataset | Location | Sequence[Location] | Member
@@ -129,7 +131,7 @@ def _split(
     """Group the files, or their slices along a member axis, by the member that they belong to."""
     groups: dict[Any, list[tuple[str, xr.Dataset]]] = {}
     keys = {key for key in select if key.lower() in selection.MEMBER_NAMES}
-    variants = _variants(files)
+    variants, padded = _variants(files), False
     for (label, dataset), variant in zip(files, variants, strict=True):
         with reading(label):
             field = dataset[axes.choose_variable(dataset, variable, preferred)]
@@ -139,7 +141,7 @@ def _split(
                 continue
             limits.MEMBERS.check(axis.size, f"'{axis.name}' of {axis.size:,}", "Cut some out.")
             keys |= {str(axis.name)} & set(select)
-            names = selection.labels(axis).tolist()
+            names, padded = selection.labels(axis).tolist(), padded or axis.size > 1
             if len(set(names)) < len(names):  # as after joining runs that are all called "1"
                 names = list(range(axis.size))
             for at, name in enumerate(names):
@@ -157,7 +159,7 @@ def _split(
             groups = {chosen: groups[chosen]}
     order = sorted(groups, key=_natural) if len(files) > 1 else groups
     return [
-        Member(name if len(groups) > 1 else None, tuple(groups[name]), select, stamps)
+        Member(name if len(groups) > 1 else None, tuple(groups[name]), select, stamps, padded)
         for name in order
     ]
 

@@ -109,7 +109,9 @@ def is_code(values: np.ndarray) -> np.ndarray:
     return (abs(values[:, None] - _CODES) <= 3e-7 * abs(_CODES)).any(axis=1)
 
 
-def mask_codes(step: np.ndarray, gap: Callable[[float, float, float], float]) -> bool:
+def mask_codes(
+    step: np.ndarray, gap: Callable[[float, float, float], float], any_value: float = np.inf
+) -> bool:
     """Mask a step's lowest or highest value if it looks like a code and lies far from all others.
 
     Parameters
@@ -119,6 +121,8 @@ def mask_codes(step: np.ndarray, gap: Callable[[float, float, float], float]) ->
     gap
         Takes a code and the lowest and highest of the other values. Returns how far from those it
         must lie.
+    any_value
+        How far below them any value counts as a code, if that also exceeds their own range.
 
     Returns
     -------
@@ -126,10 +130,12 @@ def mask_codes(step: np.ndarray, gap: Callable[[float, float, float], float]) ->
         Whether anything was masked.
     """
     ends = np.concatenate(extremes(step[None]))
-    for code in ends[is_code(ends)]:
+    for code, is_known in zip(ends, is_code(ends), strict=True):
         is_it = step == code
         low, high = (end[0] for end in extremes(np.where(is_it, np.nan, step)[None]))
-        if np.isnan(low):  # a series, or a map that holds nothing else
+        if not is_known:
+            is_missing = low - code > max(any_value, high - low) and code < 0
+        elif np.isnan(low):  # a series, or a map that holds nothing else
             is_missing = code <= -99 and gap(code, 0, 0) < -code
         else:
             is_missing = max(low - code, code - high) > gap(code, low, high)
@@ -137,7 +143,7 @@ def mask_codes(step: np.ndarray, gap: Callable[[float, float, float], float]) ->
             is_missing &= abs(code) > 30 or not code or is_it.sum() > 1
         if is_missing:
             step[is_it] = np.nan
-            mask_codes(step, gap)  # the file may have a second code
+            mask_codes(step, gap, any_value)  # the file may have a second code
             return True
     return False
 

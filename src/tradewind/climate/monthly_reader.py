@@ -100,7 +100,7 @@ def read_index(
         # An area mean by CDO or NCO keeps its latitude and longitude, with one element each.
         is_ready = not grid or grid.points[0].size == 1
         if is_ready:  # providers fill up the last year with missing values
-            record.trim()
+            record.trim(most=None)
         series = _months(record, _ready_series if is_ready else index.of)
     with about(record.label):
         return monthly(series), record.label

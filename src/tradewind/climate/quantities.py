@@ -211,10 +211,14 @@ def _mask_missing(
     )
     if not is_temperature and quantity != HEIGHT:
         coded &= (low != 0) | missing.is_code(high)
+    # Packing may have blurred a code, so values that are far too low are looked at too.
+    far = {TEMPERATURE: 40, HEIGHT: 400, FLUX: 300}.get(quantity, np.inf)
+    coded |= (low < -1.5 * far) & ((high < 25) | (not is_temperature))
+    coded |= (low < 0) & (high > 3000) & (quantity == HEIGHT)
     for at in np.flatnonzero(invalid | coded):
         if invalid[at] and missing.mask_invalid(steps[at], least, most, is_temperature):
             notes.add("values outside the valid range were masked")
-        if missing.mask_codes(steps[at], partial(_code_gap, quantity)):
+        if missing.mask_codes(steps[at], partial(_code_gap, quantity), far):
             notes.add("undeclared missing codes were masked")
         low[at], high[at] = np.fmin.reduce(steps[at]), np.fmax.reduce(steps[at])
     return notes, low, high

@@ -66,6 +66,9 @@ def open_record(
                 variables.append(FileVariable(dataset, label, variable, member.select, preferred))
         headers = [each.header for each in variables]
         record = Record(headers, variables.__getitem__, grid, None, gaps, member.stamps, boxes)
+        # Looking for the padding would compute a dask array.
+        if member.padded and not member.files[0][1][headers[0].name].chunks:
+            record.trim(most=None)
         yield record
         record.check()
 

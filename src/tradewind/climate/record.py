@@ -96,12 +96,18 @@ class Record:
         if first.quantity.units:
             self.attrs["units"] = first.quantity.units
 
-    def trim(self) -> int:
-        """Drop the empty steps that a running mean leaves at either end, and return how many."""
+    def trim(self, most: int | None = _MOST_TRIMMED) -> int:
+        """Drop the empty steps that a running mean leaves at either end, and return how many.
+
+        Parameters
+        ----------
+        most
+            The most to drop at each end. None is any number.
+        """
         full = self.timeline
 
         def first_with_data(positions: range) -> int:
-            for at in positions[:_MOST_TRIMMED]:
+            for at in positions[:most]:
                 with reading(self.headers[full.file[at]].label):
                     if not self._open_file(full.file[at]).is_empty(full.step[at]):
                         return at

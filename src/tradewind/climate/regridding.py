@@ -98,8 +98,8 @@ def _delaunay(maps: np.ndarray, source: Grid, target: Grid, ocean: bool) -> np.n
         rows: dict[bytes, list[int]] = {}
         for row, valid in enumerate(np.packbits(~np.isnan(block), axis=1)):
             rows.setdefault(valid.tobytes(), []).append(row)
-        # Two masks on a small grid are triangulated sooner than they are mended.
-        moving |= len(rows) > (1 if near.size > 50_000 else 2)
+        # A few masks of a small grid are triangulated before the search would have started.
+        moving |= len(rows) > (1 if near.size > 50_000 else 3)
         for mask, group in rows.items():
             matrix = weights.delaunay(source, target, mask, ocean, moving)
             values = matrix @ (block if len(rows) == 1 else block[group]).T

@@ -1,5 +1,6 @@
 """Sparse interpolation weights, cached for each grid and mask."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -10,7 +11,7 @@ from scipy.spatial import KDTree
 from tradewind.climate.cells import unit_vectors
 from tradewind.climate.grids import Grid
 from tradewind.climate.land import is_atlantic, is_ocean
-from tradewind.climate.triangles import REACH, Triangles
+from tradewind.climate.triangles import REACH, Found, triangulate
 
 
 @lru_cache(maxsize=16)
@@ -91,8 +92,8 @@ def delaunay(
         land then get no weights and, on a regional target, the two sides of the Americas are
         interpolated separately.
     moving
-        Whether other masks are to follow. All cells are then triangulated once, and each mask only
-        mends the holes that it makes, which gives the same triangles much sooner.
+        Whether other masks are to follow. Each target's triangle is then searched for alone, which
+        takes longer to start than triangulating does, but far less time for each mask.
 
     Returns
     -------
@@ -111,11 +112,11 @@ def delaunay(
         entries = np.flatnonzero(usable[side.cells])[::-1]
         cell = np.full(len(side.points), -1)
         cell[side.point[entries]] = side.cells[entries]
-        if moving:
-            inside, corners, shares = side.triangles.without(cell < 0)
+        if moving and cell.size:
+            inside, corners, shares = side.search(cell >= 0)
         else:
             kept = np.flatnonzero(cell >= 0)
-            inside, corners, shares = Triangles(side.points[kept], side.targets).found
+            inside, corners, shares = triangulate(side.points[kept], side.targets)
             corners = kept[corners]
         parts.append((side.rows[inside], cell[corners], shares))
     rows, corners, shares = map(np.concatenate, zip(*parts, strict=True))
@@ -179,8 +180,10 @@ class _Side:
     points: np.ndarray
 
     @cached_property
-    def triangles(self) -> Triangles:
-        return Triangles(self.points, self.targets)
+    def search(self) -> Callable[[np.ndarray], Found]:
+        from tradewind.climate.triangle_search import TriangleSearch  # Numba is slow to import
+
+        return TriangleSearch(self.points, self.targets).find
 
 
 @lru_cache(maxsize=4)
