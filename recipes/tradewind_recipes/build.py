@@ -302,7 +302,7 @@ class Build:
                 return stack.enter_context(useful[index].open(self.recipe))[0]
 
             source, target = self.recipe.source, self._target(headers)
-            yield Record(headers, open_file, target, source.years, stamps=source.stamps)
+            yield Record(headers, open_file, target, source.years, stamps=self.recipe.stamped_at)
 
     def _target(self, headers: list[Header]) -> Target | None:
         """Return the grid to store the field on, or None to keep the files' own."""

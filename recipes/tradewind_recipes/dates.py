@@ -49,7 +49,7 @@ def expected(survey: Survey) -> Dates | None:
     if _is_quick_to_open(recipe, urls):
         axes = [_time_axis(recipe, url) for url in urls]
         timeline = join(
-            axes, [redact(url) for url in urls], recipe.source.years, stamps=recipe.source.stamps
+            axes, [redact(url) for url in urls], recipe.source.years, stamps=recipe.stamped_at
         )
         return Dates(
             recipe.ingest.name, np.unique(step_months(timeline)), timeline.frequency == "yr"

@@ -79,7 +79,7 @@ def daily_means(dataset: xr.Dataset, recipe: Recipe) -> xr.Dataset:
     """
     source = recipe.source
     variable, select = source.variable or recipe.variable, {**recipe.select, **source.select}
-    with open_record(dataset, variable, source.grid, select, stamps=source.stamps) as record:
+    with open_record(dataset, variable, source.grid, select, stamps=recipe.stamped_at) as record:
         if record.timeline.frequency == "day":
             return dataset
         means = DailyMeans(record)

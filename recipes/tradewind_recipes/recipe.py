@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from tradewind.climate.file_variable import Selection
 from tradewind.climate.files import is_zarr, open_dataset
 from tradewind.climate.regridding import Target
+from tradewind.climate.time_axis import Stamps
 from tradewind.errors import TradewindError
 from tradewind.settings import Settings, problems
 from tradewind.sources import File, Ingest
@@ -41,6 +42,8 @@ class Recipe:
     """The name of the field in the files, if they hold several."""
     select: ClassVar[Selection] = {}
     """A label for each extra axis, such as `{"level": 500}` (hPa)."""
+    stamps: ClassVar[Stamps | None] = None
+    """Where in its period a mean is stamped, if the files do not show that."""
     grid: ClassVar[Target | None] = None
     """The grid to store the field on. By default it keeps its own."""
     limits: ClassVar[tuple[float, float] | None] = None
@@ -75,6 +78,11 @@ class Recipe:
             raise TradewindError(
                 f"bad options ({problems(error)}). The options of {self.title} are: {known}."
             ) from None
+
+    @property
+    def stamped_at(self) -> Stamps | None:
+        """The source's `stamps`, or else the recipe's."""
+        return self.source.stamps or self.stamps
 
     @property
     def from_provider(self) -> bool:

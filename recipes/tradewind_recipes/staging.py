@@ -231,12 +231,12 @@ def _extract(original: StagedFile, recipe: Recipe, root: Root) -> tuple[StagedFi
         with reading(original.url):
             variable, dataset = stack.enter_context(original.open(recipe))
         with about(original.url):
-            (time_axis,), _ = settle([variable.header.time_axis], source.stamps)
+            (time_axis,), _ = settle([variable.header.time_axis], recipe.stamped_at)
         if not any(map(recipe.wants, time_axis.months // 12)):
             return original, None
         staged = original.with_header(variable, dataset)
         record = Record(
-            [variable.header], lambda _: variable, target, source.years, stamps=source.stamps
+            [variable.header], lambda _: variable, target, source.years, stamps=recipe.stamped_at
         )
         field = concatenate(list(record.blocks()))
     attrs = {"sha256": original.sha256 or "", "corrections": field.attrs.get("corrections", "")}
