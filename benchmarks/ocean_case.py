@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from tradewind.climate import grids, weights
 from tradewind.climate.calendars import month_starts
 from tradewind.climate.grids import Grid
 from tradewind.climate.land import is_ocean
@@ -21,6 +22,13 @@ def sst(first_year: int, years: int) -> xr.DataArray:
     time = month_starts(12 * first_year + np.arange(12 * years))
     coords = {"time": time} | Grid(lat, lon).coords
     return xr.DataArray(values, coords, ("time", "y", "x"), "tos", {"units": "degC"})
+
+
+def forget_weights() -> None:
+    """Empty the caches, so that each timed call works out its own geometry and weights."""
+    for cached in (*vars(weights).values(), *vars(grids).values()):
+        if hasattr(cached, "cache_clear"):
+            cached.cache_clear()
 
 
 def write(folder: Path, years: int, per_file: int = 55) -> list[Path]:
