@@ -101,7 +101,8 @@ def test_files_of_only_the_season_or_of_its_means_give_the_same_composite(clean,
     means = HEIGHT[2:-1].resample(time="QS-DEC").mean(keep_attrs=True)
     for height in (only(HEIGHT, 12, 1, 2), only(daily(HEIGHT), 12, 1, 2), means, only(means, 12)):
         found = composite(only(SST, 10, 11, 12, 1, 2), height)
-        xr.testing.assert_allclose(found.composite, clean.composite, atol=5e-3)
+        names = ["composite", "sst_composite"]
+        xr.testing.assert_allclose(found[names], clean[names], atol=5e-3)
     found = composite(only(SST, 12, 1, 2))
     assert "the index is that of DJF" in caplog.text
     assert "DJF" in found["index"].long_name

@@ -145,9 +145,7 @@ def score(
         members, own = {}, {}
         for name in models:
             with about(name):
-                members[name] = inputs.field(
-                    given[key := f"model {name}"], selected[key], theirs.variable
-                )
+                members[name] = inputs.field(given[key := f"model {name}"], selected[key], theirs)
                 key = f"SST of {name}"
                 own[name] = (
                     inputs.sst(given[key], selected[key], usual)

@@ -24,7 +24,7 @@ _FOLLOWS = 0.9
 
 
 def own_sst(runs: list[Run]) -> list[Run]:
-    """Return the SST or skin temperature that lies in each member's files, or none if one lacks it.
+    """Return the SST or skin temperature of each member whose files hold it.
 
     Parameters
     ----------
@@ -32,7 +32,7 @@ def own_sst(runs: list[Run]) -> list[Run]:
         The members of a model's field.
     """
     found = [holding(run.origin or run.member, (*SST_NAMES, *SKIN_NAMES)) for run in runs]
-    return [run for run in found if run] if all(found) else []
+    return [run for run in found if run]
 
 
 @dataclass

@@ -142,7 +142,7 @@ def teleconnection_composite(
         runs = inputs.field(given[0], selections[0])
         theirs = None
         if reference is not None:
-            theirs = only(inputs.field(reference, selections[2], runs[0].variable))
+            theirs = only(inputs.field(reference, selections[2], runs[0]))
         oceans = inputs.sst(sst, selections[1], usual)
         forcing = (
             None if reference_sst is None else only(inputs.sst(reference_sst, selections[3], usual))
@@ -179,15 +179,13 @@ class _Job:
         if self.z500:
             with about(label):
                 require_z500_or_anomaly(maps)
+            maps.attrs["standard_name"] = "geopotential_height"  # whatever it is called
         return maps, label
 
     def ocean(self, run: Run) -> tuple[Ocean, xr.DataArray | None]:
         """Return the events and, unless the SST is a ready index or lacks the season, its maps."""
         ocean = read_events(run, self.settings, self.winters)
-        ready = ocean.series is not None and "ready" in ocean.series.attrs
-        if ready or (ocean.series is None and ocean.season != self.settings.season):
-            return ocean, None
-        return ocean, read_seasons(run, self.settings.months)[0]
+        return ocean, read_seasons(run, self.settings.months)[0] if ocean.has_maps else None
 
     def diagnose(self, run: Run, ocean: Ocean, sst: xr.DataArray | None) -> xr.Dataset:
         (maps, label), settings = self.read(run), self.settings

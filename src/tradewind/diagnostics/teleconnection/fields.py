@@ -1,6 +1,7 @@
 """The names that one field goes by in different models, and the units that it comes in."""
 
 import re
+from string import digits
 
 import numpy as np
 import xarray as xr
@@ -14,6 +15,12 @@ _PRECIPITATION = (
     *("mtpr", "avg_tprate", "total_precipitation"),
 )
 _SEA_LEVEL_PRESSURE = ("psl", "msl", "slp", "mslp", "prmsl", "mean_sea_level_pressure")
+_ON_LEVELS = (
+    ("zg", "z", "h", "hgt", "gh", "geopotential"),
+    ("ta", "t", "tmp"),
+    ("ua", "u", "ugrd", "uwnd"),
+    ("va", "v", "vgrd", "vwnd"),
+)
 _AIR = (*AIR_NAMES, "tmp2m", "trefht")
 _IN_MM_A_DAY = {
     **dict.fromkeys(("kgm-2s-1", "kg/m2/s", "kg/m2s", "mm/s", "mms-1"), 86_400.0),
@@ -32,6 +39,19 @@ _LEVELS_APART = 700
 _UNITS_APART = 5
 
 
+def level_in(name: str) -> float | None:
+    """Return the pressure in hPa that a name such as z500 or T850 ends with, or else None.
+
+    Parameters
+    ----------
+    name
+        A variable's name. The 10 of u10 is in metres, and does not count.
+    """
+    stem = name.lower().rstrip(digits)
+    level = float(name[len(stem) :] or 0)
+    return level if level >= 50 and any(stem in stems for stems in _ON_LEVELS) else None
+
+
 def other_names(name: str, level: float | None) -> tuple[str, ...]:
     """Return the lower-case names under which other models store a variable, the best first.
 
@@ -40,15 +60,12 @@ def other_names(name: str, level: float | None) -> tuple[str, ...]:
     name
         The variable's name in one model.
     level
-        The pressure in hPa, which emulators put in the name. None stands for 500.
+        The pressure in hPa, which emulators put in the name. By default that of `name`, or 500.
     """
     name = name.lower()
-    stem, number = re.fullmatch(r"(.*?)(\d*)", name).groups()  # type: ignore[union-attr]
-    at = f"{level:g}" if level else number or "500"
-    on_levels = [("zg", "z", "h", "hgt", "gh", "geopotential"), ("ta", "t", "tmp")]
-    on_levels += [("ua", "u", "ugrd", "uwnd"), ("va", "v", "vgrd", "vwnd")]
-    for stems in on_levels:
-        if stem in stems:
+    at = f"{level or level_in(name) or 500:g}"
+    for stems in _ON_LEVELS:
+        if (name.rstrip(digits) if level_in(name) else name) in stems:
             return (*(each + at for each in stems), *(each for each in stems if each != "h"))
     groups = (_PRECIPITATION, _SEA_LEVEL_PRESSURE, _AIR, SST_NAMES, SKIN_NAMES)
     return next((group for group in groups if name in group), (name,))
@@ -77,8 +94,14 @@ def in_units_of(maps: xr.DataArray, reference: xr.DataArray) -> xr.DataArray:
     Raises
     ------
     TradewindError
-        If the two are not the same quantity, or are heights of different levels.
+        If the two are not the same quantity, or are of different levels.
     """
+    levels = [field.attrs.get("level") for field in (maps, reference)]
+    if all(levels) and levels[0] != levels[1]:
+        raise TradewindError(
+            f"'{maps.name}' is at {levels[0]:g} hPa, and the reference at {levels[1]:g}. "
+            "Give fields of one level, with --level or --variable."
+        )
     ours, theirs = _units(maps), _units(reference)
     rain = [str(field.name).lower() in _PRECIPITATION for field in (maps, reference)]
     for table in (_IN_MM_A_DAY, _IN_PASCALS):

@@ -12,7 +12,7 @@ from tradewind.climate.axes import choose_variable
 from tradewind.climate.members import Member, open_members
 from tradewind.climate.reader import Data, Selection, Stamps, open_record
 from tradewind.climate.record import Record
-from tradewind.diagnostics.teleconnection.fields import other_names
+from tradewind.diagnostics.teleconnection.fields import level_in, other_names
 from tradewind.errors import TradewindError, about
 from tradewind.phrases import some
 
@@ -75,7 +75,7 @@ class Inputs:
         self._as_field: set[str] = set()
         self._as_sst: set[str] = set()
 
-    def field(self, data: Data, select: Selection, like: str | None = None) -> list[Run]:
+    def field(self, data: Data, select: Selection, like: Run | None = None) -> list[Run]:
         """Return each member of the field whose response is wanted.
 
         Parameters
@@ -85,21 +85,31 @@ class Inputs:
         select
             Labels to pick along its axes.
         like
-            The name of the reference's variable. Without it, a height is the first choice.
+            The field that it will be compared with. Without it, a height is the first choice.
         """
-        sought = [like] if like else [*self.names, "zg"]
-        usual = [name for each in sought for name in other_names(each, self.level)]
+        sought = [like.variable] if like else [*self.names, "zg"]
+        level = self.level or (
+            like.level if like else next(filter(None, map(level_in, sought)), None)
+        )
+        usual = [name for each in sought for name in other_names(each, level)]
         runs = []
         for member in self._members(data, select, usual):
             held = _variables(member)
             named = [name for name in self.names if name in held]
             # One file may hold both the field and the SST, each under a name that was given.
             named.sort(key=lambda name: (name not in usual, name in quantities.SST_NAMES))
-            if like and like.lower() not in quantities.SST_NAMES:
+            if like and like.variable.lower() not in quantities.SST_NAMES:
                 named = [name for name in named if name not in quantities.SST_NAMES]
-            runs.append(self._run(member, [*named, *usual], self.level))
+            run = self._run(member, [*named, *usual], level)
+            stated = level_in(run.variable)
+            if self.level and stated not in (None, self.level):
+                raise TradewindError(
+                    f"{member.files[0][0]}: '{run.variable}' is not at {self.level:g} hPa. "
+                    "Name another with --variable, or set --level."
+                )
+            runs.append(replace(run, level=stated or level))
         chosen = runs[0].variable.lower()
-        self._as_field |= {chosen, *(n for n in self.names if chosen in other_names(n, self.level))}
+        self._as_field |= {chosen, *(n for n in self.names if chosen in other_names(n, level))}
         return runs
 
     def sst(self, data: Data, select: Selection, usual: Sequence[str]) -> list[Run]:

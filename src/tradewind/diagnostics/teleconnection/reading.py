@@ -186,7 +186,8 @@ class Ocean:
     """The initials of the months that the index is the mean of."""
     series: xr.DataArray | None
     """The monthly index, unless the files hold only some months."""
-    label: str
+    has_maps: bool
+    """Whether the files hold maps of the response's season."""
     synthetic: bool
 
 
@@ -231,15 +232,24 @@ def read_events(
             raise TradewindError(
                 f"its {index.label} does not vary, so it has no events. Use other SST."
             )
-    return Ocean(events, season.name, series, label, "synthetic" in record.attrs)
+    months = settings.months
+    has_maps = _is_map(record) and (
+        season == months or months.locate(held)[1].sum() == months.length
+    )
+    return Ocean(events, season.name, series, has_maps, "synthetic" in record.attrs)
+
+
+def _is_map(record: Record) -> bool:
+    grid = record.headers[0].grid
+    return grid is not None and grid.points[0].size > 1
 
 
 def _of_some_months(
     record: Record, held: np.ndarray, settings: Response
 ) -> tuple[Callable[[Years | None], xr.Dataset], Season]:
     """Read a record of only the calendar months `held`. Return its classifier and its season."""
-    season, grid = settings.index_months, record.headers[0].grid
-    mean = settings.sst_index.of if grid and grid.points[0].size > 1 else xr.DataArray.squeeze
+    season = settings.index_months
+    mean = settings.sst_index.of if _is_map(record) else xr.DataArray.squeeze
     series = concatenate([about(record.label)(mean)(block) for block in record.blocks()])
     if season.name == "NDJ" and _SMOOTHED.locate(held)[1].sum() == _SMOOTHED.length:
         complete = SeasonSteps.of(record, _SMOOTHED).years

@@ -81,11 +81,15 @@ class ScoreField(CaseJob):
         case, events = self.case, inputs.dataset(phases_job(self.case), "events")
         if case.forced and like:
             events = like.events.isel(member=0)
+        # Members may hold different years, of which those that all have are used.
+        firsts, lasts = zip(
+            case.years, *filter(None, (inputs.periods[n][1] for n in self.datasets)), strict=True
+        )
         for at, member in enumerate(case.members):
             if case.ensemble:
                 monthly = case.ensemble.monthly(inputs, int(member), self.field)
             else:
-                monthly = inputs.field(self.datasets[at])
+                monthly = inputs.field(self.datasets[at], years=(max(firsts), min(lasts)))
             maps = self._seasons(monthly, grid)
             maps = in_units_of(maps, like.maps[0]) if like and self.about.reference else maps
             own = events if case.forced else events.isel(member=at, drop=True)
