@@ -146,10 +146,13 @@ class Request:
     """Whether to keep only the required years. Otherwise longer runs are preferred and kept."""
     means: tuple[str, ...] = ()
     """Variables, besides the fluxes, for which a table of global means will do."""
+    files: tuple[str, ...] = ()
+    """Folders or patterns to search in place of those that the `cmip6` section names."""
 
     def key(self) -> dict[str, Any]:
-        """Return what identifies it in a cache. Without `means`, it is as before there were any."""
-        return {name: value for name, value in asdict(self).items() if name != "means" or value}
+        """Return what identifies it in a cache. The later fields count only if they are used."""
+        later = ("means", "files")
+        return {name: value for name, value in asdict(self).items() if name not in later or value}
 
     def includes(self, run: "Run") -> bool:
         """Return whether a run's model, experiment and variable are all requested.

@@ -98,6 +98,7 @@ def extra_ingests(
 
 
 def _offers(archives: Archives, request: Request, root: Root) -> list[Offer]:
+    archives = Archives(files=request.files) if request.files else archives
     offers = archive.search(archives.files, request, root)
     if archives.catalogue:
         offers += catalogue.search(archives.catalogue, archives.stores, request, root)
