@@ -18,6 +18,7 @@ _DAYS = "days since 1800-1-1 00:00:00"
 _STANDARD_NAMES = {
     "tos": "sea_surface_temperature",
     "tas": "air_temperature",
+    "ts": "surface_temperature",
     "rsdt": "toa_incoming_shortwave_flux",
     "rsut": "toa_outgoing_shortwave_flux",
     "rlut": "toa_outgoing_longwave_flux",

@@ -279,12 +279,16 @@ class World(Settings):
                 if experiment != "amip-piForcing":
                     for years in _split(period, model, self.ocean_spacing):
                         yield experiment, member, self.sst(run, years)
-                if experiment in ("historical", "amip-piForcing"):
+                if experiment in ("historical", _OBSERVED_SCENARIO, "amip-piForcing"):
                     for years in _split(period, model, self.air_spacing):
-                        yield experiment, member, self.air_temperature(run, years)
+                        yield experiment, member, (air := self.air_temperature(run, years))
+                        if experiment == "amip-piForcing":
+                            yield experiment, member, air.rename("ts")
                     for flux in fields.fluxes(run, period).values():
                         yield experiment, member, flux
-        for flux in fields.fluxes(self.run(model), forcing_only=True).values():
+        # As in CMIP6, the forcing run goes on under ssp245.
+        forced = _OBSERVED_SCENARIO if _OBSERVED_SCENARIO in self.scenarios else "historical"
+        for flux in fields.fluxes(self.run(model, forced), forcing_only=True).values():
             yield "piClim-histall", 1, flux
 
 
