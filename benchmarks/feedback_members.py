@@ -15,6 +15,7 @@ from tradewind.climate.grids import GLOBAL
 from tradewind.engine.execution import Results
 from tradewind.feedback.jobs.estimates import ProductMembers
 from tradewind.feedback.network_settings import NetworkSettings
+from tradewind.feedback.settings import Method
 from tradewind.feedback.training import untrained
 from tradewind.sources import Ingest, Pipelines, Source
 from tradewind.store import artifacts
@@ -47,7 +48,8 @@ def _networks(root: Root) -> artifacts.Artifact:
 
 def main(count: int) -> None:
     names = tuple(f"member/{number}" for number in range(count))
-    job = ProductMembers(networks="networks", members=names, fill=names[0], reference=(1980, 1999))
+    method = Method(reference=(1980, 1999), window=30, sst=None)
+    job = ProductMembers(networks="networks", members=names, fill=names[0], method=method)
     with tempfile.TemporaryDirectory() as folder:
         root = Root(f"{folder}/root")
         stored = dict.fromkeys(names, _member(root, f"{folder}/member.nc"))

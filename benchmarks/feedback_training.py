@@ -7,13 +7,13 @@ import torch
 from torch import nn
 
 from benchmarks.feedback_attribution import activation_first
-from benchmarks.feedback_worlds import samples
 from benchmarks.timing import Row, side_by_side
 from tradewind.feedback import skill, splits
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.feedback.training import pre_train, untrained
 from tradewind.learning.loop import sample_order
 from tradewind.synthetic.world import World
+from validation.feedback_worlds import samples
 
 
 def _case(name: str, device: str, members: int, epochs: int, repeats: int) -> Row:
@@ -31,6 +31,7 @@ def _case(name: str, device: str, members: int, epochs: int, repeats: int) -> Ro
     def one_seed() -> None:
         """From the weights and in the order of our first seed, so that the skills compare."""
         model = activation_first(untrained(first, test.shape[1:]).networks[0]).to(device)
+        model = model.to(memory_format=torch.channels_last)  # torch's fastest layout on a CPU
         optimiser, best = torch.optim.Adam(model.parameters(), 1e-4, eps=1e-7), np.inf
         for epoch in range(1, epochs + 1):
             for rows in torch.from_numpy(sample_order(0, 0, epoch, len(x))).to(device).split(32):
@@ -48,7 +49,7 @@ def _case(name: str, device: str, members: int, epochs: int, repeats: int) -> Ro
     with torch.no_grad():
         plain = trained["plain"].cpu()(torch.from_numpy(test)[:, None])[:, 0].numpy()
     r2 = skill.scores(truth, np.stack([trained["ours"].predict(test)[0], plain]))["r2"]
-    baseline = f"a plain torch loop, timed on 1 of 5 seeds; test R2 {r2[0]:.3f} against {r2[1]:.3f}"
+    baseline = f"plain torch, channels last, on 1 of 5 seeds; R2 {r2[0]:.3f} against {r2[1]:.3f}"
     return Row(name, row.seconds, baseline, row.baseline_seconds)
 
 

@@ -31,10 +31,10 @@ def flux(values, first):
     return record(values, first, name="flux", units="W m-2")
 
 
-def slopes(response, temperature):
-    """Return each 30-year slope by a direct fit, independently of the library."""
-    ends = range(30, len(response) + 1)
-    return np.array([np.polyfit(temperature[e - 30 : e], response[e - 30 : e], 1)[0] for e in ends])
+def slopes(response, temperature, length=30):
+    """Return each window's slope by a direct fit, independently of the library."""
+    spans = (slice(end - length, end) for end in range(length, len(response) + 1))
+    return np.array([np.polyfit(temperature[span], response[span], 1)[0] for span in spans])
 
 
 class Study:
@@ -56,9 +56,9 @@ class Study:
         )  # fmt: skip
         channel.commit(manifest)
 
-    def put_run(self, model, experiment, member, **fields):
+    def put_run(self, model, experiment, member, version="p1f1", **fields):
         for variable, field in fields.items():
-            self.runs[run := Run(model, experiment, f"r{member}i1p1f1", variable)] = ()
+            self.runs[run := Run(model, experiment, f"r{member}i1{version}", variable)] = ()
             self.put(f"cmip6/{run.path}", field)
 
     def update(self, settings, stopped=None):
@@ -68,7 +68,14 @@ class Study:
         def add(ingest):
             return ingest.name.removesuffix(f"-{ingest.source.grid}")
 
-        for job in build_jobs(settings, Available((), lambda _: Inventory(self.runs), add)):
+        def find(request):
+            def covers(run):
+                last = int(datasets.channel(self.root, f"cmip6/{run.path}").latest().last[:4])
+                return request.experiments[run.experiment][1] <= last
+
+            return Inventory({r: () for r in self.runs if request.includes(r) and covers(r)})
+
+        for job in build_jobs(settings, Available((), find, add)):
             if job.name in (stopped or {}):
                 continue
             job = job.without(stopped or {})

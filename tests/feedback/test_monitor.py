@@ -67,8 +67,9 @@ def test_the_mean_of_products_does_not_jump_when_one_enters():
     np.testing.assert_allclose(monitor.combine(by_product), truth)
 
 
-def test_members_split_as_in_the_paper_and_two_share_the_second_by_decades():
+def test_members_split_as_in_the_paper_and_a_few_share_the_last_by_decades():
     assert np.bincount(splits.split(20, YEARS)[:, 0]).tolist() == [14, 3, 3]
+    assert (splits.split(3, YEARS)[:2] == splits.TRAINING).all()
     roles = splits.split(2, np.arange(1850, 1910))
     assert (roles[0] == splits.TRAINING).all()
     assert (np.flatnonzero(roles[1] == splits.VALIDATION) + 1850).tolist() == [

@@ -4,7 +4,7 @@ import xarray as xr
 from pydantic import ValidationError
 from scipy.signal import lfilter
 
-from tests.feedback.studies import SHARE
+from tests.feedback.studies import SHARE, slopes
 from tradewind import TradewindError
 from tradewind.climate.grids import GLOBAL
 from tradewind.feedback import (
@@ -21,6 +21,7 @@ from tradewind.feedback import (
 from tradewind.feedback.baselines import Linear
 from tradewind.feedback.settings import FeedbackSettings
 from tradewind.feedback.weakening import weakening
+from validation import feedback_worlds
 
 YEARS = np.arange(1981, 2025)
 
@@ -33,7 +34,7 @@ def p_value(seed, change, extrapolation=0):
         {"temperature": ("year", warming), "response": ("year", response)}, {"year": YEARS}
     )
     annual["response"] = annual.response.expand_dims("seed", -1)
-    result = weakening(annual.expand_dims("product"), 2010, 2024, 5, seed, extrapolation)
+    result = weakening(annual.expand_dims("product"), [2010], 2024, 5, seed, extrapolation)
     return result.weakening_p_value.item()
 
 
@@ -41,6 +42,30 @@ def test_the_weakening_test_has_its_nominal_size_under_red_noise_and_detects_a_c
     assert 0.04 <= np.mean([p_value(seed, 0) < 0.1 for seed in range(150)]) <= 0.16
     assert np.mean([p_value(seed, 2) < 0.1 for seed in range(20)]) > 0.8
     assert p_value(0, 2) < 0.1 < p_value(0, 2, extrapolation=2)
+
+
+def test_the_default_test_allows_for_choosing_the_minimum_and_the_simple_one_does_not():
+    null, changed = (
+        np.less([feedback_worlds.p_values(seed, 0.3, change) for seed in range(count)], 0.05)
+        for change, count in ((0, 40), (3, 10))
+    )
+    assert null[:, 0].mean() <= 0.1 < null[:, 1].mean()
+    assert changed[:, 0].mean() >= 0.5
+
+
+def test_the_minimum_is_found_among_products_that_start_in_different_years():
+    years = np.arange(1950, 2025)
+    random = np.random.default_rng(0)
+    warming = 0.02 * (years - 1990) + random.normal(0, 0.1, years.size)
+    response = -warming - 0.04 * (years.clip(1975, 2005) - 1990) + random.normal(0, 0.01, 75)
+    one = xr.Dataset({"temperature": ("year", warming), "response": ("year", response)})
+    one = one.assign(response=one.response.expand_dims(seed=2), year=years)
+    annual = xr.concat([one, one.where(one.year >= 1990)], "product")
+    result = weakening(annual, list(range(1979, 2024)), 2024, 5, 0)
+    direct = slopes(response, warming)
+    assert result.weakening_windows.values.tolist() == [1979 + direct.argmin(), 2024]
+    assert result.weakening == pytest.approx(direct[-1] - direct.min())
+    assert result.weakening_lower < result.weakening < result.weakening_upper
 
 
 def test_errors_split_into_those_of_the_model_and_of_the_noise():
@@ -71,11 +96,16 @@ def test_the_interval_adds_in_quadrature_and_a_single_product_takes_the_largest_
     each = each.assign(pattern=xr.DataArray([[1]], dims=GLOBAL.dims))
     each["coldest"] = each["warmest"] = 0 * each.leverage
     errors = xr.Dataset({"model_error": 0.3, "centred_model_error": 0, "response_error": 0.05})
+    errors["unseen_model_error"] = "unseen_model", [0.3, 0.4]
     errors["raw_gradient"] = each.pattern.expand_dims("stage")
     errors["training_range"] = "end", [-1, 1]
     result = uncertainty.interval(each, errors)
     np.testing.assert_allclose(result.uncertainty.T, [[0.08**0.5, 0.02**0.5, 0.3, 0.1, 0]] * 2)
     np.testing.assert_allclose(result.feedback_upper, -2 + 1.6449 * 0.2**0.5, atol=1e-4)
+    # With one model, the error on its unseen members still widens the interval, under another name.
+    alone = uncertainty.interval(each, errors.drop_vars("unseen_model_error"))
+    assert alone.uncertainty.sel(source="models").isnull().all()
+    np.testing.assert_allclose(alone.feedback_upper, result.feedback_upper)
 
 
 @pytest.mark.parametrize("bend", [0, 0.3])
@@ -138,6 +168,7 @@ def test_the_papers_spreads_give_its_shares():
 def test_the_spread_is_traced_to_land_or_ocean(differing, share):
     warming = xr.DataArray(np.linspace(0, 1, 30), {"year": YEARS[:30]})
     everywhere = (warming * xr.ones_like(regions.mask("land"), float)).to_dataset(name="maps")
+    everywhere["temperature"] = warming
     records = [
         anomalies.with_maps(everywhere, everywhere.maps * (1 + gain * regions.mask(differing)))
         for gain in (0, 0.5)
@@ -150,7 +181,9 @@ def test_the_spread_is_traced_to_land_or_ocean(differing, share):
     ("wrong", "cause"),
     [
         ({"leave_models_out": True}, "two `models`"),
-        ({"weakened_by": 2000}, "must come after"),
+        ({"weakened_since": 2010, "weakened_by": 2000}, "must come after"),
+        ({"window": 12, "block": 10}, "twice `block`"),
+        ({"scenario_end": 2014}, "2015"),
         ({"sweep": ["hpt9"]}, "hpt5"),
         ({"fine_tuning": {"models": "A", "years": (1985, 2020)}}, "within `fine_tuning.years`"),
         (

@@ -28,6 +28,7 @@ MINIMAL = {
     "models": [A, B],
     "products": ["monthly"],
     "years": (1935, 2014),
+    "fine_tuning": None,
     "network": {
         "seeds": 2,
         "filters": (2, 2),
@@ -41,12 +42,14 @@ FULL = MINIMAL | {
     "products": ["monthly", "annual"],
     "fine_tuning": {"models": [A, B], "years": (1935, 2014)},
     "pdo": "pdo",
+    "weakened_since": 2010,
     "periods": (1950, 2005, 2010),
     "satellite": {"ceres": "ceres", "deep_c": "deep-c", "forcing": "forcing"},
     "product_members": {"source": "members", "count": 2, "fill": "annual"},
     "simulations": {
         "free": SIMULATION | {"experiment": "free", "maps": True},
         "fixed": SIMULATION | {"experiment": "fixed", "control": "free"},
+        "absent": SIMULATION | {"experiment": "elsewhere", "optional": True},
     },
 }
 OBSERVED = (
@@ -155,8 +158,12 @@ def test_the_release_reports_its_skill_and_its_training_range(full):
     hottest = WARMING[-1] - WARMING[5:25].mean()
     assert hottest > full.training_range[1]
     assert full.out_of_range.sel(product="annual", year=2024) == 1
-    assert full.lacks == "maps of the window ending 1950"
-    assert json.loads(full.lacks_list) == [full.lacks]
+    assert json.loads(full.lacks_list) == [
+        f"training years after 2014 from {A}, {B} (ssp245 and piClim-histall runs up to 2080)",
+        "the simulation absent (readable files of S elsewhere)",
+        "maps of the window ending 1950",
+    ]
+    assert full.lacks == "; ".join(json.loads(full.lacks_list))
 
 
 def test_satellites_members_and_simulations_recover_the_planted_values(full):
@@ -183,6 +190,10 @@ def test_a_minimal_release_says_what_it_lacks(minimal, tmp_path):
         assert lack in release.lacks
     assert "not fine-tuned" in release.headline and "SYNTHETIC" in release.headline
     assert "without differences between products" in release.headline
+    assert "no year after 2014" in release.headline
+    assert "2 of 2 networks stopped at `max_epochs` while still improving" in release.headline
+    assert "allowing for the choice of the minimum" in release.headline
+    assert release.weakening_windows[0] == release.feedback[:-1].idxmin()
     assert copied(minimal, tmp_path).update(FeedbackSettings(**MINIMAL)) == set()
     run = WORLD.run(A)
     net, warming = (
@@ -273,6 +284,39 @@ def test_estimate_repeats_the_release_from_any_form_of_the_record(minimal, tmp_p
     assert re.search("short.nc.*lacks 1980 to 1984", estimate(short))
     with pytest.raises(tradewind.TradewindError, match="no feedback release"):
         tradewind.feedback_estimate(kelvin, tmp_path / "empty")
+
+
+def test_estimate_takes_its_reference_from_other_years_or_another_run(minimal, tmp_path):
+    def estimate(*words):
+        command = ["feedback", "estimate", str(tmp_path / "run.nc"), "--root", str(minimal.root)]
+        return CliRunner().invoke(main, [*command, *words]).output
+
+    usual = tradewind.feedback_estimate(record(OBSERVED[:32], 1975), str(minimal.root))
+    run, control = record(OBSERVED[:32] + 25, 101), record(OBSERVED[5:25] + 25, 501)
+    run.to_netcdf(tmp_path / "run.nc")
+    control.to_netcdf(tmp_path / "control.nc")
+    assert re.search("101 to 132.*--reference-years FIRST LAST.*--reference-run", estimate())
+    for words, said in (
+        (["--reference-years", "106", "125"], "own mean over 106-125"),
+        (["--reference-run", str(tmp_path / "control.nc")], "control.nc over 501-520"),
+    ):
+        printed = estimate(*words)
+        assert f"103-132: {usual.feedback[-1]:.2f} W" in printed and said in printed
+    with pytest.raises(tradewind.TradewindError, match="one of the two holds anomalies"):
+        tradewind.feedback_estimate(run, str(minimal.root), reference_run=record(OBSERVED, 501))
+
+
+def test_estimate_keeps_members_and_takes_any_window(minimal, tmp_path):
+    runs = [record(OBSERVED[:26] * gain, 1975) for gain in (1, 1.5)]
+    both = xr.concat(runs, xr.DataArray(["a", "b"], dims="realization"))
+    result = tradewind.feedback_estimate(both, str(minimal.root), window=25)
+    one = tradewind.feedback_estimate(both, str(minimal.root), window=25, select={"member": "b"})
+    np.testing.assert_allclose(result.feedback.sel(member="b"), one.feedback)
+    assert one.year_bounds.values.tolist() == [[1975, 1999], [1976, 2000]]
+    assert f"b: Radiative feedback in 1976-2000: {one.feedback[-1]:.2f}" in result.summary
+    assert json.loads(result.options)["window"] == 25
+    tradewind.plot(result, tmp_path / "members.png")
+    assert (tmp_path / "members.png").stat().st_size > 10_000
 
 
 def test_estimate_regresses_out_an_index_as_the_release_does(minimal):

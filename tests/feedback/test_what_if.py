@@ -9,6 +9,7 @@ from tradewind import TradewindError
 from tradewind.climate.calendars import annual_means
 from tradewind.climate.grids import GLOBAL
 from tradewind.feedback import anomalies, what_if
+from tradewind.feedback.records import Record
 
 REFERENCE = (1980, 1999)
 LAT, LON = GLOBAL.points
@@ -31,23 +32,29 @@ def test_regressing_out_an_index_with_a_trend_keeps_the_trend_of_the_field(given
     index = 3 * INDEX + 0.2 * TIME + 2 * SEASON
     values = index.reshape(-1, 12).mean(axis=1) if given_as == "yr" else index
     index = None if given_as == "own" else record(values, 1975, given_as, "index", "1")
-    adjusted = what_if.regress_out(record(FIELD, 1975, "mon"), index, REFERENCE)
+    adjusted = what_if.regress_out(Record(record(FIELD, 1975, "mon"), REFERENCE), index)
     assert abs(own(FIELD).maps - own(FORCED).maps).max() > 0.3
     np.testing.assert_allclose(adjusted.maps, own(FORCED).maps, atol=1e-4)
 
 
+def test_a_separate_global_temperature_loses_the_index_too():
+    air = record(0.03 * TIME + 0.5 * INDEX, 1975, "mon")
+    adjusted = what_if.regress_out(Record(record(FIELD, 1975, "mon"), REFERENCE, 60, air), None)
+    np.testing.assert_allclose(adjusted.temperature, 0.03 * (adjusted.year - 1989.5), atol=1e-4)
+
+
 def test_a_short_or_flat_index_is_refused():
-    field = record(FIELD, 1975, "mon")
+    field = Record(record(FIELD, 1975, "mon"), REFERENCE)
     with pytest.raises(TradewindError, match="longer index"):
-        what_if.regress_out(field, record(INDEX, 1985, "mon"), REFERENCE)
+        what_if.regress_out(field, record(INDEX, 1985, "mon"))
     with pytest.raises(TradewindError, match="only a trend"):
-        what_if.regress_out(field, record(TIME, 1975, "mon"), REFERENCE)
+        what_if.regress_out(field, record(TIME, 1975, "mon"))
 
 
 def test_gaps_take_the_donors_anomaly_and_still_count_as_gaps():
     complete = annual_means(record(FIELD, 1975, "mon"))
     gappy = complete.where((complete.year < 2005) | (complete.lat < 0)) + 14
-    filled = anomalies.filled(gappy.assign_attrs(units="degC"), own(FIELD).maps, REFERENCE)
+    filled = Record(record(gappy, 1975), REFERENCE).anomalies(donor=own(FIELD).maps)
     np.testing.assert_allclose(filled.temperature, own(FIELD).temperature, atol=1e-5)
     np.testing.assert_allclose(filled.observed[[0, -1]], [1, 0.5])
 

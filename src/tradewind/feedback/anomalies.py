@@ -1,10 +1,19 @@
 """The network's input and target: annual anomalies of temperature and of radiative response."""
 
+import numpy as np
 import xarray as xr
 
 from tradewind.climate.calendars import Years, require_years
+from tradewind.climate.grids import GLOBAL
+from tradewind.climate.land import is_ocean
 from tradewind.climate.regions import global_mean
 from tradewind.errors import TradewindError
+from tradewind.feedback.gaps import infill
+
+OBSERVED = 0.9
+"""A window is omitted if less than this share of the area read was observed in any of its years."""
+SPARSE = 0.5
+"""A year's global mean temperature needs this share of the globe to have been observed."""
 
 
 def reference_mean(annual: xr.DataArray, reference: Years) -> xr.DataArray:
@@ -28,8 +37,26 @@ def reference_mean(annual: xr.DataArray, reference: Years) -> xr.DataArray:
     return years.sum("year") / count.where(2 * count >= years.year.size)
 
 
-def anomaly_maps(annual: xr.DataArray, normal: xr.DataArray) -> xr.Dataset:
-    """Compute temperature anomalies as the networks take them, with missing cells set to 0.
+def cells_read(latitude: float | None) -> np.ndarray:
+    """Return the mask (lat, lon) of the cells that the networks read.
+
+    Parameters
+    ----------
+    latitude
+        For the SST monitor, which reads the ocean up to this latitude. None for the whole globe.
+    """
+    if latitude is None:
+        return np.ones(GLOBAL.shape, bool)
+    return is_ocean(GLOBAL) & (abs(GLOBAL.points[0]) <= latitude)
+
+
+def anomaly_maps(
+    annual: xr.DataArray,
+    normal: xr.DataArray,
+    latitude: float | None = None,
+    donor: xr.DataArray | None = None,
+) -> xr.Dataset:
+    """Compute temperature anomalies as the networks take them, with their gaps filled.
 
     Parameters
     ----------
@@ -37,12 +64,16 @@ def anomaly_maps(annual: xr.DataArray, normal: xr.DataArray) -> xr.Dataset:
         Annual mean surface temperature (year, lat, lon) in degC.
     normal
         The climatology (lat, lon) to subtract.
+    latitude
+        As for `cells_read`. The cells that are not read are 0.
+    donor
+        Anomaly maps to fill gaps from. The gaps that remain are interpolated.
 
     Returns
     -------
     xr.Dataset
-        The anomaly `maps` in K, their global mean `temperature` (year), and the `observed` fraction
-        of the globe's area (year).
+        The anomaly `maps` in K, their global mean `temperature` (year), and the fraction of the
+        area read that was `observed` (year).
 
     Raises
     ------
@@ -55,12 +86,23 @@ def anomaly_maps(annual: xr.DataArray, normal: xr.DataArray) -> xr.Dataset:
             "maps in K or degC."
         )
     anomaly = (annual - normal).transpose("year", "lat", "lon").drop_attrs(deep=False)
-    maps = anomaly.fillna(0).astype("float32")
-    observed = global_mean(anomaly.notnull().astype(float))
-    return xr.Dataset({"maps": maps, "temperature": global_mean(maps), "observed": observed})
+    cells = cells_read(latitude)
+    areas = GLOBAL.areas * cells
+    observed = np.tensordot(anomaly.notnull().values, areas / areas.sum())
+    if donor is not None:
+        anomaly = anomaly.fillna(donor.reindex(year=annual.year))
+    values = anomaly.values.astype("float32")
+    # No result uses a year with less data, and its large gaps would be slow to fill.
+    values[observed >= SPARSE] = infill(values[observed >= SPARSE], cells)
+    maps = anomaly.copy(data=np.where(cells & ~np.isnan(values), values, np.float32(0)))
+    return xr.Dataset(
+        {"maps": maps, "temperature": global_mean(maps), "observed": ("year", observed)}
+    )
 
 
-def from_own_mean(annual: xr.DataArray, reference: Years) -> xr.Dataset:
+def from_own_mean(
+    annual: xr.DataArray, reference: Years, latitude: float | None = None
+) -> xr.Dataset:
     """Return the `anomaly_maps` of a record, relative to its own mean over the reference years.
 
     Parameters
@@ -69,12 +111,14 @@ def from_own_mean(annual: xr.DataArray, reference: Years) -> xr.Dataset:
         Annual mean surface temperature (year, lat, lon) in degC.
     reference
         The first and last year of the reference period.
+    latitude
+        As for `cells_read`.
     """
-    return anomaly_maps(annual, reference_mean(annual, reference))
+    return anomaly_maps(annual, reference_mean(annual, reference), latitude)
 
 
 def with_maps(anomalies: xr.Dataset, maps: xr.DataArray) -> xr.Dataset:
-    """Replace a record's maps, and recompute its global temperature from them.
+    """Replace a record's maps, and move its global temperature by the global mean of the change.
 
     Parameters
     ----------
@@ -84,31 +128,14 @@ def with_maps(anomalies: xr.Dataset, maps: xr.DataArray) -> xr.Dataset:
         The new anomalies in K, with the same dimensions in any order.
     """
     maps = maps.transpose(*anomalies.maps.dims).astype("float32")
-    return anomalies.assign(maps=maps, temperature=global_mean(maps))
+    change = global_mean(maps - anomalies.maps)
+    return anomalies.assign(maps=maps, temperature=anomalies.temperature + change)
 
 
-def filled(annual: xr.DataArray, donor: xr.DataArray, reference: Years) -> xr.Dataset:
-    """Return the `anomaly_maps` of a record whose gaps are filled from another record.
-
-    Filled cells still count as missing in `observed`.
-
-    Parameters
-    ----------
-    annual
-        Annual mean surface temperature (year, lat, lon) in degC, with NaN in its gaps.
-    donor
-        The anomaly maps that fill the gaps. In a year that it lacks, they are filled with 0.
-    reference
-        The first and last year of the reference period.
-    """
-    normal = reference_mean(annual, reference)
-    anomalies = anomaly_maps(annual, normal)
-    donor = donor.reindex(year=annual.year, fill_value=0)
-    return with_maps(anomalies, anomalies.maps.where((annual - normal).notnull(), donor))
-
-
-def complete_maps(annual: xr.DataArray, reference: Years) -> xr.Dataset:
-    """Return the anomaly `maps` and global `temperature` of a model run, which must have no gaps.
+def complete_maps(
+    annual: xr.DataArray, reference: Years, latitude: float | None = None
+) -> xr.Dataset:
+    """Return the anomaly `maps` and their global mean `temperature`, for a model run.
 
     Parameters
     ----------
@@ -116,15 +143,23 @@ def complete_maps(annual: xr.DataArray, reference: Years) -> xr.Dataset:
         Annual mean surface temperature (year, lat, lon) in degC.
     reference
         The first and last year of the reference period.
+    latitude
+        As for `cells_read`.
 
     Raises
     ------
     TradewindError
-        If more than 0.1% of the globe is missing in any year.
+        If any year lacks more than 0.1% of the globe, or for the SST monitor 10% of the ocean,
+        since every model has its own coasts.
     """
-    maps = from_own_mean(annual, reference)
-    if (maps.observed < 0.999).any():
+    maps = from_own_mean(annual, reference, latitude)
+    if latitude is None and (maps.observed < 0.999).any():
         raise TradewindError("the field does not cover the globe. Use the model's unmasked output.")
+    if latitude is not None and (maps.observed < OBSERVED).any():
+        raise TradewindError(
+            f"the field covers only {maps.observed.min().item():.0%} of the ocean up to "
+            f"{latitude:g} degrees. Use global output, or lower `feedback.sst.latitude`."
+        )
     return maps.drop_vars("observed")
 
 

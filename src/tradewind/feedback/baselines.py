@@ -66,7 +66,7 @@ class Linear:
             Validation samples of the same form. The penalty with the lowest mean squared error on
             them is used.
         """
-        blocks, blocks_val = _block_sums(x), _block_sums(x_val)
+        blocks, blocks_val = block_sums(x), block_sums(x_val)
         # Regress out the global mean and the intercept first, so that neither is penalised.
         uniform = np.c_[blocks.sum(axis=1), np.ones(len(x))]
         fitted = np.linalg.lstsq(uniform, np.c_[blocks, y])[0]
@@ -84,8 +84,14 @@ class Linear:
         return cls((cells * _SHARES).astype(np.float32), intercepts[best])
 
 
-def _block_sums(maps: np.ndarray) -> np.ndarray:
-    """Return each block's contribution to the global mean, with shape (sample, block)."""
+def block_sums(maps: np.ndarray) -> np.ndarray:
+    """Return the contribution (sample, block) of each block of 4 x 4 cells to the global mean.
+
+    Parameters
+    ----------
+    maps
+        Values (sample, lat, lon) on the global grid.
+    """
     columns = GLOBAL.shape[1]
     rows = np.einsum(
         "nijx,ijx->nix",

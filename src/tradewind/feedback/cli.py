@@ -1,5 +1,7 @@
 """The `tradewind feedback` commands."""
 
+from typing import Literal
+
 import click
 
 from tradewind.cli_support import options
@@ -34,6 +36,20 @@ def feedback() -> None:
     metavar="INDEX",
     help="Regress out an index: enso, a source in the root such as pdo, or a file.",
 )
+@click.option(
+    "--global-temperature",
+    multiple=True,
+    metavar="FILE",
+    help="For an SST monitor: the air temperature that goes with the SST, as maps or a global "
+    "mean, or a source in the root such as gistemp. May be repeated.",
+)
+@options.reference_years
+@options.reference_run
+@click.option(
+    "--window", type=int, metavar="YEARS", help="The length of a window. By default the release's."
+)
+@options.select
+@options.stamps
 @options.output
 @options.plot
 def estimate(
@@ -43,16 +59,35 @@ def estimate(
     hold: tuple[str, ...],
     hold_box: tuple[tuple[float, float, float, float], ...],
     regress_out: str | None,
-    output: str,
+    global_temperature: tuple[str, ...],
+    reference_years: tuple[int, int] | None,
+    reference_run: tuple[str, ...],
+    window: int | None,
+    select: dict[str, float | str] | None,
+    stamps: Literal["start", "end"] | None,
+    output: str | None,
     plot: str | None,
 ) -> None:
-    """Write feedback(year) and attribution(year, lat, lon), using the latest networks."""
+    """Give feedback(year) and attribution(year, lat, lon), using the latest networks."""
     from tradewind.cli_support.output import draw, replacing, write
     from tradewind.feedback.api import feedback_estimate
 
-    with replacing(output, [*files, *filter(None, [regress_out])]) as draft:
+    inputs = [*files, *global_temperature, *reference_run, *filter(None, [regress_out])]
+    # A single value may name a source in the root, which a list of files cannot.
+    air = global_temperature[0] if len(global_temperature) == 1 else global_temperature or None
+    with replacing(output, inputs) as draft:
         result = feedback_estimate(
-            files, root, variable, hold=[*hold, *hold_box], regress_out=regress_out
+            files,
+            root,
+            variable,
+            hold=[*hold, *hold_box],
+            regress_out=regress_out,
+            global_temperature=air,
+            reference_years=reference_years,
+            reference_run=reference_run or None,
+            window=window,
+            select=select,
+            stamps=stamps,
         )
         write(draft, result, "feedback estimate")
     click.echo(result.attrs["summary"])

@@ -1,4 +1,4 @@
-"""The feedback of a temperature record in 30-year windows, and its mean over several records.
+"""The feedback of a temperature record in running windows, and its mean over several records.
 
 The feedback is the least-squares slope of the global radiative response R on global temperature T,
 cov(R, T) / var(T), in W m-2 K-1. A window is labelled by its last year. The method is that of Van
@@ -13,54 +13,59 @@ import numpy as np
 import xarray as xr
 
 from tradewind.climate import windows
-from tradewind.climate.calendars import Years, annual_means, month_numbers, season_means
+from tradewind.climate.calendars import season_means
+from tradewind.climate.windows import LENGTH
 from tradewind.errors import TradewindError
-from tradewind.feedback.anomalies import anomaly_maps, reference_mean
+from tradewind.feedback.anomalies import OBSERVED
+from tradewind.feedback.records import Record
 
 if TYPE_CHECKING:
     from tradewind.feedback.network import ResponseEnsemble
 
 UNITS = "W m-2 K-1"
 """The units of a feedback."""
-OBSERVED = 0.9
-"""A window is omitted if less of the globe than this was observed in any of its years."""
 
 Learner = Callable[[np.ndarray], np.ndarray]
 """A function from anomaly maps (sample, lat, lon) in K to responses (seed, sample) in W m-2."""
 
 
-def usable_windows(observed: xr.DataArray) -> np.ndarray:
+def usable_windows(observed: xr.DataArray, length: int = LENGTH) -> np.ndarray:
     """Return the last year of each window in which every year is well enough observed.
 
     Parameters
     ----------
     observed
         The observed fraction of the globe (year), which must reach `OBSERVED`.
+    length
+        The years in a window.
 
     Raises
     ------
     TradewindError
         If there is no such window.
     """
-    poor = windows.running_mean((observed < OBSERVED).astype(float))
+    poor = windows.running_mean((observed < OBSERVED).astype(float), length)
     if (poor > 0).all():
         raise TradewindError(
-            f"no 30 years in a row have {OBSERVED:.0%} of the globe observed. "
-            "Use a global product whose gaps are filled."
+            f"no {length} years in a row have {OBSERVED:.0%} of the globe observed, or of the "
+            "ocean for the SST monitor. Use a global product whose gaps are filled. A record of "
+            "SST needs a release with the setting `feedback.sst`."
         )
     return poor.year.values[poor.values == 0]
 
 
-def usable(anomalies: xr.Dataset) -> xr.Dataset:
+def usable(anomalies: xr.Dataset, length: int = LENGTH) -> xr.Dataset:
     """Trim a record to the years from the start of its first usable window to the end of its last.
 
     Parameters
     ----------
     anomalies
         A record from `anomaly_maps`. Poorly observed years between usable windows are kept.
+    length
+        The years in a window.
     """
-    ends = usable_windows(anomalies.observed)
-    return anomalies.sel(year=slice(ends[0] - windows.LENGTH + 1, ends[-1]))
+    ends = usable_windows(anomalies.observed, length)
+    return anomalies.sel(year=slice(ends[0] - length + 1, ends[-1]))
 
 
 def respond(learner: Learner, maps: xr.DataArray) -> xr.DataArray:
@@ -79,7 +84,7 @@ def respond(learner: Learner, maps: xr.DataArray) -> xr.DataArray:
     return xr.DataArray(values.reshape(*shape, -1), coords, (*maps.dims[:-2], "seed"))
 
 
-def slopes(response: xr.DataArray, temperature: xr.DataArray) -> xr.DataArray:
+def slopes(response: xr.DataArray, temperature: xr.DataArray, length: int = LENGTH) -> xr.DataArray:
     """Regress a response on global temperature in each window, separately for each member.
 
     Parameters
@@ -88,6 +93,8 @@ def slopes(response: xr.DataArray, temperature: xr.DataArray) -> xr.DataArray:
         Annual values with a `year` dimension and any others.
     temperature
         The global temperature anomaly in K, (year) or (member, year).
+    length
+        The years in a window.
 
     Returns
     -------
@@ -95,15 +102,16 @@ def slopes(response: xr.DataArray, temperature: xr.DataArray) -> xr.DataArray:
         The slope in the response's units per K. `year` is the last year of each window.
     """
     if "member" not in temperature.dims:
-        return windows.running_slope(response, temperature)
+        return windows.running_slope(response, temperature, length)
     # `running_slope` takes a single series as its predictor, and each member has its own.
     each = range(temperature.member.size)
     return xr.concat(
-        [slopes(response[{"member": m}], temperature[{"member": m}]) for m in each], "member"
+        [slopes(response[{"member": m}], temperature[{"member": m}], length) for m in each],
+        "member",
     )
 
 
-def leverage(temperature: xr.DataArray) -> xr.DataArray:
+def leverage(temperature: xr.DataArray, length: int = LENGTH) -> xr.DataArray:
     """Return the standard error of each window's slope for white noise of unit variance, in K-1.
 
     It is 1 / sqrt(sum((T - mean(T))^2)), so a wider range of temperature makes it smaller.
@@ -112,15 +120,18 @@ def leverage(temperature: xr.DataArray) -> xr.DataArray:
     ----------
     temperature
         The global temperature anomaly T (year) in K.
+    length
+        The years in a window.
     """
-    return (windows.LENGTH * _variance(temperature)) ** -0.5
+    return (length * _variance(temperature, length)) ** -0.5
 
 
-def _variance(temperature: xr.DataArray) -> xr.DataArray:
-    return windows.running_mean(temperature**2) - windows.running_mean(temperature) ** 2
+def _variance(temperature: xr.DataArray, length: int) -> xr.DataArray:
+    mean = partial(windows.running_mean, length=length)
+    return mean(temperature**2) - mean(temperature) ** 2
 
 
-def series(learner: Learner, anomalies: xr.Dataset) -> xr.DataArray:
+def series(learner: Learner, anomalies: xr.Dataset, length: int = LENGTH) -> xr.DataArray:
     """Return the feedback (year, seed) of each usable window, without its attribution.
 
     Parameters
@@ -129,13 +140,17 @@ def series(learner: Learner, anomalies: xr.Dataset) -> xr.DataArray:
         Predicts the response.
     anomalies
         A record from `anomaly_maps`.
+    length
+        The years in a window.
     """
-    anomalies = usable(anomalies)
-    feedback = slopes(respond(learner, anomalies.maps), anomalies.temperature)
-    return feedback.sel(year=usable_windows(anomalies.observed))
+    anomalies = usable(anomalies, length)
+    feedback = slopes(respond(learner, anomalies.maps), anomalies.temperature, length)
+    return feedback.sel(year=usable_windows(anomalies.observed, length))
 
 
-def feedback(anomalies: xr.Dataset, response: xr.DataArray, shap: xr.DataArray) -> xr.Dataset:
+def feedback(
+    anomalies: xr.Dataset, response: xr.DataArray, shap: xr.DataArray | None, length: int = LENGTH
+) -> xr.Dataset:
     """Regress the response and its SHAP values on global temperature in each usable window.
 
     Parameters
@@ -145,7 +160,10 @@ def feedback(anomalies: xr.Dataset, response: xr.DataArray, shap: xr.DataArray) 
     response
         Each network's estimate (year, seed) in W m-2.
     shap
-        Each cell's contribution to the response (year, lat, lon) in W m-2.
+        Each cell's contribution to the response (year, lat, lon) in W m-2, or None to go
+        without the `attribution`.
+    length
+        The years in a window.
 
     Returns
     -------
@@ -159,29 +177,31 @@ def feedback(anomalies: xr.Dataset, response: xr.DataArray, shap: xr.DataArray) 
     TradewindError
         If no window is usable, or if global temperature is constant in a window.
     """
-    temperature = anomalies.temperature
-    if not (_variance(temperature) > 1e-8).all():
+    temperature, ends = anomalies.temperature, usable_windows(anomalies.observed, length)
+    if not (_variance(temperature, length).sel(year=ends) > 1e-8).all():
         raise TradewindError(
-            "global temperature does not vary within a 30-year window, so the feedback is "
+            f"global temperature does not vary within a {length}-year window, so the feedback is "
             "undefined. Check that the record holds a different map for each year."
         )
-    years = temperature.rolling(year=windows.LENGTH)
+    years = temperature.rolling(year=length)
+    attribution = {} if shap is None else {"attribution": slopes(shap, temperature, length)}
     return xr.Dataset(
         {
-            "feedback_by_seed": slopes(response.astype(float), temperature),
-            "attribution": slopes(shap, temperature),
-            "pattern": slopes(anomalies.maps, temperature),
-            "filled_fraction": 1 - windows.running_mean(anomalies.observed),
-            "leverage": leverage(temperature),
+            "feedback_by_seed": slopes(response.astype(float), temperature, length),
+            **attribution,
+            "pattern": slopes(anomalies.maps, temperature, length),
+            "filled_fraction": 1 - windows.running_mean(anomalies.observed, length),
+            "leverage": leverage(temperature, length),
             "coldest": years.min(),
             "warmest": years.max(),
         }
-    ).sel(year=usable_windows(anomalies.observed))
+    ).sel(year=ends)
 
 
 def estimate(
     ensemble: "ResponseEnsemble",
     anomalies: xr.Dataset,
+    length: int = LENGTH,
     device: str = "cpu",
     progress: Callable[[int, int], None] | None = None,
 ) -> tuple[xr.Dataset, xr.Dataset]:
@@ -193,6 +213,8 @@ def estimate(
         The trained networks.
     anomalies
         A record from `anomaly_maps`.
+    length
+        The years in a window.
     device
         The torch device that predicts the response. SHAP always runs on the CPU.
     progress
@@ -208,50 +230,38 @@ def estimate(
     # Imported here, because building the job graph imports this module and must not load torch.
     from tradewind.feedback.attribution import shap_values
 
-    annual = usable(anomalies)
+    annual = usable(anomalies, length)
     annual["response"] = respond(partial(ensemble.predict, device=device), annual.maps)
     shap = shap_values(ensemble.networks, annual.maps, progress)
-    return feedback(annual, annual.response, shap), annual
+    return feedback(annual, annual.response, shap, length), annual
 
 
-def last_month(field: xr.DataArray) -> int:
-    """Return the last month that a field covers, as 12 * year + month, with January as 0.
-
-    Parameters
-    ----------
-    field
-        A monthly or annual field. An annual one covers its last year through December.
-    """
-    return int(month_numbers(field)[-1] + (11 if field.frequency == "yr" else 0))
-
-
-def provisional(learner: Learner, field: xr.DataArray, reference: Years) -> float:
-    """Return the feedback over the thirty 12-month means that end in the field's last month.
+def provisional(learner: Learner, record: Record, length: int = LENGTH) -> float:
+    """Return the feedback over a window of 12-month means that end in the record's last month.
 
     Parameters
     ----------
     learner
         Predicts the response.
-    field
-        Monthly or annual surface temperature on the global grid, in degC.
-    reference
-        The first and last year of the period that anomalies are taken from.
+    record
+        The temperature record.
+    length
+        The years in a window.
 
     Returns
     -------
     float
-        The mean over seeds in W m-2 K-1. It is NaN if there are fewer than thirty such means, or if
-        one of them is poorly observed.
+        The mean over seeds in W m-2 K-1. It is NaN if there are too few such means, or if one of
+        them is poorly observed.
     """
-    means = annual_means(field)
-    normal = reference_mean(means, reference)
     # A record that ends in December needs no shift: its 12-month means are the calendar years.
-    if (month := last_month(field) % 12) < 11:
-        means = season_means(field, month + 2, 12, "year")
-    anomalies = anomaly_maps(means.isel(year=slice(-windows.LENGTH, None)), normal)
-    if anomalies.year.size < windows.LENGTH or (anomalies.observed < OBSERVED).any():
+    month = record.last_month % 12
+    shifted = partial(season_means, first_month=month + 2, length=12, dim="year")
+    anomalies = record.anomalies(shifted=shifted if month < 11 else None)
+    anomalies = anomalies.isel(year=slice(-length, None))
+    if anomalies.year.size < length or (anomalies.observed < OBSERVED).any():
         return np.nan
-    return float(series(learner, anomalies).mean())
+    return float(series(learner, anomalies, length).mean())
 
 
 def combine(by_product: xr.DataArray) -> xr.DataArray:

@@ -6,6 +6,7 @@ import xarray as xr
 from tradewind.errors import TradewindError
 from tradewind.feedback import regions, uncertainty
 from tradewind.feedback.monitor import UNITS, combine
+from tradewind.feedback.training_range import out_of_range
 
 
 def assemble(
@@ -26,9 +27,9 @@ def assemble(
     -------
     xr.Dataset
         The variables of `uncertainty.interval` and `regions.by_region`, with `attribution`,
-        `pattern`, `feedback_by_seed`, `filled_fraction` and `out_of_range`. If `estimates` has a
-        `product` dimension, the two maps are means over products, and the result also has
-        `feedback_by_product`, `regional_feedback_by_product` and `product_count`.
+        `pattern`, `feedback_by_seed`, `filled_fraction`, `out_of_range` and any `pattern_distance`.
+        If `estimates` has a `product` dimension, the two maps are means over products, and the
+        result also has `feedback_by_product`, `regional_feedback_by_product` and `product_count`.
 
     Raises
     ------
@@ -37,7 +38,8 @@ def assemble(
     """
     has_products = "product" in estimates.dims
     stacked = estimates if has_products else estimates.expand_dims("product")
-    kept = estimates[["attribution", "pattern", "feedback_by_seed", "filled_fraction"]]
+    names = ("attribution", "pattern", "feedback_by_seed", "filled_fraction", "pattern_distance")
+    kept = estimates[[name for name in names if name in estimates]]
     result = uncertainty.interval(stacked, trust, members).merge(kept)
     if has_products:
         by_product = estimates.feedback_by_seed.mean("seed")
@@ -53,4 +55,4 @@ def assemble(
     if not error < 1e-4:
         raise TradewindError(f"the attribution misses the feedback by {error:.2g} {UNITS}.")
     result = result.merge(regions.by_region(result.attribution, result.feedback))
-    return result.assign(out_of_range=uncertainty.out_of_range(estimates, trust.training_range))
+    return result.assign(out_of_range=out_of_range(estimates, trust.training_range))

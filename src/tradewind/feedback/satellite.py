@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from tradewind.climate import windows
+from tradewind.climate.windows import LENGTH
 from tradewind.errors import TradewindError
 from tradewind.feedback.monitor import slopes
 
@@ -37,7 +37,9 @@ def join(deep_c: xr.DataArray, ceres: xr.DataArray) -> xr.DataArray:
     return xr.concat([earlier, ceres], "year")
 
 
-def feedback(net: xr.DataArray, forcing: xr.DataArray, temperature: xr.DataArray) -> xr.Dataset:
+def feedback(
+    net: xr.DataArray, forcing: xr.DataArray, temperature: xr.DataArray, length: int = LENGTH
+) -> xr.Dataset:
     """Regress the observed response, N - F, on global temperature.
 
     Parameters
@@ -46,11 +48,13 @@ def feedback(net: xr.DataArray, forcing: xr.DataArray, temperature: xr.DataArray
         The annual global mean net flux N and forcing F (year), in W m-2.
     temperature
         The global temperature anomaly (year) in K, with NaN in poorly observed years.
+    length
+        The years in a window.
 
     Returns
     -------
     xr.Dataset
-        `satellite_feedback` in each 30-year window, and `satellite_record_feedback` over all the
+        `satellite_feedback` in each window, and `satellite_record_feedback` over all the
         `satellite_record_years` that the three share, in W m-2 K-1. If the record is shorter than a
         window, as CERES alone is, `satellite_feedback` is NaN.
 
@@ -68,8 +72,8 @@ def feedback(net: xr.DataArray, forcing: xr.DataArray, temperature: xr.DataArray
             f"satellite estimate needs {_FEWEST_YEARS}. Use longer records."
         )
     result = {
-        "satellite_feedback": slopes(response, temperature)
-        if known.size >= windows.LENGTH
+        "satellite_feedback": slopes(response, temperature, length)
+        if known.size >= length
         else np.nan * response[-1:],
         "satellite_record_feedback": np.polyfit(temperature[known], response[known], 1)[0],
         "satellite_record_years": ("end", years[[0, -1]]),

@@ -2,10 +2,20 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
 from tradewind.feedback.network_settings import NetworkSettings
-from tradewind.settings import Listed, MemberCount, Name, Names, Period, Settings, Year
+from tradewind.settings import (
+    Listed,
+    Locations,
+    MemberCount,
+    Name,
+    Names,
+    Period,
+    Settings,
+    WindowLength,
+    Year,
+)
 
 Architecture = Literal["hpt0", "hpt1", "hpt2", "hpt3", "hpt4", "hpt5"]
 
@@ -19,16 +29,47 @@ ARCHITECTURES: dict[str, dict[str, Any]] = {
     "hpt5": _HPT0 | {"filters": (16, 16)},
 }
 """The network settings of each row of Table S3 of Van Loon et al."""
+AMIP_MODELS = (
+    *("CanESM5", "CESM2", "CNRM-CM6-1", "HadGEM3-GC31-LL"),
+    *("IPSL-CM6A-LR", "MIROC6", "MRI-ESM2-0", "TaiESM1"),
+)
+"""The eight models whose amip-piForcing runs Van Loon et al. use."""
+
+_OFF = BeforeValidator(lambda value: None if value is False else value)
+"""Lets `false` switch a part off, as `null` does."""
 
 
 class FineTuning(Settings):
     """The amip-piForcing runs on which the networks are fine-tuned."""
 
-    models: Names
-    """CMIP6 models with an amip-piForcing run."""
+    models: Names | None = None
+    """CMIP6 models with an amip-piForcing run. By default those of the study's `models` that have
+    one or, if none has, those of the paper's eight that can be found."""
     years: Period = (1870, 2014)
     block: int = Field(5, ge=1, le=10)
     """How many consecutive years share a role in the split. The paper splits single years."""
+
+
+class Sst(Settings):
+    """The SST monitor, whose networks read only the ocean."""
+
+    global_temperature: Name
+    """The entry of `sources` with the observed air temperature, as maps or as a global mean."""
+    latitude: float = Field(60, ge=30, le=90)
+    """The ocean is read up to this latitude. Beyond 60, records differ by how they treat ice."""
+
+
+class Method(Settings):
+    """How a record becomes a feedback: the settings of that name in `FeedbackSettings`."""
+
+    reference: Period
+    window: WindowLength
+    sst: Sst | None
+
+    @property
+    def latitude(self) -> float | None:
+        """The latitude up to which the ocean is read, or None if the whole globe is."""
+        return self.sst.latitude if self.sst else None
 
 
 class Satellite(Settings):
@@ -51,7 +92,7 @@ class Members(Settings):
 
 
 class Simulation(Settings):
-    """The members of one experiment of one model, found through the `cmip6` section."""
+    """The members of one experiment of one model."""
 
     model: Name
     experiment: Name
@@ -66,6 +107,10 @@ class Simulation(Settings):
     """Also compute local feedbacks, which needs the fluxes as maps."""
     control: Name | None = None
     """The simulation that this one perturbs."""
+    files: Locations = ()
+    """Folders or patterns with its files, named as CMIP6 names them. By default see `cmip6`."""
+    optional: bool = False
+    """Publish without it if its runs are not found, and say so."""
 
 
 class FeedbackSettings(Settings):
@@ -79,10 +124,16 @@ class FeedbackSettings(Settings):
     """The largest number of historical members to use from each model."""
     years: Period = (1871, 2014)
     """The first and last year of the historical runs to train on."""
+    scenario_end: Annotated[Annotated[int, Field(ge=2015, le=2100)] | None, _OFF] = 2080
+    """Train on ssp245 up to this year too, for each model that has it. The paper uses none."""
     reference: Period = (1980, 1999)
     """Anomalies are from each record's own mean over these years."""
+    window: WindowLength = 30
+    """The number of years that each feedback is regressed over."""
+    sst: Sst | None = None
+    """Monitor from SST alone. `products` are then records of SST."""
     network: NetworkSettings = NetworkSettings()
-    fine_tuning: FineTuning | None = None
+    fine_tuning: Annotated[FineTuning | None, _OFF] = FineTuning()
     sweep: Annotated[tuple[Architecture, ...], Listed] = ()
     """Architectures to train and score beside `network`."""
     leave_models_out: bool = False
@@ -93,8 +144,9 @@ class FeedbackSettings(Settings):
     """The years that one variant of the feedback leaves out of its regression."""
     periods: Annotated[tuple[Year, ...], Listed] = (1980, 2010)
     """The last years of the windows whose maps are differenced. The latest window is added."""
-    weakened_since: Year = 2010
-    """The last year of the window that the test of weakening starts from."""
+    weakened_since: Year | None = None
+    """The last year of the window that the test of weakening starts from. By default that of the
+    record's minimum, and the test then allows for the choice."""
     weakened_by: Year | None = None
     """The last year of the window that the test ends with. By default the latest."""
     block: int = Field(5, ge=1, le=10)
@@ -106,9 +158,14 @@ class FeedbackSettings(Settings):
     simulations: dict[Name, Simulation] = {}
 
     @property
+    def method(self) -> Method:
+        """The settings that the jobs on observed records share."""
+        return Method(reference=self.reference, window=self.window, sst=self.sst)
+
+    @property
     def sources(self) -> tuple[str, ...]:
         """Every entry of `sources` that the study reads."""
-        names = [*self.products, self.pdo]
+        names = [*self.products, self.pdo, self.sst.global_temperature if self.sst else None]
         if self.satellite:
             names += self.satellite.model_dump().values()
         if self.product_members:
@@ -119,13 +176,16 @@ class FeedbackSettings(Settings):
     def _years_cover_the_reference_and_a_window(self) -> Self:
         spans = {f"simulations.{name}.years": s.years for name, s in self.simulations.items()}
         spans["years"] = self.years
-        if self.fine_tuning:
+        # Fine-tuning that nobody asked for is skipped if it does not fit, and the release says so.
+        if self.fine_tuning and self.fine_tuning != FineTuning():
             spans["fine_tuning.years"] = self.fine_tuning.years
         for place, (first, last) in spans.items():
             if self.reference[0] < first or self.reference[1] > last:
                 raise ValueError(f"`reference` must lie within `{place}`")
-            if last - first < 29:
-                raise ValueError(f"`{place}` must span 30 years or more")
+            if last - first + 1 < self.window:
+                raise ValueError(f"`{place}` must span {self.window} years or more, the `window`")
+        if 2 * max(self.block, len(self.without_years)) > self.window:
+            raise ValueError("`window` must be at least twice `block` and `without_years`")
         return self
 
     @model_validator(mode="after")
@@ -133,7 +193,8 @@ class FeedbackSettings(Settings):
         for name, simulation in self.simulations.items():
             if simulation.control not in {None, *self.simulations} - {name}:
                 raise ValueError(f"`simulations.{name}.control` must name another simulation")
-        if self.weakened_by is not None and self.weakened_by <= self.weakened_since:
+        since, by = self.weakened_since, self.weakened_by
+        if since is not None and by is not None and by <= since:
             raise ValueError("`weakened_by` must come after `weakened_since`")
         if self.leave_models_out and len(self.models) < 2:
             raise ValueError("`leave_models_out` needs two `models` or more")

@@ -1,16 +1,13 @@
 """How well a learner predicts the response and the feedback of model runs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import numpy as np
 import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tradewind.climate import windows
-from tradewind.feedback import monitor, splits
-from tradewind.feedback.baselines import Linear
-
-_HELD_MEMBERS = 3
+from tradewind.climate.windows import LENGTH
+from tradewind.feedback import monitor
 
 
 def scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
@@ -39,7 +36,9 @@ def scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def true_and_predicted(learner: monitor.Learner, runs: xr.Dataset) -> xr.Dataset:
+def true_and_predicted(
+    learner: monitor.Learner, runs: xr.Dataset, length: int = LENGTH
+) -> xr.Dataset:
     """Return the runs' `true` feedback from their fluxes, and the one `predicted` from their maps.
 
     Parameters
@@ -48,21 +47,29 @@ def true_and_predicted(learner: monitor.Learner, runs: xr.Dataset) -> xr.Dataset
         Predicts the response, which is averaged over its seeds.
     runs
         The `maps`, global `temperature` and `response` of one or more model runs.
+    length
+        The years in a window.
     """
     predicted = monitor.respond(learner, runs.maps).mean("seed")
     responses = {"true": runs.response, "predicted": predicted}
-    return xr.Dataset({name: monitor.slopes(r, runs.temperature) for name, r in responses.items()})
+    return xr.Dataset(
+        {name: monitor.slopes(r, runs.temperature, length) for name, r in responses.items()}
+    )
 
 
-def window_errors(learner: monitor.Learner, samples: Iterable[xr.Dataset]) -> xr.Dataset:
-    """Measure a learner's error in every 30-year window of each model's last three members.
+def window_errors(
+    learner: monitor.Learner, samples: Iterable[xr.Dataset], length: int = LENGTH
+) -> xr.Dataset:
+    """Measure a learner's error in every window of some model runs.
 
     Parameters
     ----------
     learner
         Predicts the response, which is averaged over its seeds.
     samples
-        Each model's `maps`, `temperature` and `response`, along (member, year).
+        Each run's `maps`, `temperature` and `response`, along `year`.
+    length
+        The years in a window.
 
     Returns
     -------
@@ -73,11 +80,10 @@ def window_errors(learner: monitor.Learner, samples: Iterable[xr.Dataset]) -> xr
     """
     parts = []
     for runs in samples:
-        runs = runs.isel(member=slice(-_HELD_MEMBERS, None))
         annual_errors = monitor.respond(learner, runs.maps).mean("seed") - runs.response
-        # Each row is one window of one member.
+        # Each row is one window.
         temperature, misfit = (
-            sliding_window_view(a.values, windows.LENGTH, axis=1).reshape(-1, windows.LENGTH)
+            sliding_window_view(a.values, length, axis=-1).reshape(-1, length)
             for a in (runs.temperature, annual_errors)
         )
         temperature, misfit = (a - a.mean(axis=1, keepdims=True) for a in (temperature, misfit))
@@ -88,38 +94,8 @@ def window_errors(learner: monitor.Learner, samples: Iterable[xr.Dataset]) -> xr
         columns = {
             "error": error,
             "leverage": sum_of_squares**-0.5,
-            "noise": (residuals**2).sum(axis=1) / (windows.LENGTH - 2),
-            "memory": (residuals[:, 1:] * residuals[:, :-1]).sum(axis=1) / (windows.LENGTH - 2),
+            "noise": (residuals**2).sum(axis=1) / (length - 2),
+            "memory": (residuals[:, 1:] * residuals[:, :-1]).sum(axis=1) / (length - 2),
         }
         parts.append(xr.Dataset({name: ("window", values) for name, values in columns.items()}))
     return xr.concat(parts, "window")
-
-
-def unseen_members(samples: Iterable[xr.Dataset]) -> list[xr.Dataset]:
-    """Select from each model the members that have test years and no training year.
-
-    Parameters
-    ----------
-    samples
-        Each model's samples, with their `role` (member, year).
-    """
-
-    def is_unseen(role: xr.DataArray) -> np.ndarray:
-        return ((role == splits.TEST).any("year") & (role != splits.TRAINING).all("year")).values
-
-    return [s.isel(member=is_unseen(s.role)) for s in samples]
-
-
-def ridge_errors(by_model: Mapping[str, list[xr.Dataset]]) -> dict[str, xr.Dataset]:
-    """Return each model's `window_errors` for a ridge regression fitted to all the other models.
-
-    Parameters
-    ----------
-    by_model
-        The samples of two or more models. Each has a dataset for every experiment that it ran.
-    """
-    errors = {}
-    for model, own in by_model.items():
-        others = [runs for name in by_model if name != model for runs in by_model[name]]
-        errors[model] = window_errors(Linear.ridge(*splits.training_arrays(others)), own)
-    return errors

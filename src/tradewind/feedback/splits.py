@@ -1,11 +1,11 @@
 """The split of model years into training, validation and test sets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import xarray as xr
 
-TRAINING, VALIDATION, TEST = 0, 1, 2
+UNUSED, TRAINING, VALIDATION, TEST = -1, 0, 1, 2
 """The values of a sample's `role`."""
 
 
@@ -13,8 +13,9 @@ def split(members: int, years: np.ndarray) -> np.ndarray:
     """Return the role of each (member, year) of a model's historical runs.
 
     Entire members are held out, in the proportion of Van Loon et al.: 14 for training, 3 for
-    validation and 3 for testing. With only two members, the second is used for validation in every
-    third decade of the record and for testing in its other years.
+    validation and 3 for testing. Of two or three members only the last is held out, so that no
+    less than half train. It is used for validation in every third decade of the record, and for
+    testing in its other years.
 
     Parameters
     ----------
@@ -24,8 +25,8 @@ def split(members: int, years: np.ndarray) -> np.ndarray:
         The years of the runs.
     """
     roles = np.full((members, years.size), TRAINING, "int8")
-    if members == 2:
-        roles[1] = np.where((years - years[0]) // 10 % 3 == 2, VALIDATION, TEST)
+    if members <= 3:
+        roles[-1] = np.where((years - years[0]) // 10 % 3 == 2, VALIDATION, TEST)
     else:
         held_out = max(1, round(members * 3 / 20))
         roles[-2 * held_out : -held_out], roles[-held_out:] = VALIDATION, TEST
@@ -91,13 +92,33 @@ def training_arrays(
     return *part(samples, TRAINING), *part(samples, VALIDATION)
 
 
-def training_range(samples: Iterable[xr.Dataset]) -> xr.DataArray:
-    """Return the lowest and highest global temperature anomaly of the training years, in K.
+def rehearsed(
+    scenario: Mapping[str, xr.Dataset], amip: Iterable[xr.Dataset]
+) -> dict[str, xr.Dataset]:
+    """Choose the scenario years that fine-tuning repeats, so that the networks do not forget them.
+
+    They are spread evenly over the runs and their years. No role gets more of them than it has
+    amip-piForcing years, which they would otherwise outweigh.
 
     Parameters
     ----------
-    samples
-        Each model's `temperature` and `role`, along (member, year).
+    scenario
+        Each model's scenario samples, with their `role` (member, year).
+    amip
+        The amip-piForcing samples.
+
+    Returns
+    -------
+    dict
+        `scenario`, with the role `UNUSED` for the years that were not chosen.
     """
-    values = np.concatenate([s.temperature.values[s.role.values == TRAINING] for s in samples])
-    return xr.DataArray([values.min(), values.max()], dims="end")
+    tuning = np.concatenate([runs.role.values.ravel() for runs in amip])
+    chosen = {}
+    for model, runs in scenario.items():
+        roles = np.full(runs.role.size, UNUSED, "int8")
+        for role in (TRAINING, VALIDATION):
+            years = np.flatnonzero(runs.role.values == role)
+            count = min(years.size, max(1, (tuning == role).sum() // len(scenario)))
+            roles[years[np.linspace(0, years.size - 1, count).round().astype(int)]] = role
+        chosen[model] = runs.assign(role=runs.role.copy(data=roles.reshape(runs.role.shape)))
+    return chosen

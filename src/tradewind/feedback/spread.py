@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from tradewind.climate import windows
+from tradewind.climate.windows import LENGTH
 from tradewind.feedback import anomalies, monitor, regions
 from tradewind.feedback.uncertainty import deviation
 
@@ -23,7 +23,9 @@ def mean_deviation(feedback: xr.DataArray, dim: str) -> float:
     return float(deviation(feedback, dim).mean())
 
 
-def from_temperature(learner: monitor.Learner, records: Sequence[xr.Dataset]) -> xr.Dataset:
+def from_temperature(
+    learner: monitor.Learner, records: Sequence[xr.Dataset], length: int = LENGTH
+) -> xr.Dataset:
     """Measure how much the feedback differs between temperature records under one learner.
 
     Only the years after the last poorly observed year of any record are used.
@@ -34,30 +36,39 @@ def from_temperature(learner: monitor.Learner, records: Sequence[xr.Dataset]) ->
         Predicts the response.
     records
         Anomaly `maps` with their global `temperature`, such as products or model runs.
+    length
+        The years in a window.
 
     Returns
     -------
     xr.Dataset
         `spread`, the standard deviation between records in W m-2 K-1, averaged over windows, and
         `land_share`, the share of its square that remains when every record is given the mean ocean
-        of all. Both are NaN if there are fewer than two records or than 30 usable years.
+        of all. Both are NaN if there are fewer than two records or no usable window, and the second
+        also if the maps hold no land.
     """
     records = xr.align(*records)
     # Model runs have no gaps, and so no `observed` variable.
     observed = [record.observed for record in records if "observed" in record]
     if observed:
-        poor = (xr.concat(observed, "record") < monitor.OBSERVED).any("record")
+        poor = (xr.concat(observed, "record") < anomalies.OBSERVED).any("record")
         after_gaps = poor.year > poor.year.values[poor.values].max(initial=-1)
         records = [record.isel(year=after_gaps.values) for record in records]
-    if len(records) < 2 or records[0].year.size < windows.LENGTH:
+    if len(records) < 2 or records[0].year.size < length:
         return xr.Dataset({"spread": np.nan, "land_share": np.nan})
-    mean_maps, land = sum(record.maps for record in records) / len(records), regions.mask("land")
+    mean_maps = xr.concat([record.maps for record in records], "record").mean("record")
+    land = regions.mask("land")
 
     def spread(versions: Sequence[xr.Dataset]) -> xr.DataArray:
-        each = [monitor.slopes(monitor.respond(learner, r.maps), r.temperature) for r in versions]
+        each = [
+            monitor.slopes(monitor.respond(learner, r.maps), r.temperature, length)
+            for r in versions
+        ]
         return deviation(xr.concat(each, "record").mean("seed"), "record").mean()
 
     total = spread(records)
+    if not mean_maps.where(land, 0).any():
+        return xr.Dataset({"spread": total, "land_share": np.nan})
     remaining = spread([anomalies.with_maps(r, r.maps.where(land, mean_maps)) for r in records])
     return xr.Dataset({"spread": total, "land_share": (remaining / total.where(total > 0)) ** 2})
 

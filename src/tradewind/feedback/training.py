@@ -1,6 +1,6 @@
 """Pre-train the networks on coupled runs, and fine-tune them on amip-piForcing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,8 @@ import torch
 import xarray as xr
 
 from tradewind.feedback import splits
+from tradewind.feedback.baselines import Linear
+from tradewind.feedback.monitor import respond
 from tradewind.feedback.network import ResponseEnsemble, ResponseNetwork
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.learning.layout import Shape
@@ -37,19 +39,42 @@ def pre_train(
 
 
 def fine_tune(
-    start: ResponseEnsemble, samples: Iterable[xr.Dataset], **options: Any
+    start: ResponseEnsemble,
+    samples: Iterable[xr.Dataset],
+    scenario: Mapping[str, xr.Dataset],
+    **options: Any,
 ) -> ResponseEnsemble:
-    """Continue training all layers on new samples only, with the same settings.
+    """Continue training all layers on new samples, with the same settings.
+
+    The new samples end in 2014, so scenario years are repeated beside them. Where the two sets
+    disagree on the response, the networks would bend from one to the other after 2014, and that
+    bend would read as a change of the feedback. So what the new samples correct is fitted by ridge
+    regression, and the same linear correction is added to the scenario's response.
 
     Parameters
     ----------
     start
         The pre-trained networks, which are left unchanged.
     samples
-        Datasets in the form that `pre_train` takes.
+        The amip-piForcing runs, in the form that `pre_train` takes.
+    scenario
+        Each model's scenario samples. It may be empty.
     **options
         `device`, `checkpoint` and `progress`, as for `ResponseEnsemble.fit`.
     """
+    samples = list(samples)
+    if scenario:
+        x, y, x_val, y_val = splits.training_arrays(samples)
+        device = options.get("device", "auto")
+        error, error_val = (
+            truth - start.predict(maps, device=device).mean(axis=0)
+            for maps, truth in ((x, y), (x_val, y_val))
+        )
+        correction = Linear.ridge(x, error, x_val, error_val)
+        samples += [
+            runs.assign(response=runs.response + respond(correction, runs.maps).squeeze("seed"))
+            for runs in splits.rehearsed(scenario, samples).values()
+        ]
     parts = splits.training_arrays(samples)
     return ResponseEnsemble.fit(*parts, start.settings, start=start, **options)
 

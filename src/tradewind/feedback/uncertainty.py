@@ -1,11 +1,13 @@
 """The 90% interval of the feedback, and its parts."""
 
+from collections.abc import Mapping
 from statistics import NormalDist
 
 import numpy as np
 import xarray as xr
 
 from tradewind.feedback.monitor import combine
+from tradewind.feedback.training_range import out_of_range
 
 _HALF_WIDTH = NormalDist().inv_cdf(0.95)
 """The half-width of a 90% interval, in standard deviations."""
@@ -37,7 +39,7 @@ def error_model(errors: xr.Dataset) -> xr.Dataset:
     return xr.Dataset({"response_error": noise**0.5, "model_error": excess.clip(0) ** 0.5})
 
 
-def errors_of(unseen_members: xr.Dataset, unseen_models: list[xr.Dataset]) -> xr.Dataset:
+def errors_of(unseen_members: xr.Dataset, unseen_models: Mapping[str, xr.Dataset]) -> xr.Dataset:
     """Return the `error_model` of unseen members or models, whichever is larger in each part.
 
     It adds `centred_model_error`, which is what remains of `model_error` if the n models scatter
@@ -49,13 +51,15 @@ def errors_of(unseen_members: xr.Dataset, unseen_models: list[xr.Dataset]) -> xr
     unseen_members
         The `skill.window_errors` of held-out members of the models that were trained on.
     unseen_models
-        The same for each model when it is left out of training. If the list is empty,
-        `centred_model_error` equals `model_error`.
+        The same for each model when it is left out of training, which also gives its
+        `unseen_model_error`. Without any, `centred_model_error` equals `model_error`.
     """
     errors, share = error_model(unseen_members), 1.0
     if count := len(unseen_models):
-        between = error_model(xr.concat(unseen_models, "window"))
+        between = error_model(xr.concat(list(unseen_models.values()), "window"))
         errors, share = errors.where(errors > between, between), (count - 1) ** 0.5 / count
+        each = [float((own.error**2).mean()) ** 0.5 for own in unseen_models.values()]
+        errors["unseen_model_error"] = xr.DataArray(each, {"unseen_model": list(unseen_models)})
     return errors.assign(centred_model_error=share * errors.model_error)
 
 
@@ -75,7 +79,7 @@ def extrapolation(
     gradient
         The networks' mean gradient (lat, lon) in W m-2 K-1.
     training_range
-        The lowest and highest global temperature anomaly in training, in K.
+        As for `training_range.out_of_range`.
     """
     linear = (estimates.pattern * gradient).sum(["lat", "lon"], skipna=False)
     bend = combine(estimates.feedback_by_seed.mean("seed") - linear)
@@ -98,7 +102,8 @@ def interval(
         The result of `monitor.feedback` for each `product`.
     errors
         `model_error`, `centred_model_error` and `response_error`, with the `training_range` and the
-        `raw_gradient` of each `stage`.
+        `raw_gradient` of each `stage`. Without an `unseen_model_error`, the source `models` was not
+        measured, and the `model_error` of unseen members counts as part of `regression`.
     members
         The feedback (year, member) of an ensemble of one product. Its spread is a lower bound on
         the spread between products.
@@ -124,17 +129,21 @@ def interval(
         products = xr.concat([products, minimum], "estimate").max("estimate")
     # The last stage of training made the networks that are in use.
     gradient = errors.raw_gradient.isel(stage=-1, drop=True)
+    models = errors.model_error + xr.zeros_like(feedback)
+    regression = errors.response_error * estimates.leverage.mean("product")
+    if "unseen_model_error" not in errors:
+        models, regression = np.nan * models, np.hypot(regression, models)
     parts = {
         "seeds": deviation(combine(estimates.feedback_by_seed), "seed"),
         "products": products,
-        "models": errors.model_error + xr.zeros_like(feedback),
-        "regression": errors.response_error * estimates.leverage.mean("product"),
+        "models": models,
+        "regression": regression,
         "extrapolation": extrapolation(estimates, gradient, errors.training_range),
     }
     stacked = xr.Dataset(parts).to_dataarray("source")
     half_width = _HALF_WIDTH * (stacked**2).sum("source") ** 0.5
     others = (stacked.drop_sel(source="models") ** 2).sum("source")
-    centred = _HALF_WIDTH * (others + errors.centred_model_error**2) ** 0.5
+    centred = _HALF_WIDTH * (others + models.notnull() * errors.centred_model_error**2) ** 0.5
     return xr.Dataset(
         {
             "feedback": feedback,
@@ -159,23 +168,3 @@ def deviation(values: xr.DataArray, dim: str) -> xr.DataArray:
     """
     count = values.count(dim)
     return (((values - values.mean(dim)) ** 2).sum(dim) / (count.where(count > 1) - 1)) ** 0.5
-
-
-def out_of_range(estimates: xr.Dataset, training_range: xr.DataArray) -> xr.DataArray:
-    """Flag the windows that include a global temperature outside the training range.
-
-    Parameters
-    ----------
-    estimates
-        The result of `monitor.feedback`, for one record or along `product`.
-    training_range
-        The lowest and highest global temperature anomaly in training, in K.
-
-    Returns
-    -------
-    xr.DataArray
-        1 for such a window, 0 for any other, and NaN where a product lacks the window.
-    """
-    lowest, highest = training_range.values
-    beyond = (estimates.coldest < lowest) | (estimates.warmest > highest)
-    return beyond.astype(float).where(estimates.warmest.notnull())

@@ -59,6 +59,11 @@ class TrainedEnsemble(ABC, Generic[S]):
         network = self.network
         return network.weights.split(self.weights) | network.statistics.split(self.statistics)
 
+    @property
+    def still_improving(self) -> np.ndarray:
+        """Whether `max_epochs` stopped each learner before its `patience` had run out."""
+        return self.epochs + self.settings.patience > self.settings.max_epochs
+
     @classmethod
     def best_of(cls, state: TrainingState, settings: S, grid: Shape) -> Self:
         """Return the ensemble of each learner's best weights.

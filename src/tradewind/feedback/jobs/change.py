@@ -18,12 +18,13 @@ from itertools import pairwise
 import numpy as np
 import xarray as xr
 
-from tradewind.climate.calendars import annual_means, month_numbers
 from tradewind.engine.job import Inputs, JobRef
 from tradewind.errors import TradewindError
-from tradewind.feedback import anomalies, monitor
+from tradewind.feedback import monitor
+from tradewind.feedback.jobs.estimates import datasets_of, load_record
 from tradewind.feedback.jobs.training import load_learner
-from tradewind.settings import Period
+from tradewind.feedback.records import Record
+from tradewind.feedback.settings import Method
 from tradewind.store import datasets, releases
 from tradewind.store.datasets import DatasetManifest
 from tradewind.store.releases import Release
@@ -32,7 +33,7 @@ _CAUSES = ["network-or-settings", "revisions", "new-months"]
 
 
 def since_last_release(
-    inputs: Inputs, now: xr.Dataset, networks: JobRef, reference: Period
+    inputs: Inputs, now: xr.Dataset, networks: JobRef, method: Method
 ) -> xr.Dataset:
     """Split the change since the previous release into three steps that add up to it.
 
@@ -48,8 +49,8 @@ def since_last_release(
         The new release's `feedback_by_product` and `provisional_feedback`.
     networks
         The job that stores the current networks.
-    reference
-        The first and last year of the current reference period.
+    method
+        The current reference period, window and kind of monitor.
 
     Returns
     -------
@@ -71,26 +72,29 @@ def since_last_release(
     with channel.open(previous.zarr) as store:
         published = store[["feedback", "provisional_feedback"]].load()
 
-    def values(field: xr.DataArray) -> xr.Dataset:
+    def values(record: Record) -> xr.Dataset:
         learner = load_learner(inputs, networks)
-        maps = anomalies.from_own_mean(annual_means(field), reference)
-        series = monitor.series(learner, maps).mean("seed")
-        provisional = monitor.provisional(learner, field, reference)
+        series = monitor.series(learner, record.anomalies(), method.window).mean("seed")
+        provisional = monitor.provisional(learner, record, method.window)
         return xr.Dataset({"feedback_by_product": series, "provisional_feedback": provisional})
 
     now = now[["feedback_by_product", "provisional_feedback"]]
     recomputed, revised = [], []
     for product in now.product.values:
-        current = inputs.periods[product][0]
-        old = _version_used(inputs, previous, current)
+        current = [inputs.periods[name][0] for name in datasets_of(product, method)]
+        old = [_version_used(inputs, previous, dataset) for dataset in current]
+        ends = [dataset.month_numbers[-1] for dataset in old]
         # If no month was added, the truncated record is the current one, whose values are known.
         truncated = now.sel(product=product, drop=True)
-        if current.month_numbers[-1] > old.month_numbers[-1]:
-            field = inputs.field(product, "global")
-            truncated = values(field.isel(time=month_numbers(field) <= old.month_numbers[-1]))
+        if any(new.month_numbers[-1] > end for new, end in zip(current, ends, strict=True)):
+            truncated = values(load_record(inputs, product, method).until(*ends))
         revised.append(truncated)
         # The old record has to be loaded only if some of its months were revised.
-        recomputed.append(truncated if _only_appended(current, old) else values(_load(inputs, old)))
+        if all(map(_only_appended, current, old)):
+            recomputed.append(truncated)
+        else:
+            earlier = replace(inputs, periods={dataset.name: (dataset, None) for dataset in old})
+            recomputed.append(values(load_record(earlier, product, method)))
 
     states = [*(xr.concat(s, now.product, join="outer") for s in (recomputed, revised)), now]
     means = [monitor.combine(s.feedback_by_product.dropna("year", how="all")) for s in states]
@@ -127,8 +131,3 @@ def _only_appended(current: DatasetManifest, old: DatasetManifest) -> bool:
     count = old.month_numbers.size
     same_months = list(current.months.items())[:count] == list(old.months.items())[:count]
     return current.layout == old.layout and same_months
-
-
-def _load(inputs: Inputs, old: DatasetManifest) -> xr.DataArray:
-    """Load an earlier version of a product, which is outside the job's key."""
-    return replace(inputs, periods={old.name: (old, None)}).field(old.name, "global")

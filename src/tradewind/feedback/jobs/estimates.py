@@ -13,8 +13,8 @@ from tradewind.engine.job import Inputs, Job, JobRef, Read, Resources
 from tradewind.errors import TradewindError, about
 from tradewind.feedback import anomalies, monitor, satellite, spread, what_if
 from tradewind.feedback.jobs.training import NetworksJob, load_ensemble, load_learner
-from tradewind.feedback.settings import Satellite
-from tradewind.settings import Period
+from tradewind.feedback.records import Record, as_global_temperature
+from tradewind.feedback.settings import Method, Satellite
 from tradewind.store.artifacts import Outputs
 
 _LARGEST_FLUX = 20
@@ -22,7 +22,7 @@ _LARGEST_FLUX = 20
 
 
 def read_record(
-    name: str, reference: Period, part_years: bool = False, fewest: int = windows.LENGTH
+    name: str, method: Method, part_years: bool = False, fewest: int | None = None
 ) -> Read:
     """Declare a read of an observed record, which must cover the reference period.
 
@@ -30,26 +30,54 @@ def read_record(
     ----------
     name
         The dataset.
-    reference
-        The first and last year of the reference period.
+    method
+        Supplies the reference period and the length of a window.
     part_years
         Whether to read the months of an incomplete year too. Each new month then reruns the job.
     fewest
-        The fewest complete years that the record may have.
+        The fewest complete years that the record may have. By default, one window.
     """
     purpose = "the reference period (`feedback.reference`)"
-    return Read(name, None, reference, purpose, part_years, fewest)
+    return Read(name, None, method.reference, purpose, part_years, fewest or method.window)
+
+
+def datasets_of(product: str, method: Method) -> list[str]:
+    """List the datasets of a product's record, in the order of `Record.parts`.
+
+    Parameters
+    ----------
+    product
+        The dataset with the temperature maps.
+    method
+        For the SST monitor, it names the global temperature.
+    """
+    return [product, method.sst.global_temperature] if method.sst else [product]
+
+
+def load_record(inputs: Inputs, product: str, method: Method) -> Record:
+    """Load a product's record.
+
+    Parameters
+    ----------
+    inputs
+        The inputs of a job that reads the `datasets_of` the product.
+    product, method
+        As for `datasets_of`.
+    """
+    air = as_global_temperature(inputs.field(method.sst.global_temperature)) if method.sst else None
+    return Record(inputs.field(product, "global"), method.reference, method.latitude, air)
 
 
 class _Estimate(NetworksJob):
     """The base of jobs that apply the networks to one temperature product."""
 
+    version = 2
     product: str
     """The dataset with the temperature record."""
-    reference: Period
+    method: Method
 
     def reads(self) -> list[Read]:
-        return [read_record(self.product, self.reference)]
+        return [read_record(name, self.method) for name in datasets_of(self.product, self.method)]
 
 
 class Attribute(_Estimate):
@@ -66,26 +94,29 @@ class Attribute(_Estimate):
     def run(self, inputs: Inputs) -> Outputs:
         ensemble = load_ensemble(inputs, self.networks)
         with about(self.product):
-            annual = annual_means(inputs.field(self.product, "global"))
-            maps = anomalies.from_own_mean(annual, self.reference)
-            feedback, years = monitor.estimate(ensemble, maps, inputs.device, inputs.progress)
+            maps = load_record(inputs, self.product, self.method).anomalies()
+            feedback, years = monitor.estimate(
+                ensemble, maps, self.method.window, inputs.device, inputs.progress
+            )
         # `annual` repeats `maps` without the grid, for jobs that need only the global series.
         return {"feedback": feedback, "annual": years.drop_dims(["lat", "lon"]), "maps": years}
 
 
 class Provisional(_Estimate):
-    """Estimates a product's feedback over the thirty 12-month means up to its latest month."""
+    """Estimates a product's feedback over a window of 12-month means up to its latest month."""
 
     name_format = "feedback/provisional/{product}"
 
     def reads(self) -> list[Read]:
-        return [read_record(self.product, self.reference, part_years=True)]
+        names = datasets_of(self.product, self.method)
+        return [read_record(name, self.method, part_years=True) for name in names]
 
     def run(self, inputs: Inputs) -> Outputs:
+        learner = load_learner(inputs, self.networks)
         with about(self.product):
-            field = inputs.field(self.product, "global")
-            value = monitor.provisional(load_learner(inputs, self.networks), field, self.reference)
-        month = name_month(monitor.last_month(field))
+            record = load_record(inputs, self.product, self.method)
+            value = monitor.provisional(learner, record, self.method.window)
+        month = name_month(record.last_month)
         return {"feedback": xr.Dataset({"provisional_feedback": value, "provisional_month": month})}
 
 
@@ -99,28 +130,29 @@ class Without(_Estimate):
     """The years to leave out of the regression."""
 
     def reads(self) -> list[Read]:
-        index = [read_record(self.pdo, self.reference, fewest=1)] if self.pdo else []
+        index = [read_record(self.pdo, self.method, fewest=1)] if self.pdo else []
         return super().reads() + index
 
     def without(self, stopped: Mapping[str, str]) -> Self:
         return self.model_copy(update={"pdo": None}) if self.pdo in stopped else self
 
     def run(self, inputs: Inputs) -> Outputs:
-        learner, field = load_learner(inputs, self.networks), inputs.field(self.product, "global")
+        learner, length = load_learner(inputs, self.networks), self.method.window
+        record = load_record(inputs, self.product, self.method)
         indices: dict[str, xr.DataArray | None] = {"enso": None}
         if self.pdo:
             indices["pdo"] = inputs.field(self.pdo)
         variants = {}
         for name, index in indices.items():
             with about(f"{self.product} without {name}"):
-                adjusted = what_if.regress_out(field, index, self.reference)
-                variants[name] = monitor.series(learner, adjusted).mean("seed")
+                adjusted = what_if.regress_out(record, index, length)
+                variants[name] = monitor.series(learner, adjusted, length).mean("seed")
         if self.years:
-            maps = monitor.usable(anomalies.from_own_mean(annual_means(field), self.reference))
+            maps = monitor.usable(record.anomalies(), length)
             response = monitor.respond(learner, maps.maps).mean("seed")
-            slopes = what_if.without_years(response, maps.temperature, self.years)
+            slopes = what_if.without_years(response, maps.temperature, self.years, length)
             label = name_years(np.sort(self.years))
-            variants[label] = slopes.sel(year=monitor.usable_windows(maps.observed))
+            variants[label] = slopes.sel(year=monitor.usable_windows(maps.observed, length))
         result = along("removed", list(variants), variants.__getitem__)
         return {"feedback": result.to_dataset(name="feedback_without_by_product")}
 
@@ -128,16 +160,20 @@ class Without(_Estimate):
 class ProductMembers(NetworksJob):
     """Estimates the feedback of each member of one reconstruction, loading one at a time."""
 
+    version = 2
     name_format = "feedback/members"
     members: tuple[str, ...]
     """The dataset of each member."""
     fill: str | None
     """The dataset whose anomalies fill the gaps in the members."""
-    reference: Period
+    method: Method
 
     def reads(self) -> list[Read]:
-        fill = [read_record(self.fill, self.reference, fewest=1)] if self.fill else []
-        return [read_record(name, self.reference) for name in self.members] + fill
+        names = dict.fromkeys(
+            n for member in self.members for n in datasets_of(member, self.method)
+        )
+        fill = [read_record(self.fill, self.method, fewest=1)] if self.fill else []
+        return [read_record(name, self.method) for name in names] + fill
 
     def resources(self) -> Resources:
         return Resources()
@@ -146,19 +182,13 @@ class ProductMembers(NetworksJob):
         return len(self.members)
 
     def run(self, inputs: Inputs) -> Outputs:
-        def annual(name: str) -> xr.DataArray:
-            return annual_means(inputs.field(name, "global"))
-
-        learner, results = load_learner(inputs, self.networks), []
-        donor = anomalies.from_own_mean(annual(self.fill), self.reference) if self.fill else None
+        learner, length, results = load_learner(inputs, self.networks), self.method.window, []
+        donor = load_record(inputs, self.fill, self.method).anomalies().maps if self.fill else None
         for done, name in enumerate(self.members, 1):
             with about(name):
-                if donor is None:
-                    maps = anomalies.from_own_mean(annual(name), self.reference)
-                else:
-                    maps = anomalies.filled(annual(name), donor.maps, self.reference)
-                feedback = monitor.series(learner, maps).mean("seed")
-            gaps = 1 - windows.running_mean(maps.observed).sel(year=feedback.year)
+                maps = load_record(inputs, name, self.method).anomalies(donor=donor)
+                feedback = monitor.series(learner, maps, length).mean("seed")
+            gaps = 1 - windows.running_mean(maps.observed, length).sel(year=feedback.year)
             results.append(xr.Dataset({"feedback_by_member": feedback, "gaps": gaps}))
             inputs.progress(done, len(self.members))
         numbers = xr.DataArray(np.arange(len(results)) + 1, dims="member")
@@ -172,13 +202,15 @@ class ProductSpread(NetworksJob):
 
     name_format = "feedback/spread"
     products: tuple[str, ...]
+    window: int
 
     def dependencies(self) -> list[JobRef]:
         return [self.networks, *(Attribute.ref(product=product) for product in self.products)]
 
     def run(self, inputs: Inputs) -> Outputs:
         records = [inputs.dataset(Attribute.ref(product=p), "maps") for p in self.products]
-        return {"spread": spread.from_temperature(load_learner(inputs, self.networks), records)}
+        learner = load_learner(inputs, self.networks)
+        return {"spread": spread.from_temperature(learner, records, self.window)}
 
 
 class FromSatellites(Job):
@@ -187,6 +219,7 @@ class FromSatellites(Job):
     name_format = "feedback/satellite"
     sources: Satellite
     products: tuple[str, ...]
+    window: int
 
     def reads(self) -> list[Read]:
         return [Read(name) for name in self.sources.model_dump().values() if name]
@@ -210,8 +243,8 @@ class FromSatellites(Job):
 
         def against(product: str) -> xr.Dataset:
             annual = inputs.dataset(Attribute.ref(product=product), "annual")
-            temperature = annual.temperature.where(annual.observed >= monitor.OBSERVED)
+            temperature = annual.temperature.where(annual.observed >= anomalies.OBSERVED)
             with about(product):
-                return satellite.feedback(net, forcing, temperature)
+                return satellite.feedback(net, forcing, temperature, self.window)
 
         return {"feedback": along("product", self.products, against)}

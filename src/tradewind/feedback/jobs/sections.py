@@ -8,6 +8,7 @@ import xarray as xr
 from tradewind.engine.descriptions import along
 from tradewind.engine.job import Inputs, Job, JobRef
 from tradewind.feedback import fluxes, spread
+from tradewind.feedback.anomalies import OBSERVED
 from tradewind.feedback.jobs.estimates import Attribute, ProductSpread, Without
 from tradewind.feedback.jobs.samples import AMIP
 from tradewind.feedback.jobs.simulations import Simulated
@@ -15,7 +16,8 @@ from tradewind.feedback.jobs.training import Candidate
 from tradewind.feedback.jobs.trust import Trust
 from tradewind.feedback.monitor import combine
 from tradewind.feedback.regions import period_differences
-from tradewind.feedback.settings import FeedbackSettings
+from tradewind.feedback.settings import FeedbackSettings, Simulation
+from tradewind.feedback.training_range import pattern_distance
 from tradewind.feedback.weakening import weakening
 
 
@@ -37,6 +39,12 @@ class Sections:
     settings: FeedbackSettings
     lacks: list[str] = field(default_factory=list)
 
+    @property
+    def _simulations(self) -> dict[str, Simulation]:
+        """The entries of `simulations` whose runs were found."""
+        every = self.settings.simulations.items()
+        return {n: each for n, each in every if Simulated.ref(simulation=n) in self.inputs.upstream}
+
     def products(self, job: type[Job], output: str = "feedback") -> xr.Dataset:
         """Load one output of every product's job, stacked along `product`.
 
@@ -52,6 +60,18 @@ class Sections:
             return self.inputs.dataset(job.ref(product=product), output)
 
         return along("product", self.settings.products, load)
+
+    def estimates(self) -> xr.Dataset:
+        """Load every product's feedback, and judge its patterns by the training range."""
+        known = self.inputs.dataset(Trust.ref(), "range")
+
+        def distance(product: str) -> xr.DataArray:
+            maps = self.inputs.dataset(Attribute.ref(product=product), "maps")
+            return pattern_distance(maps, known, self.settings.window)
+
+        result = self.products(Attribute)
+        distances = along("product", self.settings.products, distance)
+        return result.assign(pattern_distance=distances.where(result.warmest.notnull()))
 
     def optional(self, job: JobRef, description: str) -> xr.Dataset:
         """Load the `feedback` output of a job that may be unconfigured or stopped.
@@ -103,15 +123,20 @@ class Sections:
             The result of `result.assemble`.
         """
         s = self.settings
-        early, late = s.weakened_since, s.weakened_by or int(core.year[-1])
-        both = core.feedback_by_product.reindex(year=[early, late]).notnull().all("year")
-        if late <= early or not both.any():
-            cause = f"no product has both the window ending {early} and a later one"
+        late, has = s.weakened_by or int(core.year[-1]), core.feedback_by_product.notnull()
+        both = (has & has.reindex(year=[late], fill_value=False).any("year")).any("product")
+        shared = core.year.values[both.values]
+        candidates = [y for y in shared if y < late and s.weakened_since in (None, y)]
+        if not candidates:
+            early = f"that ending {s.weakened_since}" if s.weakened_since else "an earlier one"
+            cause = f"no product has both the window ending {late} and, before it, {early}"
             self.lacks.append(f"the test of weakening ({cause})")
             return xr.Dataset()
-        annual = self.products(Attribute, "annual").isel(product=both.values)
-        first, second = core.uncertainty.sel(source="extrapolation", year=[early, late]).values
-        return weakening(annual, early, late, s.block, s.seed, abs(second - first))
+        annual = self.products(Attribute, "annual")
+        annual = annual.where(annual.observed >= OBSERVED)
+        bend = core.uncertainty.sel(source="extrapolation")
+        extrapolation = abs(bend.sel(year=candidates) - bend.sel(year=late).item()).values
+        return weakening(annual, candidates, late, s.block, s.seed, extrapolation, s.window)
 
     def sweep(self) -> xr.Dataset:
         """Return the validation scores of each `architecture` of the sweep."""
@@ -124,12 +149,12 @@ class Sections:
 
     def simulations(self) -> xr.Dataset:
         """Return each simulation's feedback, and its comparison with its control if it has one."""
-        results = {name: self._simulation(name) for name in self.settings.simulations}
+        results = {name: self._simulation(name) for name in self._simulations}
         if not results:
             self.lacks.append("components and perturbed ensembles (`simulations`)")
             return xr.Dataset()
-        for name, simulation in self.settings.simulations.items():
-            if simulation.control:
+        for name, simulation in self._simulations.items():
+            if simulation.control in results:
                 own, control = (results[n].simulated_feedback for n in (name, simulation.control))
                 comparison = fluxes.compare(own, control, self.settings.seed)
                 results[name] = results[name].merge(comparison, join="left")
@@ -148,13 +173,13 @@ class Sections:
         """
         # The order matters: the first group with a spread represents temperature in the partition.
         jobs = {"products": ProductSpread.ref(), AMIP: Trust.ref()}
-        jobs |= {f"simulation {n}": Simulated.ref(simulation=n) for n in self.settings.simulations}
+        jobs |= {f"simulation {n}": Simulated.ref(simulation=n) for n in self._simulations}
         groups = [name for name, job in jobs.items() if job in self.inputs.upstream]
         table = along("group", groups, lambda name: self.inputs.dataset(jobs[name], "spread"))
         table = table.dropna("group", subset=["spread"])
         result = table.rename(spread="temperature_spread") if table.group.size else xr.Dataset()
         if AMIP not in result.get("group", ()):
-            self.lacks.append("the partition of the spread (two `fine_tuning.models`)")
+            self.lacks.append("the partition of the spread (two models that fine-tune)")
             return result
         between = spread.mean_deviation(trust.amip_feedback, "amip_model")
         within = self._one_model()
@@ -168,7 +193,7 @@ class Sections:
         """Return the spread between the first model's unperturbed runs under constant forcing."""
         models = {
             name: simulation.model
-            for name, simulation in self.settings.simulations.items()
+            for name, simulation in self._simulations.items()
             if simulation.forcing == "constant" and not simulation.control
         }
         if not models:

@@ -11,7 +11,8 @@ from pydantic import Field
 
 from tradewind.engine.job import Inputs, Job, JobRef, Resources
 from tradewind.feedback import skill, splits
-from tradewind.feedback.jobs.samples import AmipSamples, ModelSamples
+from tradewind.feedback.jobs.samples import AmipSamples, ModelSamples, ScenarioSamples
+from tradewind.feedback.model_runs import ModelRuns
 from tradewind.feedback.monitor import Learner
 from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.store.artifacts import Outputs
@@ -57,20 +58,29 @@ class NetworksJob(Job):
 
 
 class SamplesJob(Job):
-    """The base of jobs that read the historical or amip-piForcing samples of several models."""
+    """The base of jobs that read the samples of several models."""
 
     models: tuple[str, ...] = ()
     amip_models: tuple[str, ...] = ()
+    # Left out of the key when empty, so that networks without a scenario are not trained again.
+    scenario_models: tuple[str, ...] = Field((), exclude_if=lambda models: not models)
 
     def dependencies(self) -> list[JobRef]:
         return [
             *(ModelSamples.ref(model=model) for model in self.models),
             *(AmipSamples.ref(model=model) for model in self.amip_models),
+            *(ScenarioSamples.ref(model=model) for model in self.scenario_models),
         ]
 
-    def _samples(self, inputs: Inputs, amip: bool = False) -> dict[str, xr.Dataset]:
-        job, models = (AmipSamples, self.amip_models) if amip else (ModelSamples, self.models)
-        return {model: inputs.dataset(job.ref(model=model), "samples") for model in models}
+    def _samples(self, inputs: Inputs) -> ModelRuns:
+        def load(job: type[Job], models: tuple[str, ...]) -> dict[str, xr.Dataset]:
+            return {model: inputs.dataset(job.ref(model=model), "samples") for model in models}
+
+        return ModelRuns(
+            load(ModelSamples, self.models),
+            load(ScenarioSamples, self.scenario_models),
+            load(AmipSamples, self.amip_models),
+        )
 
 
 def _options(inputs: Inputs) -> dict[str, Any]:
@@ -78,7 +88,7 @@ def _options(inputs: Inputs) -> dict[str, Any]:
 
 
 class Train(SamplesJob):
-    """Pre-trains the networks on the historical runs, and stores their `weights`."""
+    """Pre-trains the networks on the coupled runs, and stores their `weights`."""
 
     name_format = "feedback/train"
     network: NetworkSettings
@@ -91,10 +101,10 @@ class Train(SamplesJob):
     def seconds(self) -> float:
         return 100 * self.members * min(self.network.max_epochs, 100) * self.network.seeds / 800
 
-    def _train(self, inputs: Inputs, samples: dict[str, xr.Dataset]) -> "ResponseEnsemble":
+    def _train(self, inputs: Inputs, samples: ModelRuns) -> "ResponseEnsemble":
         from tradewind.feedback.training import pre_train
 
-        return pre_train(samples.values(), self.network, **_options(inputs))
+        return pre_train(samples.coupled, self.network, **_options(inputs))
 
     def run(self, inputs: Inputs) -> Outputs:
         return {"weights": self._train(inputs, self._samples(inputs)).to_bytes()}
@@ -112,13 +122,13 @@ class FineTune(SamplesJob):
         return Resources(gpu=True, memory_gb=8)
 
     def seconds(self) -> float:
-        return 20 * len(self.amip_models)
+        return 20 * len(self.amip_models) * (2 if self.scenario_models else 1)
 
     def run(self, inputs: Inputs) -> Outputs:
         from tradewind.feedback.training import fine_tune
 
-        samples = self._samples(inputs, amip=True).values()
-        tuned = fine_tune(load_ensemble(inputs, Train.ref()), samples, **_options(inputs))
+        start, samples = load_ensemble(inputs, Train.ref()), self._samples(inputs)
+        tuned = fine_tune(start, samples.amip.values(), samples.scenario, **_options(inputs))
         return {"weights": tuned.to_bytes()}
 
 
@@ -133,15 +143,16 @@ class Candidate(Train):
 
     def run(self, inputs: Inputs) -> Outputs:
         samples = self._samples(inputs)
-        maps, truth = splits.part(samples.values(), splits.VALIDATION)
+        maps, truth = splits.part(samples.coupled, splits.VALIDATION)
         predicted = self._train(inputs, samples).predict(maps, device=inputs.device)
         scores = skill.scores(truth, predicted)
         return {"scores": xr.Dataset({f"sweep_{n}": ("seed", s) for n, s in scores.items()})}
 
 
 class LeaveOut(Train):
-    """Runs both stages of training without one model, and measures the errors on that model."""
+    """Runs both stages of training without one model, and stores the `weights`."""
 
+    version = 2
     name_format = "feedback/leave-out/{unseen}"
     unseen: str
     """The model to leave out."""
@@ -149,11 +160,10 @@ class LeaveOut(Train):
     def run(self, inputs: Inputs) -> Outputs:
         from tradewind.feedback.training import fine_tune
 
-        historical, amip = self._samples(inputs), self._samples(inputs, amip=True)
-        unseen = [group.pop(self.unseen) for group in (historical, amip) if self.unseen in group]
-        ensemble = self._train(inputs, historical)
-        if amip:
+        samples = self._samples(inputs).without(self.unseen)
+        ensemble = self._train(inputs, samples)
+        if samples.amip:
             # A job has one checkpoint. It is kept for pre-training, which takes far longer.
-            ensemble = fine_tune(ensemble, amip.values(), **_options(inputs) | {"checkpoint": None})
-        learner = partial(ensemble.predict, device=inputs.device)
-        return {"errors": skill.window_errors(learner, unseen)}
+            options = _options(inputs) | {"checkpoint": None}
+            ensemble = fine_tune(ensemble, samples.amip.values(), samples.scenario, **options)
+        return {"weights": ensemble.to_bytes()}

@@ -8,9 +8,10 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from tradewind.feedback.regions import BOXES, without_pooling_pattern
+from tradewind.feedback.report.labels import window_name
 from tradewind.plotting import style
 from tradewind.plotting.builder import FigureBuilder
-from tradewind.plotting.formatting import number, window
+from tradewind.plotting.formatting import number
 from tradewind.plotting.maps import Map, Scale
 from tradewind.plotting.projections import WORLD
 
@@ -52,7 +53,7 @@ def attribution(result: xr.Dataset) -> FigureBuilder:
     heights = [1.0] * (len(rows) - 2) + [0.8] * 2
     builder = FigureBuilder(result, layout, 1.42 * sum(heights), height_ratios=heights)
 
-    spans, sums = [window(year) for year in years], result.feedback.sel(year=years).values
+    spans, sums = [window_name(result, y) for y in years], result.feedback.sel(year=years).values
     totals = [f"{s}: {number(total)} W m⁻² K⁻¹" for s, total in zip(spans, sums, strict=True)]
     changes = [f"{b} minus {a}" for a, b in pairwise(spans)]
     kinds = (
@@ -77,7 +78,10 @@ def attribution(result: xr.Dataset) -> FigureBuilder:
     _regions(builder, result, rows[-2] + rows[-1])
     builder.explain(f"{SMOOTHED} Curves show the ocean in each box of (a), minus its mean.")
     for year in sorted(set(wanted) - set(result.year.values)):
-        builder.omit(f"the maps of {window(year)}", "a product covering it (`feedback.products`)")
+        builder.omit(
+            f"the maps of {window_name(result, year)}",
+            "a product covering it (`feedback.products`)",
+        )
     builder.caption = (
         "From the top: local warming for each kelvin of global warming; each cell's contribution, "
         "whose sum is the feedback in the title; "

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from tradewind.feedback.report.labels import window_length
 from tradewind.phrases import count
 from tradewind.plotting import style
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
@@ -72,7 +73,10 @@ def through_time(result: xr.Dataset) -> FigureBuilder:
     if "satellite_feedback" not in result:
         builder.omit("the satellite estimate", "net flux and forcing (`feedback.satellite`)")
     elif result.satellite_feedback.isnull().all():
-        builder.omit("the satellite estimate", "30 years of net flux (`feedback.satellite.deep_c`)")
+        builder.omit(
+            "the satellite estimate",
+            f"{window_length(result)} years of net flux (`feedback.satellite.deep_c`)",
+        )
     else:
         style.members(ax, result.satellite_feedback, "product", "#5b2a86", "Satellite")
     style.legend(ax, 3, 0.18)
@@ -91,10 +95,10 @@ def through_time(result: xr.Dataset) -> FigureBuilder:
     ax.set(xlabel=style.WINDOW_AXIS, ylabel=FEEDBACK)
     style.legend(ax, 4, 0.12)
     builder.caption = (
-        "The slope of the global radiative response on global temperature in each 30-year window; "
-        "a more negative value is a more stable climate. Thin lines are single products, models or "
-        "members, and thick lines their mean. In (b), ENSO and the PDO are regressed out of the "
-        "temperature maps before the networks see them."
+        "The slope of the global radiative response on global temperature in each "
+        f"{window_length(result)}-year window; a more negative value is a more stable climate. "
+        "Thin lines are single products, models or members, and thick lines their mean. In (b), "
+        "ENSO and the PDO are regressed out of the temperature maps before the networks see them."
     )
     return builder
 
@@ -175,9 +179,14 @@ def _perturbed(ax: Axes, own: xr.Dataset, name: str) -> None:
 
 
 def _controls(result: xr.Dataset) -> dict[str, str | None]:
-    """Map each simulation to its control, or to None if it is unperturbed."""
+    """Map each simulation to its control, or to None if it is unperturbed.
+
+    An optional simulation may be absent, and then those that perturb it are left out too.
+    """
+    found = result.simulation.values.tolist() if "simulation" in result.dims else []
     simulations = json.loads(result.attrs["settings"])["simulations"]
-    return {name: simulation["control"] for name, simulation in simulations.items()}
+    controls = {name: each["control"] for name, each in simulations.items() if name in found}
+    return {name: control for name, control in controls.items() if control in (None, *found)}
 
 
 def _count_parts(result: xr.Dataset, name: str) -> int:
