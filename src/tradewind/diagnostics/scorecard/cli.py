@@ -5,7 +5,13 @@ from typing import Any
 import click
 
 from tradewind.cli_support import options
-from tradewind.diagnostics.teleconnection.cli import FilesCommand, files, is_named, response
+from tradewind.diagnostics.teleconnection.cli import (
+    FilesCommand,
+    files,
+    is_named,
+    response,
+    switch_off,
+)
 from tradewind.redaction import redact
 
 
@@ -36,7 +42,7 @@ def _by_name(
     help="The SST of a free-running model, unless its files hold it. May be repeated.",
 )
 @response
-@click.option("--blocking/--no-blocking", default=True, help="Score the blocking of daily heights.")
+@switch_off("blocking", "Do not score the blocking of daily heights.")
 @options.output
 @click.option("--report", metavar="FILE.html", help="Also write a page with the scores and maps.")
 @options.plot

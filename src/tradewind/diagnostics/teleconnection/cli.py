@@ -28,6 +28,19 @@ def files(name: str, text: str, required: bool = False) -> Any:
     return click.option(name, multiple=True, required=required, metavar="FILE...", help=text)
 
 
+def switch_off(name: str, text: str) -> Any:
+    """Return the flag `--no-NAME`, which makes a parameter false.
+
+    Parameters
+    ----------
+    name
+        The parameter.
+    text
+        The flag's help.
+    """
+    return click.option(f"--no-{name}", name, is_flag=True, callback=lambda *a: not a[2], help=text)
+
+
 class FilesCommand(click.Command):
     """A command whose `files` options take all the names after them, as a shell expands them."""
 
@@ -88,11 +101,7 @@ _RESPONSE = [
         metavar="S N W E",
         help="The region of the scores. By default north of 20N for a height, else the globe.",
     ),
-    click.option(
-        "--detrend/--no-detrend",
-        default=True,
-        help="Remove a trend that is fitted jointly with the index. The paper does not.",
-    ),
+    switch_off("detrend", "Keep the linear trend, as the paper does."),
     click.option("--samples", default=2000, show_default=True, help="Number of resamples."),
     click.option("--seed", default=0, show_default=True, help="Seed of the resampling."),
     options.select,
