@@ -74,9 +74,9 @@ MISTAKES = {
         "5200 + torch.rand(1)",
         "determinism",
         "seed its weights",
-        "def __init__",
+        "class Slab:",
     ),
-    "flipped": ("GLOBAL.points,", "np.flip(GLOBAL.points, 1),", "grid", "order", "def __init__"),
+    "flipped": ("GLOBAL.points,", "np.flip(GLOBAL.points, 1),", "grid", "order", "class Slab:"),
     "lossy restart": ('"].cpu().numpy()', '"].half().numpy()', "restart", "Save all", "def save"),
     "in place": (
         '20 + self.memory * (state["sst"] - 20) + 0.2 * ocean\n        if nudging:\n'

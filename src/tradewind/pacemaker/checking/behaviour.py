@@ -151,7 +151,7 @@ class Checks:
             )
         if name := self._differing(self._usual(self._build(), self._pair)):
             self.trial.fail(
-                "__init__",
+                "__class__",
                 f"built a second time, the emulator gave another {name}. Load or seed its weights.",
             )
         return "the same seeds give the same output, also from a new `build`"
@@ -164,7 +164,7 @@ class Checks:
         # Interpolation on a very coarse grid misses by some degrees; a flip or a shift by far more.
         if not (degrees := np.degrees(np.nanmean(apart))) < 10:
             trial.fail(
-                "__init__",
+                "__class__",
                 f"`to_grid` puts SST about {degrees:.0f} degrees from where `cells` has it. Make "
                 "`cells`, `to_grid` and the `Grid` agree in their order of latitude and longitude.",
             )
@@ -235,7 +235,7 @@ class Checks:
         cold, warm = (self.nudging(False, warming) for warming in (0, _WARMER))
         if not (core := warm.mask > 0.5).any():
             self.trial.fail(
-                "__init__", "`cells.sea` has no cell in the tropical Pacific. Invert it?"
+                "__class__", "`cells.sea` has no cell in the tropical Pacific. Invert it?"
             )
         first, second = (self.trial.run(self._pair, [None, each, None]) for each in (cold, warm))
         moved, kept = (

@@ -149,7 +149,7 @@ class Trial:
         Parameters
         ----------
         method
-            The method at fault.
+            The method at fault, or `__class__` for what the emulator declares.
         message
             The cause and the remedy.
         """
