@@ -91,6 +91,8 @@ def test_convert_keeps_members_of_unequal_length(runs, tmp_path, suffix, monkeyp
     assert written.units == "degC"
     for label, field in runs[1].items():
         np.testing.assert_array_equal(written.sel(member=label), field.reindex(time=TIME))
+    monkeypatch.undo()
+    xr.testing.assert_allclose(tradewind.enso_amplitude(out), tradewind.enso_amplitude(runs[0]))
 
 
 def test_members_on_different_grids_need_a_common_one(tmp_path):
