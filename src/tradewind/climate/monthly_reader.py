@@ -6,7 +6,8 @@ import xarray as xr
 
 from tradewind.climate.calendars import month_numbers, monthly
 from tradewind.climate.indices import INDICES, SstIndex
-from tradewind.climate.quantities import SST_NAMES
+from tradewind.climate.members import Member
+from tradewind.climate.quantities import SST, SST_NAMES
 from tradewind.climate.reader import Data, Selection, Stamps, open_record
 from tradewind.climate.record import Record, concatenate
 from tradewind.climate.regions import Box
@@ -102,6 +103,11 @@ def read_index(
         if is_ready:  # providers fill up the last year with missing values
             record.trim(most=None)
         series = _months(record, _ready_series if is_ready else index.of)
+    if is_ready and record.headers[0].quantity != SST:
+        # Whatever it is called, the series is SST here, so it must pass the checks of SST.
+        known = series.assign_attrs(standard_name="sea_surface_temperature").to_dataset()
+        with open_record(Member(None, ((record.label, known),), {}, "start")) as checked:
+            series = series.copy(data=_months(checked, _ready_series).values)
     with about(record.label):
         return monthly(series), record.label
 
@@ -109,7 +115,9 @@ def read_index(
 def _ready_series(block: xr.DataArray) -> xr.DataArray:
     series = block.squeeze([dim for dim in block.dims[1:] if block.sizes[dim] == 1], drop=True)
     if series.ndim > 1 or series.attrs.get("units", "1") not in ("degC", "1"):
-        raise TradewindError(f"'{block.name}' is not a surface temperature or an index. Give SST.")
+        raise TradewindError(
+            f"'{block.name}' is not a surface temperature or an index. Give SST, in degC or K."
+        )
     return series.assign_attrs(units="degC", ready="true")
 
 
