@@ -19,7 +19,6 @@ from pathlib import Path
 import fsspec
 
 from benchmarks import enso_case
-from benchmarks.feedback_worlds import samples
 from benchmarks.monthly_case import Case
 from benchmarks.timing import Row, seconds
 from tests import buckets, commands
@@ -30,6 +29,7 @@ from tradewind.feedback.network_settings import NetworkSettings
 from tradewind.feedback.training import pre_train
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
+from validation.feedback_worlds import samples
 
 _TIMES = {
     "ersstv5": 9,  # two more products, each with four times its cells

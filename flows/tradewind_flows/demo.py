@@ -19,7 +19,7 @@ from tradewind_flows.summaries import latest_releases, release_lines
 # observations tell which. docs/validation.md says how often that happens in other such worlds.
 WORLD = World(
     seed=4,
-    scenarios=("ssp585",),
+    scenarios=("ssp245", "ssp585"),
     mean_state_effect=0.7,
     overshoot=0.2,
     air_spacing=7.5,

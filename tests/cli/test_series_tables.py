@@ -71,6 +71,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
         (PLAIN.replace(f"1981-03,{VALUES[13]}", "1981-03,-99.9"), "1981-03"),
         (rows("step,nino34", "%j,{v}"), "no column of dates"),
         (rows("date,sst", "%b-%y,{v}"), "Save it as CSV|is not a date"),
+        (rows("time,value", "%Y-%m,{v}").replace(f"03,{VALUES[13]}", "03,88"), "physical range"),
         ("<html>Sorry</html>", "is not a table"),
         ("", "is not a table"),
     ],

@@ -18,7 +18,9 @@ from tradewind_flows.cli import main
 
 TUTORIAL = "docs/tutorial.md"
 OTHER_PAGES = [page for page in PAGES if page != TUTORIAL]
-_ON_FILES = r"tradewind (convert|enso|teleconnection|blocking|feedback|report) .*(-o [a-z]|\.nc)"
+_ON_FILES = (
+    r"tradewind (convert|enso|teleconnection|score|blocking|feedback|report) .*(-o [a-z]|\.nc)"
+)
 
 
 def furnish(folder, root):

@@ -14,6 +14,7 @@ _SECTIONS = {
     "feedback": ["docs/feedback.md#variables"],
     "pacemaker": [_COMPOSITES, "docs/blocking.md#in-the-pacemaker-study"],
     "teleconnection": [_COMPOSITES],
+    "score": ["docs/score.md#the-scores"],
     "blocking": [_EVENTS],
 }
 _NOT_ALL_IN_THE_DEMO = {"enso": OF_ENSO, "feedback": OF_FEEDBACK}
@@ -33,7 +34,8 @@ def faults(name, results):
     if name == "pacemaker":
         named |= _names(read(_EVENTS))
     found = [f"omits {v}" for v in sorted(variables) if not _stems(v, named) & named]
-    if name == "teleconnection":  # shares its tables with the release, which has more
+    # The first shares its tables with the release, and the second has more for daily data.
+    if name in ("teleconnection", "score"):
         return found
     real = {stem for variable in variables for stem in _stems(variable, named)}
     real.update(*(r.coords for r in results), *(r.attrs for r in results))

@@ -70,7 +70,7 @@ def test_the_printed_reports_have_every_panel_of_every_figure(demo):
     pages = [
         Page(Path(path).read_bytes()) for path in re.findall(r"\S+\.html$", printed, re.M)[-3:]
     ]
-    assert [len(page.embedded("application/pdf")) for page in pages] == [6, 9, 3]
+    assert [len(page.embedded("application/pdf")) for page in pages] == [6, 10, 3]
     for page in pages:
         assert not [attrs for _, attrs in page.tags if attrs.get("class") == "note"]
         assert all(b"SYNTHETIC DATA" in image for image in page.embedded("image/png"))
@@ -130,7 +130,7 @@ def test_the_manuals_commands_run_and_write_the_variables_that_it_lists(desk):
         for output in examples.run_commands(page, desk):
             written[output.tradewind_command].append(output)
     assert written.pop("convert")
-    assert len(written) == 6
+    assert len(written) == 7
     faults = {command: variables.faults(command, outputs) for command, outputs in written.items()}
     assert not any(faults.values()), faults
 

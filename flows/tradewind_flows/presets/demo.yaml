@@ -49,6 +49,7 @@ feedback:
   models: *models
   products: [gistemp, reanalysis]
   years: [1915, 2014]
+  scenario_end: 2050
   network: {seeds: 2, filters: [16, 16], learning_rate: 0.0001, max_epochs: 12, patience: 4}
   fine_tuning: {models: [SYNTH-A, SYNTH-B]}
   pdo: pdo

@@ -1,5 +1,5 @@
 # The three papers' data and settings. Run `tradewind doctor` and `tradewind plan` on it first:
-# it needs two logins, three sets of files placed by hand, and over a terabyte of downloads.
+# it needs two logins, four sets of files placed by hand, and over a terabyte of downloads.
 # HadISST, JRA-3Q and Berkeley Earth are for non-commercial use only.
 
 root: tradewind-store  # a folder, s3://bucket/path or gs://bucket/path
@@ -63,7 +63,7 @@ enso:
 pacemaker:  # its runs take GPU days, and start only with `tradewind run --simulate`
   sst: ersstv5
   height: era20c-z500
-  emulator: {kind: dlesym}  # needs the extra `dlesym`; its weights are for research only
+  emulator: {kind: dlesym, version: v1.0}  # needs the extra `dlesym`; weights for research only
   climatology: cesm2-lens2  # the background of the second pacemaker experiment
   record: [1900, 2009]
   members: 10
@@ -79,11 +79,26 @@ feedback:
   # The paper's seventh model, MPI-ESM1.1, is not in CMIP6.
   models: [CanESM5, CNRM-CM6-1, E3SM-2-0, HadGEM3-GC31-LL, IPSL-CM6A-LR, MIROC6]
   products: [era5, jra-3q, merra-2, berkeley-earth-2024, hadcrut5, noaaglobaltemp]
+  scenario_end: 2080  # ssp245 up to this year trains too; `null` gives the paper's 1871-2014
   fine_tuning:  # on amip-piForcing
     models: [CanESM5, CESM2, CNRM-CM6-1, HadGEM3-GC31-LL, IPSL-CM6A-LR, MIROC6, MRI-ESM2-0, TaiESM1]
   pdo: pdo
   satellite: {ceres: ceres-ebaf, deep_c: deep-c, forcing: forcing}
   product_members: {source: hadcrut5-members, fill: noaaglobaltemp}
+  # The E3SMv2 runs of the paper's third figure, which are in no archive: HadISST's SST and the
+  # emissions of 2010, and the same with the Northeast Pacific held at 1979. Name their monthly tas,
+  # rsdt, rsut, rlut, rsutcs and rlutcs as in tas_Amon_E3SMv2_hadisst_r1i1p1f1_gr_197901-202212.nc.
+  simulations:
+    hadisst: &e3sm
+      files: by-hand/e3smv2
+      optional: true  # without the files, the release says that it lacks them
+      model: E3SMv2
+      experiment: hadisst
+      forcing: constant
+      years: [1979, 2022]
+      members: 10
+      components: true
+    fixed-nep: {<<: *e3sm, experiment: fixed-nep, members: 5, control: hadisst}
 
 deploy:  # for `tradewind deploy`. Containers need `root` and the by-hand files in a bucket
   type: kubernetes

@@ -25,8 +25,8 @@ pacemaker:  # four experiments with the built-in linear model, fitted to these t
   sst: ersstv5
   height: ncep-z500-monthly
 
-feedback:
+feedback:  # trains on historical and ssp245, and fine-tunes on the model's amip-piForcing
   models: [IPSL-CM6A-LR]
   products: [gistemp]
-  members: 3  # one trains, one stops the training and one scores it
+  members: 3  # two train, and the third stops the training and scores it
   network: {seeds: 3, learning_rate: 0.0001}
