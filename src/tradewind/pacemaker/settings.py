@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from tradewind.climate.calendars import Years
+from tradewind.errors import place_in_user_code
 from tradewind.pacemaker.emulator import EmulatorSettings, Frequency
 from tradewind.pacemaker.linear.settings import LinearSettings
 from tradewind.pacemaker.masks import BoxMask, FileMask
@@ -42,8 +43,10 @@ def _by_kind(section: Any) -> Any:
         raise ValueError("`kind` must be linear, dlesym, or your own settings as `module:Class`")
     try:
         found = resolve_name(_BUILT_IN.get(kind, kind))
-    except (ImportError, AttributeError) as error:
-        raise ValueError(f"`kind` cannot be imported ({error}); install it") from None
+    except Exception as error:  # importing runs the user's module, which may raise anything
+        place = place_in_user_code(error)
+        remedy = f"see {place}" if place else "install it, or put it beside the configuration"
+        raise ValueError(f"`kind` cannot be imported ({error}); {remedy}") from None
     if not (isinstance(found, type) and issubclass(found, EmulatorSettings)):
         raise ValueError("`kind` must name a subclass of EmulatorSettings")
     if found.__abstractmethods__:
@@ -128,6 +131,11 @@ class PacemakerSettings(Settings):
     def _check_experiments_and_output(self) -> Self:
         if "pacemaker-other" in (self.experiments or ()) and not self.climatology:
             raise ValueError("`pacemaker-other` needs `climatology`, a source of a model's SST")
+        if coupled := [name for name in self.experiments or () if name not in self.possible]:
+            raise ValueError(
+                f"the emulator has no ocean, so it cannot run `{coupled[0]}`. "
+                "Choose `goga` or `control`"
+            )
         offers = self.emulator.offers()
         for name, frequency in self.output.items():
             if offers.get(name) not in ("daily", frequency):
@@ -140,9 +148,15 @@ class PacemakerSettings(Settings):
     @property
     def sources(self) -> tuple[str, ...]:
         """The entries of `sources` that the experiments read."""
-        parts = self.emulator.datasets(range(1, self.members + 1)) if self.chosen else ()
+        parts = self.emulator.datasets(range(1, self.members + 1))
+        parts = [*parts, *self.emulator.traits().forcings.values()] if self.chosen else []
         named = (self.sst, self.height, self.climatology, *(p.partition("/")[0] for p in parts))
         return tuple(dict.fromkeys(filter(None, named)))
+
+    @property
+    def possible(self) -> tuple[Experiment, ...]:
+        """The experiments that the emulator can run."""
+        return ("control", "goga") if self.emulator.traits().atmosphere_only else EXPERIMENTS
 
     @property
     def chosen(self) -> tuple[Experiment, ...]:
@@ -151,7 +165,7 @@ class PacemakerSettings(Settings):
         wanted = set(usual if self.experiments is None else self.experiments)
         if wanted & {"control", "pacemaker"}:
             wanted.add("free")
-        return tuple(name for name in EXPERIMENTS if name in wanted)
+        return tuple(name for name in self.possible if name in wanted)
 
     @property
     def kept(self) -> dict[str, Frequency]:

@@ -6,8 +6,10 @@ from tradewind.diagnostics.teleconnection.events import years_ahead
 from tradewind.diagnostics.teleconnection.settings import Statistics
 from tradewind.engine.job import Job
 from tradewind.errors import TradewindError
+from tradewind.pacemaker.emulator import is_fitted
 from tradewind.pacemaker.jobs.blocking import tracking_jobs
 from tradewind.pacemaker.jobs.cases import Case, all_cases, source_parts
+from tradewind.pacemaker.jobs.cross_validation import CrossValidate
 from tradewind.pacemaker.jobs.diagnosis import Diagnose, pairs
 from tradewind.pacemaker.jobs.ensembles import ensembles
 from tradewind.pacemaker.jobs.experiments import Simulate, plugin_inputs
@@ -39,7 +41,7 @@ def build_jobs(settings: PacemakerStudySettings, datasets: Collection[str] = ())
         statistics = statistics.model_copy(update=index_of(settings.mask))
     diagnostics = _teleconnection_jobs(settings, statistics, cases)
     fields = field_jobs(settings, statistics, cases, datasets)
-    diagnostics += fields
+    diagnostics += [*fields, *CrossValidate.of(settings, statistics, cases)]
     diagnostics += tracking_jobs(cases, settings.diagnostics.blocking)
     # A failure in blocking, in a further field or in another model must not hold back the release.
     # Without experiments, though, the first model gives the headline.
@@ -72,7 +74,11 @@ def run_jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> lis
         return []
     settings = settings.model_copy(update={"emulator": settings.emulator.pinned()})
     jobs = _preparation_jobs(settings, datasets)
-    plugin = plugin_inputs(settings.emulator)
+    plugin = plugin_inputs(emulator := settings.emulator)
+    if is_fitted(emulator):
+        jobs.insert(
+            0, Fit(sst=settings.sst, height=settings.height, emulator=emulator, plugin=plugin)
+        )
     for ensemble in ensembles(settings):
         runs = [
             Simulate(
@@ -86,6 +92,7 @@ def run_jobs(settings: PacemakerSettings, datasets: Collection[str] = ()) -> lis
                 output=settings.kept,
                 max_drift=settings.max_drift,
                 plugin=plugin,
+                baseline=settings.baseline,
             )
             for batch in ensemble.batches
         ]
@@ -107,8 +114,6 @@ def _preparation_jobs(settings: PacemakerSettings, datasets: Collection[str]) ->
                 "Make the options of that source agree with `pacemaker.emulator`."
             )
     jobs: list[Job] = []
-    if isinstance(emulator, LinearSettings):
-        jobs.append(Fit(sst=settings.sst, height=settings.height, emulator=emulator))
     # The linear model is fitted to the forcing itself, which may therefore be anomalies.
     absolute = not isinstance(emulator, LinearSettings)
     jobs.append(

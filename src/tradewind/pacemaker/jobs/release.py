@@ -22,6 +22,7 @@ from tradewind.engine.descriptions import headline_numbers, missing_parts
 from tradewind.engine.job import Inputs, JobRef, ReleaseJob
 from tradewind.pacemaker.jobs import blocking_release, sections
 from tradewind.pacemaker.jobs.cases import Case
+from tradewind.pacemaker.jobs.cross_validation import CrossValidate
 from tradewind.pacemaker.jobs.diagnosis import Diagnose, pairs
 from tradewind.pacemaker.jobs.fields import ScoreField
 from tradewind.pacemaker.jobs.winters import Events
@@ -82,6 +83,8 @@ class PacemakerRelease(ReleaseJob):
             sections.differences(inputs, cases, [p for p in planned if p.name in self.results]),
             sections.nudging_mask(inputs, cases),
         ]
+        if CrossValidate.ref() in self.results:
+            parts.append(inputs.dataset(CrossValidate.ref(), "score").drop_attrs())
         events = inputs.dataset(Events.ref(), "events")
         # The events may reach beyond the record, if `event_winters` does.
         events = events.sel(time=select_years(events.observed_nino34, observed.years).time)
@@ -139,6 +142,10 @@ class PacemakerRelease(ReleaseJob):
             f"{composite} {describe_ratio(*ratio)} and its pattern correlates "
             f"{result.pattern_correlation:.2f}."
         ]
+        if score.in_sample and np.isfinite(
+            fair := result.get("cross_validated_correlation", np.nan)
+        ):
+            sentences.append(f"Cross-validated by blocks of years, it correlates {fair:.2f}.")
         if self.outside_mask:
             sentences.append(
                 f"The mask does not nudge {subject.sst_index}, so expect little response."

@@ -19,7 +19,6 @@ from tradewind.pacemaker.linear.settings import LinearSettings
 from tradewind.pacemaker.study_settings import PacemakerStudySettings
 from tradewind.redaction import redact_settings
 
-_DLESYM_TRAINING = (1979, 2017)
 _SUPPLIED_BY = {
     "free": "the free run and its SST bias (`free` in `experiments`)",
     "control": "the atmosphere's own variability (`control` in `experiments`)",
@@ -52,6 +51,10 @@ def descriptions(subject: Subject) -> variables.Descriptions:
             "nino34": ("Nino3.4 SST of each member", "degC"),
             "observed_nino34": ("Nino3.4 SST of the forcing", "degC"),
             "nudging_mask": ("weight of the pacemaker's nudging", "1"),
+            "cross_validated_correlation": (
+                "pattern correlation of the linear model on winters left out of its fit",
+                "1",
+            ),
             "experiment_members": ("number of members", "1"),
             "in_sample": (
                 "1 if the model is known to have been trained on the scored winters",
@@ -156,9 +159,7 @@ def experiments(
     rows = [inputs.dataset(Diagnose.ref(case=c), "response") for c in cases]
     result = prefixed(_stack(rows, "experiment", [c.name for c in cases]), "experiment")
     result.experiment_composite.attrs = {}  # they list the event years of the first row only
-    trained = _DLESYM_TRAINING if settings.emulator.kind == "dlesym" else (1, 0)  # no years
-    if isinstance(settings.emulator, LinearSettings):
-        trained = settings.emulator.fit
+    trained = settings.emulator.traits().training_years or (1, 0)  # no years
     scored = (*observed.composite.attrs["el_nino"], *observed.composite.attrs["la_nina"])
     seen = any(trained[0] <= year <= trained[1] for year in scored)
     model = emulator.get("emulator", "") + (", a stand-in" if "stand_in" in emulator else "")
@@ -257,7 +258,7 @@ def missing(
     settings
         The `pacemaker` section.
     """
-    parts = [part for name, part in _SUPPLIED_BY.items() if name not in settings.diagnosed]
+    parts = [_SUPPLIED_BY[name] for name in settings.possible if name not in settings.diagnosed]
     parts = parts if settings.chosen else ["the emulator's experiments (`experiments`)"]
     referenced = [name for name, field in settings.diagnostics.fields.items() if field.reference]
     parts += [

@@ -69,6 +69,10 @@ def card(result: xr.Dataset) -> TrustCard:
             bool(main.share_biased > 0.05),
         ),
     ]
+    if "cross_validated_correlation" in result:
+        use = "On winters left out of the fit. Compare a learned emulator with this one."
+        fair = number(result.cross_validated_correlation)
+        findings.insert(3, Finding("Cross-validated pattern correlation", fair, use))
     quantity = "Amplitude of the Z500 composite, as a multiple of the observed"
     return TrustCard(quantity, "90% interval", findings)
 
