@@ -21,6 +21,7 @@ class JRA3Q(Recipe):
     citation = "Kosaka et al. (2024), J. Meteor. Soc. Japan 102, 49-109, doi:10.2151/jmsj.2024-004"
     url = "https://tds.gdex.ucar.edu/thredds/fileServer/files/d640002/anl_surf125/"
     variable = "tmp2m-hgt-an-ll125-mn"
+    stamps = "start"
     first_year = _FIRST_MONTH // 12
     overdue_days = 120
     grid = "global"

@@ -18,6 +18,7 @@ class MERRA2(EarthdataRecipe):
     citation = "Gelaro et al. (2017), J. Climate 30, 5419-5454, doi:10.1175/JCLI-D-16-0758.1"
     collection = {"short_name": "M2TMNXSLV", "version": "5.12.4"}
     variable = "T2M"
+    stamps = "start"
     first_year = 1980
     overdue_days = 120
     grid = "global"

@@ -15,6 +15,7 @@ class NOAAGlobalTemp(Recipe):
     citation = "Huang et al. (2024), NOAAGlobalTemp Version 6, NOAA NCEI, doi:10.25921/rzxg-p717"
     url = "https://www.ncei.noaa.gov/data/noaa-global-surface-temperature/v6.1/access/gridded/"
     variable = "anom"
+    stamps = "start"
     limits = ranges.MONTHLY_ANOMALY
     first_year = 1850
     overdue_days = 120
