@@ -19,10 +19,9 @@ class FeedbackChecks:
         r2 = result.skill_r2.sel(test_set="historical")
         assert r2.sel(learner="global-mean") == pytest.approx(0.67, abs=0.02)
         assert min(r2.sel(learner=["pre-trained", "ridge"])) >= 0.78
-        assert result.out_of_range.sel(product="gistemp", year=[2000, 2024]).values.tolist() == [
-            0,
-            1,
-        ]
+        outside = result.out_of_range.sel(product="gistemp", year=[2005, 2024])
+        assert outside.values.tolist() == [0, 1]
+        assert "training years after 2014 from IPSL-CM6A-LR" in result.lacks
         assert "without differences between products or models" in result.headline
         assert "30-year satellite windows" in result.lacks
 
@@ -37,9 +36,19 @@ class FeedbackChecks:
         assert without.year[-1] >= 2022
         assert (without.isel(year=-1) > without.sel(year=2010)).all()
         assert (abs(without - result.feedback).max("year") > 0.01).all()
-        assert result.weakening == pytest.approx(
-            result.feedback.sel(year=[2010, 2024]).diff("year").item()
+        assert result.weakening == pytest.approx(result.feedback[-1] - result.feedback.min())
+
+    def test_idealised_runs_take_their_reference_from_the_control(self, root, data):
+        forced, control = (
+            str(data / f"cmip6/ACCESS-ESM1-5/tas_Amon_ACCESS-ESM1-5_{experiment}_*.nc")
+            for experiment in ("1pctCO2", "piControl")
         )
+        with pytest.raises(tradewind.TradewindError, match="--reference-run"):
+            tradewind.feedback_estimate(forced, root)
+        result = tradewind.feedback_estimate(forced, root, reference_run=control)
+        assert "piControl" in result.reference and result.reference_years == "101-180"
+        assert ((result.feedback > -2) & (result.feedback < -0.5)).all()
+        assert result.out_of_range[-1] == 1
 
     def test_the_satellite_slope_is_that_of_the_providers_tables(self, root, data):
         net = xr.load_dataset(data / "series/obs/CERES_EBAF-TOA_Ed4.2.1_200003-202601.nc")

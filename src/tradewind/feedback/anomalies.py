@@ -88,7 +88,7 @@ def anomaly_maps(
     anomaly = (annual - normal).transpose("year", "lat", "lon").drop_attrs(deep=False)
     cells = cells_read(latitude)
     areas = GLOBAL.areas * cells
-    observed = np.tensordot(anomaly.notnull().values, areas / areas.sum())
+    observed = 1 - np.tensordot(anomaly.isnull().values, areas / areas.sum())
     if donor is not None:
         anomaly = anomaly.fillna(donor.reindex(year=annual.year))
     values = anomaly.values.astype("float32")

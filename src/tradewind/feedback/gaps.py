@@ -36,7 +36,7 @@ def infill(maps: np.ndarray, cells: np.ndarray) -> np.ndarray:
         return maps.copy()
     # Years with the same gaps share one factorisation.
     years: dict[bytes, list[int]] = {}
-    for year in np.flatnonzero(gaps.any(axis=1)):
+    for year in np.flatnonzero(gaps.any(axis=1)).tolist():
         years.setdefault(gaps[year].tobytes(), []).append(year)
     laplacian = _laplacian(cells)
     for group in years.values():
@@ -44,7 +44,7 @@ def infill(maps: np.ndarray, cells: np.ndarray) -> np.ndarray:
         rows = laplacian[gap]
         known = rows @ np.nan_to_num(values[group]).T
         solve = scipy.sparse.linalg.splu(rows[:, gap].tocsc()).solve
-        values[np.ix_(group, gap)] = solve(-known).T
+        values[np.array(group)[:, None], gap] = solve(-known).T
     return values.reshape(maps.shape)
 
 
