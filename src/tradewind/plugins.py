@@ -1,11 +1,10 @@
 """A user's recipe or emulator: finding its code, and hashing it so that an edit changes the key."""
 
 import ast
-import inspect
 import sys
 import sysconfig
 import tokenize
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
@@ -47,22 +46,6 @@ def look_beside(settings: object, folder: Path) -> None:
             package = value.partition(":")[0].partition(".")[0]
             if str(folder) not in sys.path and PathFinder.find_spec(package, [str(folder)]):
                 sys.path.append(str(folder))
-
-
-def place_of(code: Callable | type) -> str:
-    """Return the file and line at which a function or class is defined, for a message.
-
-    Parameters
-    ----------
-    code
-        A plug-in's function, method or class.
-    """
-    try:
-        code = inspect.unwrap(code)
-        file, line = inspect.getfile(code), inspect.getsourcelines(code)[1]
-    except (OSError, TypeError):  # compiled, or made while the program ran
-        return getattr(code, "__qualname__", type(code).__qualname__)
-    return f"{'/'.join(Path(file).parts[-2:])}, line {line}"
 
 
 @cache  # by class, so that it describes the code that was imported, until that is reloaded

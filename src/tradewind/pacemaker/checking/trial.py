@@ -3,9 +3,11 @@
 Each mistake raises a `TradewindError` that begins with the file and line to look at.
 """
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, NoReturn
 
 import cftime
@@ -29,7 +31,6 @@ from tradewind.pacemaker.emulator import (
 from tradewind.pacemaker.guard import LIMITS
 from tradewind.pacemaker.nudging import Nudging
 from tradewind.pacemaker.recorder import PERIODS
-from tradewind.plugins import place_of
 
 _UNITS = {"sst": ("degC", "°C", "C", "celsius", "degrees_Celsius"), "z500": ("m", "gpm")}
 _USUAL_SLIPS = {
@@ -278,6 +279,22 @@ class Trial:
                     "Give NumPy arrays of numbers.",
                 )
             rollout.restart |= safetensors.load(stored)
+
+
+def place_of(code: Callable | type) -> str:
+    """Return the file and line at which a function or class is defined, for a message.
+
+    Parameters
+    ----------
+    code
+        A plug-in's function, method or class.
+    """
+    try:
+        code = inspect.unwrap(code)
+        file, line = inspect.getfile(code), inspect.getsourcelines(code)[1]
+    except (OSError, TypeError):  # compiled, or made while the program ran
+        return getattr(code, "__qualname__", type(code).__qualname__)
+    return f"{'/'.join(Path(file).parts[-2:])}, line {line}"
 
 
 def _days(start: clock.Time, end: clock.Time) -> float:

@@ -13,13 +13,13 @@ from tradewind.climate.regions import nino34
 from tradewind.diagnostics.blocking.days import Days
 from tradewind.engine.job import Inputs, Job, JobRef, Read, Resources, Start
 from tradewind.errors import TradewindError, about
+from tradewind.pacemaker.checking.trial import place_of
 from tradewind.pacemaker.emulator import Training
 from tradewind.pacemaker.forcing import regular
 from tradewind.pacemaker.jobs import heights
 from tradewind.pacemaker.linear.settings import LinearSettings
 from tradewind.pacemaker.masks import FileMask
 from tradewind.pacemaker.settings import AnyEmulator
-from tradewind.plugins import place_of
 from tradewind.settings import Period
 from tradewind.store.artifacts import Outputs
 from tradewind.store.manifests import digest
