@@ -45,7 +45,7 @@ def _warmth(lat):
 
 def land(lat, lon):
     """The land fraction of two continents that the Earth does not have, one of them polar."""
-    return np.where(((np.abs(lat) < 35) & (lon > 225) & (lon < 260)) | (lat < -72), 0.8, 0.1)
+    return np.where(((np.abs(lat) < 35) & (lon > 255) & (lon < 290)) | (lat < -72), 0.8, 0.1)
 
 
 def write_package(folder, nside, make, pairs=1, version="v1.0"):

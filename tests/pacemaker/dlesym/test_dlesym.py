@@ -20,6 +20,7 @@ import yaml
 from fsspec.core import url_to_fs
 from pydantic import ValidationError
 
+import tradewind
 from tests.commands import update
 from tests.fields import make_field, months
 from tests.pacemaker.dlesym import package, stock
@@ -42,6 +43,8 @@ from tradewind.pacemaker.jobs.graph import run_jobs
 from tradewind.pacemaker.nudging import Nudging
 from tradewind.pacemaker.settings import PacemakerSettings
 from tradewind.pacemaker.target import Target
+from tradewind.synthetic.world import World
+from tradewind_flows.check_emulator import check_emulator
 
 START, DAY = np.datetime64("1990-01-01", "s"), np.timedelta64(24, "h")
 MEMBERS = [Member(number, 10 * number) for number in (1, 2, 3)]
@@ -150,7 +153,7 @@ def test_all_five_experiments_run_through_the_jobs(full_study):
         np.testing.assert_allclose(core[name][:, 1:-1], [values[1:-1]] * 2, atol=0.05)
     np.testing.assert_allclose(atlantic["goga"], core["goga"], atol=0.01)
     np.testing.assert_allclose(atlantic["pacemaker-other"], atlantic["free"], atol=0.05)
-    assert sst["goga"].sel(lat=20, lon=242, method="nearest").isnull().all()
+    assert sst["goga"].sel(lat=20, lon=272, method="nearest").isnull().all()
     assert sst["goga"].sel(lat=20, lon=15, method="nearest").notnull().all()  # the package's mask
 
     height = {
@@ -160,6 +163,45 @@ def test_all_five_experiments_run_through_the_jobs(full_study):
     assert (height["goga"][0, 0] != height["goga"][1, 0]).any()
     response = (height["pacemaker-other"] - height["goga"]).sel(lat=1, lon=210, method="nearest")
     assert response[:, 30:].mean() == pytest.approx(0.1 * 5 / 10 * 2700 / GRAVITY, rel=0.3)
+
+
+@pytest.mark.parametrize("kind", ["v0", "simple"])
+def test_both_versions_run_from_era5s_layout_to_a_release(request, kind, tmp_path):
+    world = World(ocean_spacing=10, air_spacing=15)
+    # Each anomaly lasts from July to June. The record has two of El Nino and two of La Nina.
+    index = np.repeat([0] * 20 + [2, -2, -2, 2, 0, 0], 12)[6:-6]
+    lat, lon = np.arange(-85, 86, 10), np.arange(0, 360, 10)
+    values = np.random.default_rng(0).normal(25 + index[:, None, None], 0.05, (300, 18, 36))
+    make_field(values, lat, lon, months("1970-01", 300)).to_netcdf(tmp_path / "sst.nc")
+    section = {
+        "emulator": {"kind": "dlesym", "weights": request.getfixturevalue(kind)["weights"]},
+        "sst": "sst",
+        "height": "height",
+        "experiments": "goga",
+        "members": 1,
+        "record": [1989, 1993],
+        "adjustment": 0,
+        "baseline": [1970, 1988],
+        "event_winters": [1970, 1993],
+        "output": {"z500": "monthly"},
+        "diagnostics": {"samples": 100},
+    }
+    section["emulator"]["dates"] = ["1950-01-01"]
+    world.weather(world.observed()).monthly((1989, 1994)).to_netcdf(tmp_path / "height.nc")
+    sources = {name: {"files": f"{name}.nc"} for name in ("sst", "height")}
+    with serve(tmp_path) as server:
+        site = Bench(tmp_path, server, tmp_path / "root").site("era5-initial-states", (1950, 1950))
+        sources[site.name] = initial_states(site, ["1950-01-01"])
+        config = tmp_path / "tradewind.yaml"
+        config.write_text(yaml.safe_dump({"sources": sources, "pacemaker": section}))
+        scheduler = update(config, tmp_path / "root", "on request")
+    assert not scheduler.failures
+    assert ("era5-initial-states/1950-01-01_ttr" in scheduler.steps) == (kind == "v0")
+    result = tradewind.open(tmp_path / "root", "pacemaker")
+    assert result.emulator == {"v0": "DLESyM v0", "simple": "DLESyM v1.0"}[kind]
+    assert result.stand_in and result.in_sample.all()
+    # The stand-in's Z500 rises by a tenth of its spread for each 10 K of SST.
+    assert result.composite.mean() == pytest.approx(0.1 * 4 / 10 * 2700 / GRAVITY, rel=0.3)
 
 
 def test_output_records_the_weights_and_calls_them_stand_ins(full_study):
@@ -523,6 +565,17 @@ def test_v0_gives_earth2studios_own_rollout_from_era5s_radiation(v0, tmp_path, m
         first_states(v0, _edited("ttr", lambda a: a / 3600)(saved), tmp_path / "watts.nc")
     with pytest.raises(TradewindError, match=r"does not hold DLESyM v1\.0"):
         build(v0, version="v1.0")
+
+
+def test_dlesym_passes_the_check_for_any_emulator(v0, tmp_path, monkeypatch):
+    monkeypatch.setattr("tradewind.pacemaker.jobs.checking._SECONDS", 0)
+    section = {"sst": "a", "height": "a", "members": 2, "emulator": v0}
+    config = tmp_path / "tradewind.yaml"
+    config.write_text(yaml.dump({"sources": {"a": {"files": "a.nc"}}, "pacemaker": section}))
+    report = check_emulator(str(config), None)
+    assert [check.ok for check in report.checks] == [True] * 9, report.lines()
+    # A CPU's time says nothing about a GPU's, so the published speed stays.
+    assert report.seconds == 40 * 2 * (190 + 111 + 111 + 120) or torch.cuda.is_available()
 
 
 def test_the_default_is_v0_unless_other_settings_belong_to_v1(simple, v0):
