@@ -5,6 +5,7 @@ import xarray as xr
 from tradewind.engine.job import Inputs, Job, ReleaseJob
 from tradewind.engine.publishing import Provenance, publish
 from tradewind.learning.kernels import use_kernels
+from tradewind.phrases import some
 from tradewind.progress import Report
 from tradewind.store import artifacts, releases
 from tradewind.store.artifacts import Artifact, Checkpoint, JobRecord
@@ -88,7 +89,7 @@ class Results(Provenance):
         if last.settings != origin.settings:
             return "its settings changed"
         if changed := origin.changed_since(last):
-            return f"{', '.join(changed)} changed"
+            return f"{some(changed, 4)} changed"
         if isinstance(last, Release) and last.key == origin.key:
             if self._credits_hold(last):
                 return f"release {last.release} is damaged"
