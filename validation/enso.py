@@ -23,7 +23,7 @@ def configuration(folder: Path, models: Sequence[str], **settings: Any) -> dict[
         "observations": ["ersstv5"],
         "scenarios": list(SCENARIOS),
         "horizon": HORIZON,
-        # These three shorten the run from hours to minutes. None of them enters the headline.
+        # These three shorten the run from hours to minutes.
         "pooled": False,
         "occlusion": {"windows": 0},
         "network": {"learners": 8},

@@ -26,7 +26,7 @@ def projection(result: xr.Dataset) -> FigureBuilder:
         result = result.assign(paper_projection=result.projection)
     builder = FigureBuilder(result, "aaab;ccdd", 5.8)
     first = builder.panel("a", f"ENSO amplitude under {scenario(settings.headline_scenario)}")
-    series(first, result, settings.level)
+    _series(first, result, settings.level)
 
     ax = builder.panel("b", "The paper's spread")
     for kind, colour in (("raw", BLUE), ("constrained", GREEN)):
@@ -56,18 +56,7 @@ def projection(result: xr.Dataset) -> FigureBuilder:
     return builder
 
 
-def series(ax: Axes, result: xr.Dataset, level: float) -> None:
-    """Draw the projection beside the paper's, the models' own amplitude and the observed one.
-
-    Parameters
-    ----------
-    ax
-        The panel.
-    result
-        An `enso` release, for one scenario.
-    level
-        The probability of its interval.
-    """
+def _series(ax: Axes, result: xr.Dataset, level: float) -> None:
     year = result.year
     ax.plot(year, result.projection, color=RED, label="Projection", zorder=3)
     label = f"{level:.0%} predictive interval"
