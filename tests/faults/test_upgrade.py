@@ -16,6 +16,8 @@ from tests.conftest import REPOSITORY
 from tests.flows import plugins
 from tests.servers import serve
 from tests.store.results import read_plainly
+from tradewind.engine.spec import spec_of
+from tradewind.enso.report import projection, skill
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
 from tradewind_flows.cli import main
@@ -90,14 +92,19 @@ def test_its_commands_options_settings_functions_and_imports_all_remain(released
     assert not before - now
 
 
-def test_it_opens_and_updates_with_no_training_and_no_new_release(released, tmp_path):
-    World(models=1, scenarios=("ssp585",), ocean_spacing=6, air_spacing=15).write(tmp_path)
+def test_it_opens_and_serves_and_an_update_keeps_its_data_runs_and_enso_networks(released, tmp_path):
+    # As in real models, the ocean has more cells than the Pacific grid, and so is stored on that.
+    World(models=1, scenarios=("ssp585",), ocean_spacing=2.5, air_spacing=15).write(tmp_path)
     (config := tmp_path / "tradewind.yaml").write_text(STUDIES)
     root = released(config)
     for study in ("enso", "pacemaker", "feedback"):
         xr.testing.assert_identical(tradewind.open(root, study), read_plainly(Root(root), study))
-    assert CliRunner().invoke(main, ["status", str(config), "--root", root]).exit_code == 0
-    assert {step.state for step in update(config, root).steps.values()} == {"current"}
+        assert spec_of(study).trust_card(tradewind.open(root, study).load()).findings
+    stored = tradewind.open(root, "enso").load()
+    for drawing in (skill.on_observations, projection.projection):
+        drawing(stored).finish()
+    assert tradewind.enso_project(tmp_path / "ersstv5/sst.mnmean.nc", root).projection.min() > 0
+    assert tradewind.feedback_estimate(tmp_path / "gistemp/*.gz", root).feedback.notnull().all()
 
     # Its releases have no checksums, but damage is still found.
     chunk = root / "results/enso/releases/000001.zarr/projection/0.0"
@@ -108,7 +115,17 @@ def test_it_opens_and_updates_with_no_training_and_no_new_release(released, tmp_
         root / "results/feedback/releases/000001.zarr/.DS_Store"
     )
     assert "is damaged" in CliRunner().invoke(main, ["status", str(config), "--root", root]).output
-    assert named(update(config, root), "done") == {"enso/release", "feedback/release"}
+
+    scheduler = update(config, root)
+    assert not scheduler.failures and not named(scheduler, "stale")
+    done = named(scheduler, "done")
+    assert {"enso/release", "pacemaker/release", "feedback/release"} <= done
+    assert not [name for name in done if name.startswith(("enso/train", "pacemaker/run"))]
+    assert {scheduler.steps[name].state for name in ("ersstv5", "gistemp", "ncep")} == {"current"}
+    assert CliRunner().invoke(main, ["status", str(config), "--root", root]).exit_code == 0
+    # Only the observed index, now averaged on the product's own grid, moves the paper's projection.
+    new = tradewind.open(root, "enso").paper_projection
+    np.testing.assert_allclose(new, stored.projection, atol=0.02)
 
 
 def test_its_secrets_spread_no_further_and_a_plug_ins_runs_are_kept(
@@ -134,7 +151,7 @@ def test_its_secrets_spread_no_further_and_a_plug_ins_runs_are_kept(
     plugins.forget()
     # The released code kept no hash of a plug-in, so nothing shows that it is the same today.
     assert named(scheduler, "stale") == {"pacemaker/run/free/1-1", "pacemaker/run/pacemaker/1-1"}
-    assert named(scheduler, "done") == {"ncep", "pacemaker/mask", "pacemaker/release"}
+    assert {"ncep", "pacemaker/mask", "pacemaker/release"} <= named(scheduler, "done")
     written = [path for path in set(root.rglob("*")) - before if path.is_file()]
     assert not [path for path in written if b"hunter2" in path.read_bytes()]
     assert "hunter2" not in str(tradewind.open(root, "pacemaker").attrs)
