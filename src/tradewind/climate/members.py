@@ -79,12 +79,19 @@ def open_members(
         }
         yield [replace(data, select={**others, **data.select}, stamps=stamps or data.stamps)]
         return
-    with _open_files(data, variable, preferred) as files:
+    with open_files(data, variable, preferred) as files:
         yield _split(files, variable, dict(select or {}), preferred, stamps)
 
 
 @contextmanager
-def _open_files(
+def open_files(
+    """Open an input, and yield the name for messages and the contents of each of its files.
+
+    Parameters
+    ----------
+    data
+        An xarray object, or the paths, URLs and patterns of files.
+    """
     data: Data, variable: str | None = None, preferred: tuple[str, ...] = ()
 ) -> Iterator[list[tuple[str, xr.Dataset]]]:
     if isinstance(data, np.ndarray) and data.dtype.kind not in "UO":
@@ -275,7 +282,7 @@ def share_selection(select: Selection | None, *inputs: Data) -> list[dict[str, A
         return [{} for _ in inputs]
     known = []
     for data in inputs:
-        with _open_files(data) as files:
+        with open_files(data) as files:
             fields = list(files[0][1].data_vars.values())
             ensemble = len(set(_variants(files))) > 1 or any(
                 (axis := selection.member_coordinate(f)) is not None and axis.size > 1

@@ -48,7 +48,7 @@ def evidence(
     """
     emulated = emulated.clip(_SMALLEST)
     own, estimated = (x.sel(year=base).mean("year") for x in (raw, emulated))
-    change = np.log(raw / own)
+    change = xr.ufuncs.log(raw / own)
     return xr.Dataset(
         {
             "change": change,
@@ -248,7 +248,7 @@ def forecast(
     variances = {
         "models": noise / count,
         "internal_variability": noise,
-        "observations": np.log(base).var("product"),
+        "observations": xr.ufuncs.log(base).var("product"),
     }
     return Forecast(base.mean("product"), change, posterior, xr.Dataset(variances))
 

@@ -7,10 +7,10 @@ import xarray as xr
 
 from tradewind.climate import axes, windows
 from tradewind.climate.calendars import Years, annual_means, monthly
-from tradewind.climate.files import open_dataset, reading
+from tradewind.climate.files import reading
 from tradewind.climate.grids import check_map_size
 from tradewind.climate.indices import sst_index
-from tradewind.climate.members import Member
+from tradewind.climate.members import Member, open_files
 from tradewind.climate.monthly_reader import read_index, read_months
 from tradewind.climate.quantities import SST_NAMES
 from tradewind.climate.reader import Data, Selection, Stamps, read
@@ -18,8 +18,6 @@ from tradewind.enso import samples
 from tradewind.enso.mean_state import on_basin, reference_mean
 from tradewind.enso.settings import EnsoSettings
 from tradewind.errors import TradewindError, about
-from tradewind.redaction import redact
-from tradewind.urls import expand
 
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
 _MAX_WARMING = 18.0
@@ -136,14 +134,8 @@ def single_map(sst: Data, variable: str | None) -> tuple[str, xr.Dataset | None]
     sst, variable
         As for `enso_project`.
     """
-    if isinstance(sst, xr.DataArray):
-        sst = sst.to_dataset(name=sst.name or "field")
-    if isinstance(sst, xr.Dataset):
-        with reading("the input"):
-            return "the input", _with_date(sst, variable)
-    first, *others = expand(sst)
-    with reading(redact(first)), open_dataset(first) as dataset:
-        return redact(first), None if others else _with_date(dataset, variable)
+    with open_files(sst) as ((label, dataset), *others), reading(label):
+        return label, None if others else _with_date(dataset, variable)
 
 
 def _with_date(dataset: xr.Dataset, variable: str | None) -> xr.Dataset | None:

@@ -90,7 +90,7 @@ class EnsoRelease(ReleaseJob):
         # The observed climatology plus each model's warming, which removes the model's mean bias.
         sst = summary.features.sel(feature=reference.box, drop=True) + reference.sst.mean("product")
         paper = self._paper(observed.amplitude, applied, runs.emulated, summary.raw, sst, groups)
-        parts = [
+        parts: list[xr.Dataset | xr.DataArray] = [
             project(evidence, weighted, settings),
             holdout(evidence, settings),
             weighted.assign(applied).assign(
