@@ -1,6 +1,7 @@
 """A study that reads only SST, has ssp245, and finds its own runs to fine-tune on."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,11 +10,16 @@ import tradewind
 from tests.feedback.studies import Study, flux, record, slopes
 from tradewind.climate.grids import GLOBAL
 from tradewind.climate.land import is_ocean
+from tradewind.cmip6 import Archives
+from tradewind.engine.spec import Available
+from tradewind.feedback.jobs.search import RunFinder
 from tradewind.feedback.records import Record
 from tradewind.feedback.report.card import card
-from tradewind.feedback.settings import FeedbackSettings
+from tradewind.feedback.settings import FeedbackSettings, Simulation
 from tradewind.store.root import Root
+from tradewind.synthetic.ensembles import write_prescribed
 from tradewind.synthetic.world import World
+from tradewind_recipes.cmip6.selection import find_runs
 
 WORLD = World(models=1, patches=())
 (MODEL,) = WORLD.model_names
@@ -67,13 +73,15 @@ def study(tmp_path_factory):
     return study
 
 
-def test_it_recovers_the_truth_within_the_training_range_and_reads_no_land(study):
+def test_it_recovers_the_truth_and_reads_no_land(study):
     release, run = study.release(), WORLD.observed()
     series = (annual(run.series[name], 1975, 2024) for name in ("response", "temperature"))
     truth = slopes(*series, 25)
     assert np.sqrt(((release.feedback - truth) ** 2).mean()) < 0.3
     assert release.year_bounds[-1].values.tolist() == [2000, 2024]
-    assert release.training_range[1] > 1.1 and release.out_of_range[0, -1] == 0
+    # Every year is cool enough, so only a pattern that the single model lacks can be out of range.
+    assert release.training_range[1] > 1.1
+    np.testing.assert_array_equal(release.out_of_range, release.pattern_distance > 1)
     assert (release.regional_feedback.sel(region="land") == 0).all()
     assert not release.gradient.values[:, ~OCEAN].any()
     for part in ("2000-2024", "1 SST product", "1 with ssp245 to 2060", "fine-tuned on 1"):
@@ -103,6 +111,26 @@ def test_estimate_needs_the_global_temperature_and_then_repeats_the_release(stud
     for given in ("air", air, maps):
         found = tradewind.feedback_estimate(sst, str(study.root), global_temperature=given)
         np.testing.assert_allclose(found.feedback, study.release().feedback[:3], atol=1e-3)
+
+
+def test_a_simulation_is_read_from_its_own_files_and_may_be_optional(tmp_path):
+    def find(**entry):
+        wanted = Simulation(
+            model=MODEL, experiment="amip-ensemble", forcing="constant", years=(1980, 1981), **entry
+        )
+        search = partial(find_runs, Archives(), root=Root(tmp_path / "root"))
+        settings = FeedbackSettings(models=MODEL, products="air")
+        finder = RunFinder(settings, Available((), search, lambda ingest: ingest.name))
+        return finder.simulation("by-hand", wanted, "networks"), finder.lacks
+
+    folder = str(tmp_path / "cmip6")
+    with pytest.raises(tradewind.TradewindError, match="no such file"):
+        find(files=folder)
+    job, lacks = find(files=folder, optional=True)
+    assert job is None and "the simulation by-hand" in lacks[0]
+    write_prescribed(World(air_spacing=15), tmp_path, (1980, 1981), members=(2, 0))
+    job, lacks = find(files=folder, optional=True, components=True)
+    assert [len(run) for run in job.runs.values()] == [6, 6] and not lacks
 
 
 def test_the_latest_month_is_one_that_both_records_can_end_a_year_in():

@@ -16,6 +16,7 @@ from tradewind.climate.members import Member, open_members, share_selection, sta
 from tradewind.climate.monthly_reader import read_months
 from tradewind.climate.quantities import AIR_NAMES, SST_NAMES
 from tradewind.climate.reader import Data, Selection, Stamps, read
+from tradewind.climate.record import as_attribute, corrections
 from tradewind.climate.regions import Box
 from tradewind.errors import TradewindError, about
 from tradewind.feedback import anomalies, monitor, regions, what_if
@@ -121,7 +122,7 @@ def feedback_estimate(
     given = {name: data for name, data in inputs.items() if data is not None}
     selections = dict(zip(given, share_selection(select, *given.values()), strict=True))
 
-    read_fields = [field for field in (index, air) if field is not None]
+    seen = [field.attrs for field in (index, air) if field is not None]
     normal, origin = None, "the record's own mean"
     if reference_run is not None:
         control, label = read_months(
@@ -131,12 +132,11 @@ def feedback_estimate(
             annual = annual_means(control)
             years = years or (int(annual.year[0]), int(annual.year[-1]))
             normal = anomalies.reference_mean(annual, _covered(annual, years))
-        origin, read_fields = f"the mean of {label}", [*read_fields, control]
+        origin = f"the mean of {label}"
+        seen.append(control.attrs)
     reference = years or method.reference
-    synthetic = release.synthetic or any("synthetic" in field.attrs for field in read_fields)
 
     def one(member: Member, partner: Member | None) -> xr.Dataset:
-        nonlocal synthetic
         field, label = read_months(member, variable, names, "global")
         own = air if partner is None else read_months(partner, None, AIR_NAMES)[0]
         with about(label):
@@ -146,7 +146,7 @@ def feedback_estimate(
                 method.latitude,
                 None if own is None else as_global_temperature(own),
             )
-            synthetic |= any("synthetic" in part.attrs for part in record.parts)
+            seen.extend(part.attrs for part in record.parts)
             if regress_out is None:
                 maps = record.anomalies()
             else:
@@ -167,6 +167,7 @@ def feedback_estimate(
             partners = _partners(members, files.enter_context(opened))
         result = stack_members(list(map(one, members, partners)), members)
 
+    synthetic = release.synthetic or any("synthetic" in attrs for attrs in seen)
     result.attrs = global_attributes("Global radiative feedback of one record", synthetic) | {
         "summary": f"[{SYNTHETIC}] " * synthetic + summary(result, release.trust, length),
         "release": release.manifest.release,
@@ -175,6 +176,7 @@ def feedback_estimate(
         "held": ", ".join(r if isinstance(r, str) else r.name for r in held) or "nothing",
         "regressed_out": removed,
     }
+    result.attrs |= as_attribute(corrections(seen))
     if normal is not None or reference != method.reference:
         result.attrs["summary"] += f" Anomalies are from {result.reference}."
     return windows.describe(described(result, DESCRIPTIONS), length)
@@ -236,7 +238,9 @@ def _period(years: Sequence[int] | None) -> Years | None:
         return None
     if np.shape(years) != (2,) or np.asarray(years).dtype.kind not in "iu" or years[0] > years[1]:
         raise TradewindError("give the reference years as the first and then the last.")
-    return int(years[0]), int(years[1])
+    first, last = map(int, years)
+    limits.YEARS.check(max(-first, last), "a reference year", "Give years that the record has.")
+    return first, last
 
 
 def _covered(annual: xr.DataArray, reference: Years) -> Years:

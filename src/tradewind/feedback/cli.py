@@ -90,6 +90,8 @@ def estimate(
             stamps=stamps,
         )
         write(draft, result, "feedback estimate")
+    if "corrections" in result.attrs:
+        click.echo(f"Note: {result.attrs['corrections']}.", err=True)
     click.echo(result.attrs["summary"])
     draw(result, plot)
 

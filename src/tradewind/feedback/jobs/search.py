@@ -231,7 +231,6 @@ class RunFinder:
             differs = physics_and_forcing(member) != physics_and_forcing(own[0])
             if differs and note not in self.mismatches:
                 self.mismatches.append(note)
-                found.left_out.append(note)
         return self._add(found, model, experiment, list(dict.fromkeys(chosen)), fluxes, grid)
 
     def _add(
