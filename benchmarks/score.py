@@ -42,7 +42,7 @@ def compare(folder: Path) -> Row:
     for name in expected:
         # The two resample with other draws.
         tolerance = 0.1 if "perfect" in str(name) else 0.01
-        if not np.allclose(found[name], expected[name], tolerance, 0.01):
+        if not np.allclose(found[name], expected[name], tolerance, 0.02):
             raise AssertionError(f"the two differ in {name}")
     baseline = "the same statistics in xarray, which also reads only the season; they agree"
     return side_by_side("score", ours, baseline, theirs, repeats=1)

@@ -45,7 +45,13 @@ class FilesCommand(click.Command):
     """A command whose `files` options take all the names after them, as a shell expands them."""
 
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
-        # click has no option with a variable number of values, so repeat the option for each.
+        """Repeat such an option for each name, since click has none with any number of values.
+
+        Parameters
+        ----------
+        context, arguments
+            As for click's method. A word NAME=FILES ends an option's names.
+        """
         takers = {p.opts[0] for p in self.params if p.metavar == "FILE..."}
         has_models = any(isinstance(p, click.Argument) for p in self.params)
         spread, option = list[str](), None
