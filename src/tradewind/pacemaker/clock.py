@@ -1,11 +1,14 @@
 """An emulator's time: `datetime64` on the standard calendar, and cftime dates on any other."""
 
+from typing import Any
+
 import cftime
 import numpy as np
 
 from tradewind.climate.calendars import day_numbers, seconds_since_1970
 
-Time = np.datetime64 | cftime.datetime
+Time = Any
+"""A `datetime64` or a cftime date. Each emulator takes only one kind, so this is no union."""
 CALENDARS = ("standard", "noleap", "all_leap", "360_day")
 """As CF names them, except that "standard" is the proleptic Gregorian calendar."""
 

@@ -215,7 +215,8 @@ def _land_filling(valid: np.ndarray) -> sparse.csr_array:
     poles. So the empty rows of Antarctica run from its coast to the values at the North Pole.
     """
     filling, cells = sparse.eye_array(valid.size, format="csr"), np.arange(valid.size)
-    rows, known = cells.reshape(valid.shape), valid.ravel()
+    rows: np.ndarray = cells.reshape(valid.shape)
+    known = valid.ravel()
     for lines in (rows, *(np.roll(each, each.shape[1] // 2, axis=1) for each in (rows, rows.T))):
         size = lines.shape[1]
         position = np.arange(size)

@@ -69,7 +69,8 @@ class Simulate(Job):
         years, purpose = self._forcing_years, "`pacemaker.record` with its `adjustment`"
         if not self._transient:
             purpose = "`pacemaker.baseline`"
-        forcings = [*self.emulator.traits().forcings.values(), self.forcing and self.forcing.sst]
+        sst = self.forcing.sst if self.forcing else None
+        forcings = [*self.emulator.traits().forcings.values(), sst]
         own = self.emulator.datasets(self.numbers)
         others = [name for name in dict.fromkeys(forcings) if name and name not in own]
         return [Read(name, part_years=True) for name in own] + [
@@ -117,9 +118,9 @@ class Simulate(Job):
 
     def run(self, inputs: Inputs) -> Outputs:
         emulator, traits = self.emulator.build(self.setup(inputs)), self.emulator.traits()
-        nudging = self.forcing and self.forcing.nudging(
-            inputs, emulator, (self.first_year, self.record[1]), traits.atmosphere_only
-        )
+        nudging, span = None, (self.first_year, self.record[1])
+        if self.forcing:
+            nudging = self.forcing.nudging(inputs, emulator, span, traits.atmosphere_only)
         run = Run(
             members=tuple(map(self.member, self.numbers)),
             start=self.first_year,
