@@ -92,9 +92,7 @@ def test_its_commands_options_settings_functions_and_imports_all_remain(released
     assert not before - now
 
 
-def test_it_opens_and_serves_and_an_update_keeps_its_data_runs_and_enso_networks(
-    released, tmp_path
-):
+def test_it_opens_and_an_update_keeps_its_data_runs_and_enso_networks(released, tmp_path):
     # As in real models, the ocean has more cells than the Pacific grid, so it is stored on that.
     World(models=1, scenarios=("ssp585",), ocean_spacing=2.5, air_spacing=15).write(tmp_path)
     (config := tmp_path / "tradewind.yaml").write_text(STUDIES)

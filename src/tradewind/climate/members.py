@@ -85,15 +85,17 @@ def open_members(
 
 @contextmanager
 def open_files(
+    data: Data, variable: str | None = None, preferred: tuple[str, ...] = ()
+) -> Iterator[list[tuple[str, xr.Dataset]]]:
     """Open an input, and yield the name for messages and the contents of each of its files.
 
     Parameters
     ----------
     data
         An xarray object, or the paths, URLs and patterns of files.
+    variable, preferred
+        As for `open_members`. They choose among the files of a zip archive.
     """
-    data: Data, variable: str | None = None, preferred: tuple[str, ...] = ()
-) -> Iterator[list[tuple[str, xr.Dataset]]]:
     if isinstance(data, np.ndarray) and data.dtype.kind not in "UO":
         raise TradewindError("a bare array has no dates or grid. Give an xarray object or files.")
     if isinstance(data, list | tuple) and not data:

@@ -134,7 +134,7 @@ def single_map(sst: Data, variable: str | None) -> tuple[str, xr.Dataset | None]
     sst, variable
         As for `enso_project`.
     """
-    with open_files(sst) as ((label, dataset), *others), reading(label):
+    with open_files(sst, variable, SST_NAMES) as ((label, dataset), *others), reading(label):
         return label, None if others else _with_date(dataset, variable)
 
 
