@@ -144,7 +144,7 @@ def jobs_by_name():
 def test_only_other_models_and_blocking_are_optional_for_the_release():
     release = jobs_by_name()["pacemaker/release"]
     kept = release.without(dict.fromkeys(release.dependencies(), "failed")).dependencies()
-    optional = ("/blocking/", "/mine", "/cesm2-goga")
+    optional = ("/blocking/", "/mine", "/cesm2-goga", "/cross-validation")
     assert kept == [name for name in release.dependencies() if not any(o in name for o in optional)]
     assert "pacemaker/difference/pacemaker/goga" in kept
 
