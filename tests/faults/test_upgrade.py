@@ -92,7 +92,7 @@ def test_its_commands_options_settings_functions_and_imports_all_remain(released
     assert not before - now
 
 
-def test_it_opens_and_an_update_keeps_its_data_runs_and_enso_networks(released, tmp_path):
+def test_it_opens_and_an_update_keeps_its_data_runs_and_networks(released, tmp_path):
     # As in real models, the ocean has more cells than the Pacific grid, so it is stored on that.
     World(models=1, scenarios=("ssp585",), ocean_spacing=2.5, air_spacing=15).write(tmp_path)
     (config := tmp_path / "tradewind.yaml").write_text(STUDIES)
@@ -104,7 +104,8 @@ def test_it_opens_and_an_update_keeps_its_data_runs_and_enso_networks(released, 
     for drawing in (skill.on_observations, projection.projection):
         drawing(stored).finish()
     assert tradewind.enso_project(tmp_path / "ersstv5/sst.mnmean.nc", root).projection.min() > 0
-    assert tradewind.feedback_estimate(tmp_path / "gistemp/*.gz", root).feedback.notnull().all()
+    estimate = tradewind.feedback_estimate(tmp_path / "gistemp/*.gz", root).feedback[-1]
+    np.testing.assert_allclose(estimate, tradewind.open(root, "feedback").feedback[-1], atol=0.1)
 
     # Its releases have no checksums, but damage is still found.
     chunk = root / "results/enso/releases/000001.zarr/projection/0.0"
@@ -120,7 +121,8 @@ def test_it_opens_and_an_update_keeps_its_data_runs_and_enso_networks(released, 
     assert not scheduler.failures and not named(scheduler, "stale")
     done = named(scheduler, "done")
     assert {"enso/release", "pacemaker/release", "feedback/release"} <= done
-    assert not [name for name in done if name.startswith(("enso/train", "pacemaker/run"))]
+    kept = ("enso/train", "feedback/train", "pacemaker/run")
+    assert not [name for name in done if name.startswith(kept)]
     assert {scheduler.steps[name].state for name in ("ersstv5", "gistemp", "ncep")} == {"current"}
     assert CliRunner().invoke(main, ["status", str(config), "--root", root]).exit_code == 0
     # Only the observed index, now averaged on the product's own grid, moves the paper's projection.

@@ -69,7 +69,7 @@ def remember(archives: Archives, request: Request, root: Root, found: Inventory)
 
 
 def recall(archives: Archives, request: Request, root: Root) -> Inventory | None:
-    """Return the runs that `remember` last cached, or None if there are none.
+    """Return the runs that `remember` last cached, or None if it never did.
 
     The addresses have lost their logins and queries; such files are marked `redacted`.
 
@@ -80,8 +80,10 @@ def recall(archives: Archives, request: Request, root: Root) -> Inventory | None
     root
         The root that holds the cache.
     """
-    if not (runs := _RUNS.validate_python(_entry(archives, request, root).read() or [])):
+    # An empty result counts too, or an outage would stop a study that goes without those runs.
+    if (stored := _entry(archives, request, root).read()) is None:
         return None
+    runs = _RUNS.validate_python(stored)
     return Inventory({run: files for run, files, _ in runs}, origins={r: o for r, _, o in runs})
 
 
