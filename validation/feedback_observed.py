@@ -48,7 +48,7 @@ def from_air(folder: Path) -> xr.Dataset:
 
 
 def gap_errors(root: Path, data: Path, year: int) -> dict[str, float]:
-    """The mean shift of the feedback when GISTEMP's gaps of an early year are cut from 1980-2024."""
+    """The feedback's mean shift when an early year's gaps in GISTEMP are cut from 1980-2024."""
     gistemp = tradewind.convert(data / _GISTEMP.format("annual_1880-2024"), "tempanomaly", "global")
     recent = gistemp.sel(time=slice("1980", None))
     recent = (recent - recent[:20].mean("time")).assign_attrs(gistemp.attrs)
