@@ -35,7 +35,10 @@ def command_of(line):
 
 def test_the_reference_gives_each_command_with_exactly_its_options():
     """The text above a table gives those that its commands share."""
-    shared = {"CONFIG": {"--json", "--root"}, "FILE...": {"--variable", "--plot"}}
+    shared = {
+        "CONFIG": {"--json", "--root"},
+        "FILE...": {"--variable", "--plot", "--select", "--stamps"},
+    }
     assert set().union(*shared.values()) <= options(" ".join(REFERENCE.spans))
     listed = {
         command_of(span): options(span).union(*(shared.get(word, ()) for word in span.split()))
