@@ -24,6 +24,10 @@ class NoOverlapError(TradewindError):
     """A model and its reference share too few cells in the region of the scores."""
 
 
+class ConstantReferenceError(TradewindError):
+    """A reference has no variability apart from the index and a trend, so noise has no scale."""
+
+
 def pool(members: Iterable[Winters], observed: Winters, region: Box) -> Pool:
     """Reduce an ensemble to what `scores` needs, holding one member at a time.
 
@@ -70,7 +74,7 @@ def scores(model: Pool, region: Box, settings: Statistics) -> xr.Dataset:
     areas = scored_areas(observed, ours + theirs, region)
     seen = Fit.of(observed.anomalies(), observed.regressors())
     if not area_mean(seen.variance, areas) > 0:
-        raise TradewindError("the reference does not vary from year to year. Give another.")
+        raise ConstantReferenceError("the reference does not vary from year to year. Give another.")
     reach = _prediction_reach(model, settings) + ROUNDING * np.sqrt(seen.variance)
     lower, upper = ours - observed.on_grid(reach), ours + observed.on_grid(reach)
     beyond = outside(theirs, lower, upper)

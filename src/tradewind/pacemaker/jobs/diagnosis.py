@@ -9,7 +9,12 @@ import xarray as xr
 from tradewind.diagnostics.teleconnection.bootstrap import interval
 from tradewind.diagnostics.teleconnection.evaluation import evaluate
 from tradewind.diagnostics.teleconnection.responses import difference, responses
-from tradewind.diagnostics.teleconnection.scores import NoOverlapError, pool, scores
+from tradewind.diagnostics.teleconnection.scores import (
+    ConstantReferenceError,
+    NoOverlapError,
+    pool,
+    scores,
+)
 from tradewind.diagnostics.teleconnection.settings import OBSERVED, Statistics
 from tradewind.diagnostics.teleconnection.spectrum import spectrum
 from tradewind.diagnostics.teleconnection.variables import on_ocean, single_precision
@@ -74,7 +79,7 @@ class Diagnose(CaseJob):
             scored = scores(
                 pool(sst.alongside(observed).members(), observed, region), region, self.statistics
             )
-        except NoOverlapError:  # the region is on land
+        except (NoOverlapError, ConstantReferenceError):  # on land, or an idealised forcing
             return xr.Dataset()
         # Its maps are left out, since `sst_difference` and `sst_bias` give them along `pair`.
         return xr.Dataset({f"sst_{name}": v for name, v in scored.items() if not v.ndim})
