@@ -119,7 +119,7 @@ def test_the_manual_states_every_limit():
 
 @pytest.mark.parametrize("words", [["--debug", "enso", "events"], ["enso", "events", "--debug"]])
 def test_an_unforeseen_error_shows_its_line_and_debug_gives_the_traceback(monkeypatch, words):
-    def broken(*_):
+    def broken(*_, **__):
         raise KeyError("http://me:hunter" + "2@host/a")
 
     monkeypatch.setattr("tradewind.enso.api.statistics.enso_events", broken)

@@ -58,10 +58,19 @@ PLANTED = {
     ("cmip6.esgf",): f"cmip6: {{esgf: <search>, {OUTPUT}}}",
     ("pacemaker.emulator.weights", "pacemaker.emulator.states"): DLESYM
     % "{kind: dlesym, weights: <mask.nc>, states: <mask.nc>}",
+    ("cmip6.runs.files",): f"cmip6: {{{OUTPUT}, runs: [{{model: SYNTH-A, experiment: historical, "
+    f"member: mine, files: <{RUN}>}}]}}",
+    ("feedback.simulations.files",): "sources: {gistemp: {files: gistemp/*.gz}}\n"
+    "cmip6: {files: cmip6/*/*.nc}\n"
+    "feedback: {models: SYNTH-A, products: gistemp, years: [1975, 2014], scenario_end: null, "
+    "fine_tuning: false, network: {seeds: 2, filters: [2, 2], max_epochs: 1}, simulations: {own: "
+    f"{{model: SYNTH-A, experiment: historical, forcing: constant, years: [1975, 2014], "
+    f"optional: true, files: <{RUN}>}}}}}}",
 }
 """A configuration for each group of settings, with <path> for a URL that holds the secret."""
 NO_ADDRESSES = {
     *("sources.recipe", "sources.variable", "sources.select", "cmip6.exclude"),
+    *("cmip6.runs.select", "cmip6.runs.variable"),
     *("cmip6.datasets.select", "enso.institutions", "pacemaker.mask.variable"),
     *("pacemaker.emulator.kind", "deploy.docker.network", "deploy.kubernetes.gpu_nodes"),
     *(f"deploy.vertex.{name}" for name in ("service_account", "gpu_machine", "accelerator")),

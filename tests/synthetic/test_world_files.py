@@ -53,7 +53,7 @@ def test_cmip6_names_attributes_and_time_bounds_agree(written):
         "historical": (1850, 2014), "piClim-histall": (1850, 2014), "ssp585": (2015, 2030),
         "amip-piForcing": (1870, 2014), "piControl": (1, 30),
     }  # fmt: skip
-    assert len(covered) == 3 * (5 + 3 + 1 + 4 + 1)
+    assert len(covered) == 3 * (5 + 3 + 1 + 5 + 1)
     for (*_, experiment), years in covered.items():
         assert years == list(range(periods[experiment][0], periods[experiment][1] + 1))
     assert set(calendars.values()) == {"noleap", "360_day", "proleptic_gregorian"}
