@@ -40,16 +40,17 @@ def config(plugged, monkeypatch):
 
 
 def test_adding_or_editing_a_recipe_reads_the_files_again(config):
+    write_sst(config.with_name("sst.nc"), 24)  # scaled, the usual step of 5 K would be refused
     run(config, "on request")
     edit(config, "sst.nc", "sst.nc, recipe: 'our_recipe:Scale'")
     run(config, "on request")
-    assert published(config).headline == "22.5"
+    assert published(config).headline == "27"
 
     edit(config.with_name("our_recipe.py"), "1.125", "1.25")
     assert named(run(config), "stale") == {"simulate"}
-    assert published(config).headline.startswith("22.5 [STALE")
+    assert published(config).headline.startswith("27 [STALE")
     run(config, "on request")
-    assert published(config).headline == "25"
+    assert published(config).headline == "30"
 
     edit(config.with_name("our_recipe.py"), "class Scale", "# A comment.\nclass Scale")
     assert named(run(config), "done") == {"sst"}
@@ -57,6 +58,7 @@ def test_adding_or_editing_a_recipe_reads_the_files_again(config):
 
 
 def test_data_that_an_earlier_version_of_a_recipe_read_are_not_last_good_data(config):
+    write_sst(config.with_name("sst.nc"), 24)  # scaled, the usual step of 5 K would be refused
     edit(config, "sst.nc", "sst.nc, recipe: 'our_recipe:Scale'")
     run(config, "on request")
     edit(config.with_name("our_recipe.py"), "dataset.sst * 1.125", "dataset.typo")

@@ -32,7 +32,7 @@ def test_model_files_do_not_depend_on_the_last_month_or_the_process(tmp_path):
     )
     subprocess.run([sys.executable, "-c", script], check=True)
     paths = [path for path in World(**settings).write(tmp_path / "a") if "cmip6" in path.parts]
-    assert len(paths) == 13
+    assert len(paths) == 18
     for path in paths:
         assert path.read_bytes() == (tmp_path / "b" / path.relative_to(tmp_path / "a")).read_bytes()
 
