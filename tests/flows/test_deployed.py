@@ -42,7 +42,8 @@ sources:
 cmip6: {{files: served/cmip6/*/*.nc}}
 ingest: {{large_mb: 20}}
 feedback:
-  {{models: SYNTH-A, products: [gistemp, second], network: {{seeds: 1, max_epochs: 1}}}}
+  {{models: SYNTH-A, products: [gistemp, second], network: {{seeds: 1, max_epochs: 1}},
+   scenario_end: null, fine_tuning: false}}
 deploy: {{name: story, pool: story, watch: null, notify: custom-webhook/ops, max_jobs: 2}}
 """
 LARGE_ERROR_PAGE = b"<html>Service unavailable</html>".ljust(21_000_000)

@@ -144,7 +144,7 @@ class TestFolder(Sample, EnsoChecks, FeedbackChecks):
         assert read_json(root / "datasets/gistemp/latest.json")["revised"] == ["2015-06"]
         assert rerun(ERSST, revise("1950-06")) == {
             *("enso/observed/ersstv5", "enso/release"),
-            *("pacemaker/events", "pacemaker/release"),
+            *("pacemaker/events", "pacemaker/cross-validation", "pacemaker/release"),
             *("pacemaker/winters/observed", "pacemaker/winters/pacemaker"),
             *("pacemaker/winters/free", "pacemaker/diagnose/free"),
             *("pacemaker/diagnose/observed", "pacemaker/diagnose/pacemaker"),
