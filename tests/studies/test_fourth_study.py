@@ -69,7 +69,7 @@ def test_its_settings_and_its_limits_are_enforced(command, tmp_path):
 
 @pytest.mark.parametrize("study", STUDIES)
 def test_shared_code_imports_no_study(study):
-    """Only the table of top-level functions names a study's modules."""
+    """Only the table of top-level functions, and `check-emulator`, name a study's modules."""
     folders = (REPOSITORY / name for name in ("src", "recipes", "flows"))
     naming = {
         path.relative_to(REPOSITORY).as_posix()
@@ -78,4 +78,6 @@ def test_shared_code_imports_no_study(study):
         if REPOSITORY / "src/tradewind" / study not in path.parents
         and re.search(rf"tradewind\.{study}\b", path.read_text())
     }
-    assert naming <= {"src/tradewind/__init__.py"}
+    # That command belongs to one study, but lies in the flows because it must ingest.
+    own = {"flows/tradewind_flows/check_emulator.py"} if study == "pacemaker" else set()
+    assert naming <= {"src/tradewind/__init__.py", *own}

@@ -54,9 +54,9 @@ def blocking(
     season: str | None = None,
     level: float = 500,
     climatology: Years | None = None,
+    progress: Report | None = None,
     select: Selection | None = None,
     stamps: Stamps | None = None,
-    progress: Report | None = None,
 ) -> xr.Dataset:
     """Find and track atmospheric blocks in daily geopotential height, as ConTrack defines them.
 
@@ -84,13 +84,13 @@ def blocking(
     climatology
         The first and last year of a fixed climatology. By default the climatology follows the slow
         change, so that warming does not count as blocks.
+    progress
+        Called with the number of days read and their total. A long record is read up to three
+        times.
     select
         A label for each axis to pick along, such as ``{"member": "r2i1p1f1"}``.
     stamps
         Whether a mean is stamped at the "start" or the "end" of its period, if the data do not say.
-    progress
-        Called with the number of days read and their total. A long record is read up to three
-        times.
 
     Returns
     -------
