@@ -1,6 +1,7 @@
 """What every experiment reports, where it works, and how it runs the product."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,15 @@ class Row:
     value: float
     meaning: str
     table: str = ""
+
+
+def runnable(folder: Path) -> list[str]:
+    """Name the modules that define `run`. They are read, as importing needs their dependencies."""
+    return [
+        path.stem.replace("_", "-")
+        for path in sorted(folder.glob("*.py"))
+        if re.search(r"^def run\(", path.read_text(encoding="utf-8"), re.MULTILINE)
+    ]
 
 
 def tables(rows: Iterable[Row]) -> str:

@@ -13,7 +13,6 @@ from pydantic import (
     PositiveInt,
     SerializationInfo,
     SerializerFunctionWrapHandler,
-    TypeAdapter,
     ValidationError,
     ValidatorFunctionWrapHandler,
     field_validator,
@@ -21,7 +20,6 @@ from pydantic import (
 )
 
 from tradewind import limits
-from tradewind.errors import TradewindError
 from tradewind.redaction import redact_settings
 
 FILE_KEYS = ("file", "files", "weights", "states")
@@ -124,25 +122,3 @@ Widths = Annotated[
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
 Names = Annotated[tuple[Name, ...], Field(min_length=1), Listed]
 Locations = Annotated[tuple[str, ...], Listed]
-
-
-def checked_period(years: Any, name: str) -> tuple[int, int] | None:
-    """Validate a function's pair of years as the configuration validates a period.
-
-    Parameters
-    ----------
-    years
-        The first and last year, or None.
-    name
-        The parameter's name, for the message.
-
-    Raises
-    ------
-    TradewindError
-        If they are not two years in order.
-    """
-    try:
-        return TypeAdapter(Period | None).validate_python(years)
-    except ValidationError as error:
-        reason = error.errors()[0]["msg"].removeprefix("Value error, ")
-        raise TradewindError(f"{name}: {reason}. Give two years, such as 1950 and 2000.") from error

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import xarray as xr
 
-from tradewind.climate.regions import NINO34, Box, box_mean
+from tradewind.climate.regions import NINO34, Box, box_mean, require_surface_temperature
 from tradewind.errors import TradewindError
 
 Edges = tuple[float, float, float, float]
@@ -42,8 +42,7 @@ class SstIndex:
         TradewindError
             If the field is not a surface temperature, or does not cover the boxes' ocean.
         """
-        if sst.attrs.get("units") != "degC" or {"level", "depth"} & set(sst.dims):
-            raise TradewindError(f"'{sst.name}' is not a surface temperature. Give SST.")
+        require_surface_temperature(sst)
         mean = box_mean(sst, self.box, ocean_only=self.box not in _OPEN_OCEAN)
         if self.minus:
             return mean.copy(data=mean.values - box_mean(sst, self.minus, ocean_only=True).values)

@@ -142,6 +142,18 @@ def _spans(grid: Grid, box: Box, inside: np.ndarray, ocean_only: bool) -> bool:
     return bool(nearest.max() <= width)
 
 
+def require_surface_temperature(sst: xr.DataArray) -> None:
+    """Raise `TradewindError` unless a field is a temperature without a vertical axis.
+
+    Parameters
+    ----------
+    sst
+        A canonical field.
+    """
+    if sst.attrs.get("units") != "degC" or {"level", "depth"} & set(sst.dims):
+        raise TradewindError(f"'{sst.name}' is not a surface temperature. Give SST.")
+
+
 def nino34(sst: xr.DataArray) -> xr.DataArray:
     """Return the mean over the Nino3.4 region (5S-5N, 170W-120W), in degC.
 
@@ -150,8 +162,7 @@ def nino34(sst: xr.DataArray) -> xr.DataArray:
     sst
         A canonical surface temperature. No climatology is subtracted from it.
     """
-    if sst.attrs.get("units") != "degC" or {"level", "depth"} & set(sst.dims):
-        raise TradewindError(f"'{sst.name}' is not a surface temperature. Give SST.")
+    require_surface_temperature(sst)
     return box_mean(sst, NINO34)
 
 

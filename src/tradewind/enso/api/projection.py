@@ -13,13 +13,13 @@ from tradewind.climate.quantities import SST_NAMES
 from tradewind.climate.reader import Data, Selection, Stamps
 from tradewind.enso import boxes
 from tradewind.enso.api.inputs import mean_of_run, read_pattern, read_run, single_map
+from tradewind.enso.api.statistics import validated
 from tradewind.enso.emulation import estimate
 from tradewind.enso.jobs.networks import Train
 from tradewind.enso.report.reading import settings_of
 from tradewind.enso.uncertainty import predict
 from tradewind.enso.variables import DESCRIPTIONS
 from tradewind.errors import TradewindError
-from tradewind.settings import checked_period
 from tradewind.store import artifacts, releases
 from tradewind.store.metadata import SYNTHETIC, global_attributes
 from tradewind.store.provenance import recorded
@@ -85,7 +85,7 @@ def enso_project(
     This is the weighted network, anchored to the observed amplitude, and not the release's
     headline. The interval takes the warming pattern as given.
     """
-    years = checked_period(reference_years, "reference_years")
+    years = validated("reference_years", reference_years)
     store = Root(root)
     channel = releases.channel(store, "enso")
     release = channel.require()

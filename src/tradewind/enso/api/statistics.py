@@ -71,7 +71,7 @@ def enso_index(
     TradewindError
         If the record cannot be read, or lacks a reference year.
     """
-    years = _validated("reference_years", reference_years)
+    years = validated("reference_years", reference_years)
 
     def statistic(series: xr.DataArray, label: str) -> xr.Dataset:
         months, reference = month_numbers(series), series
@@ -133,7 +133,7 @@ def enso_amplitude(
     TradewindError
         If the record cannot be read, or has fewer consecutive complete years than a window.
     """
-    window = _validated("window", window, windows.LENGTH)
+    window = validated("window", window, windows.LENGTH)
 
     def statistic(series: xr.DataArray, label: str) -> xr.Dataset:
         values = amplitude(series, window, label).to_dataset()
@@ -190,7 +190,7 @@ def enso_events(
     TradewindError
         If the record cannot be read, lacks one of the winters, or has too few of them.
     """
-    winters = _validated("winters", winters)
+    winters = validated("winters", winters)
 
     def statistic(series: xr.DataArray, label: str) -> xr.Dataset:
         result = classify(series, winters, label)
@@ -203,8 +203,16 @@ def enso_events(
     )
 
 
-def _validated(name: str, value: Any, default: Any = None) -> Any:
-    """Validate an argument as the configuration would. The default needs no slow import for it."""
+def validated(name: str, value: Any, default: Any = None) -> Any:
+    """Validate an argument as the configuration would. The default needs no slow import for it.
+
+    Parameters
+    ----------
+    name
+        The parameter: `window`, `box`, `index`, or any other name for a pair of years.
+    value, default
+        What was given, and what the parameter is when it is left out.
+    """
     if type(value) is type(default) and value == default:
         return value
     from pydantic import ValidationError, create_model
@@ -235,7 +243,7 @@ def _of_members(
     lazy: bool,
 ) -> xr.Dataset:
     """Compute a statistic of each member's index, with one member in memory at a time."""
-    index = chosen_index(_validated("index", name), _validated("box", box))
+    index = chosen_index(validated("index", name), validated("box", box))
     asked = name is not None or box is not None
 
     def of_series(series: xr.DataArray, where: str) -> xr.Dataset:

@@ -122,12 +122,11 @@ class EnsoRelease(ReleaseJob):
     def _apply(self, inputs: Inputs, label: str, observed: xr.Dataset) -> xr.Dataset:
         """Apply one ensemble to the observed mean states, with and without ENSO's residual."""
         ensemble = networks.load_ensemble(inputs, label)
-        limit = ensemble.settings.max_epochs - ensemble.settings.patience
         return xr.Dataset(
             {
                 "estimated_by_network": estimate(ensemble, observed.mean_state, inputs.device),
                 "scored_by_network": estimate(ensemble, observed.cleaned, inputs.device),
-                "still_improving": (ensemble.epochs > limit).mean(),
+                "still_improving": ensemble.still_improving.mean(),
             }
         )
 
