@@ -29,8 +29,8 @@ FORCING = {
 """The six models, each with the version of piClim-histall nearest to its historical runs."""
 LONG_FORCING = {"CanESM5": "p2f1", "IPSL-CM6A-LR": "p1f1", "MIROC6": "p1f1", "NorESM2-LM": "p2f1"}
 """The same for the models that have both ssp245 and its forcing."""
-NETWORK = {"learning_rate": 2e-4, "patience": 10}
-"""The default networks, with a larger step and less patience so that they train in minutes."""
+NETWORK = {"learning_rate": 2e-4}
+"""The default networks, with a larger step so that they train in minutes."""
 SMALLER = {"seeds": 2, "filters": [16, 16], "learning_rate": 3e-4, "patience": 10}
 """For the comparisons, which take eight trainings: two seeds with the widths of hpt5."""
 RECENT, FUTURE = slice(1995, 2014), slice(2025, 2060)

@@ -36,6 +36,18 @@ def test_each_seed_learns_and_training_is_reproducible(trained):
     assert _fit().to_bytes() == trained.to_bytes()
 
 
+def test_the_number_of_threads_changes_no_weight():
+    before, short = torch.get_num_threads(), SETTINGS.model_copy(update={"max_epochs": 2})
+    stored = set()
+    try:
+        for threads in (1, 3):
+            torch.set_num_threads(threads)
+            stored.add(_fit(settings=short).to_bytes())
+    finally:
+        torch.set_num_threads(before)
+    assert len(stored) == 1
+
+
 @pytest.mark.parametrize("name", ["elu", "relu"])
 def test_the_function_is_that_of_the_authors_layer_order(name):
     ensemble = _fit(settings=SETTINGS.model_copy(update={"activation": name, "max_epochs": 1}))

@@ -18,6 +18,7 @@ from tradewind.learning.loop import Progress, train
 from tradewind.learning.samples import Samples
 from tradewind.learning.state import TrainingState
 from tradewind.learning.trained import TrainedEnsemble
+from tradewind.learning.workers import kernel_session, parallel_map
 
 
 class ResponseNetwork:
@@ -96,33 +97,47 @@ class ResponseNetwork:
         self, weights: Tensor, statistics: Tensor, maps: Tensor, rows: Tensor, *, training: bool
     ) -> Tensor:
         """See `tradewind.learning.network.Network`."""
-        learners = zip(weights, rows.expand(len(weights), -1), strict=True)
-        work = [partial(self._learner, row, maps, batch) for row, batch in learners]
-        return torch.stack(concurrently(work, maps.device))[..., 0]
-
-    def _learner(self, row: Tensor, maps: Tensor, batch: Tensor) -> Tensor:
-        """Return one learner's output (batch, 1). A GPU always runs plain torch."""
-        parameters = self._parameters(row)
+        batches = rows.expand(len(weights), -1)
         if maps.is_cuda or not kernels_enabled():
-            features = [_call(self._trunk, parameters, maps[batch, None])]
+            learners = zip(weights, batches, strict=True)
+            work = [partial(self._plain, row, maps, batch) for row, batch in learners]
+            outputs = concurrently(work, maps.device)
         else:
-            # The activations of eight maps fit in cache; those of a whole batch do not.
-            features = [self._features(parameters, maps[chunk, None]) for chunk in batch.split(8)]
-        return _call(self._head, parameters, torch.cat(features))
+            outputs = self._with_kernels(weights, maps, batches)
+        return torch.stack(outputs)[..., 0]
 
-    def _features(self, parameters: dict[str, Tensor], values: Tensor) -> Tensor:
-        """Compute what `_trunk` does, with the CPU kernels."""
+    def _plain(self, row: Tensor, maps: Tensor, batch: Tensor) -> Tensor:
+        """Return one learner's output (batch, 1) by plain torch, which a GPU always runs."""
+        parameters = self._parameters(row)
+        return _call(self._head, parameters, _call(self._trunk, parameters, maps[batch, None]))
+
+    def _with_kernels(self, weights: Tensor, maps: Tensor, batches: Tensor) -> list[Tensor]:
+        """Return each learner's output (batch, 1), with the trunk shared among the CPU's cores."""
+        learners = [self._parameters(row) for row in weights]
+        # The activations of eight maps fit in cache; those of a whole batch do not.
+        tasks = [
+            [maps[chunk, None], *(parameters[name] for name, _ in self._trunk.named_parameters())]
+            for parameters, batch in zip(learners, batches, strict=True)
+            for chunk in batch.split(8)
+        ]
+        features, chunks = parallel_map(self._features, tasks), len(tasks) // len(learners)
+        return [
+            _call(self._head, parameters, torch.cat(features[n * chunks : (n + 1) * chunks]))
+            for n, parameters in enumerate(learners)
+        ]
+
+    def _features(self, values: Tensor, *parameters: Tensor) -> Tensor:
+        """Compute what `_trunk` does with the CPU kernels, from each block's kernel and bias."""
         # Imported here, so that plain torch never loads Numba.
         from tradewind.feedback.first_block import first_block
         from tradewind.feedback.later_block import later_block
 
         # In place, ELU's gradient comes from its output and needs no second exponential.
         activate = {"elu": functional.elu_, "relu": functional.relu_}[self._settings.activation]
-        values = first_block(values, parameters["conv0.weight"], parameters["conv0.bias"])
-        for block in range(1, len(self._settings.filters)):
-            kernel, bias = (parameters[f"conv{block}.{name}"] for name in ("weight", "bias"))
+        values = first_block(values, *parameters[:2])
+        for kernel, bias in zip(parameters[2::2], parameters[3::2], strict=True):
             values = later_block(activate(values), kernel, bias)
-        return activate(values.flatten(1))
+        return activate(values).flatten(1)
 
 
 def _call(layers: nn.Module, parameters: dict[str, Tensor], inputs: Tensor) -> Tensor:
@@ -203,14 +218,15 @@ class ResponseEnsemble(TrainedEnsemble[NetworkSettings]):
                     f"{getattr(settings, name)}. Use the setting of the pre-trained networks."
                 )
         weights = start.weights if start else network.weights.initial(settings.seeds, settings.seed)
-        state = train(
-            network,
-            TrainingState.start(weights, torch.empty(settings.seeds, 0)),
-            training,
-            validation,
-            settings,
-            device=torch_device,
-            checkpoint=checkpoint,
-            progress=progress,
-        )
+        with kernel_session():
+            state = train(
+                network,
+                TrainingState.start(weights, torch.empty(settings.seeds, 0)),
+                training,
+                validation,
+                settings,
+                device=torch_device,
+                checkpoint=checkpoint,
+                progress=progress,
+            )
         return cls.best_of(state, settings, training.grid)

@@ -16,6 +16,7 @@ from tradewind.learning.network import Network, evaluate
 from tradewind.learning.samples import checked_maps
 from tradewind.learning.settings import TrainingSettings
 from tradewind.learning.state import TrainingState
+from tradewind.learning.workers import kernel_session
 
 S = TypeVar("S", bound=TrainingSettings)
 
@@ -97,7 +98,7 @@ class TrainedEnsemble(ABC, Generic[S]):
         """
         torch_device = choose_device(device)
         tensors = (self.weights, self.statistics, checked_maps(x, self.grid))
-        with using(torch_device):
+        with using(torch_device), kernel_session():
             outputs = evaluate(self.network, *(tensor.to(torch_device) for tensor in tensors)).cpu()
         if not outputs.isfinite().all():
             raise TradewindError("The network's output is not finite. Check the maps' units.")

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from tradewind.enso.network.cpu.workers import kernel_session
 from tradewind.enso.network.model import AmplitudeNetwork
 from tradewind.enso.network.occlusion import Patch, occlusion_changes
 from tradewind.enso.network.settings import EnsembleSettings
@@ -17,6 +16,7 @@ from tradewind.learning.loop import Progress, train
 from tradewind.learning.samples import Samples, checked_maps
 from tradewind.learning.state import TrainingState
 from tradewind.learning.trained import TrainedEnsemble
+from tradewind.learning.workers import kernel_session
 
 
 class Ensemble(TrainedEnsemble[EnsembleSettings]):
@@ -96,19 +96,6 @@ class Ensemble(TrainedEnsemble[EnsembleSettings]):
                 progress=progress,
             )
         return cls.best_of(state, settings, training.grid)
-
-    def predict(self, x: np.ndarray, *, device: str = "cpu") -> np.ndarray:
-        """Return every learner's amplitude, as (learner, sample), in the units of the targets.
-
-        Parameters
-        ----------
-        x
-            Maps (sample, lat, lon) on the ensemble's grid, with no missing values.
-        device
-            `cpu`, `cuda` or `auto`.
-        """
-        with kernel_session():
-            return super().predict(x, device=device)
 
     def occlusion_changes(self, x: np.ndarray, patch: Patch = 1) -> np.ndarray:
         """Return how the ensemble mean changes when the patch around each cell is set to zero.

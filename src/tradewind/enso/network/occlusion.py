@@ -9,12 +9,12 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from tradewind.enso.network.cpu.memory import cells, lane_starts, padded_cells
-from tradewind.enso.network.cpu.workers import Spans, in_parallel
 from tradewind.enso.network.model import AmplitudeNetwork, frozen_block
 from tradewind.errors import TradewindError
 from tradewind.learning.kernels import LANES, kernels_enabled
+from tradewind.learning.memory import cells, lane_starts, padded_cells
 from tradewind.learning.network import evaluate
+from tradewind.learning.workers import Spans, in_parallel
 
 Patch = int | tuple[int, int]
 """The size of the occluded patch in cells: one number, or a (lat, lon) pair."""

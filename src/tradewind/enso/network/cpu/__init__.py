@@ -7,5 +7,5 @@ convolution, pooling and the sums for batch normalisation, so that a task's inte
 in registers and cache.
 
 Read `stencil` (the inner loops) first, then `passes` and `occlusion` (the kernels), and `kernels`
-(their torch interface). `memory` and `workers` supply arrays and threads, and do not import Numba.
+(their torch interface). `learning.memory` and `learning.workers` supply arrays and threads.
 """

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor
 
 from tradewind.enso.network.cpu import passes
-from tradewind.enso.network.cpu.memory import cells, lane_starts, padded_cells
-from tradewind.enso.network.cpu.workers import Spans, in_parallel
 from tradewind.enso.network.fused import Kernels, Operands
 from tradewind.learning.kernels import LANES
+from tradewind.learning.memory import cells, lane_starts, padded_cells
+from tradewind.learning.workers import Spans, in_parallel
 
 
 def _arrays(operands: Operands) -> passes.BlockArrays:

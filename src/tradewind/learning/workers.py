@@ -3,17 +3,19 @@
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import Any
 
 import torch
+from torch import Tensor
 
-from tradewind.enso.network.cpu.memory import memory_recycled
 from tradewind.learning.kernels import kernels_enabled
+from tradewind.learning.memory import memory_recycled
 
 Spans = Iterator[tuple[int, int]]
 """Ranges (begin, end) of task numbers, from an iterator that several threads share."""
@@ -91,3 +93,52 @@ def in_parallel(work: Callable[[Spans], None], tasks: int) -> None:
         wait(others)
     for other in others:
         other.result()
+
+
+def _map(function: Callable[[int], Any], tasks: int) -> list[Any]:
+    """Return `function` of each task's number, computed in the pool."""
+    results = [None] * tasks
+
+    def work(spans: Spans) -> None:
+        for span in spans:
+            for task in range(*span):
+                results[task] = function(task)
+
+    in_parallel(work, tasks)
+    return results
+
+
+class _ParallelMap(torch.autograd.Function):
+    """Gives each task a graph of its own, since autograd runs one graph in one thread on a CPU."""
+
+    @staticmethod
+    def forward(context: Any, function: Callable[..., Tensor], tasks: int, *flat: Tensor) -> Any:
+        wanted = zip(flat, context.needs_input_grad[2:], strict=True)
+        leaves = [tensor.detach().requires_grad_(needed) for tensor, needed in wanted]
+        size = len(flat) // tasks
+        context.inputs = [leaves[task * size : (task + 1) * size] for task in range(tasks)]
+        call = torch.enable_grad()(lambda task: function(*context.inputs[task]))
+        context.outputs = _map(call, tasks)
+        return tuple(output.detach() for output in context.outputs)
+
+    @staticmethod
+    def backward(context: Any, *grad: Tensor) -> Any:
+        _map(lambda task: context.outputs[task].backward(grad[task]), len(grad))
+        return None, None, *(leaf.grad for leaf in chain(*context.inputs))
+
+
+def parallel_map(
+    function: Callable[..., Tensor], arguments: Sequence[Sequence[Tensor]]
+) -> tuple[Tensor, ...]:
+    """Apply a torch function to several sets of arguments in the pool, and its gradient likewise.
+
+    The results do not depend on the number of threads.
+
+    Parameters
+    ----------
+    function
+        Takes tensors on the CPU, and returns one.
+    arguments
+        The tensors for each call, equally many in each.
+    """
+    return _ParallelMap.apply(function, len(arguments), *chain(*arguments))
