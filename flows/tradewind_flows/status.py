@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from tradewind.config import Config
 from tradewind.sources import Ingest
 from tradewind.store import datasets, releases
+from tradewind.store.latest import ZIP
 from tradewind.store.release_manifest import Headline
 from tradewind.store.root import Root, concurrently
 from tradewind_flows.scheduler import journal
@@ -30,6 +31,8 @@ class StudyStatus(ReleaseSummary):
     history: list[Headline]
     other_configuration: str | None = None
     """Why the release is not the result of this configuration, if it is not."""
+    address: str | None = None
+    """The path of `latest.zarr.zip` in the root, if it holds this release."""
 
 
 class SourceStatus(BaseModel, from_attributes=True):
@@ -62,6 +65,8 @@ class Status(BaseModel):
             lines += release_lines({study: latest})
             if latest and latest.other_configuration:
                 lines.append("  THIS IS NOT THE RESULT OF THIS CONFIGURATION.")
+            if latest and latest.address:
+                lines.append(f"  At zip::{self.root}/{latest.address}")
             if latest and len(latest.history) > 1:
                 lines += map(_history_line, reversed(latest.history[-_HISTORY_LINES:]))
         lines += [f"{name}: {_source_line(source)}" for name, source in self.sources.items()]
@@ -103,9 +108,16 @@ def status(config: Config, root: Root) -> Status:
             latest.other_configuration = foreign
             if cause := channel.damage(release):
                 damage = f"release {release.release} is damaged ({cause}). Run the update again"
+        outdated = channel.outdated_files(listing) if listing["json"] else None
+        if latest and outdated == []:
+            latest.address = f"{channel.folder}/{ZIP}"
+        # A running update may be between its writes.
+        if outdated and not (damage or update):
+            damage = f"lost, changed or out of date: {', '.join(outdated)}. Run the update again"
         created = release.created if release else None
         stopped = step_problem(study) or step_problem(f"{study}/release", created)
-        return latest, channel.hold_reason(listing=listing) or damage or stopped or foreign
+        lasting = "; ".join(filter(None, [damage, channel.hold_reason(listing=listing)]))
+        return latest, lasting or stopped or foreign
 
     studies = dict(zip(config.studies, concurrently(check_study, config.studies), strict=True))
     results = {study: latest for study, (latest, _) in studies.items()}

@@ -10,8 +10,7 @@ from tradewind.engine.spec import spec_of
 from tradewind.errors import TradewindError
 from tradewind.progress import log
 from tradewind.report.page import compose, render_figures
-from tradewind.store import releases
-from tradewind.store.opening import open_release
+from tradewind.store.opening import find_study, open_release
 from tradewind.store.root import Root
 from tradewind.studies import STUDIES
 from tradewind.urls import Location
@@ -43,7 +42,7 @@ def export_report(
     list
         The paths of the files written, with the page first.
     """
-    target, channel = Root(folder), releases.channel(Root(root), study)
+    target, channel = Root(folder), find_study(root, study)[0]
     target.check()
     result = open_release(root, study, as_of).load()
     name = result.attrs["id"]

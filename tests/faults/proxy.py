@@ -26,6 +26,8 @@ class _Forward(BaseHTTPRequestHandler):
         fault = self.server.fault(self.command, self.path)
         if fault == "503":
             status, headers, reply = 503, {"Content-Length": len(_BUSY)}, _BUSY
+        elif self.server.refuses_quotes and self.command == "PUT" and '"' in self._condition():
+            status, headers, reply = 412, {}, b"<Error><Code>PreconditionFailed</Code></Error>"
         else:
             sent = {name: value for name, value in self.headers.items() if name != "Expect"}
             with closing(HTTPConnection(self.server.target)) as server:
@@ -44,6 +46,9 @@ class _Forward(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(reply * (self.command != "HEAD"))
 
+    def _condition(self):
+        return self.headers.get("If-Match", "")
+
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
 
     def log_message(self, *_):
@@ -55,9 +60,11 @@ def proxied(url):
     """Send this process's S3 requests through a proxy, and yield it.
 
     `fault(method, path)` may return "503" or "lost reply". `requests` lists each (method, path).
+    With `refuses_quotes`, a write whose `If-Match` is in quotes fails, as on Ceph.
     """
     with serve(".", _Forward) as proxy:
         proxy.socket.listen(128)
         proxy.target, proxy.fault = urlsplit(os.environ["AWS_ENDPOINT_URL"]).netloc, lambda *_: None
+        proxy.refuses_quotes = False
         with reaching(url, {"AWS_ENDPOINT_URL": proxy.url}):
             yield proxy

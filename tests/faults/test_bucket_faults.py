@@ -10,7 +10,7 @@ import tradewind
 from tests.buckets import bucket
 from tests.faults.proxy import proxied
 from tests.faults.reader import polling
-from tests.store.results import pointer, publish, read_plainly
+from tests.store.results import assert_follows, pointer, publish, read_plainly
 from tradewind.store import releases
 from tradewind.store.root import Root
 
@@ -47,12 +47,12 @@ def first_time(fault, hit):
     return decide, tries
 
 
-def test_lost_replies_to_the_claim_the_manifest_and_the_pointer(root, proxy):
-    ends = (".claim", "releases/000002.json", "latest.json")
+def test_lost_replies_to_the_claim_the_manifest_the_pointer_and_the_zip(root, proxy):
+    ends = (".claim", "releases/000002.json", "latest.json", "latest.zarr.zip")
     proxy.fault, tries = first_time("lost reply", lambda path: path.endswith(ends))
     with polling(root):
         release = publish(root, 1.0)
-    assert len(tries) == 3
+    assert len(tries) == 4
     assert release.release == pointer(root)["release"] == "000002"
     assert len(releases.channel(root, "enso").headlines()) == 2
 
@@ -61,11 +61,11 @@ def test_a_503_at_every_write(root, proxy):
     proxy.fault, tries = first_time("503", lambda _: True)
     with polling(root):
         publish(root, 1.0)
-    assert list(tries.values()) == [2] * 15
+    assert list(tries.values()) == [2] * 20
     assert read_plainly(root).x[0] == 1
 
 
-@pytest.mark.parametrize("down", ["x/0", "latest.json"])
+@pytest.mark.parametrize("down", ["x/0", "latest.json", "latest.zarr.zip"])
 def test_503s_that_outlast_the_retries_fail_the_publish_and_the_next_completes(
     root, proxy, monkeypatch, down
 ):
@@ -75,7 +75,7 @@ def test_503s_that_outlast_the_retries_fail_the_publish_and_the_next_completes(
         proxy.fault = lambda method, path: method == "PUT" and path.endswith(down) and "503"
         with pytest.raises(OSError, match="Try again"):
             publish(Root(str(root)), 1.0)
-        assert read_plainly(root).x[0] == 0
+        assert read_plainly(root).x[0] == (down == "latest.zarr.zip")
         proxy.fault = lambda *_: None
         publish(root, 1.0)
     assert [h.value for h in releases.channel(root, "enso").headlines()] == [0, 1]
@@ -90,6 +90,24 @@ def test_six_publishers_race(place, tmp_path, kind):
     assert pointer(root)["release"] == max(release.release for release in made) == "000006"
     assert sorted(h.value for h in releases.channel(root, "enso").headlines()) == list(range(6))
     assert root.read("results/enso/collection.json").count(b"./stac/") == 6
+    assert_follows(root, read_plainly(root).headline_value)
+    assert all(f"It is {value}.0" in root.read("results/index.html").decode() for value in range(6))
+
+
+def test_a_server_that_refuses_quoted_etags_as_ceph_does(root, proxy):
+    proxy.refuses_quotes = True
+    publish(root, 1.0)
+    assert_follows(root, 1.0)
+
+
+def test_a_quiet_repair_writes_nothing_and_downloads_no_result(root, proxy):
+    for study in ("pacemaker", "feedback"):
+        publish(root, 0.0, study=study)
+    proxy.requests.clear()
+    releases.repair_all(root)
+    assert {method for method, _ in proxy.requests} == {"GET", "HEAD"}
+    assert all(".json" in path or "?" in path for verb, path in proxy.requests if verb == "GET")
+    assert len(proxy.requests) == 53
 
 
 def test_opening_takes_one_request_for_each_object_that_it_needs(root, proxy):

@@ -1,6 +1,7 @@
 """A failure at each write of a job and of a publish, before the write and after it."""
 
 import itertools
+import shutil
 import threading
 from typing import ClassVar
 
@@ -9,13 +10,13 @@ import pytest
 import xarray as xr
 
 from tests.faults.reader import polling
-from tests.store.results import pointer, publish, read_plainly
+from tests.store.results import assert_follows, pointer, publish, read_plainly
 from tradewind.engine.execution import Results
 from tradewind.engine.job import Job
 from tradewind.store import artifacts, releases
 from tradewind.store.root import Root
 
-JOB_WRITES, PUBLISH_WRITES = 7, 15
+JOB_WRITES, PUBLISH_WRITES, WITHDRAWAL_WRITES = 7, 20, 8
 """As docs/store.md counts them."""
 
 
@@ -93,7 +94,24 @@ def test_a_publish_survives_a_failure_at_each_write(tmp_path, late):
             current = study.finished(str(value)) or publish(root, value)
             study.repair()
             assert pointer(root)["headline"] == f"It is {value}"
+            assert_follows(root, value)
     assert seen[-1] == current.release
     assert [entry.value for entry in current.history] == list(range(PUBLISH_WRITES + 1))
     publish(whole := Failing(tmp_path, 99, late), next(values))
     assert whole.writes == PUBLISH_WRITES
+
+
+@pytest.mark.parametrize("late", [False, True])
+@pytest.mark.parametrize("only", [False, True])
+def test_a_withdrawal_survives_a_failure_at_each_write(tmp_path, only, late):
+    for value in [2.0] if only else [1.0, 2.0]:
+        number = publish(Root(tmp_path / "before"), value).release
+    for nth in range(1, WITHDRAWAL_WRITES + 1):
+        root = Root(shutil.copytree(tmp_path / "before", tmp_path / str(nth)))
+        with pytest.raises(OSError, match="injected"):
+            releases.channel(Failing(str(root), nth, late), "enso").withdraw(number, "wrong")
+        releases.repair_all(root)
+        assert_follows(root, 2.0 if nth == 1 and not late else None if only else 1.0)
+    whole = Failing(tmp_path / "before", 99, late)
+    releases.channel(whole, "enso").withdraw(number, "wrong")
+    assert whole.writes == WITHDRAWAL_WRITES

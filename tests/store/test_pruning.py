@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.store.results import publish
+from tests.store.results import assert_follows, publish
 from tradewind.store import artifacts, pruning, releases
 from tradewind.store.artifacts import Artifact, Checkpoint, JobRecord
 from tradewind.store.manifests import digest
@@ -91,6 +91,12 @@ def test_only_superseded_work_that_no_active_release_uses_is_deleted(root, tmp_p
     gone = before.keys() - root.objects("").keys()
     assert {path.removesuffix("/z500.zarr/z500/0.0") for path in gone} == SUPERSEDED
     assert sum(before[path].size for path in gone) == sum(item.size for item in found)
+
+
+def test_the_fixed_addresses_stay(root):
+    pruning.delete(root, pruning.find(root, {JOB: key("current")}, (), 0))
+    assert not [path for path in due(root) if path.startswith("results/")]
+    assert_follows(root, 3.0)
 
 
 def test_what_an_update_would_use_or_has_to_finish_stays(root):

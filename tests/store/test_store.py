@@ -6,6 +6,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+import fsspec
 import numpy as np
 import pytest
 import xarray as xr
@@ -13,7 +14,7 @@ import xarray as xr
 import tradewind
 from tests.buckets import bucket
 from tests.fields import make_field
-from tests.store.results import origin, pointer, publish, read_plainly
+from tests.store.results import assert_follows, origin, pointer, publish, read_plainly
 from tradewind import TradewindError
 from tradewind.store import artifacts, releases, zarrs
 from tradewind.store.root import Root
@@ -126,9 +127,41 @@ def test_withdrawing_moves_the_pointer_back_and_keeps_the_data(root):
     releases.channel(root, "enso").withdraw(wrong.release, "a wrong mask")
     assert read_plainly(root).x[0] == 1
     assert pointer(root)["withdrawn"] == ["000002"]
+    assert_follows(root, 1.0)
     with pytest.warns(UserWarning, match="000002 of enso was withdrawn on .*: a wrong mask"):
         cited = tradewind.open(str(root), "enso", as_of=wrong.created)
     assert (cited.x[0], cited.withdrawn) == (2, "a wrong mask")
+
+
+def test_a_bucket_serves_media_types_and_no_stale_copies(root):
+    if "://" not in str(root):
+        return
+    publish(root, 1.0)
+    fs, results = fsspec.url_to_fs(root.url("results"), use_listings_cache=False)
+    # As Tradewind 0.1.0 left a root: no fixed addresses, and no headers.
+    for name in ("latest.zarr.zip", "latest.csv", "latest.html", "checksums.json"):
+        root.remove(f"results/enso/{name}")
+    for name in ("latest.json", "releases/000001.html"):
+        fs.pipe_file(f"{results}/enso/{name}", root.read(f"results/enso/{name}"))
+    releases.repair_all(root)
+    for path, media in {
+        "index.html": "text/html; charset=utf-8",
+        "catalog.json": "application/json",
+        "enso/latest.json": "application/json",
+        "enso/latest.csv": "text/csv; charset=utf-8",
+        "enso/latest.html": "text/html; charset=utf-8",
+        "enso/latest.zarr.zip": "application/zip",
+        "enso/releases/000001.json": "application/json",
+        "enso/releases/000001.html": "text/html; charset=utf-8",
+    }.items():
+        bucket_name, _, key = f"{results}/{path}".partition("/")
+        if "s3" in fs.protocol:
+            found = fs.call_s3("head_object", Bucket=bucket_name, Key=key)
+        else:
+            found = fs.info(f"{bucket_name}/{key}")
+        headers = {name.lower(): value for name, value in found.items()}
+        assert headers["contenttype"] == media
+        assert headers.get("cachecontrol") == (None if "releases/" in path else "no-cache")
 
 
 def test_objects_are_listed_with_their_size_and_time(root):

@@ -18,7 +18,7 @@ from tradewind.plotting import formatting
 from tradewind.progress import log
 from tradewind.report import changes
 from tradewind.report.card import Reported
-from tradewind.store.metadata import SYNTHETIC
+from tradewind.store.metadata import SYNTHETIC, warnings
 from tradewind.store.releases import Release
 
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ def fill(template: str, result: xr.Dataset, **values: Any) -> bytes:
     environment.filters |= {"prose": _prose, "number": formatting.number, "base64": _base64}
     environment.filters["unlabelled"] = lambda headline: headline.removeprefix(f"[{SYNTHETIC}] ")
     page = environment.get_template(template)
-    return page.render(about=result.attrs, warnings=formatting.warnings(result), **values).encode()
+    return page.render(about=result.attrs, warnings=warnings(result), **values).encode()
 
 
 def render_figures(study: Reported, result: xr.Dataset, dpi: int) -> Iterator[RenderedFigure]:

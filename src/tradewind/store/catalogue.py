@@ -11,11 +11,10 @@ from tradewind.store.root import Root, concurrently
 _MEDIA = {"html": "text/html", "csv": "text/csv"}
 
 
-def update(study: Channel[Release], name: str, names: Sequence[str]) -> None:
+def update_collection(study: Channel[Release], name: str) -> None:
     """Bring one study's part of the catalogue up to date. This is idempotent.
 
-    Items are written first, then the collection, then the catalogue, so that no link ever points to
-    a missing file.
+    Items are written before the collection, so that no link ever points to a missing file.
 
     Parameters
     ----------
@@ -23,11 +22,21 @@ def update(study: Channel[Release], name: str, names: Sequence[str]) -> None:
         The study's releases.
     name
         The study's name.
+    """
+    study.root.update_derived(f"{study.folder}/collection.json", lambda: _collection(study, name))
+
+
+def update_catalog(root: Root, names: Sequence[str]) -> None:
+    """Bring `catalog.json` up to date, after the collections. This is idempotent.
+
+    Parameters
+    ----------
+    root
+        The store.
     names
         The names of all studies. The catalogue links to those that have a collection.
     """
-    study.root.update_derived(f"{study.folder}/collection.json", lambda: _collection(study, name))
-    study.root.update_derived("results/catalog.json", lambda: _catalog(study.root, names))
+    root.update_derived("results/catalog.json", lambda: _catalog(root, names))
 
 
 def _catalog(root: Root, names: Sequence[str]) -> bytes | None:

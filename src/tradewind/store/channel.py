@@ -12,6 +12,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import ClassVar, Generic, TypeVar
 
+from pydantic import BaseModel
+
 from tradewind.errors import TradewindError
 from tradewind.store.manifests import FORMAT, Manifest
 from tradewind.store.root import Root, concurrently
@@ -33,6 +35,16 @@ class Withdrawal(Manifest):
 
     release: str
     reason: str
+
+
+class Pointer(BaseModel):
+    """The fields of `latest.json` that say which release is current."""
+
+    format: int = FORMAT
+    release: str | None
+    """None if every release was withdrawn."""
+    zarr: str | None
+    withdrawn: list[str] = []
 
 
 M = TypeVar("M", bound=NumberedManifest)
@@ -206,6 +218,15 @@ class Channel(Generic[M]):
     def repair(self) -> None:
         """Point `latest.json` to the current release. This is idempotent."""
         self.root.update_derived(f"{self.folder}/latest.json", self._wanted_pointer)
+
+    def pointer(self) -> Pointer | None:
+        """Read `latest.json`. Return None if it is lost, damaged or of a newer format."""
+        data = self.root.read(f"{self.folder}/latest.json")
+        try:
+            pointer = Pointer.model_validate_json(data or b"")
+        except ValueError:
+            return None
+        return pointer if pointer.format <= FORMAT else None
 
     def points_to(self, manifest: M) -> bool:
         """Check in one request that `latest.json` names a release and lists no withdrawals.

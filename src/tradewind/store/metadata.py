@@ -30,6 +30,19 @@ def global_attributes(title: str, synthetic: bool) -> dict[str, str]:
     return attrs | {"title": f"{title} ({SYNTHETIC})", "synthetic": "true"} if synthetic else attrs
 
 
+def warnings(result: "xr.Dataset") -> list[str]:
+    """Return the warnings that every page, figure and table of a result must show.
+
+    Parameters
+    ----------
+    result
+        Its attributes `synthetic` and `stand_in` each give one warning.
+    """
+    lines = [SYNTHETIC] * ("synthetic" in result.attrs)
+    reason = result.attrs.get("stand_in")
+    return [*lines, f"STAND-IN: {reason}"] if reason else lines
+
+
 def describe_field(name: str, attrs: Mapping) -> dict:
     """Return a field's attributes, completed so that they satisfy CF.
 

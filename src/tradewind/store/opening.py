@@ -1,20 +1,26 @@
 """Opening a study's current release, or the one that was current on a date."""
 
-import json
 import warnings
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
+from typing import Any
 
 import xarray as xr
 
 from tradewind.errors import TradewindError
-from tradewind.store.manifests import FORMAT
+from tradewind.store.channel import Pointer
 from tradewind.store.releases import StudyReleases
 from tradewind.store.root import Root
 from tradewind.urls import Location
 
 
-def open_release(root: Location, study: str, as_of: str | date | None = None) -> xr.Dataset:
+def open_release(
+    root: Location,
+    study: str,
+    as_of: str | date | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> xr.Dataset:
     """Open a study's current release, or the one that was current at `as_of`.
 
     Parameters
@@ -27,6 +33,9 @@ def open_release(root: Location, study: str, as_of: str | date | None = None) ->
         A date, meaning the end of that day, or a time, in UTC unless it has a time zone. A release
         that has been withdrawn since opens with a warning, and has the reason in its attribute
         `withdrawn`.
+    storage_options
+        fsspec's options for the bucket, such as `{"anon": True}` or an `endpoint_url`. If you have
+        no credentials, it is read anonymously.
 
     Returns
     -------
@@ -38,10 +47,11 @@ def open_release(root: Location, study: str, as_of: str | date | None = None) ->
     TradewindError
         If there is no such release, or it is damaged.
     """
-    releases, moment = StudyReleases(Root(root), study), _moment(as_of)
+    moment = _moment(as_of)
+    releases, pointer = find_study(root, study, storage_options)
     # `latest.json` saves listing the releases and reading a manifest.
-    if moment is None and (zarr := _pointed_to(releases)):
-        return releases.open(zarr)
+    if moment is None and pointer and pointer.zarr:
+        return releases.open(pointer.zarr)
     release = releases.require(moment)
     result = releases.open(release.zarr)
     if withdrawal := releases.withdrawals(releases.listing()).get(release.release):
@@ -51,16 +61,31 @@ def open_release(root: Location, study: str, as_of: str | date | None = None) ->
     return result
 
 
-def _pointed_to(releases: StudyReleases) -> str | None:
-    """Return the store that `latest.json` names, or None if that cannot be read.
+def find_study(
+    root: Location, study: str, storage_options: Mapping[str, Any] | None = None
+) -> tuple[StudyReleases, Pointer | None]:
+    """Reach a study's releases as a reader, anonymously if there are no credentials.
 
-    The caller then falls back on the manifests, which give the better error message.
+    Parameters
+    ----------
+    root, study, storage_options
+        As for `open_release`.
+
+    Returns
+    -------
+    tuple
+        The releases, and `latest.json`. If that cannot be read it is None, and the caller falls
+        back on the manifests, which give the better error message.
     """
+    options = dict(storage_options or {})
+    releases = StudyReleases(Root(root, **options), study)
     try:
-        pointer = json.loads(releases.root.read(f"{releases.folder}/latest.json") or b"")
-        return pointer["zarr"] if pointer["format"] <= FORMAT else None
-    except Exception:
-        return None
+        return releases, releases.pointer()
+    except Exception as error:  # each cloud's client has errors of its own
+        # gcsfs turns anonymous by itself, and s3fs does not.
+        if type(error).__name__ == "NoCredentialsError" and not options.get("anon"):
+            return find_study(root, study, options | {"anon": True})
+        return releases, None
 
 
 def _moment(as_of: str | date | None) -> datetime | None:

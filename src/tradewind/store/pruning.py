@@ -105,7 +105,7 @@ class _Inventory:
         """Yield the data of failed publishes.
 
         Withdrawn releases are kept, since people may have cited them. Claims are kept so that no
-        number is reused.
+        number is reused. The fixed addresses lie outside `releases/`, so no rule names them.
         """
         for study, listing in self._studies:
             for unit in self._children[f"{study.folder}/releases"]:

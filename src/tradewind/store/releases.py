@@ -1,6 +1,7 @@
 """A study's releases: finding, verifying, withdrawing and publishing them."""
 
 import json
+import operator
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -8,18 +9,19 @@ from typing import Any
 import xarray as xr
 
 from tradewind.errors import TradewindError
-from tradewind.store import catalogue, checksums, zarrs
+from tradewind.progress import log
+from tradewind.store import catalogue, checksums, index, latest, zarrs
 from tradewind.store.artifacts import JobRecord
-from tradewind.store.channel import Channel, Listing, active_numbers
+from tradewind.store.channel import Channel, Listing, Pointer, active_numbers
 from tradewind.store.checksums import CONSOLIDATED
 from tradewind.store.metadata import SYNTHETIC, conform, global_attributes
 from tradewind.store.release_manifest import Headline, Release
-from tradewind.store.root import Root, md5
+from tradewind.store.root import Root, concurrently, md5
 from tradewind.store.strict_zarr import find_damage, open_strict
 from tradewind.store.validation import Limits, validate
 from tradewind.studies import STUDIES
 
-__all__ = ["Release", "StudyReleases", "channel", "publish"]
+__all__ = ["Release", "StudyReleases", "channel", "publish", "repair_all"]
 
 Companions = Callable[[xr.Dataset, Release, Release | None], Mapping[str, bytes]]
 """Makes the files that are stored beside a result, such as its report, keyed by their suffix.
@@ -49,6 +51,8 @@ class StudyReleases(Channel[Release]):
             raise TradewindError(f"there is no study '{name}'. Choose {', '.join(STUDIES)}.")
         super().__init__(root, f"results/{name}", Release)
         self.name = name
+        # What `publish` has just written, so that the fixed addresses need not download it.
+        self._in_memory: dict[str, bytes] = {}
 
     def require(self, moment: datetime | None = None) -> Release:
         """Return the release that is current, or that was current at some moment.
@@ -63,7 +67,7 @@ class StudyReleases(Channel[Release]):
         TradewindError
             If there is no such release. The message says why.
         """
-        self.root.check()
+        self.root.check("results")  # all that an anonymous reader may list
         listing = self.listing()
         if moment is None:
             found = self.latest(listing)
@@ -100,8 +104,8 @@ class StudyReleases(Channel[Release]):
         listing
             A listing of the channel. By default a new one is made.
         """
-        latest = self.latest(listing)
-        return latest if latest and latest.key == key and not self.damage(latest) else None
+        current = self.latest(listing)
+        return current if current and current.key == key and not self.damage(current) else None
 
     def damage(self, release: Release) -> str | None:
         """Say which of a release's objects is lost or changed, or return None if none is.
@@ -173,9 +177,49 @@ class StudyReleases(Channel[Release]):
         return held
 
     def repair(self) -> None:
-        """Bring `latest.json` and then the catalogue up to date. This is idempotent."""
+        """Bring `latest.json` up to date, and then all that follows it. This is idempotent."""
+        self._repair_own_files()
+        _repair_shared_files(self.root)
+
+    def outdated_files(self, listing: Listing) -> list[str] | None:
+        """Return the derived files that are lost, changed or behind the manifests.
+
+        Parameters
+        ----------
+        listing
+            A listing of the channel.
+
+        Returns
+        -------
+        list or None
+            Their names, or None if the study has never had fixed addresses.
+        """
+        current = self.latest(listing)
+        number, zarr = (current.release, current.zarr) if current else (None, None)
+        wanted = Pointer(release=number, zarr=zarr, withdrawn=listing["withdrawn"])
+        if (files := latest.outdated(self, wanted)) is None:
+            return None
+        lost_index = self.root.version(index.PATH).token is None
+        return ["latest.json"] * (self.pointer() != wanted) + files + [index.PATH] * lost_index
+
+    def _repair_own_files(self) -> None:
         super().repair()
-        catalogue.update(self, self.name, STUDIES)
+        _together(
+            lambda: latest.update(self, self.name, self._in_memory),
+            lambda: catalogue.update_collection(self, self.name),
+        )
+
+    def _section(self) -> index.Section | None:
+        """Return the study's part of the index, which is never ahead of `latest.json`."""
+        if not (pointer := self.pointer()):
+            return None
+        newest = max([pointer.release or "", *pointer.withdrawn])
+        numbers = [number for number in self.listing()["json"] if number <= newest]
+        try:
+            history = self.headlines({"json": numbers, "withdrawn": pointer.withdrawn})
+        except TradewindError:  # one study's damage must not stop another's publishing
+            history = []
+        return index.Section(self.name, pointer.release, history)
 
     def _held(self, listing: Listing) -> list[str]:
         return [number for number in listing["withdrawn"] if number not in listing["reopened"]]
@@ -192,6 +236,43 @@ def channel(root: Root, study: str) -> StudyReleases:
         The study's name.
     """
     return StudyReleases(root, study)
+
+
+def repair_all(root: Root) -> None:
+    """Bring every study's `latest.json` up to date, and all that follows it. This is idempotent.
+
+    It covers studies that are on hold, blocked or not in the configuration. One with a damaged
+    manifest is left as it is, with a warning.
+
+    Parameters
+    ----------
+    root
+        The store.
+    """
+
+    def repair(study: str) -> None:
+        try:
+            StudyReleases(root, study)._repair_own_files()
+        except TradewindError as error:
+            log.warning("%s: %s", study, error)
+
+    concurrently(repair, STUDIES)
+    _repair_shared_files(root)
+
+
+def _repair_shared_files(root: Root) -> None:
+    def page() -> bytes | None:
+        sections = concurrently(lambda study: StudyReleases(root, study)._section(), STUDIES)
+        return index.render(list(filter(None, sections)))
+
+    _together(
+        lambda: catalogue.update_catalog(root, STUDIES),
+        lambda: root.update_derived(index.PATH, page),
+    )
+
+
+def _together(*tasks: Callable[[], None]) -> None:
+    concurrently(operator.call, tasks)
 
 
 def publish(
@@ -272,6 +353,7 @@ def publish(
             raise TradewindError(
                 f"release {release.release} of {study} did not read back. Run the update again."
             )
+    releases._in_memory = objects
     return _commit(releases, release)
 
 

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, TypeVar
 
 from fsspec.core import url_to_fs
@@ -20,6 +20,15 @@ from tradewind.urls import Location, refuse_bucket_login
 
 T = TypeVar("T")
 _CONCURRENCY = 32
+_MEDIA_TYPES = {
+    ".csv": "text/csv; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".json": "application/json",
+    ".pdf": "application/pdf",
+    ".png": "image/png",
+    ".zip": "application/zip",
+}
+"""Without its media type, a browser downloads a file instead of showing it."""
 
 
 class ObjectInfo(NamedTuple):
@@ -30,6 +39,17 @@ class ObjectInfo(NamedTuple):
     """When it was last written, in seconds since 1970 by the store's clock."""
     md5: str | None = None
     """The checksum that a bucket lists. With some kinds of encryption it is not a true MD5."""
+
+
+class Version(NamedTuple):
+    """The state of an object, for a compare-and-swap."""
+
+    token: str | bytes | None
+    """Its ETag, its generation or its content. None if it does not exist."""
+    md5: str | None = None
+    """As in `ObjectInfo`."""
+    mislabelled: bool = False
+    """Whether a bucket serves it with the wrong media type."""
 
 
 def md5(data: bytes) -> str:
@@ -82,11 +102,13 @@ class Root:
     ----------
     url
         A local path or any fsspec URL.
+    **options
+        fsspec's storage options, such as `anon=True`.
     """
 
-    def __init__(self, url: Location) -> None:
+    def __init__(self, url: Location, **options: Any) -> None:
         try:
-            self._fs, self._path = url_to_fs(str(url), use_listings_cache=False)
+            self._fs, self._path = url_to_fs(str(url), **options | {"use_listings_cache": False})
         except (ValueError, ImportError) as error:
             raise TradewindError(
                 f"{redact(url)}: {conceal(str(error))}. Use a folder, or an s3:// or gs:// URL."
@@ -110,13 +132,19 @@ class Root:
         """
         return f"{self._url}/{path}"
 
-    def check(self) -> None:
-        """Raise an error if the root cannot be reached. A folder need not exist yet."""
+    def check(self, folder: str = "") -> None:
+        """Raise an error if the root cannot be reached. A folder need not exist yet.
+
+        Parameters
+        ----------
+        folder
+            The part of a bucket that the caller must be allowed to list.
+        """
         refuse_bucket_login(self._url)
         try:
             if not self._local:
                 bucket = self._path.strip("/").partition("/")[0]
-                if not self.list("") and not self._fs.exists(bucket):
+                if not self.list(folder) and not self._fs.exists(bucket):
                     raise FileNotFoundError(f"there is no bucket {bucket}")
             elif Path(self._path).is_file():
                 raise NotADirectoryError("it is a file")
@@ -172,15 +200,10 @@ class Root:
         self._fs.invalidate_cache()
         found = {}
         for name, info in self._fs.find(self._at(folder).rstrip("/"), detail=True).items():
-            # S3, GCS and local folders each list the time and the checksum under other names.
+            # S3, GCS and local folders each list the time under another name.
             modified = info.get("LastModified") or info.get("mtime") or info["created"]
             seconds = modified if isinstance(modified, int | float) else modified.timestamp()
-            listed = (
-                info.get("ETag", "").strip('"') or base64.b64decode(info.get("md5Hash", "")).hex()
-            )
-            found[name.removeprefix(self._at(""))] = ObjectInfo(
-                info["size"], seconds, listed or None
-            )
+            found[name.removeprefix(self._at(""))] = ObjectInfo(info["size"], seconds, _md5(info))
         return found
 
     def list(self, folder: str) -> list[str]:
@@ -229,7 +252,7 @@ class Root:
         if self.read(path) is not None:
             return False
         try:
-            self._fs.pipe_file(self._at(path), data, mode="create")
+            self._upload(path, data, mode="create")
         except OSError:  # servers report a failed precondition in different ways
             if (found := self.read(path)) is None:
                 raise
@@ -249,7 +272,7 @@ class Root:
         if self._local:
             self._draft(path, data).replace(self._at(path))
         else:
-            self._fs.pipe_file(self._at(path), data)
+            self._upload(path, data)
 
     def replace_all(self, objects: Mapping[str, bytes]) -> None:
         """Call `replace` for several objects concurrently. Each is atomic, but the set is not.
@@ -275,7 +298,7 @@ class Root:
         """
         if self._local:
             Path(self._at(path)).parent.mkdir(parents=True, exist_ok=True)
-        self._fs.pipe_file(self._at(path), data)
+        self._upload(path, data)
 
     def put_all(self, folder: str, objects: Mapping[str, bytes]) -> None:
         """Call `put` for several objects concurrently.
@@ -307,10 +330,81 @@ class Root:
         """
         while True:
             # The version is read before `compute` runs, so a write made during it is noticed.
-            version = self._version(path)
-            wanted = compute()
-            if wanted is None or wanted == self.read(path) or self._swap(path, version, wanted):
+            version = self.version(path)
+            if (wanted := compute()) is None or self.holds(path, version, md5(wanted)):
                 return
+            if self._swap(path, version, wanted):
+                return
+
+    def version(self, path: str) -> Version:
+        """Return an object's present state. In a bucket this does not read the object.
+
+        Parameters
+        ----------
+        path
+            The object, relative to the root.
+        """
+        if not (self._s3 or self._gcs):
+            data = self.read(path)
+            return Version(data, None if data is None else md5(data))
+        self._fs.invalidate_cache()
+        try:
+            info = self._fs.info(self._at(path))
+        except FileNotFoundError:
+            return Version(None)
+        # Ceph refuses an ETag in quotes in the `If-Match` of a write. S3 and MinIO take both forms.
+        token = info["ETag"].strip('"') if self._s3 else str(info["generation"])
+        served = (info.get("ContentType") or info.get("contentType") or "").partition(";")[0]
+        wanted = (_media_type(path) or served).partition(";")[0]
+        return Version(token, _md5(info), served != wanted)
+
+    def holds(self, path: str, version: Version, checksum: str) -> bool:
+        """Check an object's content and media type. It is read only if its MD5 seems to differ.
+
+        Parameters
+        ----------
+        path
+            The object, relative to the root.
+        version
+            Its state.
+        checksum
+            The MD5 that it should have.
+        """
+        if version.token is None or version.mislabelled:
+            return False
+        return version.md5 == checksum or self.md5s([path]) == [checksum]
+
+    def swap_all(self, objects: Mapping[str, tuple[Version, bytes]]) -> bool:
+        """Replace derived objects concurrently, each only if nobody else has written it.
+
+        Parameters
+        ----------
+        objects
+            For each path from the root, the state that it must still be in, and its new content.
+
+        Returns
+        -------
+        bool
+            Whether all now have their content. If not, compute them again.
+        """
+
+        def swap(path: str) -> bool:
+            version, data = objects[path]
+            right = version.md5 == md5(data) and not version.mislabelled
+            return right or self._swap(path, version, data)
+
+        return all(concurrently(swap, objects))
+
+    def relabel(self, path: str) -> None:
+        """Give an immutable object its media type, by writing the same bytes again if it lacks it.
+
+        Parameters
+        ----------
+        path
+            The object, relative to the root. It need not exist.
+        """
+        if not self._local and self.version(path).mislabelled and (data := self.read(path)):
+            self.replace(path, data)
 
     def delete(self, path: str) -> None:
         """Delete an object, or a folder with all that is in it. This is idempotent.
@@ -356,33 +450,35 @@ class Root:
         refuse_bucket_login(self._url)
         return f"{self._path.rstrip('/')}/{path}"
 
-    def _version(self, path: str) -> str | bytes | None:
-        """Return what identifies an object's state: its ETag, its generation or its content."""
-        if not (self._s3 or self._gcs):
-            return self.read(path)
-        self._fs.invalidate_cache()
-        try:
-            return str(self._fs.info(self._at(path))["ETag" if self._s3 else "generation"])
-        except FileNotFoundError:
-            return None
+    def _upload(self, path: str, data: bytes, **options: Any) -> None:
+        """Write an object, in a bucket with its media type."""
+        if (self._s3 or self._gcs) and (media := _media_type(path)):
+            options["ContentType" if self._s3 else "content_type"] = media
+        self._fs.pipe_file(self._at(path), data, **options)
 
-    def _swap(self, path: str, version: str | bytes | None, data: bytes) -> bool:
+    def _swap(self, path: str, version: Version, data: bytes) -> bool:
         """Replace an object if it is still at `version`. False tells the caller to try again."""
         if self._local:
-            return self._swap_file(path, version, data)
+            return self._swap_file(path, version.token, data)
         if not (self._s3 or self._gcs):
             # This store has no conditional write. False makes the caller compute the object again,
             # and correct it if it is already out of date.
             self.replace(path, data)
             return False
-        condition = {"IfMatch" if self._s3 else "if_generation_match": version}
+        condition = {"IfMatch" if self._s3 else "if_generation_match": version.token}
+        # By default GCS lets caches serve a public object for an hour, even after a withdrawal.
+        uncached: dict[str, Any] = {"fixed_key_metadata": {"cache_control": "no-cache"}}
         try:
-            self._fs.pipe_file(
-                self._at(path), data, **(condition if version else {"mode": "create"})
+            self._upload(
+                path,
+                data,
+                chunksize=len(data) + 1,  # an upload in parts cannot take the condition on S3
+                **({"CacheControl": "no-cache"} if self._s3 else uncached),
+                **(condition if version.token else {"mode": "create"}),
             )
         except Exception:  # servers report a failed precondition in different ways
             # If nobody else has written, the failure was not a lost race.
-            if self._version(path) == version:
+            if self.version(path) == version:
                 raise
             return False
         return True
@@ -415,3 +511,13 @@ class Root:
             # Without this, a crash could leave the final name on a file whose data are not on disk.
             os.fsync(file.fileno())
         return draft
+
+
+def _md5(info: Mapping[str, Any]) -> str | None:
+    """Return the checksum in what S3 or GCS says about an object."""
+    listed = info.get("ETag", "").strip('"') or base64.b64decode(info.get("md5Hash", "")).hex()
+    return listed or None
+
+
+def _media_type(path: str) -> str | None:
+    return _MEDIA_TYPES.get(PurePosixPath(path).suffix)

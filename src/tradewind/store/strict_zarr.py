@@ -6,7 +6,7 @@ Plain Zarr reads a lost chunk as missing values, which would silently change a r
 import asyncio
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import product
 from operator import truediv
 from typing import Any, NoReturn
@@ -20,7 +20,7 @@ from zarr.storage import MemoryStore, WrapperStore
 from tradewind.errors import TradewindError
 from tradewind.store import checksums
 from tradewind.store.checksums import CONSOLIDATED
-from tradewind.store.root import Root, md5
+from tradewind.store.root import Root, concurrently, md5
 
 IN_SECONDS = xr.coders.CFDatetimeCoder(time_unit="s")
 """Decodes times to a resolution of seconds, because nanoseconds cover only the years 1678-2261."""
@@ -81,7 +81,7 @@ def find_damage(root: Root, folder: str) -> str | None:
     if chunks.md5s is not None:
         faults = checksums.differences(root, folder, chunks.md5s)
     else:  # a store without checksums is read in full
-        names = [*chunks.metadata, *chunks.names()]
+        names = [*chunks.metadata, *chunk_names(chunks.metadata)]
         read = zip(names, root.read_all(f"{folder}/{name}" for name in names), strict=True)
         faults = {
             name: "lost" if data is None else "changed"
@@ -89,6 +89,45 @@ def find_damage(root: Root, folder: str) -> str | None:
             if data is None or not chunks.decodes(name, data)
         }
     return next((f"{name} is {fault}" for name, fault in faults.items() if fault != "added"), None)
+
+
+def read_whole(root: Root, folder: str) -> dict[str, bytes]:
+    """Read and verify a store's `.zmetadata` and every chunk, by their path within it.
+
+    Parameters
+    ----------
+    root
+        The folder or bucket that holds the store.
+    folder
+        The store, relative to the root.
+
+    Raises
+    ------
+    TradewindError
+        If one of them is lost or changed.
+    """
+    chunks = _ChunkReader(root, folder, None)
+    names = list(chunk_names(chunks.metadata))
+    objects = dict(zip(names, concurrently(chunks.fetch, names), strict=True))
+    for name in names if chunks.md5s is None else ():
+        if not chunks.decodes(name, objects[name]):
+            chunks.fail(f"{name} is not as it was written")
+    return objects | {CONSOLIDATED: chunks.consolidated}
+
+
+def chunk_names(metadata: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the key of every chunk that a store should have.
+
+    Parameters
+    ----------
+    metadata
+        The entry of that name in its `.zmetadata`.
+    """
+    for path, array in metadata.items():
+        if path.endswith(".zarray"):
+            counts = map(math.ceil, map(truediv, array["shape"], array["chunks"]))
+            for index in product(*map(range, counts)):
+                yield path.removesuffix(".zarray") + (".".join(map(str, index)) or "0")
 
 
 class _ChunkReader:
@@ -100,12 +139,12 @@ class _ChunkReader:
         try:
             self.md5s = checksums.recorded(self.consolidated)
         except ValueError:
-            self._fail(f"{CONSOLIDATED} is not as it was written")
+            self.fail(f"{CONSOLIDATED} is not as it was written")
         self.metadata = json.loads(self.consolidated)["metadata"]
 
     def fetch(self, name: str) -> bytes:
         if not self.is_intact(name, data := self._read(name)):
-            self._fail(f"{name} is not as it was written")
+            self.fail(f"{name} is not as it was written")
         return data
 
     def is_intact(self, name: str, data: bytes) -> bool:
@@ -114,14 +153,6 @@ class _ChunkReader:
         # Without checksums, Blosc's header still gives the length that a chunk should have.
         stated = int.from_bytes(data[12:16], "little")
         return self._codec(name).get("id") != "blosc" or 0 < stated == len(data)
-
-    def names(self) -> Iterator[str]:
-        """Yield the key of every chunk that the metadata imply."""
-        for path, array in self.metadata.items():
-            if path.endswith(".zarray"):
-                counts = map(math.ceil, map(truediv, array["shape"], array["chunks"]))
-                for index in product(*map(range, counts)):
-                    yield path.removesuffix(".zarray") + (".".join(map(str, index)) or "0")
 
     def decodes(self, name: str, data: bytes) -> bool:
         try:
@@ -138,10 +169,10 @@ class _ChunkReader:
 
     def _read(self, name: str) -> bytes:
         if (data := self._root.read(f"{self._folder}/{name}")) is None:
-            self._fail(f"it has lost {name}")
+            self.fail(f"it has lost {name}")
         return data
 
-    def _fail(self, cause: str) -> NoReturn:
+    def fail(self, cause: str) -> NoReturn:
         if self._make_error:
             raise self._make_error()
         raise TradewindError(

@@ -3,6 +3,7 @@
 A store is built in memory, so that its many small objects can be uploaded concurrently.
 """
 
+import json
 import os
 from collections.abc import Mapping
 from typing import Any, Final
@@ -11,8 +12,10 @@ import numpy as np
 import xarray as xr
 import zarr
 from numcodecs import Blosc
+from zarr.buffer import cpu
 from zarr.storage import MemoryStore
 
+from tradewind.store.checksums import CONSOLIDATED
 from tradewind.store.metadata import HISTORY, conform, describe_field
 from tradewind.store.root import Root
 
@@ -42,6 +45,21 @@ def encode(dataset: xr.Dataset) -> dict[str, bytes]:
         Its own encoding is ignored, and it is made to follow CF by `conform`.
     """
     return _bytes(_in_memory(dataset))
+
+
+def decode(objects: Mapping[str, bytes]) -> xr.Dataset:
+    """Open a consolidated store that is in memory.
+
+    Parameters
+    ----------
+    objects
+        Its `.zmetadata` and its chunks, by their path within it.
+    """
+    group = {".zgroup": b'{"zarr_format": 2}', **objects}
+    store = MemoryStore({name: cpu.Buffer.from_bytes(data) for name, data in group.items()})
+    metadata = json.loads(objects[CONSOLIDATED])["metadata"]
+    result = xr.open_zarr(store, chunks=None, zarr_format=_FORMAT, consolidated=True)
+    return result.assign_attrs(metadata[".zattrs"])
 
 
 def frame(
