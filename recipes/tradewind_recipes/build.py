@@ -1,13 +1,13 @@
 """The steps that turn staged files into a new release of a dataset.
 
-They are plain methods of `Build`. Beam only schedules them, in `pipeline.py`.
+They are plain methods of `Build`. Beam only schedules them, in `transforms.py`.
 """
 
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+import json
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import xarray as xr
@@ -28,11 +28,14 @@ from tradewind.store.root import Root
 from tradewind_recipes import audit, digests
 from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.reuse import ReusableFiles
-from tradewind_recipes.staging import StagedFile, stage, stage_extract
+from tradewind_recipes.staging import StagedFile
 
-_DRAFT = "manifest.json"
+Outcome = DatasetManifest | TradewindError | None
+"""How an attempt ended: a draft manifest, an error, or None if nothing has changed."""
 _CHUNKS_PER_TASK = 16
 """The number of chunks that one worker takes at a time."""
+_MAX_TASKS = 32
+"""A longer record gets larger tasks, because each one carries the headers of all the files."""
 
 
 @dataclass(frozen=True)
@@ -70,25 +73,18 @@ class Build:
     misread: bool = False
     """Whether an earlier reader may have given that release wrong values or dates."""
 
-    def stage_file(self, url: str) -> StagedFile:
-        """Fetch one file, put it where all workers can read it, and read its header.
+    @property
+    def name(self) -> str:
+        """The dataset's name."""
+        return self.recipe.ingest.name
 
-        Parameters
-        ----------
-        url
-            A key of `files`.
-        """
-        if self.recipe.bulky:
-            return stage_extract(*self.files[url], self.recipe, Root(self.root), self.scratch)
-        return stage(*self.files[url], self.recipe, self.scratch)
-
-    def plan_chunks(self, staged: list[StagedFile]) -> list[list[slice]]:
+    def plan_chunks(self, staged: Sequence[StagedFile]) -> list[list[slice]]:
         """Check the complete time axis, and divide it into chunks.
 
         Parameters
         ----------
         staged
-            The results of `stage_file`, in the order of `files`.
+            The staged files, in the order of `files`.
 
         Returns
         -------
@@ -103,11 +99,13 @@ class Build:
         with self._record(staged) as record:
             _refuse_shrinking(record.timeline, self.previous, self.recipe, self.misread)
             chunks = record.slices()
-        starts = range(0, len(chunks), _CHUNKS_PER_TASK)
-        return [chunks[start : start + _CHUNKS_PER_TASK] for start in starts]
+        size = max(_CHUNKS_PER_TASK, len(chunks) // _MAX_TASKS)
+        return [chunks[start : start + size] for start in range(0, len(chunks), size)]
 
-    def write(self, chunks: list[slice], staged: list[StagedFile]) -> list[WrittenChunk]:
-        """Read, check and store chunks. Each is stored while the next is being read.
+    def read_chunks(
+        self, chunks: Sequence[slice], staged: Sequence[StagedFile]
+    ) -> Generator[Callable[[], WrittenChunk]]:
+        """Read chunks in turn. For each, yield a function that checks and stores it in any thread.
 
         Parameters
         ----------
@@ -115,40 +113,30 @@ class Build:
             The time steps of each chunk: one item of the result of `plan_chunks`.
         staged
             All the staged files.
-
-        Raises
-        ------
-        TradewindError
-            If a value lies outside the recipe's `limits`.
         """
-        writes: list[Future[WrittenChunk]] = []
-        with self._record(staged) as record, ThreadPoolExecutor(1) as thread:
+        with self._record(staged) as record:
             writer = self._writer(record)
             for steps in chunks:
                 block = record.read(steps)
-                # Waiting for the previous write keeps at most two chunks in memory.
-                if writes:
-                    writes[-1].result()
-                writes.append(
-                    thread.submit(self._store, writer, block, steps.start, record.summary[steps])
-                )
-        return [write.result() for write in writes]
+                yield partial(self._store, writer, block, steps.start, record.summary[steps])
 
     def _store(
         self, writer: FieldWriter, block: xr.DataArray, start: int, summary: np.ndarray
     ) -> WrittenChunk:
-        _refuse_implausible(block, self.recipe)
+        refuse_implausible(block, self.recipe)
         writer.write(block, start)
         sample = None if start else block[:1].copy()
         return WrittenChunk(
             start, datasets.hash_steps(block), corrections([block.attrs]), summary, sample
         )
 
-    def finish(self, written: list[WrittenChunk], staged: list[StagedFile]) -> None:
-        """Write the store's metadata and a draft manifest, unless nothing has changed.
+    def finish(
+        self, written: Sequence[WrittenChunk], staged: Sequence[StagedFile]
+    ) -> DatasetManifest | None:
+        """Write the store's metadata and return a draft manifest, or None if nothing has changed.
 
         If the files have changed but the values, settings and credits have not, the draft points to
-        the previous release's store.
+        the previous release's store. It opens no NetCDF file, so it may run in any thread.
 
         Parameters
         ----------
@@ -184,32 +172,57 @@ class Build:
             and old.model_dump(include=description) == manifest.model_dump(include=description)
         ):
             if (old.files, old.preliminary) == (manifest.files, manifest.preliminary):
-                return
+                return None
             manifest = manifest.model_copy(update={"zarr": old.zarr})
         else:
             attrs = record.attrs | as_attribute(manifest.corrections)
             credit = {"license": manifest.licence, "references": manifest.citation}
             title = global_attributes(f"{manifest.name}: {manifest.recipe}", manifest.synthetic)
             self._writer(record).finish(sample, record.timeline.time, attrs, title | credit)
-        Root(self.scratch).put(_DRAFT, manifest.to_bytes())
+        return manifest
 
-    def draft(self) -> DatasetManifest | None:
-        """Read the manifest that `finish` wrote, which may have run in another process.
+    def save(self, outcome: Outcome) -> None:
+        """Leave the outcome in `scratch`, for the process that started the pipeline.
 
-        Returns
-        -------
-        DatasetManifest or None
-            The manifest, still without a release number. None if nothing has changed.
+        Parameters
+        ----------
+        outcome
+            The result of `finish`, or the error of any step.
         """
-        data = Root(self.scratch).read(_DRAFT)
-        return DatasetManifest.parse(data, _DRAFT) if data else None
+        error = str(outcome) if isinstance(outcome, TradewindError) else None
+        draft = outcome.to_bytes().decode() if isinstance(outcome, DatasetManifest) else None
+        Root(self.scratch).put(f"{self.zarr}.json", json.dumps([error, draft]).encode())
+
+    def outcome(self) -> Outcome:
+        """Read what `save` was given, which may have run in another process."""
+        if not (data := Root(self.scratch).read(path := f"{self.zarr}.json")):
+            return TradewindError(
+                "the pipeline left no result. Set `ingest.scratch` to a place that all its workers "
+                "and this process share."
+            )
+        error, draft = json.loads(data)
+        if error is not None:
+            return TradewindError(error)
+        return DatasetManifest.parse(draft.encode(), path) if draft else None
+
+    def discard_unless_used(self, outcome: Outcome) -> None:
+        """Delete this attempt's store if it failed, or if its values equal the last release's.
+
+        Parameters
+        ----------
+        outcome
+            The result of `finish`, or the error of any step.
+        """
+        if not (isinstance(outcome, DatasetManifest) and outcome.zarr == self.zarr):
+            channel = datasets.channel(Root(self.root), self.name)
+            channel.root.delete(f"{channel.folder}/{self.zarr}")
 
     def _manifest(
         self,
         record: Record,
         sample: xr.DataArray,
-        written: list[WrittenChunk],
-        staged: list[StagedFile],
+        written: Sequence[WrittenChunk],
+        staged: Sequence[StagedFile],
     ) -> DatasetManifest:
         recipe, kept, timeline = self.recipe, self.kept, record.timeline
         months = datasets.hash_months(step for chunk in written for step in chunk.hashes)
@@ -256,7 +269,7 @@ class Build:
             return None if old.lineage == digests.declaration_digest(self.recipe) else old.lineage
         return None
 
-    def _inputs(self, timeline: Timeline, staged: list[StagedFile]) -> Iterator[InputFile]:
+    def _inputs(self, timeline: Timeline, staged: Sequence[StagedFile]) -> Iterator[InputFile]:
         """Describe each input file for the manifest, with the position of its time steps."""
         # A step that two files hold is stored once. Neither file can then be replaced by its part
         # of the copy, since the other may change or go.
@@ -286,7 +299,7 @@ class Build:
         return FieldWriter(channel.root, f"{channel.folder}/{self.zarr}", record.slices()[0].stop)
 
     @contextmanager
-    def _record(self, staged: list[StagedFile]) -> Iterator[Record]:
+    def _record(self, staged: Sequence[StagedFile]) -> Iterator[Record]:
         """Join the fetched files that hold wanted steps and, last, the reused steps."""
         useful = [file for file in staged if file.header]
         stored = [self.kept.open(Root(self.root))] if self.kept and self.kept.steps.size else []
@@ -366,8 +379,16 @@ def _refuse_shrinking(
         )
 
 
-def _refuse_implausible(block: xr.DataArray, recipe: Recipe) -> None:
-    """Raise an error if a value lies outside the recipe's `limits`."""
+def refuse_implausible(block: xr.DataArray, recipe: Recipe) -> None:
+    """Raise an error if a value lies outside the recipe's `limits`.
+
+    Parameters
+    ----------
+    block
+        Some time steps of a canonical field.
+    recipe
+        The recipe that read them.
+    """
     source = recipe.source
     # The limits describe the recipe's own field, and the user may have selected another.
     if not recipe.limits or source.select or source.variable not in (None, recipe.variable):

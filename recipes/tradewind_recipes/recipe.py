@@ -1,7 +1,8 @@
 """The base class of all recipes. Used directly, it reads a user's own files."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -9,13 +10,14 @@ import xarray as xr
 from pydantic import ValidationError
 
 from tradewind.climate.file_variable import Selection
-from tradewind.climate.files import is_zarr, open_dataset
+from tradewind.climate.files import is_zarr, open_dataset, open_lazily
 from tradewind.climate.regridding import Target
 from tradewind.climate.time_axis import Stamps
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, missing_extra
 from tradewind.settings import Settings, problems
 from tradewind.sources import File, Ingest
 from tradewind_recipes import transfer
+from tradewind_recipes.patterns import DatasetPattern, UserPattern
 
 
 class Recipe:
@@ -57,6 +59,8 @@ class Recipe:
     """For observations, the year in which the record begins, so that `plan` can check periods."""
     archives: ClassVar[bool] = False
     """Whether `open` receives files still packed, so that it can pick one out of an archive."""
+    merge_dims: ClassVar[tuple[str, ...]] = ("part",)
+    """What each level of a part's name stands for. They name the `MergeDim`s of `pattern`."""
     Options: ClassVar[type[Settings]] = Settings
     """The model that validates the source's `options`. By default there are none."""
     version: ClassVar[int] = 1
@@ -85,9 +89,20 @@ class Recipe:
         return self.source.stamps or self.stamps
 
     @property
+    def selection(self) -> Selection:
+        """The labels to pick within a file: the recipe's `select`, and the source's."""
+        picked_files = self._user_pattern.dims if self._user_pattern else ()
+        own = {key: label for key, label in self.source.select.items() if key not in picked_files}
+        return {**self.select, **own}
+
+    @cached_property
+    def _user_pattern(self) -> UserPattern | None:
+        return UserPattern.of(self.source) if self.source.pattern else None
+
+    @property
     def from_provider(self) -> bool:
         """Whether the files come from the provider, and not from a place that the user names."""
-        return not (self.ingest.located or self.source.files)
+        return not (self.ingest.located or self.source.is_own)
 
     @property
     def address(self) -> str:
@@ -104,11 +119,19 @@ class Recipe:
                 getattr(self, setting)
             except TradewindError as error:
                 found.append(str(error))
-        return found
+        return found + (missing_extra("cfgrib", "grib") if self._is_grib else [])
+
+    @property
+    def _is_grib(self) -> bool:
+        return bool(self._user_pattern and self._user_pattern.file_type.value == "grib")
 
     def parts(self) -> list[Ingest]:
         """List the datasets that the source yields, such as one for each member or variable."""
-        return [self.ingest]
+        if isinstance(self.source.stored, tuple) and self.source.stored:
+            return [self.part(name, stored=True) for name in self.source.stored]
+        selects = self._user_pattern.parts() if self._user_pattern else {}
+        parts = [self.part(name, select=self.source.select | own) for name, own in selects.items()]
+        return parts or [self.ingest]
 
     def optional_parts(self) -> list[Ingest]:
         """List further datasets of the source, which are ingested only if a job reads them."""
@@ -124,9 +147,8 @@ class Recipe:
         settings
             The fields of `Source` in which the part differs from the source.
         """
-        source = self.source.model_copy(
-            update={"recipe": self.source.recipe or self.ingest.name, **settings}
-        )
+        recipe = "files" if type(self) is Recipe else self.source.recipe or self.ingest.name
+        source = self.source.model_copy(update={"recipe": recipe, **settings})
         parent = self.ingest.name.partition("/")[0]
         return self.ingest.model_copy(update={"name": f"{parent}/{name}", "source": source})
 
@@ -143,7 +165,18 @@ class Recipe:
                 "its address has a login or query, which is not stored, and the search that "
                 "gives it failed. Try again later."
             )
+        if self._user_pattern:
+            return [file for files in self._user_pattern.files.values() for file in files]
         return list(self.ingest.located) or transfer.matching(self.source.files)
+
+    def pattern(self) -> DatasetPattern:
+        """Return the files of all the source's parts, as a pangeo-forge `FilePattern`.
+
+        It has a `ConcatDim` of time and, if there are several parts, the `merge_dims`.
+        """
+        files = {part.name: type(self)(part).files() for part in self.parts()}
+        urls = {name: [file.url for file in found] for name, found in files.items()}
+        return DatasetPattern(urls, self.merge_dims)
 
     def discover(self, address: str) -> list[File]:
         """List the files that the provider offers now.
@@ -204,9 +237,17 @@ class Recipe:
         name
             The provider's name for the file, which `path` may have lost.
         """
-        on_web = is_zarr(path) and transfer.is_web(path)
-        with transfer.open_web_zarr(path) if on_web else open_dataset(path) as dataset:
+        with self._open(path) as dataset:
             yield self.mend(dataset, name)
+
+    def _open(self, path: str) -> AbstractContextManager[xr.Dataset]:
+        if self._is_grib:
+            return open_lazily(path, engine="cfgrib", indexpath="")
+        if is_zarr(path) and self._user_pattern and (given := self._user_pattern.storage_options):
+            return open_lazily(path, engine="zarr", storage_options=given)
+        if is_zarr(path) and transfer.is_web(path):
+            return transfer.open_web_zarr(path)
+        return open_dataset(path)
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:
         """Correct the quirks of a file that the general reader cannot know about.

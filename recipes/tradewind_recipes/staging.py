@@ -9,11 +9,13 @@ import hashlib
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from threading import Lock
+from threading import RLock
+from typing import Any, TypeVar
 
 import fsspec
 import xarray as xr
@@ -23,7 +25,7 @@ from tradewind.climate.file_variable import FileVariable, Header
 from tradewind.climate.files import is_zarr, local_copy, open_dataset, reading
 from tradewind.climate.record import Record, concatenate, corrections
 from tradewind.climate.stamps import settle
-from tradewind.errors import TradewindError, about
+from tradewind.errors import TradewindError, about, explain
 from tradewind.redaction import redact
 from tradewind.sources import File
 from tradewind.store.manifests import digest
@@ -33,8 +35,11 @@ from tradewind_recipes.audit import READER_VERSION
 from tradewind_recipes.digests import code_digest, reading_digest
 from tradewind_recipes.recipe import Recipe
 
-NETCDF_LOCK = Lock()
+T = TypeVar("T")
+
+NETCDF_LOCK = RLock()
 """Held by threads that open files in parallel, because the NetCDF library is not thread-safe."""
+_MAX_UPLOADS = 4
 
 
 @dataclass(frozen=True)
@@ -74,16 +79,13 @@ class StagedFile:
             with open_dataset(self.path) as dataset:
                 yield FileVariable(dataset, self.url, settled=True), dataset
             return
-        source = recipe.source
         with recipe.open(self.path, file_name(self.url)) as dataset:
             for key, expected in recipe.ingest.expect.items():
                 if str(dataset.attrs.get(key, expected)) != expected:
                     raise TradewindError(
                         f"its {key} is {dataset.attrs[key]}, not {expected}. Rename or remove it."
                     )
-            select = {**recipe.select, **source.select}
-            name = source.variable or recipe.variable
-            yield FileVariable(dataset, self.url, name, select), dataset
+            yield select_variable(dataset, self.url, recipe), dataset
 
     def with_header(self, variable: FileVariable, dataset: xr.Dataset) -> "StagedFile":
         """Return a copy that records the file's header and preliminary months.
@@ -95,6 +97,55 @@ class StagedFile:
         """
         months = tuple(map(int, dataset.attrs.get("preliminary_months", ())))
         return replace(self, header=variable.header, preliminary=months)
+
+
+def select_variable(dataset: xr.Dataset, label: str, recipe: Recipe) -> FileVariable:
+    """Pick the field that a recipe stores. Among several, a part takes the one of its own name.
+
+    Parameters
+    ----------
+    dataset
+        An opened file.
+    label
+        Its name in messages.
+    recipe
+        The recipe of the dataset.
+    """
+    name, part = recipe.source.variable or recipe.variable, recipe.ingest.name.split("/")[1:]
+    return FileVariable(dataset, label, name, recipe.selection, tuple(map(str.lower, part)))
+
+
+def sharing_grids(files: Sequence[StagedFile]) -> list[StagedFile]:
+    """Return the files with one object for each distinct grid, so that it is pickled once.
+
+    Parameters
+    ----------
+    files
+        The files of one dataset.
+    """
+    grids = {file.header.grid: file.header.grid for file in files if file.header}
+    return [
+        replace(file, header=replace(file.header, grid=grids[file.header.grid]))
+        if file.header
+        else file
+        for file in files
+    ]
+
+
+def caught(step: Callable[..., T], *inputs: Any) -> T | TradewindError:
+    """Return a step's result, or its error without the causes, which may hold secret URLs.
+
+    Parameters
+    ----------
+    step
+        A function that works on one dataset, whose failure must not stop the others.
+    *inputs
+        Its arguments.
+    """
+    try:
+        return step(*inputs)
+    except Exception as error:
+        return TradewindError(explain(error))
 
 
 def stage(file: File, fingerprint: str | None, recipe: Recipe, scratch: str) -> StagedFile:
@@ -115,8 +166,8 @@ def stage(file: File, fingerprint: str | None, recipe: Recipe, scratch: str) -> 
     """
     with _local_file(file, fingerprint, recipe) as staged:
         if staged.temporary:
-            staged = replace(staged, path=_move_to_scratch(staged.path, scratch), temporary=False)
-    with reading(staged.url), staged.open(recipe) as opened:
+            staged = replace(staged, path=move_to_scratch(staged.path, scratch), temporary=False)
+    with reading(staged.url), NETCDF_LOCK, staged.open(recipe) as opened:
         return staged.with_header(*opened)
 
 
@@ -161,7 +212,16 @@ def _hash(path: Path, algorithm: str) -> str:
         return hashlib.file_digest(file, algorithm).hexdigest()
 
 
-def _move_to_scratch(path: str, scratch: str) -> str:
+def move_to_scratch(path: str, scratch: str) -> str:
+    """Move or upload a temporary file to where all workers can reach it, and return its new URL.
+
+    Parameters
+    ----------
+    path
+        The local file.
+    scratch
+        The URL of the folder.
+    """
     kept = f"{scratch}/{uuid.uuid4().hex}"
     fs, target = fsspec.url_to_fs(kept)
     if isinstance(fs, LocalFileSystem):
@@ -183,36 +243,61 @@ def extracts_folder(dataset: str) -> str:
     return f"extracts/{dataset}"
 
 
-def stage_extract(
-    file: File, fingerprint: str | None, recipe: Recipe, root: Root, scratch: str
-) -> StagedFile:
-    """Put the extract of a bulky file in `scratch`, fetching the file unless it is cached.
+def stage_extracts(
+    file: File, fingerprint: str | None, recipes: Sequence[Recipe], root: Root, scratch: str
+) -> list[StagedFile | TradewindError]:
+    """Put each dataset's extract of a bulky file in `scratch`, with one download at most.
 
     Parameters
     ----------
     file
-        The file to fetch.
+        The file to fetch, unless all the extracts are cached.
     fingerprint
         Its fingerprint, which keys the cache. With None, nothing is cached.
-    recipe
-        The recipe that downloads and opens it.
+    recipes
+        The recipe of each dataset. The first one downloads the file.
     root
         The root that holds the cache.
     scratch
         The URL of a folder that all workers can reach.
+
+    Returns
+    -------
+    list
+        The staged extract of each dataset, or the error that stops that dataset alone.
     """
-    if fingerprint and (data := root.read(_extract_path(recipe, fingerprint))):
-        cached = StagedFile(redact(file.url), fingerprint, None, "")
-        return _put_extract(cached, data, recipe, scratch)
-    with _local_file(file, fingerprint, recipe) as original:
-        own, data = _extract(original, recipe, root)
-        # While the download is at hand, cache the extracts of the datasets that share it.
-        if fingerprint and "://" in file.url and not is_zarr(file.url):
-            for other in recipe.sharers():
-                if other.name != recipe.ingest.name:
+    cached: Sequence[bytes | None] = [None] * len(recipes)
+    if fingerprint:
+        cached = root.read_all(_extract_path(recipe, fingerprint) for recipe in recipes)
+    with ExitStack() as stack:
+        known = original = StagedFile(redact(file.url), fingerprint, None, "")
+        if not all(cached):
+            original = stack.enter_context(_local_file(file, fingerprint, recipes[0]))
+        threads, uploads = stack.enter_context(ThreadPoolExecutor(_MAX_UPLOADS)), []
+
+        def extract(recipe: Recipe) -> tuple[StagedFile, bytes | None]:
+            with NETCDF_LOCK:
+                staged, data = _extract(original, recipe)
+            if data and fingerprint and not staged.preliminary:
+                path = _extract_path(recipe, fingerprint)
+                uploads.append(threads.submit(root.replace, path, data))
+            return staged, data
+
+        def stage_one(recipe: Recipe, data: bytes | None) -> StagedFile:
+            staged, data = (known, data) if data else extract(recipe)
+            return _put_extract(staged, data, recipe, scratch) if data else staged
+
+        results = [caught(stage_one, *pair) for pair in zip(recipes, cached, strict=True)]
+        # While the download is at hand, cache the extracts of the other datasets that share it.
+        if original is not known and fingerprint and "://" in file.url and not is_zarr(file.url):
+            names = {recipe.ingest.name for recipe in recipes}
+            for other in recipes[0].sharers():
+                if other.name not in names:
                     with suppress(TradewindError):  # its own ingest will report the error
-                        _extract(original, type(recipe)(other), root)
-    return _put_extract(own, data, recipe, scratch) if data else own
+                        extract(type(recipes[0])(other))
+    for upload in uploads:
+        upload.result()
+    return results
 
 
 def _extract_path(recipe: Recipe, fingerprint: str) -> str:
@@ -220,11 +305,8 @@ def _extract_path(recipe: Recipe, fingerprint: str) -> str:
     return f"{extracts_folder(recipe.ingest.name)}/{key[:32]}.nc"
 
 
-def _extract(original: StagedFile, recipe: Recipe, root: Root) -> tuple[StagedFile, bytes | None]:
-    """Read the wanted years as a canonical field, and return it as NetCDF bytes, if it has any.
-
-    The bytes are also cached, unless some months are preliminary.
-    """
+def _extract(original: StagedFile, recipe: Recipe) -> tuple[StagedFile, bytes | None]:
+    """Read the wanted years as a canonical field, and return it as NetCDF bytes, if it has any."""
     source = recipe.source
     target = None if recipe.ingest.shrink_only else source.grid or recipe.grid
     with ExitStack() as stack:
@@ -243,8 +325,6 @@ def _extract(original: StagedFile, recipe: Recipe, root: Root) -> tuple[StagedFi
     with tempfile.TemporaryDirectory(prefix="tradewind-") as place:
         field.to_dataset().assign_attrs(attrs).to_netcdf(draft := Path(place, "extract.nc"))
         data = draft.read_bytes()
-    if original.fingerprint and not staged.preliminary:
-        root.replace(_extract_path(recipe, original.fingerprint), data)
     return staged, data
 
 
@@ -253,6 +333,6 @@ def _put_extract(staged: StagedFile, data: bytes, recipe: Recipe, scratch: str) 
     folder, name = Root(scratch), uuid.uuid4().hex
     folder.put(name, data)
     staged = replace(staged, path=folder.url(name), temporary=False, extracted=True)
-    with reading(staged.url), staged.open(recipe) as (variable, dataset):
+    with reading(staged.url), NETCDF_LOCK, staged.open(recipe) as (variable, dataset):
         sha256, notes = dataset.attrs["sha256"] or None, tuple(corrections([dataset.attrs]))
         return replace(staged, header=variable.header, sha256=sha256, corrections=notes)

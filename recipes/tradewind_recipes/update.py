@@ -1,21 +1,24 @@
-"""Bringing one dataset up to date with its source."""
+"""Bringing datasets up to date with their sources."""
 
+import math
 import tempfile
 import uuid
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from threading import BoundedSemaphore
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, missing_extra
 from tradewind.sources import File, Ingest, Pipelines
 from tradewind.store import datasets
 from tradewind.store.datasets import DatasetManifest
 from tradewind.store.release_manifest import CREDITS
-from tradewind.store.root import Root
+from tradewind.store.root import Root, concurrently
 from tradewind_recipes import audit, digests, transfer
-from tradewind_recipes.build import Build
+from tradewind_recipes.build import Build, Outcome
+from tradewind_recipes.patterns import DatasetPattern
 from tradewind_recipes.recipe import Recipe
 from tradewind_recipes.reuse import ReusableFiles
 from tradewind_recipes.sources import recipe_for
@@ -26,6 +29,12 @@ T = TypeVar("T")
 _MAX_REQUESTS = 8
 """The maximum number of concurrent metadata requests to one host."""
 _FEW_FILES = 12
+_MAX_BATCH = 12
+"""The most datasets of local files in one local pipeline. None is committed before it ends."""
+_RUNNER_MODULES = {"dask": "distributed", "dataflow": "apitools"}
+"""For each runner that is an extra, a module that shows whether it is installed."""
+SCRATCH = "scratch"
+"""The folder under the root for the staged files of workers that may be on other machines."""
 _HOST_SEMAPHORES: dict[str, BoundedSemaphore] = {}
 
 
@@ -53,6 +62,8 @@ class Survey:
         """A phrase for the user on why the dataset must be ingested, or None if it is current."""
         if self.stored is None:
             return "new"
+        if self.recipe.source.stored:
+            return None
         if self.stored.declaration != digests.declaration_digest(self.recipe):
             return "its settings changed"
         if self.stored.code != digests.code_digest(self.recipe):
@@ -94,6 +105,20 @@ class Survey:
         sizes = _ask_servers(transfer.download_size, files)
         return None if None in sizes else sum(filter(None, sizes)) // len(self.recipe.sharers())
 
+    def build(self, root: Root, scratch: str) -> Build:
+        """Begin an attempt at a new release, with a Zarr store of its own.
+
+        Parameters
+        ----------
+        root
+            The root to store the dataset in.
+        scratch
+            The URL of a folder that all workers can reach.
+        """
+        zarr, old = f"releases/{uuid.uuid4().hex}.zarr", self.stored
+        url = root.url("")
+        return Build(self.recipe, url, zarr, scratch, self.wanted, old, self.kept, self.misread)
+
     def is_large(self, root: Root, limit: float) -> bool:
         """Return whether the download is large enough to need a container of its own.
 
@@ -129,6 +154,13 @@ def survey(ingest: Ingest, root: Root) -> Survey:
         If the recipe reports a problem, the provider cannot be reached, or it lists no files.
     """
     recipe = recipe_for(ingest)
+    if ingest.source.stored:
+        if stored := datasets.channel(root, ingest.name).latest():
+            return Survey(recipe, {}, stored)
+        raise TradewindError(
+            f"{root} has no dataset of this name. Run the pipeline that stores it, and if that "
+            "stores several parts, list them under `stored`."
+        )
     if problems := recipe.problems():
         raise TradewindError(" ".join(problems))
     if not (files := recipe.files()):
@@ -186,33 +218,99 @@ def prepare(found: Survey, root: Root, settings: Pipelines) -> DatasetManifest |
     DatasetManifest or None
         A draft manifest for `commit`, or None if the stored one says the same.
     """
-    from tradewind_recipes import pipeline  # Beam takes seconds to import
+    (outcome,) = prepare_all([found], root, settings)
+    if isinstance(outcome, TradewindError):
+        raise outcome
+    return outcome
 
-    attempt, draft = uuid.uuid4().hex, None
-    zarr = f"releases/{attempt}.zarr"
+
+def batches(surveys: Sequence[Survey], settings: Pipelines, workers: int) -> list[list[Survey]]:
+    """Say which datasets should share a pipeline. No two of the batches share a download.
+
+    On Dask and Dataflow all do. Locally those do that share a download, and those of local files,
+    which take hardly longer than the start of a pipeline.
+
+    Parameters
+    ----------
+    surveys
+        The datasets to ingest.
+    settings
+        How the pipelines run.
+    workers
+        The number of local processes to keep busy.
+    """
+    if settings.distributed:
+        return [list(surveys)] if surveys else []
+    by_download, local = defaultdict(list), []
+    for found in surveys:
+        sharers = found.recipe.sharers()
+        if len(sharers) == 1 and not any("://" in url for url in found.wanted):
+            local.append(found)
+        else:
+            by_download[sharers[0].name].append(found)
+    count = min(workers * math.ceil(len(local) / (workers * _MAX_BATCH)), len(local))
+    return [*by_download.values(), *(local[first::count] for first in range(count))]
+
+
+def prepare_all(surveys: Sequence[Survey], root: Root, settings: Pipelines) -> list[Outcome]:
+    """Do what `prepare` does for several datasets, in one pipeline.
+
+    Parameters
+    ----------
+    surveys
+        The result of `survey` for each.
+    root
+        The root to store them in.
+    settings
+        How to run the Beam pipeline.
+
+    Returns
+    -------
+    list
+        For each dataset, what `prepare` would return, or the `TradewindError` that it would raise.
+
+    Raises
+    ------
+    TradewindError
+        If the runner itself cannot be used.
+    """
+    from tradewind_recipes import pipeline  # Beam takes a second to import
+
+    if problems := runner_problems(settings, root):
+        raise TradewindError(" ".join(problems))
+    urls = {found.recipe.ingest.name: list(found.files) for found in surveys}
+    pattern, attempt = DatasetPattern(urls, surveys[0].recipe.merge_dims), uuid.uuid4().hex
+    outcomes: list[Outcome] = [None] * len(surveys)
     with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
-        scratch = Root(settings.scratch or folder)
-        place, recipe = scratch.url(attempt), found.recipe
+        scratch = Root(settings.scratch or (root.url(SCRATCH) if settings.distributed else folder))
+        builds = [found.build(root, scratch.url(attempt)) for found in surveys]
         try:
-            build = Build(
-                recipe,
-                root.url(""),
-                zarr,
-                place,
-                found.wanted,
-                found.stored,
-                found.kept,
-                found.misread,
-            )
-            pipeline.run(build, settings.beam)
-            draft = build.draft()
+            pipeline.run(pattern, builds, settings)
+            outcomes = concurrently(Build.outcome, builds)
         finally:
             scratch.delete(attempt)
-            # The attempt failed, or its values equal the last release's, so its store is not
-            # needed.
-            if not draft or draft.zarr != zarr:
-                root.delete(f"{datasets.channel(root, recipe.ingest.name).folder}/{zarr}")
-    return draft
+            pairs = zip(builds, outcomes, strict=True)
+            concurrently(lambda pair: Build.discard_unless_used(*pair), pairs)
+    return outcomes
+
+
+def runner_problems(settings: Pipelines, root: Root) -> list[str]:
+    """List what would stop Beam's runner and can be detected offline, each with its remedy.
+
+    Parameters
+    ----------
+    settings
+        How to run the pipelines.
+    root
+        The root that the workers write to.
+    """
+    runner, found = settings.runner, []
+    if runner in _RUNNER_MODULES:
+        found += [f"Beam's runner: {p}" for p in missing_extra(_RUNNER_MODULES[runner], runner)]
+    places = (root.url(""), settings.scratch or root.url(""))
+    if runner == "dataflow" and any("://" not in p or p.startswith("file:") for p in places):
+        found.append("Dataflow cannot reach a folder. Put the root and `scratch` in a bucket.")
+    return found
 
 
 def commit(found: Survey, root: Root, draft: DatasetManifest | None) -> DatasetManifest:

@@ -28,7 +28,7 @@ def is_plugin(kind: type) -> bool:
 
 
 def look_beside(settings: object, folder: Path) -> None:
-    """Make a folder importable, if it holds a module that some `kind: module:Class` names.
+    """Make a folder importable, if it holds a module that a `kind` or a `pattern` names.
 
     It goes last on the path, so that a file there cannot hide an installed module.
 
@@ -42,7 +42,7 @@ def look_beside(settings: object, folder: Path) -> None:
     for key, value in settings.items() if isinstance(settings, dict) else ():
         look_beside(value, folder)
         # `emulator: module:Class` is short for its `kind`.
-        if key in ("kind", "emulator") and isinstance(value, str) and ":" in value:
+        if key in ("kind", "emulator", "pattern") and isinstance(value, str) and ":" in value:
             package = value.partition(":")[0].partition(".")[0]
             if str(folder) not in sys.path and PathFinder.find_spec(package, [str(folder)]):
                 sys.path.append(str(folder))

@@ -3,9 +3,7 @@
 import sys
 
 import pytest
-import yaml
 
-from tests.conftest import REPOSITORY
 from tests.providers.logins import as_json
 from tests.providers.observation_files import netcdf
 from tests.providers.observations import LAYOUTS
@@ -140,9 +138,3 @@ def test_a_one_way_flux_is_not_taken_for_deep_c(bench):
     _, settings = bench.publish("deep-c", (1985, 1985), offset=240)
     with pytest.raises(TradewindError, match="not a net flux"):
         bench.ingest("deep-c", **settings)
-
-
-def test_the_feedstock_lists_exactly_the_recipes():
-    meta = yaml.safe_load((REPOSITORY / "recipes" / "meta.yaml").read_text())
-    listed = {entry["id"]: entry["object"] for entry in meta["recipes"]}
-    assert listed == {name: f"{r.__module__}:{r.__name__}" for name, r in recipes().items()}

@@ -25,7 +25,8 @@ def recipe_for(ingest: Ingest) -> Recipe:
     ----------
     ingest
         The dataset. Its source's `recipe`, or else its own name, is the name of a built-in recipe
-        or an import path `package.module:Class`. A source with `files` needs neither.
+        or an import path `package.module:Class`. A source with `files` or a
+        `pattern`, or that is `stored`, needs neither.
 
     Raises
     ------
@@ -36,7 +37,7 @@ def recipe_for(ingest: Ingest) -> Recipe:
     name = source.recipe or ingest.name
     if name in known:
         return known[name](ingest)
-    if not source.recipe and source.files:
+    if not source.recipe and source.is_own:
         return Recipe(ingest)
     if ":" in name:
         try:
@@ -45,5 +46,5 @@ def recipe_for(ingest: Ingest) -> Recipe:
             raise TradewindError(f"cannot import the recipe {name}: {error}.") from error
     raise TradewindError(
         f"sources.{ingest.name}: there is no recipe '{name}'. "
-        f"Set `files`, or choose one of: {', '.join(sorted(known))}."
+        f"Set `files`, `pattern` or `stored`, or choose one of: {', '.join(sorted(known))}."
     )

@@ -61,6 +61,7 @@ class HadCRUT5Members(HadCRUT5):
     title = "HadCRUT5 analysis member"
     variable = "tas"
     bulky = archives = True
+    merge_dims = ("member",)
     Options = _MemberOptions
 
     def parts(self) -> list[Ingest]:

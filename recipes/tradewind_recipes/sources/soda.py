@@ -26,6 +26,7 @@ class SODA(Recipe):
     url = "https://dsrs.atmos.umd.edu/DATA/soda3.3.2/REGRIDED/ocean/"
     first_year = _YEARS.start
     bulky = True
+    merge_dims = ("variable",)
 
     def parts(self) -> list[Ingest]:
         return [self.ingest] if self.source.variable else self._each_variable()
