@@ -54,6 +54,8 @@ class EarthdataRecipe(Recipe):
         query: Any = DataGranules().mode(address.rstrip("/") + "/").parameters(**self.collection)
         # earthaccess takes no timeout, so it is set on the session.
         query.session.request = partial(query.session.request, timeout=transfer.SILENCE)
+        # The search needs no login. Without this, requests would send `.netrc`'s `default` one.
+        query.session.auth = lambda request: request
 
         def search() -> list[Any]:
             try:

@@ -21,10 +21,14 @@ ATTEMPTS = 4
 _MAX_WAIT_SECONDS = 600
 
 
+class RefusedError(TradewindError):
+    """A server answered that it does not have, or will not give, what was asked for."""
+
+
 def policy() -> dict[str, Any]:
     """Return tenacity's arguments for retrying transient failures and obeying `Retry-After`."""
     return {
-        "retry": tenacity.retry_if_exception(_is_transient),
+        "retry": tenacity.retry_if_exception(is_transient),
         "wait": _wait,
         "stop": tenacity.stop_after_attempt(ATTEMPTS),
         "reraise": True,
@@ -74,7 +78,9 @@ def fetching(url: str) -> Iterator[None]:
             reason = "timed out"
         elif isinstance(cause, aiohttp.ClientPayloadError):
             reason = "the download was truncated"
-        raise TradewindError(f"{redact(url)} could not be fetched ({reason}). {remedy}") from None
+        refused = reason == "not found" or status in (400, 401, 403, 404, 405, 410, 413)
+        kind = RefusedError if refused else TradewindError
+        raise kind(f"{redact(url)} could not be fetched ({reason}). {remedy}") from None
 
 
 def _cause(error: BaseException) -> BaseException:
@@ -93,7 +99,14 @@ def _status_and_delay(error: BaseException) -> tuple[int | None, float | None]:
     return status, until and max(until - time.time(), 0)
 
 
-def _is_transient(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
+    """Return whether a request failed in a way that may pass, unlike a refusal.
+
+    Parameters
+    ----------
+    error
+        What the request raised.
+    """
     cause = _cause(error)
     status, retry_after = _status_and_delay(cause)
     if status:

@@ -7,21 +7,24 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import tenacity
-import xarray as xr
 from fsspec import AbstractFileSystem
-from zarr.core.buffer import Buffer
-from zarr.storage import FsspecStore
 
 from tradewind import urls
-from tradewind.climate.files import is_zarr, open_lazily
+from tradewind.climate.files import is_zarr
 from tradewind.errors import TradewindError
 from tradewind.redaction import redact, strip_credentials, without_password
 from tradewind.sources import File
 from tradewind.store.manifests import digest
-from tradewind_recipes.retries import fetching, is_not_found, policy, retrying, timestamp
+from tradewind_recipes import mirrors
+from tradewind_recipes.retries import (
+    is_not_found,
+    retrying,
+    timestamp,
+)
 
 T = TypeVar("T")
 
@@ -47,21 +50,33 @@ def is_web(url: str) -> bool:
     return url.startswith(("http://", "https://"))
 
 
-def web_options() -> dict[str, Any]:
-    """Return options for fsspec's HTTP file system: timeouts, and the environment's proxies."""
-    timeout = aiohttp.ClientTimeout(total=None, sock_connect=SILENCE, sock_read=SILENCE)
-    return {"client_kwargs": {"timeout": timeout, "trust_env": True}}
+def web_options(silence: float | None = None, trust_env: bool = True) -> dict[str, Any]:
+    """Return options for fsspec's HTTP file system.
+
+    Parameters
+    ----------
+    silence
+        A timeout in seconds for a server that sends nothing, if shorter than `SILENCE`.
+    trust_env
+        Whether to use the environment's proxies and `.netrc`.
+    """
+    seconds = min(silence or SILENCE, SILENCE)
+    timeout = aiohttp.ClientTimeout(total=None, sock_connect=seconds, sock_read=seconds)
+    return {"client_kwargs": {"timeout": timeout, "trust_env": trust_env}}
 
 
-def filesystem(url: str) -> tuple[AbstractFileSystem, str]:
+def filesystem(url: str, web: Mapping[str, Any] | None = None) -> tuple[AbstractFileSystem, str]:
     """Return an fsspec file system that does not cache listings, and the path within it.
 
     Parameters
     ----------
     url
         A path or URL.
+    web
+        The options for HTTP. By default the usual `web_options`.
     """
-    return urls.filesystem(url, use_listings_cache=False, **(web_options() if is_web(url) else {}))
+    options = (web or web_options()) if is_web(url) else {}
+    return urls.filesystem(url, use_listings_cache=False, **options)
 
 
 def in_parallel(request: Callable[[Any], T], items: Iterable[Any], threads: int = 4) -> list[T]:
@@ -227,32 +242,34 @@ def download(file: File, target: Path, headers: Mapping[str, str] | None = None)
     Parameters
     ----------
     file
-        The file to fetch.
+        The file to fetch, or one of its `mirrors.copies`.
     target
         The local path to write.
     headers
         Extra request headers, for HTTP only.
     """
-    fs, path = filesystem(file.url)
-    extra = {"headers": dict(headers)} if headers else {}
-    retrying(file.url, lambda: fs.get_file(path, str(target), **extra))
+    extra: dict[str, Any] = {"headers": dict(headers)} if headers else {}
+    # Trusting the environment would add any login in `.netrc`, even its `default` one, and aiohttp
+    # refuses two. The proxy must then be named.
+    has_login = "authorization" in map(str.lower, headers or ())
+    if has_login and not proxy_bypass((place := urlsplit(file.url)).hostname or ""):
+        extra["proxy"] = getproxies().get(place.scheme)
+
+    def request(silence: float | None) -> None:
+        fs, path = filesystem(file.url, web_options(silence, trust_env=not has_login))
+        fs.get_file(path, str(target), **extra)
+
+    mirrors.attempt(file, request)
 
 
-class _RetryingStore(FsspecStore):
-    """A Zarr store whose reads have the same retries and error messages as a download."""
-
-    async def get(self, key: str, *args: Any, **kwargs: Any) -> Buffer | None:
-        with fetching(self.path):
-            return await tenacity.AsyncRetrying(**policy())(super().get, key, *args, **kwargs)
-
-
-def open_web_zarr(url: str) -> xr.Dataset:
-    """Open a Zarr store over HTTP, lazily and with undecoded times.
+def open_web_zarr(url: str) -> Any:
+    """Open a Zarr store over HTTP.
 
     Parameters
     ----------
     url
-        The store's URL. Its metadata must be consolidated, because HTTP cannot list keys.
+        The store's URL.
     """
-    store: Any = _RetryingStore.from_url(url, web_options(), read_only=True)
-    return open_lazily(store, engine="zarr", consolidated=True)
+    from tradewind_recipes import web_zarr
+
+    return web_zarr.open_web_zarr(url)

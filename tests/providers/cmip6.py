@@ -65,9 +65,13 @@ class Provider:
         }
 
     def in_cloud(self, dataset, version=20190101):
-        """Write one store, list it, and return its folder."""
+        """Write a store in chunks of 215 months, like Pangeo, list it, and return its folder."""
         path = f"cmip6/{version_folder(dataset, version)}/"
-        dataset.drop_encoding().to_zarr(self.folder / path, zarr_format=2, consolidated=True)
+        field = dataset[dataset.variable_id]
+        chunks = {field.name: {"chunks": (215, *field.shape[1:])}}
+        dataset.drop_encoding().to_zarr(
+            self.folder / path, zarr_format=2, consolidated=True, encoding=chunks
+        )
         self.rows.append([*facets(dataset).values(), f"{self.server.url}/{path}", "", str(version)])
         self.write_catalogue()
         return self.folder / path
@@ -88,20 +92,28 @@ class Provider:
             dataset.drop_encoding().to_netcdf(paths[-1], engine="netcdf4")
             copy.hardlink_to(paths[-1])
         for node in NODES:
-            # Solr gives most fields as lists of one item; the bridge gives some as scalars.
+            # Recorded replies give facets as lists of one item. Clients allow for scalars too.
             wrap = (lambda value: [value]) if node == "origin" else (lambda value: value)
             shared = {name: wrap(value) for name, value in facets(files[0]).items()}
             shared |= {"project": wrap("CMIP6"), "data_node": node, "replica": node != "origin"}
-            shared |= {"latest": latest, "retracted": False}
+            shared |= {"latest": latest, "retracted": False, "score": 1.0}
+            shared |= {"index_node": "index", "_timestamp": "2020-03-10T02:04:16.724Z"}
+            shared |= {"variant_label": shared["member_id"], "mip_era": wrap("CMIP6")}
             dataset_id = f"{instance}|{node}"
-            self.documents.append(
-                shared | {"type": "Dataset", "id": dataset_id, "number_of_files": len(files)}
-            )
+            master = instance.rpartition(".")[0]
+            whole = {"type": "Dataset", "id": dataset_id, "instance_id": instance}
+            whole |= {"master_id": master, "title": master, "version": str(version)}
+            whole |= {"number_of_files": len(files), "number_of_aggregations": 2}
+            whole |= {"access": ["HTTPServer", "GridFTP", "OPENDAP"]}
+            whole |= {"url": [f"{self.server.url}/{instance}.xml|application/xml+thredds|THREDDS"]}
+            self.documents.append(shared | whole)
             for path in paths:
                 address = f"{self.server.url}/thredds/{node}/{place}/{path.name}"
                 described = {
                     "type": "File",
                     "id": f"{instance}.{path.name}|{node}",
+                    "instance_id": f"{instance}.{path.name}",
+                    "version": "1",  # a file's own, which is not its dataset's
                     "dataset_id": dataset_id,
                     "title": path.name,
                     "size": path.stat().st_size,
@@ -109,6 +121,8 @@ class Provider:
                     "checksum_type": wrap("SHA256"),
                     "url": [
                         f"{address}.html|application/opendap-html|OPENDAP",
+                        f"gsiftp://127.0.0.1:9//{place}/{path.name}|application/gridftp|GridFTP",
+                        f"globus:{node}/{place}/{path.name}|Globus|Globus",
                         f"{address}|application/netcdf|HTTPServer",
                     ],
                 }
@@ -134,6 +148,8 @@ class Provider:
         start = int(query.get("offset", 0))
         page = found[start : start + min(self.page, int(query.get("limit", 10)))]
         reply = {"response": {"numFound": len(found), "start": start, "docs": page}}
+        reply["response"]["maxScore"] = 1.0
+        reply |= {"responseHeader": {"status": 0, "QTime": 1, "params": query}, "facet_counts": {}}
         return 200, {"Content-Type": "application/json"}, json.dumps(reply).encode()
 
 

@@ -1,7 +1,10 @@
 """One file's variable, brought into canonical order and units as it is read."""
 
-from collections.abc import Hashable
+import math
+from collections.abc import Hashable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,8 @@ import xarray as xr
 from tradewind import limits
 from tradewind.climate import axes, missing, quantities, selection
 from tradewind.climate.grids import Grid, Part, arrange
-from tradewind.climate.layouts import with_dates
+from tradewind.climate.layouts import with_dates, with_depths
+from tradewind.climate.read_ahead import ReadAhead
 from tradewind.climate.selection import Selection
 from tradewind.climate.stamps import Hint, read_time_axis
 from tradewind.climate.time_axis import TimeAxis
@@ -34,6 +38,8 @@ class Header:
     attrs: dict[str, Any]
     chunk: int = 1
     """The number of time steps in one of the file's chunks."""
+    zarr: bool = False
+    """Whether its values are still in a Zarr store, where a chunk can only be read whole."""
 
 
 class FileVariable:
@@ -64,7 +70,7 @@ class FileVariable:
         preferred: tuple[str, ...] = (),
         settled: bool = False,
     ) -> None:
-        dataset = with_dates(dataset)
+        dataset = with_depths(with_dates(dataset))
         name = axes.choose_variable(dataset, variable, preferred)
         if picked := selection.positions(dataset[name], select or {}):
             dataset = dataset.isel(picked)
@@ -102,7 +108,33 @@ class FileVariable:
             attrs["synthetic"] = "true"
         chunks = field.encoding.get("preferred_chunks", {})
         chunk = chunks.get(time.dims[-1], 1) if time.ndim else 1
-        self.header = Header(label, name, quantity, time_axis, grid, vertical, attrs, chunk)
+        is_lazy = not (field.variable._in_memory or field.chunks)
+        zarr = bool(field.encoding.get("chunks")) and is_lazy and time.ndim == 1
+        self.header = Header(label, name, quantity, time_axis, grid, vertical, attrs, chunk, zarr)
+        self._ahead: ReadAhead | None = None
+
+    @contextmanager
+    def expecting(self, steps: np.ndarray, part: Part | None = None) -> Iterator[None]:
+        """Announce the next calls of `read`, so that each chunk of a Zarr store is fetched once.
+
+        Parameters
+        ----------
+        steps
+            The positions on the file's time axis that will be read within this context, in order.
+        part
+            The argument of `read`, which must be the same in each call.
+        """
+        field, _ = self._window(part)
+        size = field.dtype.itemsize
+        step_bytes = size * field.size // self.header.time_axis.months.size
+        chunk_bytes = size * math.prod(self._field.encoding["chunks"])
+        load = partial(self._load, field)
+        with closing(ReadAhead(load, steps, self.header.chunk, step_bytes, chunk_bytes)) as ahead:
+            self._ahead = ahead
+            try:
+                yield
+            finally:
+                self._ahead = None
 
     def is_empty(self, step: int) -> bool:
         """Check whether every value of one time step is missing.
@@ -135,11 +167,12 @@ class FileVariable:
         notes
             A description of each correction that was made.
         """
-        values, notes = self._standardised(steps, dates, part)
+        fetched = self._ahead.take(steps) if self._ahead else None
+        values, notes = self._standardised(steps, dates, part, fetched)
         quantity, grid = self.header.quantity, self.header.grid
         if grid and quantity in (quantities.SST, quantities.TEMPERATURE):
             grid = grid if part is None else grid.cut(part)
-            if grid not in self._zero_land and missing.has_zeros(values[0]):
+            if grid not in self._zero_land and missing.has_zeros_on_land(values[0], grid):
                 # An odd spacing meets several seasons, in which only land stays at zero.
                 count = self.header.time_axis.months.size
                 sampled = np.unique((np.array([0, 0.23, 0.47, 0.71, 1]) * (count - 1)).astype(int))
@@ -152,22 +185,30 @@ class FileVariable:
                 notes.add("zeros in the tropics were masked")
         return values, notes
 
-    def _standardised(
-        self, steps: np.ndarray, dates: np.ndarray | None, part: Part | None
-    ) -> tuple[np.ndarray, set[str]]:
+    def _window(self, part: Part | None) -> tuple[xr.Variable, dict[Hashable, np.ndarray]]:
+        """Return the rectangle of the field that holds a part, and the part's cells within it."""
         field, cells = self._field.variable, dict(self._cells)
-        has_faces = len(cells) > 2
-        for dim, kept in zip(cells, () if has_faces else part or (), strict=False):
+        for dim, kept in zip(cells, () if len(cells) > 2 else part or (), strict=False):
             order = cells[dim][kept]
             field, cells[dim] = (
                 field[{dim: slice(order.min(), order.max() + 1)}],
                 order - order.min(),
             )
-        values = self._load(field, steps)
+        return field, cells
+
+    def _standardised(
+        self,
+        steps: np.ndarray,
+        dates: np.ndarray | None,
+        part: Part | None,
+        fetched: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, set[str]]:
+        field, cells = self._window(part)
+        values = self._load(field, steps) if fetched is None else fetched
         for axis, order in enumerate(cells.values(), -len(cells)):
             if not np.array_equal(order, np.arange(values.shape[axis])):
                 values = values.take(order, axis)  # several times faster than indexing by both
-        if has_faces:
+        if len(cells) > 2:  # faces
             values = values.reshape(*values.shape[: -len(cells)], -1)
             values = values.take(part[0], -1) if part else values
         # `standardise` overwrites its input, so copy values that belong to the caller or are

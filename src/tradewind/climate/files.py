@@ -195,6 +195,18 @@ def open_lazily(source: Any, **options: Any) -> xr.Dataset:
     return xr.decode_cf(raw, decode_times=False, decode_timedelta=False)
 
 
+def is_netcdf(url: str) -> bool:
+    """Tell from its first bytes whether a file is NetCDF, whatever its name.
+
+    Parameters
+    ----------
+    url
+        A path or URL.
+    """
+    fs, path = filesystem(url)
+    return bool(fs.cat_file(path, 0, 4).startswith(_NETCDF))
+
+
 def _start(path: str) -> bytes:
     with Path(path).open("rb") as file:
         return file.read(20)

@@ -1,4 +1,6 @@
-"""Giving a file's variables a coordinate of dates, where the file keeps those somewhere else."""
+"""Giving a file's variables their dates and depths, where the file keeps those somewhere else."""
+
+import re
 
 import numpy as np
 import xarray as xr
@@ -80,3 +82,36 @@ def _add_lead(
 def _assign(dataset: xr.Dataset, like: xr.Variable, dates: Instants) -> xr.Dataset:
     attrs = {"units": "seconds since 1970-01-01", "calendar": dates.calendar}
     return dataset.assign_coords(valid_time=(like.dims, dates.ticks, attrs))
+
+
+def with_depths(dataset: xr.Dataset) -> xr.Dataset:
+    """Label an ocean's sigma-over-z axis, as MIROC has, with its depths in m.
+
+    The depths are those of the open ocean at rest. Other datasets are returned unchanged.
+
+    Parameters
+    ----------
+    dataset
+        The file's contents.
+    """
+    for name, axis in dataset.coords.variables.items():
+        kind = axes.attribute(axis, "standard_name")
+        if axis.dims != (name,) or not kind.startswith("ocean_sigma_z"):
+            continue
+        stated = axis.attrs.get("formula_terms", axis.encoding.get("formula_terms", ""))
+        terms = dict(re.findall(r"(\w+):\s*(\w+)", stated))
+        zlev, sigma, depth_c = (
+            dataset.variables.get(terms.get(term, term)) for term in ("zlev", "sigma", "depth_c")
+        )
+        if zlev is None or zlev.dims != axis.dims:
+            continue
+        depth = abs(zlev.values.astype(float))  # files differ in its sign
+        # CF lets `zlev` be missing in the upper layers, which follow `sigma`.
+        unknown = ~(depth < 1e5) | ((depth == 0) & (np.count_nonzero(depth == 0) > 1))
+        if unknown.any():
+            if sigma is None or depth_c is None:
+                continue
+            depth[unknown] = abs(sigma.values * depth_c.values)[unknown]
+        attrs = {"units": "m", "standard_name": "depth", "positive": "down"}
+        return dataset.assign_coords({name: (name, depth, attrs)})
+    return dataset

@@ -148,15 +148,21 @@ def mask_codes(
     return False
 
 
-def has_zeros(step: np.ndarray) -> bool:
-    """Tell whether a map of temperature has so many zeros that they may stand for land.
+def has_zeros_on_land(step: np.ndarray, grid: Grid) -> bool:
+    """Tell whether a map of temperature is zero over most land, which may stand for "missing".
 
     Parameters
     ----------
     step
-        The values of one time step, in degC.
+        The values of one time step in degC, with the grid's axes last.
+    grid
+        Its grid.
     """
-    return bool(np.count_nonzero(abs(step) < _NEAR_ZERO) > 0.002 * step.size)
+    zero = abs(step) < _NEAR_ZERO
+    if np.count_nonzero(zero) <= 0.002 * step.size:
+        return False
+    on_land = zero[np.broadcast_to(~is_ocean(grid), zero.shape)]
+    return bool(on_land.size and on_land.mean() > 0.5)
 
 
 def zero_land(samples: np.ndarray, grid: Grid) -> np.ndarray | None:

@@ -45,7 +45,8 @@ class Quantity:
     high: float = np.inf
 
 
-SST = Quantity("sea surface temperature", "degC", -20, 50)  # the floor admits anomalies
+# The floor admits anomalies. Shallow gulfs reach 37 degC today, and warm far more by 2300.
+SST = Quantity("sea surface temperature", "degC", -20, 60)
 TEMPERATURE = Quantity("temperature", "degC", -125, 70)
 HEIGHT = Quantity("geopotential height", "m", -2000, 90_000)
 FLUX = Quantity("energy flux", "W m-2", -3000, 3000)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby
 
@@ -133,9 +134,55 @@ class Record:
         length, total = int(np.clip(_BLOCK_CELLS // cells, fewest, 2400)), self.timeline.time.size
         return [slice(start, min(start + length, total)) for start in range(0, total, length)]
 
-    def blocks(self) -> Iterator[xr.DataArray]:
-        """Iterate over the record in time order, reading one of `slices` at a time."""
-        return map(self.read, self.slices())
+    def batches(self, size: int) -> list[list[slice]]:
+        """Group `slices` for workers to share out, so that no two need the same Zarr chunk.
+
+        Parameters
+        ----------
+        size
+            The number of slices in a batch. One that would end inside a chunk goes on.
+        """
+        file, step = self.timeline.file, self.timeline.step
+        chunk = step // np.array([h.chunk if h.zarr else 1 for h in self.headers])[file]
+        first, *others = self.slices()
+        batches = [[first]]
+        for steps in others:
+            at = steps.start
+            if len(batches[-1]) >= size and (file[at], chunk[at]) != (file[at - 1], chunk[at - 1]):
+                batches.append([])
+            batches[-1].append(steps)
+        return batches
+
+    def blocks(self, slices: Sequence[slice] | None = None) -> Iterator[xr.DataArray]:
+        """Read one slice at a time. A Zarr store's chunks are fetched ahead, and once each.
+
+        Parameters
+        ----------
+        slices
+            Positions on the record's time axis, such as one of `batches`. By default all `slices`.
+        """
+        slices = self.slices() if slices is None else slices
+        file, step = (
+            np.concatenate([along[steps] for steps in slices])
+            for along in (self.timeline.file, self.timeline.step)
+        )
+        announced: dict[int, ExitStack] = {}
+        with ExitStack() as stack:
+            for steps in slices:
+                files = np.unique(self.timeline.file[steps]).tolist()
+                for ended in [index for index in announced if index not in files]:
+                    announced[ended].close()
+                for index in files:
+                    header = self.headers[index]
+                    # A store that one block uses up gains nothing, and a block may span hundreds.
+                    wanted = step[file == index] if header.zarr and index not in announced else ()
+                    if len(wanted) > np.count_nonzero(self.timeline.file[steps] == index):
+                        announced[index] = stack.enter_context(ExitStack())
+                        with reading(header.label):
+                            variable = self._open_file(index)
+                        ahead = variable.expecting(np.asarray(wanted), self._parts[header.grid])
+                        announced[index].enter_context(ahead)
+                yield self.read(steps)
 
     def lazy(self) -> xr.DataArray:
         """Return the record as a dask array, whose blocks are read and checked when computed."""
@@ -203,7 +250,7 @@ class Record:
             for run in same_grid:
                 header = self.headers[files[run[0]]]
                 with reading(header.label):
-                    variable = self._open_file(files[run[0]])
+                    variable = self._open_file(int(files[run[0]]))  # as `blocks` names it
                     read, corrected = variable.read(steps[run], time[run], self._parts[grid])
                 values.append(read)
                 notes |= corrected

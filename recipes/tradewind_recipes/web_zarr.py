@@ -1,0 +1,79 @@
+"""Opening a Zarr store over HTTP, with retries, and without fetching its coordinates twice."""
+
+import re
+from threading import Lock
+from typing import Any
+
+import tenacity
+import xarray as xr
+from zarr.core.buffer import Buffer
+from zarr.storage import FsspecStore
+
+from tradewind.climate.files import open_lazily
+from tradewind_recipes.retries import fetching, policy
+from tradewind_recipes.transfer import web_options
+
+_MAP_CHUNK = re.compile(r"/\d+([./]\d+){2,}$")
+"""The key of a chunk with three axes or more, which is no coordinate's."""
+_MOST_HEADERS, _HEADER_BYTES = 5000, 64_000_000
+_HEADERS: dict[tuple, Any] = {}
+"""The metadata and coordinates of Zarr stores, by store, visit and key, oldest first."""
+_HEADERS_LOCK = Lock()
+
+
+class _WebStore(FsspecStore):
+    """A Zarr store whose reads have the same retries and error messages as a download."""
+
+    visit: str | None = None
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Buffer | None:
+        entry = self.path.rstrip("/"), self.visit, key
+        keep = self.visit is not None and byte_range is None and not _MAP_CHUNK.search(key)
+        if keep and (found := _HEADERS.get(entry, False)) is not False:
+            return found
+        with fetching(self.path):
+            found = await tenacity.AsyncRetrying(**policy())(
+                super().get, key, prototype, byte_range
+            )
+        if keep:
+            _remember(entry, found)
+        return found
+
+
+def _remember(entry: tuple, found: Buffer | None) -> None:
+    with _HEADERS_LOCK:
+        _HEADERS[entry] = found
+        while len(_HEADERS) > _MOST_HEADERS or sum(map(_size, _HEADERS.values())) > _HEADER_BYTES:
+            del _HEADERS[next(iter(_HEADERS))]
+
+
+def _size(found: Buffer | None) -> int:
+    return 0 if found is None else len(found)
+
+
+def forget(url: str) -> None:
+    """Make the next `open_web_zarr` of a store fetch its metadata and coordinates again.
+
+    Parameters
+    ----------
+    url
+        The store's URL.
+    """
+    with _HEADERS_LOCK:
+        for entry in [entry for entry in _HEADERS if entry[0] == url.rstrip("/")]:
+            del _HEADERS[entry]
+
+
+def open_web_zarr(url: str, visit: str | None = None) -> xr.Dataset:
+    """Open a Zarr store over HTTP, lazily and with undecoded times.
+
+    Parameters
+    ----------
+    url
+        The store's URL. Its metadata must be consolidated, because HTTP cannot list keys.
+    visit
+        Any label. Calls of one process with the same label fetch metadata and coordinates once.
+    """
+    store: Any = _WebStore.from_url(url, web_options(), read_only=True)
+    store.visit = visit
+    return open_lazily(store, engine="zarr", consolidated=True)

@@ -1,0 +1,65 @@
+"""A cloud store's objects are fetched once each, and reading ahead changes no value."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from tests.recipes.cmip6.runs import HISTORICAL, PAST, find, ingested, run
+from tradewind.climate import read_ahead, record
+from tradewind.climate.reader import open_record
+from tradewind.errors import TradewindError
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    """Blocks of 37 months, as a 1-degree ocean has, and no joining of small chunks."""
+    monkeypatch.setattr(record, "_BLOCK_CELLS", 37 * 6)
+    monkeypatch.setattr(read_ahead, "_SMALLEST_SLAB", 1)
+
+
+def varying():
+    dataset = run("historical")
+    dataset.tos.values[:] += np.random.default_rng(0).random(dataset.tos.shape)
+    return dataset
+
+
+def test_the_search_and_the_ingest_fetch_each_object_once(provider, server, root):
+    provider.in_cloud(truth := varying())
+    _, field = ingested(find(provider.settings, root, HISTORICAL).ingest(PAST, None), root)
+    np.testing.assert_array_equal(field, truth.tos)
+    counts = Counter(path for _, path in server.requests if "/v20190101/" in path)
+    assert sum("/tos/gn/v20190101/tos/" in path for path in counts) == 10
+    assert {path: count for path, count in counts.items() if count > 1} == {}
+
+
+def test_no_chunk_beyond_the_years_is_fetched(provider, server, root):
+    provider.in_cloud(varying())
+    ingest = find(provider.settings, root, HISTORICAL).ingest(PAST, None)
+    source = ingest.source.model_copy(update={"years": (1870, 1900)})
+    ingested(ingest.model_copy(update={"source": source}), root)
+    chunks = sorted(path[-5:] for _, path in server.requests if "/v20190101/tos/" in path)
+    assert chunks == ["1.0.0", "2.0.0"]
+
+
+def test_a_chunk_that_fails_ahead_of_need_is_reported(provider, server, served, root):
+    store = provider.in_cloud(varying()).relative_to(served)
+    server.routes[f"/{store}/tos/3.0.0"] = lambda _: (403, {}, b"")
+    with pytest.raises(TradewindError, match="HTTP 403"):
+        ingested(find(provider.settings, root, HISTORICAL).ingest(PAST, None), root)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_chunks_order_and_batches_give_the_stored_values(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    truth = varying().isel(time=slice(400))
+    cut, paths = int(random.integers(20, 380)), []
+    for part in (slice(cut), slice(399, cut - 1, -1) if seed % 2 else slice(cut, None)):
+        paths.append(str(tmp_path / f"{len(paths)}.zarr"))
+        chunks = {"tos": {"chunks": (int(random.integers(5, 150)), 1, 3)}}
+        truth.isel(time=part).to_zarr(paths[-1], zarr_format=2, encoding=chunks)
+    with open_record(paths) as opened:
+        batches = opened.batches(int(random.integers(1, 4)))
+        blocks = [block for batch in batches for block in opened.blocks(batch)]
+    np.testing.assert_array_equal(xr.concat(blocks, "time"), truth.tos)
