@@ -148,11 +148,15 @@ class Request:
     """Variables, besides the fluxes, for which a table of global means will do."""
     files: tuple[str, ...] = ()
     """Folders or patterns to search in place of those that the `cmip6` section names."""
+    most_years: dict[str, int] = field(default_factory=dict)
+    """For some experiments, how many complete years to keep from the start of a longer run."""
 
     def key(self) -> dict[str, Any]:
         """Return what identifies it in a cache. The later fields count only if they are used."""
         later = ("means", "files")
-        return {name: value for name, value in asdict(self).items() if name not in later or value}
+        fields = asdict(self)
+        del fields["most_years"]  # it shortens the chosen runs, but chooses no others
+        return {name: value for name, value in fields.items() if name not in later or value}
 
     def includes(self, run: "Run") -> bool:
         """Return whether a run's model, experiment and variable are all requested.

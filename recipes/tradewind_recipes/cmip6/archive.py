@@ -12,7 +12,7 @@ from tradewind.redaction import redact
 from tradewind.sources import Ingest
 from tradewind.store.root import Root
 from tradewind.urls import expand, file_name
-from tradewind_recipes.cmip6.offers import Offer, Place, read_parts
+from tradewind_recipes.cmip6.offers import Offer, Place, read_contents
 from tradewind_recipes.sources.cmip6 import FLUXES
 
 _SUFFIXES = ("nc", "nc4", "zarr")
@@ -43,7 +43,9 @@ def search(patterns: Iterable[str], request: Request, root: Root) -> list[Offer]
                 version = _version(url)
                 found.setdefault((run, grid, version), {}).setdefault(name if version else url, url)
     return [
-        Offer(run, grid, version, Place.ARCHIVE, partial(read_parts, [*urls.values()], run, root))
+        Offer(
+            run, grid, version, Place.ARCHIVE, partial(read_contents, [*urls.values()], run, root)
+        )
         for (run, grid, version), urls in found.items()
     ]
 

@@ -13,7 +13,7 @@ from tradewind.sources import File
 from tradewind.store.root import Root
 from tradewind_recipes import tables, transfer
 from tradewind_recipes.cmip6.cache import CacheEntry
-from tradewind_recipes.cmip6.offers import Offer, Place, monthly_table, read_parts
+from tradewind_recipes.cmip6.offers import Offer, Place, monthly_table, read_contents
 
 # Over HTTPS the public buckets are read anonymously, whatever credentials the root needs.
 _PUBLIC = {
@@ -60,8 +60,8 @@ def search(catalogue: str, stores: str | None, request: Request, root: Root) -> 
     offers = []
     for *names, _, grid, version, zstore in rows:
         run = Run(*names)
-        find_parts = partial(read_parts, [store_address(zstore, stores)], run, root)
-        offers.append(Offer(run, grid, int(version.removeprefix("v")), Place.CATALOGUE, find_parts))
+        contents = partial(read_contents, [store_address(zstore, stores)], run, root)
+        offers.append(Offer(run, grid, int(version.removeprefix("v")), Place.CATALOGUE, contents))
     return offers
 
 

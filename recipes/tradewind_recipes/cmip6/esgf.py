@@ -14,7 +14,15 @@ from tradewind.sources import File
 from tradewind.store.root import Root
 from tradewind_recipes import retries, transfer
 from tradewind_recipes.cmip6.cache import CacheEntry
-from tradewind_recipes.cmip6.offers import Offer, Part, Place, monthly_table
+from tradewind_recipes.cmip6.offers import (
+    DENSITY_LAYERS,
+    OCEAN_INTERIOR,
+    Contents,
+    Offer,
+    Part,
+    Place,
+    monthly_table,
+)
 from tradewind_recipes.sources.cmip6 import stated_months
 
 Document = dict[str, Any]
@@ -115,9 +123,9 @@ def search(urls: Iterable[str] | Literal[True], request: Request, root: Root) ->
     for instance, datasets in sorted(replicas.items()):
         *_, model, experiment, member, _, variable, grid, version = instance.split(".")
         run = Run(model, experiment, member, variable)
-        find_parts = partial(_parts, indexes, run, datasets, root)
+        contents = partial(_contents, indexes, run, grid, datasets, root)
         retracted = any(_is_set(dataset, "retracted") for dataset in datasets)
-        offers.append(Offer(run, grid, int(version.lstrip("v")), Place.ESGF, find_parts, retracted))
+        offers.append(Offer(run, grid, int(version.lstrip("v")), Place.ESGF, contents, retracted))
     return offers
 
 
@@ -139,8 +147,13 @@ def _is_set(document: Document, key: str) -> bool:
     return str(_value(document, key)).lower() == "true"
 
 
-def _parts(indexes: _Indexes, run: Run, datasets: list[Document], root: Root) -> list[Part]:
+def _contents(
+    indexes: _Indexes, run: Run, grid: str, datasets: list[Document], root: Root
+) -> Contents:
     """List a version's files. They never change, so the list is cached until its replicas do."""
+    # The index does not describe levels, and a file cannot be opened without downloading it.
+    if run.model.startswith("NorESM2") and grid == "gn" and run.variable in OCEAN_INTERIOR:
+        return DENSITY_LAYERS
     instance = _instance(datasets[0], "id")
     entry = CacheEntry(root, "esgf", sorted(f"{d['id']} {d.get('_timestamp')}" for d in datasets))
     if (files := entry.read()) is None:
@@ -154,8 +167,8 @@ def _parts(indexes: _Indexes, run: Run, datasets: list[Document], root: Root) ->
         if len(files) >= stated:
             entry.write(files)
         elif any(_is_set(dataset, "latest") for dataset in datasets):  # older ones lose files
-            raise TradewindError(f"ESGF lists {len(files)} of its {stated} files. Retry later.")
-    return [Part(File(**file), stated_months(name)) for name, file in files.items() if file]
+            return Contents(fault=f"lists {len(files)} of its {stated} files", passing=True)
+    return Contents([Part(File(**f), stated_months(name)) for name, f in files.items() if f])
 
 
 def _file(copies: list[Document]) -> dict[str, object] | None:

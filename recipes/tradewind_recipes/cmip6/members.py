@@ -60,6 +60,7 @@ def select(model: str, offers: list[Offer], request: Request) -> tuple[list[Choi
     for experiments in (paired, *([e] for e in asked if e not in paired)):
         group = _ExperimentGroup([o for o in offers if o.run.experiment in experiments], request)
         kept = group.best_members()
+        group.refuse_passing_losses(kept)
         choices += [choice for member in kept for choice in group.evaluated[member].chosen.values()]
         notes += group.explain(model, kept)
     return choices, notes
@@ -98,6 +99,17 @@ class _ExperimentGroup:
             others = (member for member in self.listed if member not in kept)
             kept[-1] = next((m for m in others if self._goes_further(m, kept[-1])), kept[-1])
         return kept
+
+    def refuse_passing_losses(self, kept: list[str]) -> None:
+        """Raise an error if an incomplete listing has cost a run that nothing else replaces."""
+        full = len(kept) == self.request.members
+        for member, outcome in self.evaluated.items():
+            if full and member not in kept and self._max_score(member) <= self._score(kept[-1]):
+                continue
+            for run in outcome.problems.keys() - outcome.chosen.keys():
+                for offer in self.listed[member][run]:
+                    if not offer.retracted and (contents := offer.contents()).passing:
+                        raise offer.failure(f"the index {contents.fault}. Retry later.")
 
     def explain(self, model: str, kept: list[str]) -> Iterator[Note]:
         """Yield a note for each run with problems, and for each group of members not chosen."""

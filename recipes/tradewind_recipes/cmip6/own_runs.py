@@ -14,7 +14,7 @@ from tradewind.redaction import redact
 from tradewind.store.root import Root
 from tradewind.urls import file_name
 from tradewind_recipes.cmip6 import archive
-from tradewind_recipes.cmip6.offers import Offer, Place, read_parts
+from tradewind_recipes.cmip6.offers import Offer, Place, read_contents
 from tradewind_recipes.sources.cmip6 import CMIP6_NAMES, FLUXES, is_table
 from tradewind_recipes.staging import NETCDF_LOCK
 
@@ -51,8 +51,8 @@ def search(entries: tuple[OwnRun, ...], request: Request, root: Root) -> list[Of
                         f"two entries give {variable}. List the files of one run in one entry."
                     )
                 grid = "table" if is_table(file_name(urls[0])) else "gn"
-                find_parts = partial(read_parts, urls, run, root, entry)
-                offers[run] = Offer(run, grid, 0, Place.ARCHIVE, find_parts, entry=entry)
+                contents = partial(read_contents, urls, run, root, entry)
+                offers[run] = Offer(run, grid, 0, Place.ARCHIVE, contents, entry=entry)
     return [offer for run, offer in offers.items() if request.includes(run)]
 
 

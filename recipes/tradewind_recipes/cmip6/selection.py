@@ -10,7 +10,7 @@ from tradewind.sources import Ingest
 from tradewind.store.root import Root
 from tradewind_recipes.cmip6 import archive, catalogue, esgf, members, own_runs
 from tradewind_recipes.cmip6.continuity import LastSelection
-from tradewind_recipes.cmip6.offers import Offer, Part
+from tradewind_recipes.cmip6.offers import Contents, Offer
 from tradewind_recipes.cmip6.versions import Choice
 from tradewind_recipes.sources.cmip6 import BJERKNES_VARIABLES
 from tradewind_recipes.transfer import in_parallel
@@ -107,18 +107,15 @@ def _offers(archives: Archives, request: Request, root: Root) -> list[Offer]:
     # An entry is the user's word on a run, so no other copy of that run competes with it.
     own = {offer.run: offer for offer in own_runs.search(archives.runs, request, root)}
     offers = [*own.values(), *(offer for offer in offers if offer.run not in own)]
-    return [replace(offer, find_parts=cache(partial(_find_parts, offer))) for offer in offers]
+    return [replace(offer, contents=cache(partial(_contents, offer))) for offer in offers]
 
 
-def _find_parts(offer: Offer) -> list[Part]:
+def _contents(offer: Offer) -> Contents:
     """Find an offer's files. If that fails, say how to exclude the offer."""
     try:
-        return offer.find_parts()
+        return offer.contents()
     except TradewindError as error:
-        raise TradewindError(
-            f"CMIP6 {offer.run.path}, {offer}: {error} "
-            f"To do without it, add '{offer.path}' to `cmip6.exclude`."
-        ) from error
+        raise offer.failure(str(error)) from error
 
 
 def _output_ingest(ingest: Ingest, run: Run, output: Output) -> Ingest:

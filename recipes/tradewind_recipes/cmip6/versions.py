@@ -1,6 +1,6 @@
 """Choosing the version of one run on one grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Choice:
     @property
     def files(self) -> tuple[File, ...]:
         """The files that hold any of its months."""
-        parts = (part for offer in self.offers for part in offer.find_parts())
+        parts = (part for offer in self.offers for part in offer.contents().parts)
         return tuple(part.file for part in parts if np.isin(part.months, self.months).any())
 
     @property
@@ -83,6 +83,9 @@ def choose(offers: list[Offer], request: Request) -> tuple[Choice | None, list[s
         if offer.retracted:
             problems[offer] = "is retracted"
             continue
+        if fault := offer.contents().fault:
+            problems[offer] = fault
+            continue
         chain = (offer, *(_continuation(offer, offers) if beyond else ()))
         held = np.concatenate([link.months for link in chain])
         if problem := _coverage_problem(held, years):
@@ -99,6 +102,8 @@ def choose(offers: list[Offer], request: Request) -> tuple[Choice | None, list[s
             break
     # A continuation lacks the earlier years by design, which is not worth reporting.
     continuing = {offer.path for offer in best.offers[1:]} if best else ()
+    if best and (most := request.most_years.get(experiment)):
+        best = replace(best, months=best.months[best.months < 12 * (best.years[0] + most)])
     return best, [f"{o} {problem}" for o, problem in problems.items() if o.path not in continuing]
 
 

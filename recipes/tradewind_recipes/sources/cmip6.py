@@ -10,7 +10,7 @@ import xarray as xr
 from tradewind.climate import axes, quantities, selection
 from tradewind.climate.calendars import name_months
 from tradewind.climate.grids import Grid
-from tradewind.climate.layouts import with_dates
+from tradewind.climate.layouts import with_dates, with_depths
 from tradewind.climate.regions import Box
 from tradewind.climate.stamps import read_time_axis
 from tradewind.climate.time_axis import TimeAxis
@@ -18,7 +18,7 @@ from tradewind.cmip6 import CITATION
 from tradewind.errors import TradewindError
 from tradewind.redaction import redact
 from tradewind.settings import Settings
-from tradewind.sources import File
+from tradewind.sources import File, Ingest
 from tradewind.store.manifests import digest
 from tradewind.urls import file_name
 from tradewind_recipes.recipe import Recipe
@@ -89,6 +89,25 @@ def stated_months(name: str) -> np.ndarray:
     return np.arange(first_year * 12 + first_month - 1, last_year * 12 + last_month)
 
 
+def on_density_layers(dataset: xr.Dataset, variable: str | None) -> bool:
+    """Return whether a field's vertical axis is density, as on NorESM2's native grid.
+
+    Parameters
+    ----------
+    dataset
+        An opened file.
+    variable
+        The field, or None if there is only one.
+    """
+    field = dataset[axes.choose_variable(dataset, variable, ())]
+    return any(
+        dim == "rho"
+        or axes.attribute(field[dim], "units").startswith("kg")
+        or "density" in axes.attribute(field[dim], "standard_name")
+        for dim in field.dims
+    )
+
+
 def cut_to_equatorial_pacific(dataset: xr.Dataset, variable: str | None) -> xr.Dataset:
     """Select the rows and columns that touch 10S-10N, 115E-75W, and the levels down to 500 m.
 
@@ -106,7 +125,12 @@ def cut_to_equatorial_pacific(dataset: xr.Dataset, variable: str | None) -> xr.D
     TradewindError
         If the grid is unstructured, or has no cell in the region.
     """
+    dataset = with_depths(dataset)
     variable = axes.choose_variable(dataset, variable, ())
+    if on_density_layers(dataset, variable):
+        raise TradewindError(
+            "lies on density layers. Use its copy on depths, which usually has the grid label gr."
+        )
     lat, lon = (axes.find_horizontal(dataset, variable, a) for a in ("latitude", "longitude"))
     if lat is None or lon is None or len({*lat.dims, *lon.dims}) != 2:
         raise TradewindError("its grid has no rows and columns. Use a regridded copy of this run.")
@@ -144,6 +168,11 @@ class CMIP6(Recipe):
     licence = "CC BY 4.0, or CC0 for some models"
     citation = CITATION
     Options = _Options
+
+    def __init__(self, ingest: Ingest) -> None:
+        super().__init__(ingest)
+        if ingest.located:  # the search has fetched their metadata and time axes already
+            self.visit = "CMIP6 search"
 
     def fingerprint(self, file: File) -> str | None:
         """Use the URL of a store that is named for a version, because versions never change."""
