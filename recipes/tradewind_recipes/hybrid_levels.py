@@ -1,6 +1,8 @@
 """Interpolating geopotential height from a model's hybrid levels to a pressure level."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from threading import Lock
 
 import numpy as np
 import xarray as xr
@@ -13,6 +15,48 @@ from tradewind.errors import TradewindError
 _SURFACE_PRESSURES = (30_000, 120_000)
 """The plausible range in Pa. It catches a surface pressure in hPa."""
 _MAX_STEPS_AT_ONCE = 24
+_CAM6_A = (
+    *(0.00364346569, 0.00759481965, 0.0143566323, 0.02461222, 0.03592325, 0.0431937501),
+    *(0.051677499, 0.0615204982, 0.0737509578, 0.0878212303, 0.103317127, 0.121547241),
+    *(0.142994039, 0.16822508, 0.178230673, 0.170324326, 0.161022909, 0.150080286),
+    *(0.13720686, 0.122061938, 0.104244713, 0.0849791542, 0.0665016957, 0.0501967892),
+    *(0.0371886585, 0.0284319483, 0.0222089775, 0.0164073822, 0.0110745579, 0.00625495357),
+    *(0.00198940909, 0),
+)
+_CAM6_B = (
+    *(0,) * 14,
+    *(0.0196774136, 0.0625042934, 0.112887908, 0.172161616, 0.241894044, 0.323930636),
+    *(0.420442462, 0.524799541, 0.624887735, 0.713207692, 0.78366971, 0.831102818),
+    *(0.864811271, 0.896237165, 0.925123841, 0.951230526, 0.974335998, 0.992556095),
+)
+"""`hyam` and `hybm` of CAM6's 32 levels from the top, as its history files give them."""
+
+
+def coefficients(lev: xr.DataArray, *stores: xr.Dataset) -> xr.Dataset:
+    """Return `hyam`, `hybm` and `P0` for some levels: a store's if they fit, or else CAM6's.
+
+    Parameters
+    ----------
+    lev
+        CAM's level axis, which is 1000 (`hyam` + `hybm`), in hPa.
+    *stores
+        Datasets that may hold the coefficients.
+
+    Raises
+    ------
+    TradewindError
+        If no coefficients add up to those levels.
+    """
+    cam6 = xr.Dataset({"hyam": ("lev", list(_CAM6_A)), "hybm": ("lev", list(_CAM6_B)), "P0": 1e5})
+    for store in (*stores, cam6):
+        if {"hyam", "hybm", "P0"} <= store.variables.keys() and store.hyam.shape == lev.shape:
+            a, b, reference = (store[name].values for name in ("hyam", "hybm", "P0"))
+            if reference > 0 and np.allclose(1000 * (a + b), lev.values, rtol=0, atol=1e-3):
+                return xr.Dataset({"hyam": ("lev", a), "hybm": ("lev", b), "P0": reference})
+    raise TradewindError(
+        f"its {lev.size} levels are not CAM6's 32, and no store has `hyam`, `hybm` and `P0` for "
+        "them. Add those to it, or use CAM's time series of Z500."
+    )
 
 
 def interpolate(height: np.ndarray, pressure: np.ndarray, target: float) -> np.ndarray:
@@ -55,7 +99,7 @@ def height_at(
     surface
         `PS` in Pa, with the dimensions time, lat and lon.
     levels
-        `hyam`, `hybm` and `P0`. A level's pressure is `hyam * P0 + hybm * PS`.
+        The result of `coefficients`. A level's pressure is `hyam * P0 + hybm * PS`.
     target
         The pressure level in Pa.
 
@@ -70,16 +114,18 @@ def height_at(
         If the axes of the inputs differ.
     """
     height = height.transpose("time", "lev", "lat", "lon")
-    for dim, other in (("time", surface), ("lat", surface), ("lon", surface), ("lev", levels)):
-        ours, theirs = _labels(height[dim]), _labels(other[dim])
+    for dim in ("time", "lat", "lon"):
+        ours, theirs = _labels(height[dim]), _labels(surface[dim])
         if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=1e-3):
             raise TradewindError(
-                f"its axis '{dim}' differs from that of its surface pressure or its grid. "
+                f"its axis '{dim}' differs from that of its surface pressure. "
                 "Use stores that all come from the same experiment."
             )
     fixed, surface_factor = (levels.hyam * levels.P0).values, levels.hybm.values
     lazy = _OnLevel(height, surface.transpose("time", "lat", "lon"), fixed, surface_factor, target)
     variable = xr.Variable(lazy.surface.dims, indexing.LazilyIndexedArray(lazy), {"units": "m"})
+    # The reader then fetches each of the store's chunks once.
+    variable.encoding = {k: v for k, v in height.encoding.items() if k.endswith("chunks")}
     return xr.DataArray(variable, {dim: height[dim].variable for dim in variable.dims})
 
 
@@ -103,6 +149,17 @@ class _OnLevel(BackendArray):
 
     def __post_init__(self) -> None:
         self.shape, self.dtype = self.surface.shape, np.dtype("float32")
+        self._lock = Lock()
+        self._surface_chunk = lru_cache(2)(lambda at, n: self.surface[at * n : (at + 1) * n].values)
+
+    def _surface_at(self, steps: np.ndarray) -> np.ndarray:
+        """Keep the pressure's last chunks, each of which serves many chunks of the height."""
+        length = self.surface.encoding.get("preferred_chunks", {}).get("time", 1)
+        length *= max(1, _MAX_STEPS_AT_ONCE // length)
+        with self._lock:
+            return np.stack(
+                [self._surface_chunk(at // length, length)[at % length] for at in steps]
+            )
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
         support = indexing.IndexingSupport.BASIC
@@ -114,7 +171,7 @@ class _OnLevel(BackendArray):
         steps = np.atleast_1d(wanted)
         length = self.height.encoding.get("preferred_chunks", {}).get("time", 1)
         length *= max(1, _MAX_STEPS_AT_ONCE // length)
-        surface = self.surface[steps].values
+        surface = self._surface_at(steps)
         if (surface < _SURFACE_PRESSURES[0]).any() or (surface > _SURFACE_PRESSURES[1]).any():
             raise TradewindError("its surface pressure is not in Pa, or is damaged. Replace it.")
         maps = np.empty(surface.shape, self.dtype)

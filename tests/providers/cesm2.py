@@ -6,10 +6,15 @@ import cftime
 import numpy as np
 import xarray as xr
 
+from tests.providers import thredds
 from tests.providers.cmip6 import backdate
 
 UNITS = "days since 1850-01-01 00:00:00"
 LABELS = [f"r{n + 1}i{1001 + 20 * n}p1f1" for n in range(10)]
+GDEX = {
+    "cesm2-pacemaker": "files/d651068",
+    "cesm2-goga": "files/d651010/global/CESM2.1_GOGA_ERSSTv5",
+}
 CASES = {
     "cesm2-pacemaker": (
         "b.e21.BHISTcmip6.f09_g17.pacemaker_pacific.0{:02}",
@@ -20,8 +25,21 @@ CASES = {
         "f.e21.FSSP370_BGC.f09_f09.ssp370.ersstv5.goga.ens{:02}",
     ),
 }
-HYAM = np.array([0.1, 0.2, 0.14, 0.10, 0.06, 0.0])
-HYBM = np.array([0.0, 0.1, 0.32, 0.44, 0.70, 0.99])
+LEV = np.array(
+    [
+        *(3.643466, 7.59482, 14.356632, 24.61222, 35.92325, 43.19375, 51.677499, 61.520498),
+        *(73.750958, 87.82123, 103.317127, 121.547241, 142.994039, 168.22508, 197.908087),
+        *(232.828619, 273.910817, 322.241902, 379.100904, 445.992574, 524.687175, 609.778695),
+        *(691.38943, 763.404481, 820.858369, 859.534767, 887.020249, 912.644547, 936.198398),
+        *(957.48548, 976.325407, 992.556095),
+    ]
+)
+"""CAM6's level axis, in hPa."""
+# CAM's hybm grows linearly with pressure from the interface at 182 hPa, which gives coefficients
+# that do not come from the product's table.
+HYBM = 0.985112190 * np.clip((LEV - 181.863352) / (985.112190 - 181.863352), 0, None)
+HYBM[-1] = LEV[-1] / 1000
+HYAM = LEV / 1000 - HYBM
 SCALE_HEIGHT = 7400.0
 
 
@@ -65,12 +83,13 @@ def write_store(folder, path, field, years, frequency="monthly"):
     bounds = np.c_[limits[:-1], limits[1:]]
     name = "time_bound" if path.startswith("ocn") else "time_bnds"
     dataset = _timed(field.sortby("member_id").astype("float32"), bounds.mean(1), bounds, name)
-    chunks = (1, 60, *field.shape[2:])
+    chunks = (1, {"Z3": 24, "TEMP": 6}.get(field.name, 600), *field.shape[2:])
     _to_zarr(dataset, Path(folder, path), {field.name: {"chunks": chunks}})
 
 
-def write_grids(folder, ocean_lat, ocean_lon, hyam=HYAM, hybm=HYBM):
-    levels = {"lev": 1000 * (hyam + hybm), "hyam": ("lev", hyam), "hybm": ("lev", hybm), "P0": 1e5}
+def write_grids(folder, ocean_lat, ocean_lon):
+    """As in NCAR's bucket, the atmosphere's has CESM1's 30 levels and no hybrid coefficients."""
+    levels = {"lev": np.r_[LEV[:4], 38.2683, 54.59548, 72.012451, LEV[9:]], "P0": 1e5}
     _to_zarr(xr.Dataset(coords=levels), Path(folder, "atm/static/grid.zarr"))
     lat, lon = np.meshgrid(ocean_lat, ocean_lon, indexing="ij")
     cells = {
@@ -123,7 +142,9 @@ def publish(world, folder, server, years=(2005, 2019), members=2):
                 for field in (height.rename("Z500"), kelvin.rename("SST")):
                     write_series(Path(folder, name), cases[position].format(number), field, span)
     shared = {"years": list(years), "options": {"members": members}}
-    return {name: shared | {"url": f"{server.url}/{name}"} for name in ("cesm2-lens2", *CASES)}
+    urls = {name: thredds.offer(server, Path(folder, name), GDEX[name]) for name in CASES}
+    urls["cesm2-lens2"] = f"{server.url}/cesm2-lens2"
+    return {name: shared | {"url": url} for name, url in urls.items()}
 
 
 def _publish_lens2(world, folder, runs, experiment, span):

@@ -1,10 +1,13 @@
 """Z500, the initial states and the ocean reanalysis, each in its provider's layout."""
 
+from functools import cache
+from urllib.parse import parse_qsl, urlsplit
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tests.providers import logins
+from tests.providers import logins, thredds
 from tests.providers.observation_files import (
     EAST,
     NORTH,
@@ -17,6 +20,7 @@ from tests.providers.observation_files import (
 from tests.providers.surface_temperature import as_from_cds, requested
 
 GRAVITY = 9.80665
+ERA20C_AT_GDEX = "files/g/d626000/e20c.oper.an.pl.3hr"
 
 
 def _ncep(height):
@@ -48,12 +52,9 @@ def era5_z500(site):
     def make(request):
         assert (request["variable"], request["pressure_level"]) == (["geopotential"], ["500"])
         year = int(request["year"][0])
-        days, hours = requested(site.daily_height(year, year), request), request["time"]
-        steps = [
-            (days + daily_cycle(hour)).assign_coords(time=days.time + pd.Timedelta(hours=hour))
-            for hour in (int(text[:2]) for text in hours)
-        ]
-        field = xr.concat(steps, "time").sortby("time").expand_dims(pressure_level=[500.0], axis=1)
+        days = requested(site.daily_height(year, year), request)
+        field = _with_daily_cycle(days, [int(text[:2]) for text in request["time"]])
+        field = field.expand_dims(pressure_level=[500.0], axis=1)
         return as_from_cds(field * GRAVITY, "z", "m**2 s**-2", end - 2)
 
     collection = "reanalysis-era5-pressure-levels"
@@ -66,23 +67,73 @@ def era20c_grib(site, year, months=range(1, 13), **sampling):
     height, urls = site.daily_height(year, year), []
     for month in months:
         days = height.sel(time=f"{year}-{month:02d}")
-        period = f"{year}{month:02d}0100_{year}{month:02d}{days.time.size}21"
-        name = f"{year // 10}0_{year // 10}9/e20c.oper.an.pl.3hr.128_129_z.regn80sc.{period}.grb"
+        name = _era20c_name(pd.Timestamp(year, month, 1))
         urls.append(site.put(name, grib(days, **sampling))["url"])
     return urls
 
 
-def era20c(site):
-    """One month as GRIB and the rest as a user's daily NetCDF: 110 years of GRIB take too long."""
+def era20c(site, hours=(0, 12)):
+    """NCAR's THREDDS server, with its subset service. The complete files are only placeholders."""
     first, last = site.period(1900, 2010)
-    urls = era20c_grib(site, first, [1])
-    for start in range(first, last + 1, 10):
-        height = site.daily_height(start, min(start + 9, last)).sel(time=slice(f"{first}-02", None))
-        dataset = arrange(height * GRAVITY, "z", "m**2 s**-2", north_first=True)
-        urls.append(
-            site.put(f"z500.{start}.nc", netcdf(count_time(dataset, "hours", "1900-01-01")))["url"]
-        )
-    return {"files": urls}
+    daily = cache(lambda year: site.daily_height(year, year))
+
+    def subset(request):
+        query = dict(parse_qsl(urlsplit(request.path).query))
+        if query["var"] != "Geopotential_isobaric":
+            return 400, {}, b"Variable is not contained in the requested dataset"
+        start, end = (query[key].removesuffix("Z") for key in ("time_start", "time_end"))
+        days = daily(int(start[:4])).sel(time=slice(start, end))
+        field = _with_daily_cycle(days, hours).sel(time=slice(start, end))
+        return 200, {}, _as_from_subset_service(field, float(query["vertCoord"]))
+
+    for month in pd.date_range(f"{first}-01", f"{last}-12", freq="MS"):
+        site.put(_era20c_name(month), b"GRIB")
+        year = f"ERA_20th_Century_3_hourly_atmospheric_isobaric_analysis-{month.year}"
+        site.server.routes[f"/thredds/ncss/grid/aggregations/g/d626000/6/{year}"] = subset
+    return {"url": thredds.offer(site.server, site.folder / site.name, ERA20C_AT_GDEX)}
+
+
+def _era20c_name(month):
+    period = f"{month:%Y%m}0100_{month:%Y%m}{month.days_in_month}21"
+    decade = month.year // 10
+    return f"{decade}0_{decade}9/e20c.oper.an.pl.3hr.128_129_z.regn80sc.{period}.grb"
+
+
+def _with_daily_cycle(days, hours):
+    steps = [
+        (days + daily_cycle(hour)).assign_coords(time=days.time + pd.Timedelta(hours=hour))
+        for hour in hours
+    ]
+    return xr.concat(steps, "time").sortby("time")
+
+
+def _as_from_subset_service(z500, level):
+    """GRIB as netCDF-Java translates it: its names, a level axis of one, and reference times."""
+    field = (z500 - 12 * (level - 500)).expand_dims("isobaric", 1) * GRAVITY
+    axes = ("latitude", "longitude")
+    dataset = arrange(field, "Geopotential_isobaric", "m2 s-2", north_first=True, axes=axes)
+    epoch = f"{z500.time.dt.year.values[0]}-01-01"
+    hours = count_time(dataset, "hours", epoch).time.values
+    units = {"units": f"Hour since {epoch}T00:00:00Z", "calendar": "proleptic_gregorian"}
+    dataset = dataset.assign_coords(
+        time=("time", hours, units | {"standard_name": "time"}),
+        reftime=("time", hours, units | {"standard_name": "forecast_reference_time"}),
+        isobaric=("isobaric", np.float32([level]), {"units": "hPa", "positive": "down"}),
+    )
+    return netcdf(dataset.assign(GaussLatLon_Projection=np.int32(0)), classic=True)
+
+
+def weatherbench2(site):
+    """Longitude before latitude, levels without units, and 48 days of all levels in a chunk."""
+    height = site.daily_height(*_daily_period(site, 1959))
+    level = xr.DataArray([300, 500, 850], dims="level", name="level")
+    field = ((height - 12 * (level - 500)) * GRAVITY).assign_coords(level=level)
+    store = arrange(field, "geopotential", "m**2 s**-2", axes=("latitude", "longitude"))
+    store = store.transpose("time", "level", "longitude", "latitude")
+    store = count_time(store.assign(temperature=store.geopotential * 0), "days", "1959-01-01")
+    chunks = {name: {"chunks": (48, *store.geopotential.shape[1:])} for name in store}
+    store.to_zarr(site.folder / site.name / "era5.zarr", mode="w", zarr_format=2, encoding=chunks)
+    return {"url": f"{site.url}era5.zarr"}
 
 
 def initial_states(site, dates=("1950-01-01", "1951-01-01")):

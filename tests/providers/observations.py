@@ -30,6 +30,7 @@ LAYOUTS = {
     "soda": circulation.soda,
     "era20c-z500": circulation.era20c,
     "era5-z500": circulation.era5_z500,
+    "era5-z500-weatherbench2": circulation.weatherbench2,
     "ncep-z500": circulation.ncep_daily,
     "ncep-z500-monthly": circulation.ncep_monthly,
     "era5-initial-states": circulation.initial_states,

@@ -73,21 +73,21 @@ def _hadcrut(site, name):
 
 
 def hadcrut(site):
-    path = "HadCRUT.5.1.0.0/analysis/HadCRUT.5.1.0.0.analysis.anomalies.ensemble_mean.nc"
+    path = "HadCRUT.5.2.0.0/analysis/HadCRUT.5.2.0.0.analysis.anomalies.ensemble_mean.nc"
     site.put(path, netcdf(_hadcrut(site, "tas_mean"), -1e30))
     return {"url": site.url}
 
 
 def hadcrut_members(site, members=2):
     """Only the members that are asked for are in the zips."""
-    mean, stem = _hadcrut(site, "tas"), "HadCRUT.5.1.0.0.analysis.anomalies"
+    mean, stem = _hadcrut(site, "tas"), "HadCRUT.5.2.0.0.analysis.anomalies"
     for first in range(1, members + 1, 10):
         with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
             for n in range(first, min(first + 10, members + 1)):
                 member = mean.assign(tas=mean.tas.copy(data=mean.tas * (1 + n * MEMBER_STEP)))
                 member = netcdf(member.assign_coords(realization=n), -1e30)
                 archive.writestr(zipfile.ZipInfo(f"{stem}.{n}.nc"), member)
-        path = f"HadCRUT.5.1.0.0/analysis/{stem}.{first}_to_{first + 9}_netcdf.zip"
+        path = f"HadCRUT.5.2.0.0/analysis/{stem}.{first}_to_{first + 9}_netcdf.zip"
         site.put(path, content.getvalue())
     return {"url": site.url, "options": {"members": members}}
 

@@ -41,6 +41,7 @@ TRUTH = {
     "pdo": lambda site, _: site.series("nino34", 1854).rolling(time=24, min_periods=1).mean(),
     "era20c-z500": lambda site, _: site.daily_height(1900, 1900),
     "era5-z500": lambda site, _: site.daily_height(2023, 2024),
+    "era5-z500-weatherbench2": lambda site, _: site.daily_height(2023, 2024),
     "ncep-z500": lambda site, _: site.daily_height(2023, 2024),
     "ncep-z500-monthly": lambda site, _: site.monthly_height(1948),
 }
@@ -72,7 +73,7 @@ def test_a_source_yields_its_true_values_with_its_licence_and_citation(bench, na
     recipe = recipes()[name]
     assert (attrs["license"], attrs["references"]) == (recipe.licence, recipe.citation)
     assert (dataset.licence, dataset.citation) == (recipe.licence, recipe.citation)
-    expected = "it holds preliminary months" if name.startswith("era5") else None
+    expected = "it holds preliminary months" if name in ("era5", "era5-z500") else None
     assert bench.survey(name, **settings).reason == expected
     assert not list(bench.path.glob("extracts/**/*.nc"))
 

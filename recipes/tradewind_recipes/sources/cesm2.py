@@ -17,12 +17,15 @@ from tradewind.settings import Listed, Names, Settings
 from tradewind.sources import File, Ingest
 from tradewind.store.manifests import digest
 from tradewind.urls import file_name
-from tradewind_recipes import transfer
-from tradewind_recipes.hybrid_levels import height_at
+from tradewind_recipes import thredds, transfer
+from tradewind_recipes.hybrid_levels import coefficients, height_at
 from tradewind_recipes.recipe import Recipe
 
 _MODEL = "Danabasoglu et al. (2020), J. Adv. Model. Earth Syst. 12, doi:10.1029/2019MS001916"
 _LAST_HISTORICAL_YEAR = 2014
+_GDEX = "https://tds.gdex.ucar.edu/thredds/fileServer/files"
+_OTHER_COMPONENTS = ("ocn", "ice", "lnd", "rof", "glc", "wav", "cpl", "rest", "restarts", "logs")
+_FREQUENCY = re.compile(r"(year|month|day|hour)_\d+")
 
 
 class Ensemble(Settings):
@@ -105,8 +108,16 @@ class CESM2(Recipe, ABC):
 
     def discover(self, address: str) -> list[File]:
         _, variable, frequency = self._part
-        folder = {"monthly": "month_1", "daily": "day_1"}[frequency]
-        folder = f"{address.rstrip('/')}/atm/proc/tseries/{folder}/{variable.upper()}"
+        period, name = {"monthly": "month_1", "daily": "day_1"}[frequency], variable.upper()
+
+        def may_hold_it(parent: str, folder: str) -> bool:
+            if _FREQUENCY.fullmatch(folder):
+                return folder == period
+            return folder == name if parent == period else folder not in _OTHER_COMPONENTS
+
+        if thredds.is_file_server(address):  # datasets differ in the folders above the series
+            return thredds.walk(address, may_hold_it)
+        folder = f"{address.rstrip('/')}/atm/proc/tseries/{period}/{name}"
         return [file for _, file in transfer.listing(folder, r".*\.nc")]
 
     def is_wanted(self, url: str) -> bool:
@@ -145,10 +156,11 @@ class CESM2(Recipe, ABC):
 
 
 class Pacemaker(CESM2):
-    """The coupled ensemble whose tropical Pacific SST follows observations. It has no URL."""
+    """The coupled ensemble whose tropical Pacific SST follows observations."""
 
     title = "CESM2 Pacific pacemaker ensemble"
     citation = f"CESM2 Pacific Pacemaker Ensemble, doi:10.26024/gtrs-tf57; {_MODEL}"
+    url = f"{_GDEX}/d651068/"
 
     def case(self, member: str) -> str:
         """Return a case name's ending, such as `pacemaker_pacific.001`.
@@ -162,10 +174,11 @@ class Pacemaker(CESM2):
 
 
 class GOGA(CESM2):
-    """The atmosphere-only ensemble with observed SST everywhere. It has no default URL."""
+    """The atmosphere-only ensemble with observed SST everywhere."""
 
     title = "CESM2 ensemble with prescribed global SST (GOGA)"
     citation = f"CAM6 prescribed SST ensembles, NSF NCAR GDEX dataset d651010; {_MODEL}"
+    url = f"{_GDEX}/d651010/global/CESM2.1_GOGA_ERSSTv5/"
 
     def case(self, member: str) -> str:
         """Return a case name's ending, such as `goga.ens01`.
@@ -202,6 +215,8 @@ class LENS2(CESM2):
         return f"LE2-{year}.{int(number):03}"
 
     def discover(self, address: str) -> list[File]:
+        if thredds.is_file_server(address):
+            return super().discover(address)
         return [File(url=f"{address.rstrip('/')}/{store}") for store in self._stores]
 
     def is_wanted(self, url: str) -> bool:
@@ -262,7 +277,8 @@ class LENS2(CESM2):
                 field = field.assign_coords({c: grid[c].variable for c in ("TLAT", "TLONG")})
                 field = field.assign_attrs(long_name="temperature of the ocean's top layer")
             else:
-                levels = grid.reset_coords()[["hyam", "hybm", "P0"]]
+                # The bucket's grid is that of CESM1, with other levels and no coefficients.
+                levels = coefficients(stored["lev"], stored, grid)
                 field = height_at(stored["Z3"], surface["PS"].sel(member_id=member), levels, 50_000)
         except KeyError as error:
             raise TradewindError(

@@ -22,7 +22,7 @@ _MEMBER = re.compile(r"\.anomalies\.(\d+)\.nc$")
 
 
 class _Options(Settings):
-    version: str = Field("5.1.0.0", pattern=r"^5(\.\d+){3}$")
+    version: str = Field("5.2.0.0", pattern=r"^5(\.\d+){3}$")
     """The product's version. It is part of every path, and each version has different values."""
 
 

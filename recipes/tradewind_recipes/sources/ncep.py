@@ -1,4 +1,4 @@
-"""500 hPa height of the NCEP/NCAR reanalysis, from NOAA PSL."""
+"""500 hPa height of the NCEP/NCAR reanalysis, from NOAA PSL. It ended in March 2026."""
 
 from tradewind.sources import File
 from tradewind_recipes import ranges, transfer

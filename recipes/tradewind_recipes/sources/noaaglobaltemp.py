@@ -12,7 +12,7 @@ class NOAAGlobalTemp(Recipe):
 
     title = "NOAAGlobalTemp v6"
     licence = "US government work"
-    citation = "Huang et al. (2024), NOAAGlobalTemp Version 6, NOAA NCEI, doi:10.25921/rzxg-p717"
+    citation = "Huang et al., NOAAGlobalTemp Version 6.1, NOAA NCEI, doi:10.25921/vvaa-wq11"
     url = "https://www.ncei.noaa.gov/data/noaa-global-surface-temperature/v6.1/access/gridded/"
     variable = "anom"
     stamps = "start"

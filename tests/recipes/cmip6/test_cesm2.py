@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from tests.providers import cesm2
+from tests.providers import cesm2, thredds
 from tests.recipes.cmip6.runs import ingested
 from tradewind.errors import TradewindError
 from tradewind.sources import Ingest, Source
 from tradewind.synthetic.world import World
 from tradewind_recipes import update
-from tradewind_recipes.hybrid_levels import interpolate
+from tradewind_recipes.hybrid_levels import coefficients, interpolate
 from tradewind_recipes.sources import recipe_for
 
 GRID = {"lat": [-30.0, 30], "lon": [0.0, 120, 240]}
@@ -177,6 +177,36 @@ def test_wrong_options_are_refused(name, options, message):
         parts(name, options=options)
 
 
-def test_an_ensemble_without_a_public_address_asks_for_files():
-    (problem,) = recipe_for(Ingest(name="cesm2-pacemaker", source=Source())).problems()
-    assert "files" in problem
+@pytest.mark.parametrize("name", cesm2.GDEX)
+def test_the_default_address_is_the_one_that_the_test_server_imitates(name):
+    address = recipe_for(Ingest(name=name, source=Source())).address
+    assert address.endswith(f"/thredds/fileServer/{cesm2.GDEX[name]}/")
+
+
+@pytest.mark.parametrize(
+    ("name", "member", "case"),
+    [
+        ("cesm2-pacemaker", "ens01", cesm2.CASES["cesm2-pacemaker"][0].format(1)),
+        ("cesm2-lens2", "r1i1001p1f1", "b.e21.BHISTcmip6.f09_g17.LE2-1001.001"),
+    ],
+)
+def test_series_are_found_on_thredds_below_unknown_folders(
+    served, server, root, name, member, case
+):
+    for field in (series([5500] * 12), series([280] * 12, "TS", "K")):
+        cesm2.write_series(served / "gdex/any/depth", case, field, (2000, 2000))
+    (served / "gdex/any/depth/ocn/proc").mkdir(parents=True)
+    part = parts(name, url=thredds.offer(server, served / "gdex", "files/d1"))[f"{member}/z500"]
+    np.testing.assert_array_equal(ingested(part, root)[1], series([5500] * 12))
+    server.requests.clear()
+    assert update.survey(part, root).reason is None
+    assert all(path.endswith("catalog.xml") for _, path in server.requests)
+    assert not [path for _, path in server.requests if "/ocn/" in path or "/TS/" in path]
+
+
+def test_other_levels_need_coefficients_of_their_own():
+    lev = xr.DataArray([300.0, 800], dims="lev")
+    own = xr.Dataset({"hyam": ("lev", [0.2, 0.1]), "hybm": ("lev", [0.1, 0.7]), "P0": 1e5})
+    xr.testing.assert_equal(coefficients(lev, own), own)
+    with pytest.raises(TradewindError, match="2 levels are not CAM6's 32"):
+        coefficients(lev + 1, own)
