@@ -24,7 +24,8 @@ from tradewind.synthetic.runs import Run
 from tradewind.synthetic.world import World
 from validation.harness import Row
 
-TRIALS = 400
+TRIALS, FORCED_TRIALS = 400, 1200
+"""Trials share their records, so the sampling error is larger than that of independent ones."""
 YEARS = (1979, 2024)
 _WORLD = World(seed=1, ocean_spacing=10, air_spacing=15)
 _SETTINGS = Statistics(samples=500)
@@ -85,13 +86,13 @@ def run() -> Iterator[Row]:
     """Score perfect models of 1, 3 and 10 members, and two models with a wrong response."""
     ocean = _WORLD.observed()
     events, response = _events(ocean), _maps(ocean) - _maps(ocean, gain=0)
-    forced = [Winters.of(_maps(ocean, draw), events) for draw in range(TRIALS)]
+    forced = [Winters.of(_maps(ocean, draw), events) for draw in range(FORCED_TRIALS)]
     for members in (1, 3, 10):
         label, table = (
             f"forced-{members}",
             f"SYNTHETIC: a perfect forced model, {members} member(s)",
         )
-        found = _scorecards(forced, members, TRIALS)
+        found = _scorecards(forced, members, FORCED_TRIALS)
         yield from within(found, label, table)
         biased = 100 * float((found.share_biased > 0).mean())
         yield Row(f"{label}-biased", biased, "Trials with any q of at most 0.05, %", table)

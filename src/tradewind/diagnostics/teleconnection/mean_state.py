@@ -8,12 +8,14 @@ from scipy.special import stdtrit
 from tradewind.diagnostics.enso_events import FEWEST_WINTERS
 from tradewind.diagnostics.teleconnection.bootstrap import QUANTILES
 from tradewind.diagnostics.teleconnection.regression import design, residuals
+from tradewind.diagnostics.teleconnection.slow_changes import lag_one, squared_errors
 
 Scored = tuple[float, float, float]
 """A score, and the lower and upper end of its range for a perfect model."""
 ROUNDING = 1e-4
 """The share of a field's standard deviation below which a difference is only rounding."""
-_MOST_MEMORY = 0.95
+_PER_DECADE = np.array([1, 10])
+"""The factors that turn a fit's mean and trend per year into the scores' units."""
 
 
 class MemberMeans:
@@ -31,11 +33,12 @@ class MemberMeans:
         self.members, self.seasons = 0, 0
         self._years, self._weights = years, weights.ravel()
         self._by_year = np.zeros((years.size, weights.size))
+        self._index = np.zeros(years.size)
         self._sums = np.zeros((2, weights.size))  # of each member's mean map, and of its square
         self._series: list[np.ndarray] = []
         self._means: list[float] = []
 
-    def add(self, years: np.ndarray, values: np.ndarray) -> None:
+    def add(self, years: np.ndarray, values: np.ndarray, index: np.ndarray | None = None) -> None:
         """Add one member.
 
         Parameters
@@ -44,6 +47,8 @@ class MemberMeans:
             Its years, in ascending order.
         values
             Its seasonal means, with the years first.
+        index
+            Its SST index in each year, if it has one.
         """
         values = values.reshape(years.size, -1)
         _, own, places = np.intersect1d(years, self._years, return_indices=True)
@@ -54,6 +59,8 @@ class MemberMeans:
         series[places] = area_means[own]
         for row, place in zip(own, places, strict=True):  # indexing by arrays would copy twice
             self._by_year[place] += values[row]
+        if index is not None:
+            self._index[places] += index[own]
         self._sums += mean, mean**2
         self._series.append(series)
         self._means.append(area_means.mean())
@@ -67,6 +74,10 @@ class MemberMeans:
     def by_year(self) -> np.ndarray:
         """Return the members' mean in each shared year, in the shape (year, cell)."""
         return self._by_year[self.shared] / self.members
+
+    def index(self) -> np.ndarray:
+        """Return the members' mean index in each shared year."""
+        return self._index[self.shared] / self.members
 
     def area_means(self) -> tuple[np.ndarray, np.ndarray]:
         """Return each member's mean over the region: in each shared year, and in all its years."""
@@ -117,15 +128,16 @@ def mean_state(
     forced
         Whether the model follows the observed SST.
     index
-        The index of each year, if the model follows it. It is fitted jointly with the trend.
+        The observed index of each year. For a forced model it is fitted jointly with the trend.
     """
     observed, used = observed.reshape(years.size, -1), areas.ravel() > 0
     scale = np.sqrt(areas.ravel()[used] / areas.sum())
     if paired := model.shared.sum() >= min(FEWEST_WINTERS, years.size):
         observed, years = observed[model.shared], years[model.shared]
-    regressors = design(years, index)
+        index = None if index is None else index[model.shared]
+    regressors = design(years, index if forced else None)
     # These weights turn the years into their mean and their trend.
-    weights = np.linalg.pinv(regressors)[:2] * [[1], [10]]
+    weights = np.linalg.pinv(regressors)[:2] * _PER_DECADE[:, None]
     noise = residuals(observed[:, used] * scale, regressors)
     # A copy of the reference would otherwise have ranges that rounding alone leaves.
     rounding = ROUNDING * np.sqrt(np.sum(noise**2) / years.size)
@@ -142,9 +154,15 @@ def mean_state(
         trend, factor = np.full(bias.shape, np.nan), 1 + years.size / model.seasons
         noise *= np.sqrt(factor)
 
-    waves = _slow_waves(regressors)
-    variances, freedom = _samples((noise @ scale)[:, None], waves, weights).mean(1), len(waves)
-    squares = _samples(noise, waves, weights[:1])[0]
+    calm = noise
+    if index is not None and not forced:
+        # ENSO and its aftermath change from year to year, and would hide the ocean's memory.
+        indices = np.column_stack([index, model.index()] if paired else [index])
+        calm = residuals(noise, np.c_[regressors, indices, np.pad(indices, ((1, 0), (0, 0)))[:-1]])
+    samples = squared_errors((noise @ scale)[:, None], regressors, lag_one(calm @ scale))[:2]
+    variances, freedom = samples.mean(1) * _PER_DECADE**2, samples.shape[1]
+    # The memory of the maps may end within the record's length, so the lower end counts on half.
+    fewest, squares = (squared_errors(noise, regressors, lag_one(calm) * f)[0] for f in (0.5, 1))
     if not forced and model.members > 1:
         # An ocean also varies more slowly than any record shows, but its members differ by that.
         series, means = model.area_means()
@@ -157,7 +175,7 @@ def mean_state(
         stdtrit(freedom, QUANTILES[1]) * np.sqrt(variances) * [1, 1 if paired else np.nan]
     )
     of_mean, of_trend = of_mean + rounding, of_trend + rounding
-    least, most = _next_size(squares)
+    least, most = _next_size(fewest)[0], _next_size(squares)[1]
     return MeanState(
         years.size if paired else 0,
         bias,
@@ -166,30 +184,6 @@ def mean_state(
         (float(np.linalg.norm(bias[used] * scale)), max(least - rounding, 0), most + rounding),
         (trend[used] @ scale**2, -of_trend, of_trend),
     )
-
-
-def _slow_waves(regressors: np.ndarray) -> np.ndarray:
-    """Return the slowest cosines over the years, as orthonormal rows free of the regressors."""
-    years, fitted = regressors.shape
-    count = min(max(round(0.6 * years ** (2 / 3)), 2), years - fitted)
-    # The first cosine is left out, since it is nearly the trend.
-    cosines = np.cos(np.pi * np.outer(np.arange(years) + 0.5, np.arange(count) + 2) / years)
-    return np.linalg.qr(np.c_[regressors, cosines]).Q[:, fitted:].T
-
-
-def _samples(noise: np.ndarray, waves: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return samples of the squared error of weighted sums of years, by (weights, wave).
-
-    Years need not be independent. The error of a mean or a trend is like the record's other slow
-    changes, so their amplitudes are its samples, scaled as for red noise with the record's memory.
-    """
-    years = np.arange(len(noise))
-    memory = np.sum(noise[1:] * noise[:-1]) / max(np.sum(noise**2), np.finfo(float).tiny)
-    # Removing a mean and a trend lowers the autocorrelation by about this much.
-    memory = np.clip(memory + (2 + 4 * memory) / years.size, 0, _MOST_MEMORY)
-    red = memory ** abs(years - years[:, None])
-    gain = np.sum(weights @ red * weights, 1) / np.sum(waves @ red * waves, 1).mean()
-    return np.outer(gain, np.sum((waves @ noise) ** 2, 1))
 
 
 def _next_size(squares: np.ndarray) -> tuple[float, float]:

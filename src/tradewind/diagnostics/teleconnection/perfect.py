@@ -1,7 +1,7 @@
 """The 5-95% range of the scores that a perfect model would get for its response and variability.
 
 A perfect model differs from the observations only by its weather and, if it runs freely, by its
-draw of events. Its weather is at most the observed, so a noisy model cannot widen its ranges.
+draw of events. Its weather is at most the observed, so noisy weather cannot widen its ranges.
 """
 
 from dataclasses import dataclass
@@ -14,13 +14,15 @@ from tradewind.diagnostics.teleconnection.bootstrap import QUANTILES
 from tradewind.diagnostics.teleconnection.pooling import Pool, residual_norms
 from tradewind.diagnostics.teleconnection.regression import design, residual_basis, residuals
 from tradewind.diagnostics.teleconnection.settings import Statistics
+from tradewind.diagnostics.teleconnection.slow_changes import (
+    lag_one,
+    squared_errors,
+    strength_changes,
+)
 
 Range = tuple[float, float]
-_BLOCK_YEARS = 4
-"""The index is resampled in blocks of about one cycle of ENSO, which keeps its memory."""
-_YEARS_PER_FREEDOM = 9
-"""The few strongest events decide how much their strength seems to vary."""
-_HELD_VALUES = 1_000_000
+_FAST_FREEDOM = 0.5
+"""The degrees of freedom granted to the faster changes of strength, which cannot show a drift."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def response_ranges(model: Pool, areas: np.ndarray, settings: Statistics) -> dic
 
     strength = np.ones(settings.samples)
     if not model.forced:
-        variance, freedom = event_strength(model, settings)
+        variance, freedom = event_strength(model)
         spread = np.sqrt(variance * (1 + len(basis.T) / model.means.seasons))
         strength = np.exp(
             spread
@@ -114,18 +116,16 @@ def _draw(maps: np.ndarray, strength: np.ndarray, model: Pool, settings: Statist
     return _Draws(cross, own**2 + 2 * own * our_part + our_square)
 
 
-def event_strength(model: Pool, settings: Statistics) -> tuple[float, float]:
+def event_strength(model: Pool) -> tuple[float, float]:
     """Estimate how much the strength of the events varies between records as long as the observed.
 
-    The observed index is resampled. That cannot show changes slower than the record, so the spread
-    of the ensemble's members counts too, if it is the larger.
+    ENSO's strength drifts over decades. The samples of that are the slowest change within each
+    record, the observed included, and the differences between the members.
 
     Parameters
     ----------
     model
         A free-running ensemble, with its reference.
-    settings
-        Gives the number of `samples` and the `seed`.
 
     Returns
     -------
@@ -134,22 +134,12 @@ def event_strength(model: Pool, settings: Statistics) -> tuple[float, float]:
     freedom
         The degrees of freedom of that estimate.
     """
-    index = model.observed.events["index"].values[0].astype(float)
-    random, years, contrasts = np.random.default_rng(settings.seed), np.arange(index.size), []
-    parts = 1 + settings.samples * years.size // _HELD_VALUES
-    for part in np.array_split(np.arange(settings.samples), parts):
-        starts = random.integers(years.size, size=(years.size // _BLOCK_YEARS + 1, part.size))
-        places = starts[years // _BLOCK_YEARS] + (years % _BLOCK_YEARS)[:, None]
-        drawn = residuals(index[places % years.size], design(years))
-        # A short record may have no event of a phase. Its most extreme year then stands in.
-        warm = drawn >= np.minimum(drawn.std(0), drawn.max(0))
-        cold = drawn <= np.maximum(-drawn.std(0), drawn.min(0))
-        contrasts.append(drawn.mean(0, where=warm) - drawn.mean(0, where=cold))
-    variance = np.log(np.concatenate(contrasts)).var()
-    freedom, others = max(years.size / _YEARS_PER_FREEDOM, 2), model.members - 1
-    spread = np.var(np.log(model.contrasts)) * model.means.seasons / years.size
-    pooled = (freedom * variance + spread) / (freedom + others)
-    return max(variance, pooled), freedom + others
+    index = model.observed.events["index"].values[0]
+    changes = strength_changes(index) ** 2
+    between = np.var(np.log(model.contrasts)) * model.means.seasons
+    squares = _FAST_FREEDOM * changes[1:].mean() + changes[0] + sum(model.drifts) + between
+    freedom = _FAST_FREEDOM + 2 * model.members
+    return squares / freedom / index.size, freedom
 
 
 def variability_range(model: Pool, areas: np.ndarray) -> Range:
@@ -169,7 +159,12 @@ def variability_range(model: Pool, areas: np.ndarray) -> Range:
         # Pairing the winters removes the variability that the forcing gives to both.
         variance = np.var(sizes - model.norms / model.norms.mean(), ddof=1) / freedom
     else:
-        variance = sizes.var(ddof=1) * (1 / freedom + 1 / model.noise.freedom)
+        # An ocean's variability comes in spells, so its years are not independent.
+        regressors = design(np.arange(sizes.size))
+        left = residuals(sizes, regressors)
+        samples = squared_errors(left[:, None], regressors, lag_one(left))[0]
+        variance = samples.mean() * sizes.size * (1 / freedom + 1 / model.noise.freedom)
+        freedom = samples.size
     reach = stdtrit(freedom, QUANTILES[1]) * np.sqrt(variance) / 2  # of the ratio's logarithm
     return float(np.exp(-reach)), float(np.exp(reach))
 

@@ -8,6 +8,7 @@ import xarray as xr
 
 from tradewind.diagnostics.teleconnection.mean_state import MemberMeans
 from tradewind.diagnostics.teleconnection.regression import Fit, residuals
+from tradewind.diagnostics.teleconnection.slow_changes import strength_changes
 from tradewind.diagnostics.teleconnection.winters import Winters
 
 _BATCHES = 32
@@ -41,6 +42,8 @@ class Pool:
         For forced members, their mean square residual over the region in each winter.
     contrasts
         For free members, each one's mean index of El Nino minus La Nina winters.
+    drifts
+        For free members, the square of each one's slowest `strength_changes`.
     """
 
     def __init__(self, members: Iterable[Winters], observed: Winters, weights: np.ndarray) -> None:
@@ -50,8 +53,8 @@ class Pool:
         for member in members:
             if not factors:
                 self._start(member, weights)
-            values = member.anomalies()
-            self.means.add(member.maps.winter.values, member.maps.values[0])
+            values, index = member.anomalies(), member.events["index"].values[0]
+            self.means.add(member.maps.winter.values, member.maps.values[0], index)
             factors.append(member.noise_factor())
             left = residuals(values, member.regressors())
             for trend in {True, member.detrend}:
@@ -69,12 +72,14 @@ class Pool:
         self.forced, self.observed = member.forced, self.observed.alongside(member)
         self.means = MemberMeans(self.observed.maps.winter.values, weights)
         self.contrasts: list[float] = []
+        self.drifts: list[float] = []
         self._sums = {sign: np.zeros((_BATCHES, weights.size)) for sign in (1, -1)}
         self._dealt = dict.fromkeys((1, -1), 0)
 
     def _deal(self, member: Winters) -> None:
-        index, phase = member.events["index"].values, member.events.phase.values
+        index, phase = member.events["index"].values[0], member.events.phase.values[0]
         self.contrasts.append(index[phase == 1].mean() - index[phase == -1].mean())
+        self.drifts.append(strength_changes(index)[0] ** 2)
         for sign, sums in self._sums.items():
             for case in member.pooled(sign).values:
                 sums[self._dealt[sign] % _BATCHES] += case.ravel()

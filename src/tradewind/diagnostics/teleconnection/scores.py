@@ -75,7 +75,7 @@ def scores(model: Pool, region: Box, settings: Statistics) -> xr.Dataset:
     seen = Fit.of(observed.anomalies(), observed.regressors())
     if not area_mean(seen.variance, areas) > 0:
         raise ConstantReferenceError("the reference does not vary from year to year. Give another.")
-    reach = _prediction_reach(model, settings) + ROUNDING * np.sqrt(seen.variance)
+    reach = _prediction_reach(model) + ROUNDING * np.sqrt(seen.variance)
     lower, upper = ours - observed.on_grid(reach), ours + observed.on_grid(reach)
     beyond = outside(theirs, lower, upper)
     error = tested(contrasts(model, observed)[-1], None, "difference", observed.grid.dims)
@@ -83,7 +83,7 @@ def scores(model: Pool, region: Box, settings: Statistics) -> xr.Dataset:
     ratio, least, most = amplitude_ratio(model, observed, areas)
     variability = np.sqrt(area_mean(model.noise.variance, areas) / area_mean(seen.variance, areas))
     ranges = perfect.response_ranges(model, areas, settings)
-    index = observed.events["index"].values[0] if model.forced else None
+    index = observed.events["index"].values[0]
     years = observed.maps.winter.values
     state = mean_state(model.means, observed.maps.values[0], years, areas, model.forced, index)
     with np.errstate(invalid="ignore"):  # a field without any response has no pattern
@@ -172,7 +172,7 @@ def area_mean(values: np.ndarray | xr.DataArray, areas: np.ndarray) -> float:
     return float(np.average(np.ravel(values)[used], weights=areas.ravel()[used]))
 
 
-def _prediction_reach(model: Pool, settings: Statistics) -> np.ndarray:
+def _prediction_reach(model: Pool) -> np.ndarray:
     """Return half the width of the 90% t prediction interval for the observed composite.
 
     With M members, n+ and n- events and winters of variance s^2, the variance is about
@@ -182,7 +182,7 @@ def _prediction_reach(model: Pool, settings: Statistics) -> np.ndarray:
     factor = observed.noise_factor() + model.noise_factor
     if not model.forced:
         # Another record also has events of another strength, and the response follows them.
-        strength = perfect.event_strength(model, settings)[0]
+        strength = perfect.event_strength(model)[0]
         strength *= 1 + observed.maps.winter.size / model.means.seasons
         variance = (
             noise.variance * factor + (noise.slope * np.mean(model.contrasts)) ** 2 * strength
