@@ -10,7 +10,8 @@ from tradewind.climate.record import Record, corrections
 from tradewind.climate.time_axis import DAY
 from tradewind.errors import TradewindError
 
-_FEWEST_CELLS, _MOST_CELLS = 8_000_000, 48_000_000
+_FEWEST_CELLS, _MOST_CELLS = 4_000_000, 48_000_000
+"""The size of a part. Small ones reuse freed memory, which is faster than getting new pages."""
 
 
 class DailyMeans:

@@ -1,5 +1,6 @@
 """`tradewind blocking`."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from tradewind.store.outputs import Draft
 
 _CHUNK_CELLS = 2_000_000
-_CHUNKS_AT_ONCE = 10
+_CHUNKS_AT_ONCE = 32
 """The number of chunks that are uploaded to a bucket together."""
 
 
@@ -133,7 +134,7 @@ def _write_zarr(result: "xr.Dataset", draft: "Draft") -> None:
         attrs, rest = result.attrs | {MARK: "blocking"}, result.drop_vars("event_id")
         return zarrs.frame("event_id", rest, shape, codec, maps.attrs, attrs, maps.dtype)
 
-    def chunk(*index: int) -> bytes:
+    def chunk(index: tuple[int, ...]) -> bytes:
         values = maps[*index[:-1], index[-1] * days : (index[-1] + 1) * days].values
         # Zarr stores the last chunk at full size, even where the array ends within it.
         if short := days - len(values):
@@ -142,14 +143,12 @@ def _write_zarr(result: "xr.Dataset", draft: "Draft") -> None:
 
     indices = list(np.ndindex(*members, -(-total // days)))
     # Importing Zarr takes as long as compressing ten years of maps, so the two run side by side.
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8) + 1) as pool:
         frame = pool.submit(all_but_the_maps)
         for first in range(0, len(indices), _CHUNKS_AT_ONCE):
             batch = indices[first : first + _CHUNKS_AT_ONCE]
-            names = (".".join(map(str, (*index, 0, 0))) for index in batch)
-            draft.put_all(
-                STORE, {f"event_id/{n}": chunk(*i) for n, i in zip(names, batch, strict=True)}
-            )
+            names = ("event_id/" + ".".join(map(str, (*index, 0, 0))) for index in batch)
+            draft.put_all(STORE, dict(zip(names, pool.map(chunk, batch), strict=True)))
         draft.put_all(STORE, frame.result())
 
 
