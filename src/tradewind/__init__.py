@@ -3,12 +3,17 @@
 The functions below load on first use, so that importing the package costs nothing.
 """
 
+import os
 from importlib import import_module
 from typing import Any
 
 from tradewind.errors import TradewindError
 
 __version__ = "0.1.0"
+
+# gcsfs reads this when it is imported, and would otherwise use an experimental client, with which
+# the store's conditional writes are not tested.
+os.environ.setdefault("GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT", "false")
 
 _PUBLIC = {
     "open": "tradewind.store.opening:open_release",

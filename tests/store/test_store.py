@@ -1,6 +1,9 @@
 """Atomic writes, artifacts and publishing, on a folder and on each kind of bucket."""
 
+import os
 import shutil
+import subprocess
+import sys
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -178,6 +181,12 @@ def test_racing_writers_get_different_numbers(tmp_path):
             pool.map(lambda _: releases.channel(Root(tmp_path), "enso").claim(), range(40))
         )
     assert sorted(map(int, claims)) == list(range(1, 41))
+
+
+def test_google_buckets_get_the_tested_client_outside_the_tests_too():
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("GCSFS_EXPERIMENTAL")}
+    code = "import tradewind, gcsfs; assert gcsfs.GCSFileSystem is gcsfs.core.GCSFileSystem"
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
 
 
 def test_a_copied_root_works(tmp_path):

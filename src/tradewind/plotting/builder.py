@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from tradewind.plotting import style
-from tradewind.plotting.formatting import typeset, warnings
+from tradewind.plotting.formatting import typeset
+from tradewind.store.metadata import warnings
 
 WIDTH = 7.2
 """The width of every figure in inches, which is two columns of a journal."""

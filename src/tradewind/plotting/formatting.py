@@ -1,4 +1,4 @@
-"""The text of pages and figures: numbers, units, names and warnings."""
+"""The text of pages and figures: numbers, units and names."""
 
 import re
 
@@ -6,7 +6,6 @@ import numpy as np
 import xarray as xr
 
 from tradewind.climate.windows import LENGTH
-from tradewind.store.metadata import SYNTHETIC
 
 _TYPESET = {
     "W m-2 K-1": "W m⁻² K⁻¹",
@@ -79,16 +78,3 @@ def scenario(name: str) -> str:
         Its CMIP6 experiment id, such as "ssp585".
     """
     return f"SSP{name[3]}-{name[4]}.{name[5]}"
-
-
-def warnings(result: xr.Dataset) -> list[str]:
-    """Return the warnings that every page and figure of a result must show.
-
-    Parameters
-    ----------
-    result
-        Its attributes `synthetic` and `stand_in` each give one warning.
-    """
-    lines = [SYNTHETIC] * ("synthetic" in result.attrs)
-    reason = result.attrs.get("stand_in")
-    return [*lines, f"STAND-IN: {reason}"] if reason else lines
