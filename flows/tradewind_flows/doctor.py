@@ -1,7 +1,7 @@
 """Checking everything that an update needs, in one pass and without ingesting."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from pydantic import BaseModel, RootModel
@@ -12,8 +12,9 @@ from tradewind.engine.spec import Check, spec_of
 from tradewind.errors import TradewindError, explain
 from tradewind.sources import Ingest
 from tradewind.store.root import Root, concurrently
+from tradewind_flows.scheduler.graph import build_graph
 from tradewind_flows.scheduler.scheduler import Scheduler
-from tradewind_recipes import update
+from tradewind_recipes import sampling, update
 from tradewind_recipes.cmip6.selection import find_runs
 from tradewind_recipes.sources import recipe_for
 
@@ -36,13 +37,15 @@ class Diagnosis(RootModel[list[CheckResult]]):
         return [f"{'ok' if r.ok else 'FAIL':4} {r.check:{width}}  {r.detail}" for r in self.root]
 
 
-def diagnose(config: Config, root: Root) -> Diagnosis:
+def diagnose(config: Config, root: Root, sample: bool = False) -> Diagnosis:
     """Check the store, each source, each study's needs and the plan.
 
     Parameters
     ----------
     config, root
         The configuration and its store.
+    sample
+        Also fetch a small piece of each source and CMIP6 model, and put it through its recipe.
     """
     checks = list(_checks(config, root))
     results = concurrently(lambda entry: _run(*entry[1:]), checks)
@@ -50,7 +53,35 @@ def diagnose(config: Config, root: Root) -> Diagnosis:
     if results[0].ok:  # the store, which the plan reads
         # After the others, since it opens NetCDF files, which only one thread may do at a time.
         results.append(_run("plan", partial(_plan, config, root, failed)))
+        if sample:
+            ingests = build_graph(config, root).ingests.values()
+            samples = _samples(i for i in ingests if i.name.partition("/")[0] not in failed)
+            results += concurrently(lambda entry: _run(*entry), list(samples))
     return Diagnosis(results)
+
+
+def _samples(ingests: Iterable[Ingest]) -> Iterator[tuple[str, Check]]:
+    """Yield a check for each source, and for each variable of each CMIP6 model.
+
+    The models are many, so a time step is read of only the first with each variable.
+    """
+    sources: dict[str, dict[str | None, Ingest]] = {}
+    runs: dict[tuple[str, str | None], Ingest] = {}
+    for ingest in ingests:
+        source, *path = ingest.name.split("/")
+        if ingest.located:
+            runs.setdefault((path[0], ingest.source.variable), ingest)
+        elif not ingest.source.stored:
+            sources.setdefault(source, {}).setdefault(ingest.source.variable, ingest)
+    for source, parts in sources.items():
+        yield f"{source} sample", partial(sampling.read_sample, list(parts.values()))
+    read = set()
+    for (model, variable), ingest in runs.items():
+        check = partial(sampling.read_sample, [ingest])
+        if variable in read:
+            check = partial(sampling.look_at, ingest)
+        read.add(variable)
+        yield f"{model} {variable} sample", check
 
 
 def _run(name: str, check: Check) -> CheckResult:
@@ -63,6 +94,8 @@ def _run(name: str, check: Check) -> CheckResult:
 def _checks(config: Config, root: Root) -> Iterator[tuple[str, str, Check]]:
     """Each check with the source or study that it covers, if any, and with its name."""
     yield "", "store", partial(_store, root)
+    if config.ingest.beam:
+        yield "", "ingest runner", partial(_runner, config, root)
     for name, source in config.sources.items():
         yield name, name, partial(_source, Ingest(name=name, source=source), root)
     own: dict[str, Check] = {}
@@ -82,6 +115,12 @@ def _store(root: Root) -> str:
     except OSError as error:
         raise TradewindError(f"{root} cannot be written ({error}). Grant write access.") from None
     return f"{root} can be read and written"
+
+
+def _runner(config: Config, root: Root) -> str:
+    if problems := update.runner_problems(config.ingest, root):
+        raise TradewindError(" ".join(problems))
+    return "nothing that can be seen from here stops it"
 
 
 def _source(ingest: Ingest, root: Root) -> str:

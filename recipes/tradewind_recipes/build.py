@@ -98,9 +98,7 @@ class Build:
         """
         with self._record(staged) as record:
             _refuse_shrinking(record.timeline, self.previous, self.recipe, self.misread)
-            chunks = record.slices()
-        size = max(_CHUNKS_PER_TASK, len(chunks) // _MAX_TASKS)
-        return [chunks[start : start + size] for start in range(0, len(chunks), size)]
+            return record.batches(max(_CHUNKS_PER_TASK, len(record.slices()) // _MAX_TASKS))
 
     def read_chunks(
         self, chunks: Sequence[slice], staged: Sequence[StagedFile]
@@ -116,8 +114,7 @@ class Build:
         """
         with self._record(staged) as record:
             writer = self._writer(record)
-            for steps in chunks:
-                block = record.read(steps)
+            for steps, block in zip(chunks, record.blocks(chunks), strict=True):
                 yield partial(self._store, writer, block, steps.start, record.summary[steps])
 
     def _store(

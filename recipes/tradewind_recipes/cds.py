@@ -66,6 +66,15 @@ class CDSRecipe(Recipe):
             files.append(CDSFile(url=url, revision=digest(request), request=request))
         return files
 
+    def sample(self, files: list[File]) -> File:
+        """Return a request for the last month alone and, of daily data, for its first two days."""
+        if not isinstance(last := files[-1], CDSFile):
+            return super().sample(files)
+        request: dict[str, Any] = dict(last.request)
+        request["month"] = request["month"][-1:]
+        request |= {"day": request["day"][:2]} if "day" in request else {}
+        return last.model_copy(update={"request": request})
+
     def fetch(self, file: File, target: Path) -> None:
         if isinstance(file, CDSFile):
             file = File(url=self._result(file))

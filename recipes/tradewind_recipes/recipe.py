@@ -1,5 +1,6 @@
 """The base class of all recipes. Used directly, it reads a user's own files."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
@@ -16,7 +17,7 @@ from tradewind.climate.time_axis import Stamps
 from tradewind.errors import TradewindError, missing_extra
 from tradewind.settings import Settings, problems
 from tradewind.sources import File, Ingest
-from tradewind_recipes import transfer
+from tradewind_recipes import transfer, web_zarr
 from tradewind_recipes.patterns import DatasetPattern, UserPattern
 
 
@@ -71,6 +72,8 @@ class Recipe:
 
     def __init__(self, ingest: Ingest) -> None:
         self.ingest, self.source = ingest, ingest.source
+        # Copies of this recipe fetch a Zarr store's metadata and coordinates once between them.
+        self.visit = uuid.uuid4().hex
 
     @property
     def options(self) -> Any:
@@ -199,6 +202,16 @@ class Recipe:
         first, last = self.source.years or (year, year)
         return first <= year <= last
 
+    def sample(self, files: list[File]) -> File:
+        """Choose the file that `doctor --sample` reads. By default the smallest, or the last.
+
+        Parameters
+        ----------
+        files
+            The result of `files`.
+        """
+        return min(reversed(files), key=lambda file: file.size or float("inf"))
+
     def fingerprint(self, file: File) -> str | None:
         """Return a value that changes whenever the file does, without downloading it.
 
@@ -246,7 +259,7 @@ class Recipe:
         if is_zarr(path) and self._user_pattern and (given := self._user_pattern.storage_options):
             return open_lazily(path, engine="zarr", storage_options=given)
         if is_zarr(path) and transfer.is_web(path):
-            return transfer.open_web_zarr(path)
+            return web_zarr.open_web_zarr(path, self.visit)
         return open_dataset(path)
 
     def mend(self, dataset: xr.Dataset, name: str) -> xr.Dataset:

@@ -1,5 +1,6 @@
 """Listing, inspecting and downloading files, with timeouts and retries."""
 
+import asyncio
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -65,18 +66,20 @@ def web_options(silence: float | None = None, trust_env: bool = True) -> dict[st
     return {"client_kwargs": {"timeout": timeout, "trust_env": trust_env}}
 
 
-def filesystem(url: str, web: Mapping[str, Any] | None = None) -> tuple[AbstractFileSystem, str]:
+def filesystem(
+    url: str, options: Mapping[str, Any] | None = None
+) -> tuple[AbstractFileSystem, str]:
     """Return an fsspec file system that does not cache listings, and the path within it.
 
     Parameters
     ----------
     url
         A path or URL.
-    web
-        The options for HTTP. By default the usual `web_options`.
+    options
+        Further options for the file system, such as a login.
     """
-    options = (web or web_options()) if is_web(url) else {}
-    return urls.filesystem(url, use_listings_cache=False, **options)
+    defaults = {"use_listings_cache": False, **(web_options() if is_web(url) else {})}
+    return urls.filesystem(url, **{**defaults, **(options or {})})
 
 
 def in_parallel(request: Callable[[Any], T], items: Iterable[Any], threads: int = 4) -> list[T]:
@@ -95,16 +98,53 @@ def in_parallel(request: Callable[[Any], T], items: Iterable[Any], threads: int 
         return list(pool.map(request, items))
 
 
-def describe(url: str) -> dict[str, Any]:
+def describe(url: str, options: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Return fsspec's `info` on a file, such as its size and ETag, without downloading it.
 
     Parameters
     ----------
     url
         A path or URL.
+    options
+        Further options for its file system.
     """
-    fs, path = filesystem(url)
+    fs, path = filesystem(url, options)
     return retrying(url, lambda: fs.info(path))
+
+
+def reach(file: File) -> None:
+    """Raise `TradewindError` unless a server confirms that it has a file.
+
+    Parameters
+    ----------
+    file
+        The file, or one of its `mirrors.copies`.
+    """
+
+    def request(silence: float | None) -> None:
+        fs, path = filesystem(file.url, web_options(silence) if is_web(file.url) else None)
+        fs.info(path)
+
+    mirrors.attempt(file, request)
+
+
+def sends_ranges(url: str) -> bool:
+    """Return whether a web server says that it can send parts of a file.
+
+    Parameters
+    ----------
+    url
+        The file's URL.
+    """
+
+    async def ask() -> bool:
+        async with (
+            aiohttp.ClientSession(**web_options()["client_kwargs"]) as session,
+            session.head(url, allow_redirects=True) as reply,
+        ):
+            return reply.headers.get("Accept-Ranges") == "bytes"
+
+    return retrying(url, lambda: asyncio.run(ask()))
 
 
 def exists(url: str) -> bool:
@@ -199,12 +239,12 @@ def fingerprint(file: File) -> str | None:
     if isinstance(file, Versioned):
         return digest([strip_credentials(file.url), file.revision])
     if not is_zarr(file.url):
-        entries = [describe(file.url)]
+        entries = [describe(file.url, file.storage_options)]
     # HTTP cannot list a store's chunks, so nothing shows that they are unchanged.
     elif is_web(file.url):
         return None
     else:
-        fs, path = filesystem(file.url)
+        fs, path = filesystem(file.url, file.storage_options)
         entries = list(retrying(file.url, lambda: fs.find(path, detail=True)).values())
     validators = [_validators(entry) for entry in entries]
     return (
@@ -233,7 +273,7 @@ def download_size(file: File) -> int | None:
         return 0
     if file.size is not None or isinstance(file, Versioned) or is_zarr(file.url):
         return file.size
-    return describe(file.url).get("size")
+    return describe(file.url, file.storage_options).get("size")
 
 
 def download(file: File, target: Path, headers: Mapping[str, str] | None = None) -> None:
@@ -256,20 +296,8 @@ def download(file: File, target: Path, headers: Mapping[str, str] | None = None)
         extra["proxy"] = getproxies().get(place.scheme)
 
     def request(silence: float | None) -> None:
-        fs, path = filesystem(file.url, web_options(silence, trust_env=not has_login))
+        web = web_options(silence, trust_env=not has_login) if is_web(file.url) else {}
+        fs, path = filesystem(file.url, web | dict(file.storage_options or {}))
         fs.get_file(path, str(target), **extra)
 
     mirrors.attempt(file, request)
-
-
-def open_web_zarr(url: str) -> Any:
-    """Open a Zarr store over HTTP.
-
-    Parameters
-    ----------
-    url
-        The store's URL.
-    """
-    from tradewind_recipes import web_zarr
-
-    return web_zarr.open_web_zarr(url)

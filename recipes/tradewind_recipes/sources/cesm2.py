@@ -75,6 +75,7 @@ class CESM2(Recipe, ABC):
 
     licence = "UCAR terms of use for data, www.ucar.edu/terms-of-use/data"
     commercial_use = False
+    merge_dims = ("member", "variable")
     Options = Ensemble
 
     @abstractmethod

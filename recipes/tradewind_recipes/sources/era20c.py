@@ -86,7 +86,7 @@ class ERA20C(Recipe):
     def sample(self, files: list[File]) -> File:
         """Return the first two days of the last month, if the server subsets."""
         last = files[-1]
-        return _subset(last, last.days[0], 2) if isinstance(last, Subset) else last
+        return _subset(last, last.days[0], 2) if isinstance(last, Subset) else super().sample(files)
 
     def fetch(self, file: File, target: Path) -> None:
         """Download one level as NetCDF, or the complete file from a server that refuses that."""
@@ -106,7 +106,7 @@ class ERA20C(Recipe):
 
     @property
     def _level(self) -> int:
-        return int({**self.select, **self.source.select}["level"])
+        return int(self.selection["level"])
 
     @contextmanager
     def open(self, path: str, name: str) -> Iterator[xr.Dataset]:

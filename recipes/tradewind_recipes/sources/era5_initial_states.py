@@ -48,6 +48,7 @@ class ERA5InitialStates(Recipe):
         "full_37-1h-0p25deg-chunk-1.zarr-v3/"
     )
     bulky = True
+    merge_dims = ("state",)
     Options = _Options
 
     def problems(self) -> list[str]:

@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 _NETCDF = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 _PACKED = {b"PK\x03\x04": "zip", b"\x1f\x8b\x08": "gzip"}
+IN_PLACE = "#mode=bytes"
+"""After an HTTP address, it makes the NetCDF library request only the bytes that it needs."""
 _OPEN_FILES = 2
 """How many files stay open; xarray reopens others. Each open HDF5 file caches up to 64 MB."""
 
@@ -159,6 +161,9 @@ def open_datasets(url: str) -> Iterator[dict[str, xr.Dataset]]:
     """
     with ExitStack() as stack:
         stack.enter_context(xr.set_options(file_cache_maxsize=_OPEN_FILES))
+        if url.endswith(IN_PLACE):
+            yield {"": stack.enter_context(open_lazily(url, engine="netcdf4"))}
+            return
         paths = {"": url} if is_zarr(url) else stack.enter_context(_local_copies(url))
         datasets = {}
         with warnings.catch_warnings():
@@ -190,7 +195,7 @@ def open_lazily(source: Any, **options: Any) -> xr.Dataset:
     for name, axis in raw.coords.items():
         if axis.dims == (name,):
             limits.AXIS.check(axis.size, f"'{name}' of {axis.size:,}", "Check the file's header.")
-    if options.get("engine") == "netcdf4":
+    if options.get("engine") == "netcdf4" and not str(source).endswith(IN_PLACE):
         chunks.accelerate(raw, source)
     return xr.decode_cf(raw, decode_times=False, decode_timedelta=False)
 
