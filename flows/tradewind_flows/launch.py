@@ -1,16 +1,21 @@
 """Starting the flow from a command: quietly, and on Prefect's embedded server if no API is set."""
 
 import os
-from contextlib import ExitStack
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from tradewind.config.executors import CORES
+from tradewind.engine.job import Start
 from tradewind.errors import TradewindError
 from tradewind.progress import log_to_console, working
 from tradewind.redaction import redact
-from tradewind_flows.executors.embedded_server import embedded_server
+from tradewind_flows.executors.embedded_server import EmbeddedServer
 from tradewind_flows.project import open_project
 from tradewind_flows.scheduler import journal
-from tradewind_flows.scheduler.scheduler import Scheduler, manual_start
+from tradewind_flows.scheduler.scheduler import manual_start
 
 _DEFAULTS = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -24,45 +29,97 @@ _DEFAULTS = {
 }
 
 
-def run_update(config: str, root: str | None, simulate: bool = False) -> list[dict[str, Any]]:
+def run_update(
+    config: str,
+    root: str | None,
+    simulate: bool = False,
+    processes: int | None = None,
+    scheduled: bool = False,
+) -> list[dict[str, Any]]:
     """Run the update flow, and return its steps.
 
-    The embedded server takes seconds to start, so it is not started when there is no work.
+    The embedded server takes seconds to start. The work therefore begins without it, and it is not
+    started at all when there is no work.
 
     Parameters
     ----------
     config, root, simulate
         As for the flow `update`.
+    processes
+        Overrides `local.processes`.
+    scheduled
+        Start only the jobs that a scheduled update would.
     """
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
     # Only now, as Prefect reads the environment when it is imported.
     from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
+    from tradewind_flows.executors.back_ends import head_start
+
     settings, store = open_project(config, root)
-    if not (api := get_current_settings().api.url):
-        scheduler = Scheduler(settings, store, may_start=manual_start(simulate))
-        if scheduler.finish_if_current():
-            return [step.model_dump() for step in scheduler.steps.values()]
-    with ExitStack() as stack:
-        with journal.heartbeat(store), working("starting Prefect"):
-            if not api:
-                api = stack.enter_context(embedded_server())
-                stack.enter_context(temporary_settings({PREFECT_API_URL: api}))
-                # Last in, first out: logs and events must be sent before the server stops.
-                stack.callback(_flush)
-            from prefect import get_client
+    if processes:
+        CORES.check(processes, "--processes", "Give fewer.")
+        local = settings.local.model_copy(update={"processes": processes})
+        settings = settings.model_copy(update={"local": local})
+    may_start: Start = "always" if scheduled else manual_start(simulate)
+    log_to_console()
+    with _unwinding_at_sigterm(), ExitStack() as prefect, ExitStack() as work:
+        scheduler = work.enter_context(head_start(config, settings, store, may_start))
+        if api := get_current_settings().api.url:
+            with journal.heartbeat(store):
+                _check_api(api)
+        elif work.enter_context(scheduler).is_quiet():
+            return [step.model_dump() for step in scheduler.run().steps.values()]
+        server = None if api else prefect.enter_context(EmbeddedServer())
+        from tradewind_flows.update import update
 
-            from tradewind_flows.update import update
-
-            with get_client(sync_client=True) as client:
-                if client.api_healthcheck():
-                    raise TradewindError(
-                        f"Prefect's API at {redact(api)} does not answer. "
-                        "Start it, or unset PREFECT_API_URL to use the embedded server."
-                    )
+        if server:
+            scheduler.work_until(server.has_settled)
+            with working("starting Prefect"):
+                prefect.enter_context(temporary_settings({PREFECT_API_URL: server.url()}))
+            # Last in, first out: logs and events must be sent before the server stops.
+            prefect.callback(_flush)
         log_to_console()
         return update(config, root, simulate)
+
+
+def _check_api(url: str) -> None:
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        if client.api_healthcheck():
+            raise TradewindError(
+                f"Prefect's API at {redact(url)} does not answer. "
+                "Start it, or unset PREFECT_API_URL to use the embedded server."
+            )
+
+
+class _Terminated(BaseException):
+    """SIGTERM has arrived."""
+
+
+@contextmanager
+def _unwinding_at_sigterm() -> Iterator[None]:
+    """Let SIGTERM end the process only after the block has stopped its workers and Slurm jobs."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
+        yield
+        return
+    received = []
+
+    def unwind(number: int, _: object) -> None:
+        received.append(number)
+        signal.signal(number, signal.SIG_DFL)  # a second one does not wait
+        raise _Terminated
+
+    signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(signal.SIGTERM)
 
 
 def _flush() -> None:

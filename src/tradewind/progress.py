@@ -1,18 +1,29 @@
 """Telling the user how long work is going: a bar on a terminal, plain lines elsewhere."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn as Bar
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
 from tradewind.redaction import conceal
 
 log = logging.getLogger("tradewind")
 _console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
+_bars = Progress(
+    SpinnerColumn(),
+    TextColumn("{task.description}", markup=False),
+    Bar(),
+    TextColumn("{task.fields[count]}"),
+    TimeElapsedColumn(),
+    console=_console,
+    transient=True,
+)
+_bars_lock = threading.Lock()
 _SECONDS_BETWEEN_LINES = 30
 
 Report = Callable[[int, int], None]
@@ -52,12 +63,8 @@ def working(name: str) -> Iterator[Report]:
         The label of the bar or of the log lines.
     """
     if _console.is_terminal:
-        label = TextColumn("{task.description}", markup=False)
-        count = TextColumn("{task.fields[count]}")
-        columns = (SpinnerColumn(), label, Bar(), count, TimeElapsedColumn())
-        with Progress(*columns, console=_console, transient=True) as bar:
-            task = bar.add_task(name, total=None, count="")
-            yield lambda done, most: bar.update(
+        with _bar(name) as task:
+            yield lambda done, most: _bars.update(
                 task, completed=done, total=most, count=f"{done}/{most}"
             )
         return
@@ -70,3 +77,18 @@ def working(name: str) -> Iterator[Report]:
             log.info("%s: %d of at most %d", name, done, most)
 
     yield report
+
+
+@contextmanager
+def _bar(name: str) -> Iterator[TaskID]:
+    """Steps that run at once share one display, which lasts as long as any of them."""
+    with _bars_lock:
+        task = _bars.add_task(name, total=None, count="")
+        _bars.start()
+    try:
+        yield task
+    finally:
+        with _bars_lock:
+            _bars.remove_task(task)
+            if not _bars.tasks:
+                _bars.stop()

@@ -52,11 +52,12 @@ def test_the_last_good_data_serve_until_the_source_is_back(project, monkeypatch)
 
 def test_only_an_update_with_no_work_and_no_problem_finishes_without_prefect(project):
     def finishes():
-        return Scheduler(load(project[0]), Root(project[1])).finish_if_current()
+        with Scheduler(load(project[0]), Root(project[1]), lambda _, work: work()) as scheduler:
+            quiet = scheduler.is_quiet()
+            scheduler.run()
+        return quiet
 
     assert not finishes()
-    assert not project[1].exists()
-    update(*project)
     (pointer := project[1] / "results/pacemaker/latest.json").unlink()
     assert finishes()
     assert pointer.exists()

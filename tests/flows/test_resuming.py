@@ -53,7 +53,7 @@ def test_a_killed_training_resumes_from_the_store_to_the_same_weights(tmp_path, 
         def working(step, reports=reports):
             yield lambda done, _: reports.append(done) if "enso/train" in step else None
 
-        monkeypatch.setattr("tradewind_flows.scheduler.scheduler.working", working)
+        monkeypatch.setattr("tradewind_flows.scheduler.executor.working", working)
         assert not update(config, tmp_path / name).failures
         (path,) = (tmp_path / name).glob("artifacts/enso/train/SYNTH-A/*-weights")
         weights[name] = path.read_bytes()

@@ -9,7 +9,9 @@ import click
 from tradewind.cli import main
 from tradewind.cli_support import options
 
-_root = click.option("--root", metavar="URL", help="A folder or bucket, in place of the file's.")
+root_option = click.option(
+    "--root", metavar="URL", help="A folder or bucket, in place of the file's."
+)
 
 
 class _Printable(Protocol):
@@ -25,7 +27,7 @@ def suite_command(function: Callable[..., None]) -> click.Command:
     function
         Takes `config`, `root` and `as_json`, besides its own options.
     """
-    return main.command()(click.argument("config")(_root(options.as_json(function))))
+    return main.command()(click.argument("config")(root_option(options.as_json(function))))
 
 
 def echo(result: _Printable, as_json: bool) -> None:

@@ -3,7 +3,7 @@
 import click
 
 from tradewind.cli import main
-from tradewind_flows.cli.options import echo, suite_command
+from tradewind_flows.cli.options import echo, root_option, suite_command
 
 _simulate = click.option(
     "--simulate", is_flag=True, help="Include the simulations that wait or are stale."
@@ -26,7 +26,21 @@ def plan(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
 
 @suite_command
 @_simulate
-def run(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
+@click.option(
+    "--processes",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The most steps to run at once on this machine. By default one for each core.",
+)
+@click.option("--scheduled", is_flag=True, help="Start no simulation, as on a schedule.")
+def run(
+    config: str,
+    root: str | None,
+    as_json: bool,
+    simulate: bool,
+    processes: int | None,
+    scheduled: bool,
+) -> None:
     """Ingest what changed, run the jobs that depend on it, and publish."""
     from tradewind_flows.launch import run_update
     from tradewind_flows.project import open_project
@@ -35,7 +49,7 @@ def run(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
     settings, store = open_project(config, root)
     store.check()
     try:
-        steps = run_update(config, root, simulate)
+        steps = run_update(config, root, simulate, processes, scheduled)
     except UpdateFailed as error:
         if as_json:
             echo(RunSummary(steps=error.steps, results=latest_releases(settings, store)), as_json)
@@ -63,6 +77,16 @@ def doctor(config: str, root: str | None, as_json: bool) -> None:
     echo(result := diagnose(*open_project(config, root)), as_json)
     if not all(check.ok for check in result.root):
         raise SystemExit(1)
+
+
+@main.command()
+@click.argument("config")
+@root_option
+def scrontab(config: str, root: str | None) -> None:
+    """Print the entry for Slurm's `scrontab` that runs the monthly update."""
+    from tradewind_flows.executors.scrontab import entry
+
+    click.echo(entry(config, root))
 
 
 @main.command()

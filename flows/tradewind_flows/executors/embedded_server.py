@@ -4,40 +4,60 @@ Prefect stops its own at exit, which neither SIGTERM nor SIGKILL reaches. This o
 from its parent, which the operating system closes in any case.
 """
 
+import gc
 import os
 import socket
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
+from typing import Self
 
 from tradewind.errors import TradewindError
 
 _SECONDS_TO_START = 180
 _SECONDS_TO_STOP = 3
+_SETTINGS = {
+    "PREFECT_UI_ENABLED": "0",
+    # Listing every kind of block is for the UI, and imports all of Prefect's integrations.
+    "PREFECT_API_BLOCKS_REGISTER_ON_START": "0",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "0",
+}
 
 
-@contextmanager
-def embedded_server() -> Iterator[str]:
-    """Run the server on a free loopback port, and yield the URL of its API once that answers."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    # -P keeps the working folder off the path, where a user's file could shadow a library.
-    command = [sys.executable, "-P", "-m", __name__, str(port)]
-    # In a session of its own it outlasts Ctrl-C, so that the flow can still report its end.
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as process:
-        deadline = time.monotonic() + _SECONDS_TO_START
-        while not _answers(port):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise TradewindError(
-                    "Prefect's embedded server did not start. Check that PREFECT_HOME, by default "
-                    "~/.prefect, can be written and has space."
-                )
-            time.sleep(0.1)
-        yield f"http://127.0.0.1:{port}/api"
+class EmbeddedServer:
+    """Starts the server on a free loopback port, without waiting. Use it as a context manager."""
+
+    def __enter__(self) -> Self:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self._port = probe.getsockname()[1]
+        # -P keeps the working folder off the path, where a user's file could shadow a library.
+        command = [sys.executable, "-P", "-m", __name__, str(self._port)]
+        # In a session of its own it outlasts Ctrl-C, so that the flow can still report its end.
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+        self._deadline = time.monotonic() + _SECONDS_TO_START
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.communicate()
+
+    def has_settled(self) -> bool:
+        """Whether it answers, or never will."""
+        ended = self._process.poll() is not None
+        return ended or time.monotonic() > self._deadline or _answers(self._port)
+
+    def url(self) -> str:
+        """Wait until it answers, and return the URL of its API."""
+        while not self.has_settled():
+            time.sleep(0.05)
+        if not _answers(self._port):
+            raise TradewindError(
+                "Prefect's embedded server did not start. Check that PREFECT_HOME, by default "
+                "~/.prefect, can be written and has space."
+            )
+        return f"http://127.0.0.1:{self._port}/api"
 
 
 def _answers(port: int) -> bool:
@@ -57,7 +77,8 @@ def _serve(port: int) -> None:
 
         return create_app(ephemeral=True, final=True)
 
-    os.environ["PREFECT_UI_ENABLED"] = "0"
+    os.environ.update(_SETTINGS)
+    gc.set_threshold(100_000)  # searching its imports for cycles would take a quarter of the time
     options = uvicorn.Config(application, "127.0.0.1", port, factory=True, log_level="critical")
     server = uvicorn.Server(options)
 
@@ -70,6 +91,7 @@ def _serve(port: int) -> None:
 
     threading.Thread(target=follow_parent, daemon=True).start()
     server.run()
+    os._exit(0)  # the update waits for this, and tidying up the interpreter takes a second
 
 
 if __name__ == "__main__":

@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Flow, allow_failure, task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogHandler
 from prefect.states import State
 
@@ -83,11 +85,23 @@ def _redacting_errors(work: Callable[[], R]) -> R:
         raise shown.with_traceback(error.__traceback__) from None
 
 
+class _FlowLogHandler(APILogHandler):
+    """Sends to the flow run that made it, also from a thread that began outside that run."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._flow_context = copy_context()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        context = copy_context() if FlowRunContext.get() else self._flow_context.copy()
+        context.run(super().emit, record)
+
+
 @contextmanager
 def _sending_logs() -> Iterator[None]:
     """Copy our log to the flow run's log, for as long as the run lasts."""
     sending = any(isinstance(handler, APILogHandler) for handler in log.handlers)
-    handler = logging.NullHandler() if sending else APILogHandler()
+    handler = logging.NullHandler() if sending else _FlowLogHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:

@@ -1,17 +1,20 @@
 """Keeping one dataset current, or falling back on its last good data."""
 
 from contextlib import suppress
+from functools import partial
+from typing import Self
 
 from tradewind.engine.job import Resources
+from tradewind.errors import TradewindError
 from tradewind.phrases import some
-from tradewind.progress import Report
 from tradewind.redaction import redact
 from tradewind.sources import Ingest
 from tradewind.store import datasets
 from tradewind.store.datasets import DatasetManifest
+from tradewind.store.manifests import digest
 from tradewind_flows.scheduler.node import Node, RunContext
 from tradewind_flows.scheduler.steps import Step
-from tradewind_flows.scheduler.tasks import TaskSpec, ingest_key
+from tradewind_flows.scheduler.tasks import TaskSpec, Work, ingest_key, prepare_ingests
 from tradewind_recipes import audit, dates, update
 from tradewind_recipes.digests import made_by
 from tradewind_recipes.sources import recipe_for
@@ -55,16 +58,53 @@ class IngestNode(Node):
             self.context.expected[self.step.name] = expected
         size = survey.download_bytes if dry_run else 0  # it costs a request for each file
         is_new = survey.stored is None
-        return self._step("todo", str(survey.reason), seconds=2, download_bytes=size, is_new=is_new)
+        return self._step(
+            "todo", str(survey.reason), seconds=self.seconds(), download_bytes=size, is_new=is_new
+        )
 
     def resources(self) -> Resources | None:
-        large = self._survey.is_large(self.root, self.context.config.ingest.large_mb * 1e6)
+        settings = self.context.config.ingest
+        large = not settings.distributed and self._survey.is_large(
+            self.root, settings.large_mb * 1e6
+        )
         return Resources(memory_gb=8, hours=24) if large else None
 
-    def run(self, report: Report) -> DatasetManifest | None:
-        return update.prepare(self._survey, self.root, self.context.config.ingest)
+    @classmethod
+    def batches(cls, nodes: list[Self], processes: int) -> list[list[Self]]:
+        """Group the datasets that should share a pipeline.
 
-    def commit(self, result: DatasetManifest | None) -> DatasetManifest:
+        Parameters
+        ----------
+        nodes
+            At least one dataset that must be ingested on this machine.
+        processes
+            How many pipelines can run at once.
+        """
+        by_name, settings = {node.step.name: node for node in nodes}, nodes[0].context.config.ingest
+        groups = update.batches([node._survey for node in nodes], settings, processes)
+        return [[by_name[survey.recipe.ingest.name] for survey in group] for group in groups]
+
+    @classmethod
+    def local_task(cls, batch: list[Self], urgency: float) -> TaskSpec:
+        """Describe the work of a batch for this machine. It returns what each is to `commit`.
+
+        Parameters
+        ----------
+        batch
+            One item of the result of `batches`.
+        urgency
+            As in `Work`.
+        """
+        surveys = [node._survey for node in batch]
+        keys = [ingest_key(survey.recipe) for survey in surveys]
+        call = partial(prepare_ingests, surveys, keys, batch[0].context.config.ingest)
+        downloads = any("://" in url for survey in surveys for url in survey.files)
+        name = batch[0].step.name + f" and {len(batch) - 1} more" * (len(batch) > 1)
+        return TaskSpec(name=name, key=digest(keys), work=Work(call, urgency, downloads=downloads))
+
+    def commit(self, result: DatasetManifest | TradewindError | None) -> DatasetManifest:
+        if isinstance(result, TradewindError):
+            raise result
         return update.commit(self._survey, self.root, result)
 
     def task(self) -> TaskSpec:

@@ -5,18 +5,21 @@ A simulation can take days, so a revision of its data does not rerun it. Its las
 the settings alone. While the settings stay the same, the pinned result stays in use as `stale`.
 """
 
+from functools import partial
 from typing import get_args
 
 from tradewind.engine.job import Job, ReleaseJob, Resources, Start
 from tradewind.errors import TradewindError
-from tradewind.progress import Report
+from tradewind.learning.kernels import kernels_enabled
 from tradewind.store import artifacts, releases
 from tradewind.store.artifacts import Artifact
 from tradewind.store.manifests import digest
 from tradewind.store.releases import Release
 from tradewind_flows.scheduler.node import Node, RunContext
 from tradewind_flows.scheduler.steps import STOPPED, State, Step
-from tradewind_flows.scheduler.tasks import TaskSpec
+from tradewind_flows.scheduler.tasks import TaskSpec, Work
+
+_LONG_SECONDS = 120
 
 
 class JobNode(Node):
@@ -59,9 +62,26 @@ class JobNode(Node):
     def resources(self) -> Resources | None:
         return self._job.resources()
 
-    def run(self, report: Report) -> Artifact | Release:
-        config = self.context.config
-        return self.results.execute(self._job, self._origin, config.device, report, config.kernels)
+    def seconds(self) -> float:
+        return self._job.seconds()
+
+    def local_task(self, urgency: float) -> TaskSpec:
+        """Describe the work for this machine.
+
+        Parameters
+        ----------
+        urgency
+            As in `Work`.
+        """
+        task, kernels = self.task(), self.context.config.kernels and kernels_enabled()
+        is_long, gpu = self.seconds() > _LONG_SECONDS, (self.resources() or Resources()).gpu
+        work = Work(
+            partial(task.execute, self._job, kernels),
+            urgency,
+            is_long=is_long or (gpu and not kernels),  # plain torch cannot borrow idle cores
+            uses_device=gpu or is_long or self._job.start() != "always",
+        )
+        return task.model_copy(update={"work": work})
 
     def task(self) -> TaskSpec:
         return TaskSpec.of(self.results, self._job, self._origin, self._stopped)
@@ -101,8 +121,6 @@ class JobNode(Node):
         channel = releases.channel(self.root, job.study) if isinstance(job, ReleaseJob) else None
         if result := results.finished(job, origin):
             self._use(result)
-            if channel and not self.context.dry_run:
-                channel.repair()
             return self._step("current")
         if self._is_pinned and (old := self._pinned_result()):
             changed = ", ".join(origin.changed_since(old))

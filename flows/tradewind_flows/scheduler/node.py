@@ -10,7 +10,6 @@ from tradewind.config import Config
 from tradewind.engine.coverage import Coverage
 from tradewind.engine.execution import Results
 from tradewind.engine.job import Job, Resources, Start
-from tradewind.progress import Report
 from tradewind.store.release_manifest import Release
 from tradewind_flows.scheduler.steps import State, Step
 from tradewind_flows.scheduler.tasks import TaskSpec
@@ -48,8 +47,8 @@ class RunContext:
 class Node(ABC):
     """One ingest or job, as the scheduler sees it.
 
-    The scheduler calls `check` first. If that finds work to do, it calls either `run` and `commit`
-    in this process, or `task` and `collect` for a container. Both paths end in `finish`.
+    The scheduler calls `check` first. If that finds work to do, it hands a task to an executor. It
+    then calls `commit` if that was on this machine, or else `collect`. Both paths end in `finish`.
 
     Parameters
     ----------
@@ -65,8 +64,12 @@ class Node(ABC):
 
     @property
     def queue(self) -> str:
-        """The name of its queue. Nodes of one queue run one after another."""
+        """The name of its queue. Nodes of one queue go to containers one after another."""
         return self.step.name
+
+    def seconds(self) -> float:
+        """Estimate its time on two cores from its settings alone."""
+        return 2
 
     def waits_for(self) -> set[str]:
         """Return the steps that must have ended before it is checked."""
@@ -84,33 +87,23 @@ class Node(ABC):
     def resources(self) -> Resources | None:
         """Return what its container needs, or None if the work is too light for a container."""
 
-    @abstractmethod
-    def run(self, report: Report) -> Any:
-        """Do the work, in the scheduler's own thread.
-
-        Parameters
-        ----------
-        report
-            Takes the progress.
-        """
-
     def commit(self, result: Any) -> Any:
-        """Make the result current in the store. This runs in a thread, beside the next `run`.
+        """Make the result current in the store. This runs in a thread, beside other tasks.
 
         Parameters
         ----------
         result
-            What `run` returned.
+            What its work returned.
         """
         return result
 
     @abstractmethod
     def task(self) -> TaskSpec:
-        """Describe the work for a container."""
+        """Describe the work for another machine."""
 
     @abstractmethod
     def collect(self) -> Any:
-        """Read what a container has stored, as `commit` would have returned it, or None."""
+        """Read what another machine has stored, as `commit` would have returned it, or None."""
 
     @abstractmethod
     def finish(self, result: Any) -> Step:

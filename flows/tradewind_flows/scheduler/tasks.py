@@ -1,20 +1,25 @@
-"""The task that an update hands to a container.
+"""The task that the scheduler hands to an executor.
 
-It travels through the store, so that Prefect sees only its path.
+Its JSON form holds no secret, and is all that goes to another machine. That machine opens the
+configuration for itself, and finds the ingest or job in it by name.
 """
 
-from typing import Self
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, InstanceOf
 
 from tradewind.config import Config
 from tradewind.engine.execution import Results
 from tradewind.engine.job import Job, ReleaseJob
 from tradewind.errors import TradewindError
 from tradewind.progress import Report
+from tradewind.sources import Pipelines
 from tradewind.store.artifacts import Artifact, JobRecord
 from tradewind.store.datasets import DatasetManifest
 from tradewind.store.manifests import digest
+from tradewind.store.releases import Release
 from tradewind.store.root import Root
 from tradewind_flows.scheduler.graph import build_graph
 from tradewind_recipes import update
@@ -25,6 +30,22 @@ _KEY_MISMATCH = (
     "its container has other settings or another Tradewind than the update. "
     "Build both images from one version, deploy, and run again."
 )
+_EDITED = "its plug-in, or a file that this reads, changed during the update. Run again."
+
+
+@dataclass(frozen=True)
+class Work:
+    """A task as this machine does it. It may hold secrets, so it is never stored or shown."""
+
+    call: Callable[[Root, str, Report], Any]
+    """Takes the store, the device and a function for the progress. It can usually be pickled."""
+    urgency: float = 0
+    """The rough seconds of the longest chain of steps that starts with it."""
+    is_long: bool = False
+    """Whether it deserves many threads."""
+    uses_device: bool = False
+    """Whether it is given the `device` setting. Other tasks leave the GPUs to those that are."""
+    downloads: bool = False
 
 
 def ingest_key(recipe: Recipe) -> str:
@@ -38,8 +59,31 @@ def ingest_key(recipe: Recipe) -> str:
     return digest([declaration_digest(recipe), code_digest(recipe)])
 
 
+def prepare_ingests(
+    surveys: list[update.Survey], keys: list[str], settings: Pipelines, root: Root, *_: object
+) -> list:
+    """Fetch and store a batch of datasets, and return the draft or the error of each.
+
+    Parameters
+    ----------
+    surveys, keys
+        What the update found of each dataset, and its `ingest_key` there.
+    settings
+        How to run the pipeline.
+    root
+        The store.
+    *_
+        The other arguments of `Work.call`.
+    """
+    if [ingest_key(survey.recipe) for survey in surveys] != keys:
+        raise TradewindError(_EDITED)
+    if len(surveys) == 1:  # so that its error fails the task, which has the dataset's name
+        return [update.prepare(surveys[0], root, settings)]
+    return update.prepare_all(surveys, root, settings)
+
+
 class TaskSpec(BaseModel):
-    """One ingest or job, with exactly the inputs that it reads. It holds no secret."""
+    """One ingest or job, with exactly the inputs that it reads."""
 
     name: str
     key: str
@@ -52,6 +96,8 @@ class TaskSpec(BaseModel):
     artifacts: dict[str, Artifact] = {}
     stale: dict[str, str] = {}
     late: dict[str, str] = {}
+    work: InstanceOf[Work] | None = Field(None, exclude=True, repr=False)
+    """Set if it is for an executor on this machine."""
 
     @classmethod
     def of(cls, results: Results, job: Job, origin: JobRecord, stopped: dict[str, str]) -> Self:
@@ -99,7 +145,7 @@ class TaskSpec(BaseModel):
             if survey.reason:
                 update.ingest(survey, root, config.ingest)
             return
-        results = Results(root, self.datasets, self.artifacts, self.stale, self.late)
+        results = self._results(root)
         try:
             job = {str(job.name): job for job in graph.jobs}[self.name].without(self.stopped)
             origin = results.origin(job)
@@ -109,3 +155,26 @@ class TaskSpec(BaseModel):
             raise TradewindError(_KEY_MISMATCH)
         if not results.finished(job, origin):
             results.execute(job, origin, device, report, config.kernels)
+
+    def execute(
+        self, job: Job, kernels: bool, root: Root, device: str, report: Report
+    ) -> Artifact | Release:
+        """Run the job on this machine, and return its result.
+
+        Parameters
+        ----------
+        job
+            The job that this task describes.
+        kernels
+            False runs the networks in plain torch.
+        root, device, report
+            As for `run`.
+        """
+        results = self._results(root)
+        # A worker imports a plug-in later than the update did, and may find other code.
+        if (origin := results.origin(job)).key != self.key:
+            raise TradewindError(_EDITED)
+        return results.execute(job, origin, device, report, kernels)
+
+    def _results(self, root: Root) -> Results:
+        return Results(root, self.datasets, self.artifacts, self.stale, self.late)

@@ -12,6 +12,7 @@ from tradewind import plugins
 from tradewind.cmip6 import Archives
 from tradewind.config import yaml_files
 from tradewind.config.deployment import Deploy
+from tradewind.config.executors import Local, Slurm
 from tradewind.engine.spec import spec_of
 from tradewind.errors import TradewindError
 from tradewind.settings import FILE_KEYS, Name, Settings
@@ -48,6 +49,8 @@ class Config(_StudySections):
     sources: dict[Name, Source] = {}
     cmip6: Archives = Archives()
     ingest: Pipelines = Pipelines()
+    local: Local = Local()
+    slurm: Slurm | None = None
     deploy: Deploy = Deploy()
 
     @property
@@ -97,10 +100,12 @@ def parse(text: str, path: str | Path) -> Config:
             raise TradewindError("holds no settings. `tradewind init starter` writes some.")
         if isinstance(tree.get("sources"), dict):
             tree["sources"] = {name: entry or {} for name, entry in tree["sources"].items()}
-        for study in STUDIES:
-            if tree.get(study, ...) is None:
-                tree[study] = {}
-        tree = _resolve(tree, folder := Path(path).absolute().parent, "")
+        for section in (*STUDIES, "local", "slurm"):
+            if tree.get(section, ...) is None:
+                tree[section] = {}
+        folder = Path(path).absolute().parent
+        slurm = {"slurm": _resolve_slurm(tree.pop("slurm"), folder)} if "slurm" in tree else {}
+        tree = _resolve(tree, folder, "") | slurm
         plugins.look_beside(tree, folder)
         return Config.model_validate(tree)
     except ValidationError as error:
@@ -111,19 +116,30 @@ def parse(text: str, path: str | Path) -> Config:
         raise TradewindError(f"{path}: {error}") from None
 
 
-def _resolve(node: Any, folder: Path, key: str) -> Any:
+def _resolve(node: Any, folder: Path, key: str, paths: tuple[str, ...] = _LOCATION_KEYS) -> Any:
     if isinstance(node, dict):
-        return {name: _resolve(value, folder, name) for name, value in node.items()}
+        return {name: _resolve(value, folder, name, paths) for name, value in node.items()}
     if isinstance(node, list):
-        return [_resolve(value, folder, key) for value in node]
+        return [_resolve(value, folder, key, paths) for value in node]
     if not isinstance(node, str):
         return node
     text = _VARIABLE.sub(_substitute, node)
-    is_path = key in _LOCATION_KEYS or (key == "catalogue" and ".csv" in text)
+    is_path = key in paths or (key == "catalogue" and ".csv" in text)
     if not is_path or "://" in text:
         return text
     from_environment = (start := _VARIABLE.match(node)) and os.environ.get(start[1])
     return os.path.normpath((Path.cwd() if from_environment else folder) / Path(text).expanduser())
+
+
+def _resolve_slurm(section: Any, folder: Path) -> Any:
+    """Here `folder` and `image` are paths. `setup` keeps its variables, which may hold secrets."""
+    if not isinstance(section, dict):
+        return section
+    paths = (*_LOCATION_KEYS, "folder", "image")
+    return {
+        key: value if key == "setup" else _resolve(value, folder, key, paths)
+        for key, value in ({"folder": Slurm().folder} | section).items()
+    }
 
 
 def _substitute(reference: re.Match[str]) -> str:
