@@ -18,12 +18,15 @@ from typing import Self
 from tradewind.errors import TradewindError
 
 _SECONDS_TO_START = 180
-_SECONDS_TO_STOP = 3
+_SECONDS_TO_STOP, _SECONDS_TO_FINISH = 2, 30
+"""How long it may take to store what it has received, after an interruption and otherwise."""
 _SETTINGS = {
     "PREFECT_UI_ENABLED": "0",
     # Listing every kind of block is for the UI, and imports all of Prefect's integrations.
     "PREFECT_API_BLOCKS_REGISTER_ON_START": "0",
     "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "0",
+    # One by one, it would still be storing the states of quick tasks when the update ends.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
 }
 
 
@@ -40,8 +43,9 @@ class EmbeddedServer:
         self._deadline = time.monotonic() + _SECONDS_TO_START
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._process.communicate()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        interrupted = kind and not issubclass(kind, Exception)
+        self._process.communicate(b"" if interrupted else b"finish")
 
     def has_settled(self) -> bool:
         """Whether it answers, or never will."""
@@ -83,10 +87,9 @@ def _serve(port: int) -> None:
     server = uvicorn.Server(options)
 
     def follow_parent() -> None:
-        while os.read(sys.stdin.fileno(), 1):
-            pass
+        seconds = _SECONDS_TO_FINISH if os.read(sys.stdin.fileno(), 100) else _SECONDS_TO_STOP
         server.should_exit = True
-        time.sleep(_SECONDS_TO_STOP if server.started else 0)
+        time.sleep(seconds if server.started else 0)
         os._exit(0)
 
     threading.Thread(target=follow_parent, daemon=True).start()
