@@ -69,12 +69,13 @@ def status(config: str, root: str | None, as_json: bool) -> None:
 
 
 @suite_command
-def doctor(config: str, root: str | None, as_json: bool) -> None:
+@click.option("--sample", is_flag=True, help="Also read a small piece of each source.")
+def doctor(config: str, root: str | None, as_json: bool, sample: bool) -> None:
     """Check the store, logins, sources, extras and GPU. Exits 1 if a check fails."""
     from tradewind_flows.doctor import diagnose
     from tradewind_flows.project import open_project
 
-    echo(result := diagnose(*open_project(config, root)), as_json)
+    echo(result := diagnose(*open_project(config, root), sample), as_json)
     if not all(check.ok for check in result.root):
         raise SystemExit(1)
 
