@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from click.testing import CliRunner
@@ -18,6 +19,7 @@ from tests.servers import serve
 from tests.store.results import read_plainly
 from tradewind.engine.spec import spec_of
 from tradewind.enso.report import projection, skill
+from tradewind.store import releases
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
 from tradewind_flows.cli import main
@@ -106,6 +108,18 @@ def test_it_opens_and_an_update_keeps_its_data_runs_and_networks(released, tmp_p
     assert tradewind.enso_project(tmp_path / "ersstv5/sst.mnmean.nc", root).projection.min() > 0
     estimate = tradewind.feedback_estimate(tmp_path / "gistemp/*.gz", root).feedback[-1]
     np.testing.assert_allclose(estimate, tradewind.open(root, "feedback").feedback[-1], atol=0.1)
+
+    releases.repair_all(Root(root))
+    for study, name in [
+        ("enso", "projection"),
+        ("pacemaker", "amplitude_ratio"),
+        ("feedback",) * 2,
+    ]:
+        fixed = xr.open_zarr(f"zip::{root}/results/{study}/latest.zarr.zip", chunks=None)
+        xr.testing.assert_identical(fixed, tradewind.open(root, study))
+        table = pd.read_csv(root / f"results/{study}/latest.csv")
+        np.testing.assert_allclose(table[name], fixed[name].values.ravel())
+        assert table.headline.dropna().item() == fixed.headline
 
     # Its releases have no checksums, but damage is still found.
     chunk = root / "results/enso/releases/000001.zarr/projection/0.0"
