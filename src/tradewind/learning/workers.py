@@ -16,6 +16,7 @@ from torch import Tensor
 
 from tradewind.learning.kernels import kernels_enabled
 from tradewind.learning.memory import memory_recycled
+from tradewind.threads import borrowed
 
 Spans = Iterator[tuple[int, int]]
 """Ranges (begin, end) of task numbers, from an iterator that several threads share."""
@@ -79,7 +80,7 @@ def in_parallel(work: Callable[[Spans], None], tasks: int) -> None:
     tasks
         The number of tasks.
     """
-    threads = min(tasks, _session_threads.get() or torch.get_num_threads())
+    threads = min(tasks, (_session_threads.get() or torch.get_num_threads()) + borrowed())
     ends = [0]
     while ends[-1] < tasks:
         ends.append(ends[-1] + math.ceil((tasks - ends[-1]) / (2 * threads)))
