@@ -26,10 +26,18 @@ from tradewind_recipes.transforms import Attempt, DraftReleases, PlanChunks, Wri
 
 logging.disable(logging.WARNING)  # as for Beam's own import
 try:
+    from pangeo_forge_recipes import openers, storage, transforms
     from pangeo_forge_recipes.storage import FSSpecTarget
     from pangeo_forge_recipes.transforms import OpenURLWithFSSpec, OpenWithXarray
 finally:
     logging.disable(logging.NOTSET)
+
+# A worker may unpickle pangeo-forge's code before any of ours, and could not import it. Under this
+# module's name, that code is found only after Zarr's lost name is restored.
+for _module in (openers, storage, transforms):
+    for _name, _code in vars(_module).items():
+        if callable(_code) and _code.__module__ == _module.__name__:
+            _code.__module__, globals()[_name] = __name__, _code
 
 __all__ = ["OpenURLWithFSSpec", "OpenWithXarray", "StoreToTradewind"]
 
@@ -92,9 +100,6 @@ class StoreToTradewind(beam.PTransform):
             )
 
     def expand(self, files: beam.PCollection) -> beam.PCollection:
-        # A worker may need pangeo-forge's transforms before it needs any of ours.
-        setup = files.pipeline.options.view_as(beam.options.pipeline_options.SetupOptions)
-        setup.beam_plugins = [*(setup.beam_plugins or ()), patterns.__name__]
         return (
             files
             | "Stage fields" >> beam.Map(self._stage)

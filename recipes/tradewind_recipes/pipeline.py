@@ -16,6 +16,8 @@ _DEFAULTS = {
     "runner": "apache_beam.runners.portability.fn_api_runner.FnApiRunner",
     "pipeline_type_check": False,
 }
+DASK_RUNNER = "apache_beam.runners.dask.dask_runner.DaskRunner"
+"""Beam does not know this runner by its short name."""
 _DASK_PARTITIONS = 16
 """By default Dask's runner would give the first 128 files, and all their chunks, to one thread."""
 
@@ -53,8 +55,10 @@ def run(pattern: DatasetPattern, builds: Sequence[Build], settings: Pipelines) -
 
 def _options(settings: Pipelines) -> Any:
     options = _DEFAULTS | settings.beam
-    if settings.runner == "dask" and "dask_partition_size" not in options:
-        options.setdefault("dask_npartitions", _DASK_PARTITIONS)
+    if settings.runner == "dask":
+        options["runner"] = DASK_RUNNER
+        if "dask_partition_size" not in options:
+            options.setdefault("dask_npartitions", _DASK_PARTITIONS)
     if not settings.distributed:
         logging.getLogger("apache_beam").setLevel(logging.CRITICAL)  # it logs what it then raises
     # Dask's options have other names as keywords than as flags, and an unknown one is ignored.

@@ -3,7 +3,14 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from tradewind.settings import Listed, Locations, Period, Settings
 
@@ -16,6 +23,12 @@ def _unset(value: Any) -> bool:
     return not value
 
 
+def _importable(name: str) -> str:
+    if not re.fullmatch(r"[\w.]+:[\w.]+", name):
+        raise ValueError("name a FilePattern as module:name. A path with * belongs under `files`")
+    return name
+
+
 class Source(Settings):
     """One entry of `sources`: where a product's files are, and how to read them."""
 
@@ -23,7 +36,7 @@ class Source(Settings):
     """The recipe that reads it. By default the one with the entry's name, or else `files`."""
     files: Locations = ()
     """Paths, URLs or `*` patterns to read in place of the provider's files."""
-    pattern: str | None = Field(None, exclude_if=_unset)
+    pattern: Annotated[str, AfterValidator(_importable)] | None = Field(None, exclude_if=_unset)
     """A pangeo-forge `FilePattern` to read in place of the provider's files, as `module:name`."""
     stored: bool | Annotated[tuple[_Part, ...], Listed] = Field(False, exclude_if=_unset)
     """Whether a pipeline of the user's stores it, or the names of the parts that it stores."""
@@ -58,8 +71,6 @@ class Source(Settings):
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
-        if self.pattern is not None and not re.fullmatch(r"[\w.]+:[\w.]+", self.pattern):
-            raise ValueError("write `pattern` as module:name. A path with * belongs under `files`")
         if self.pattern and self.files:
             raise ValueError("give `files` or `pattern`, not both")
         if self.stored and (unused := sorted(self.model_fields_set - {"stored", "overdue_days"})):

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from contextlib import ExitStack
+
 import pytest
 
 from tests.providers.observations import CREDENTIALS
@@ -25,3 +29,19 @@ def bench(tmp_path, monkeypatch, waits):
     (folder := tmp_path / "served").mkdir()
     with serve(folder) as server:
         yield Bench(folder, server, tmp_path / "root")
+
+
+@pytest.fixture(scope="session")
+def dask_cluster(tmp_path_factory):
+    """Beam's options for a Dask scheduler and a worker, in processes that have imported nothing."""
+    file = tmp_path_factory.mktemp("dask") / "scheduler.json"
+    common = ["--scheduler-file", str(file), "--host", "127.0.0.1", "--no-dashboard"]
+    common += ["--dashboard-address", "127.0.0.1:0"]
+    roles = {"scheduler": ["--port", "0"], "worker": ["--no-nanny", "--nthreads", "2"]}
+    with ExitStack() as stack:
+        for role, own in roles.items():
+            command = [sys.executable, "-m", "dask", role, *common, *own]
+            process = subprocess.Popen(command, cwd=file.parent, stderr=subprocess.DEVNULL)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+        yield {"runner": "DaskRunner", "dask_scheduler_file": str(file)}

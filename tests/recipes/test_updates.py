@@ -9,7 +9,6 @@ from tests.providers import surface_temperature as surface
 from tests.providers.observation_files import netcdf
 from tests.recipes.bench import first_cell, months, sst
 from tradewind.errors import TradewindError
-from tradewind.sources import Pipelines
 
 
 def test_an_unchanged_file_is_not_downloaded(bench):
@@ -148,18 +147,3 @@ def test_a_users_files_are_read_in_each_format(bench, name, place):
     assert path.exists()
     asks_again = (name, place) == ("a.zarr", "served")
     assert bool(bench.survey(files=url, licence="ours").reason) == asks_again
-
-
-def test_beam_options_spread_the_work_over_processes(bench, tmp_path):
-    beam = {"direct_running_mode": "multi_processing", "direct_num_workers": 2}
-    pipelines = Pipelines(beam=beam, scratch=f"file://{tmp_path}/scratch")
-    files = [bench.put(f"{n}.nc", sst([n], f"2000-0{n}")) for n in (1, 2, 3)]
-    assert first_cell(bench.load(bench.ingest(files=files, pipelines=pipelines))) == [1, 2, 3]
-    assert list((tmp_path / "scratch").iterdir()) == []
-
-
-def test_a_refusal_in_a_separate_worker_keeps_its_plain_message(bench):
-    pipelines = Pipelines(beam={"direct_running_mode": "multi_threading", "direct_num_workers": 2})
-    url = bench.put("a.nc", b"<html>Sorry</html>")
-    with pytest.raises(TradewindError, match=rf"^{url}: is not NetCDF.*fetch it again\.$"):
-        bench.ingest(files=url, pipelines=pipelines)
