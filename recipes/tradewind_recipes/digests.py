@@ -57,6 +57,23 @@ def code_digest(recipe: Recipe) -> str | None:
     return digest([plugins.source_digest(kind), recipe.source.options])
 
 
+def holds(dataset: DatasetManifest, recipe: Recipe) -> bool:
+    """Return whether a dataset was read with the recipe's settings, or with those but all years.
+
+    Parameters
+    ----------
+    dataset
+        A stored release.
+    recipe
+        The recipe as it is configured now. A plug-in's values might depend on its `years`.
+    """
+    if dataset.reading == reading_digest(recipe):
+        return True
+    source = recipe.source.model_copy(update={"years": None})
+    complete = type(recipe)(recipe.ingest.model_copy(update={"source": source}))
+    return not code_digest(recipe) and dataset.reading == reading_digest(complete)
+
+
 def made_by(dataset: DatasetManifest, recipe: Recipe) -> bool:
     """Return whether a dataset was ingested with the recipe's present settings and code.
 

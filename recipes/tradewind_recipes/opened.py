@@ -10,7 +10,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +63,8 @@ def stage(dataset: xr.Dataset, label: str, recipe: Recipe, scratch: str) -> Stag
     with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
         with reading(label), NETCDF_LOCK, (path := Path(folder, "values")).open("wb") as file:
             variable = select_variable(dataset, label, recipe)
-            header, size = variable.header, math.prod(_shape(variable.header))
+            header = replace(variable.header, zarr=False)  # its values are copied
+            size = math.prod(_shape(header))
             copied = np.zeros(header.time_axis.months.size, bool)
             for steps, values, corrected in _blocks(variable, recipe, _BLOCK_CELLS // size or 1):
                 copied[steps], notes = True, notes | corrected

@@ -31,6 +31,7 @@ from tradewind.sources import File
 from tradewind.store.manifests import digest
 from tradewind.store.root import Root
 from tradewind.urls import file_name
+from tradewind_recipes import mirrors
 from tradewind_recipes.audit import READER_VERSION
 from tradewind_recipes.digests import code_digest, reading_digest
 from tradewind_recipes.recipe import Recipe
@@ -190,11 +191,12 @@ def _local_file(file: File, fingerprint: str | None, recipe: Recipe) -> Iterator
 def _fetch_verified(file: File, recipe: Recipe, target: Path) -> tuple[Path, str]:
     """Try each mirror in turn until one matches the checksum. Return the path and its SHA-256."""
     failures = []
-    for url in (file.url, *file.mirrors):
+    for copy in mirrors.copies(file):
+        url = copy.url
         path = Path(url) if "://" not in url else target
         try:
             if path == target:
-                recipe.fetch(file.model_copy(update={"url": url}), target)
+                recipe.fetch(copy, target)
             with reading(redact(url)):
                 sha256 = _hash(path, "sha256")
             algorithm, _, expected = (file.checksum or f"sha256:{sha256}").lower().partition(":")
@@ -204,7 +206,7 @@ def _fetch_verified(file: File, recipe: Recipe, target: Path) -> tuple[Path, str
             failures.append(str(error))
         else:
             return path, sha256
-    raise TradewindError(" ".join(failures))
+    raise TradewindError(" ".join(dict.fromkeys(failures)))
 
 
 def _hash(path: Path, algorithm: str) -> str:

@@ -82,8 +82,9 @@ class Survey:
     @property
     def kept(self) -> ReusableFiles | None:
         """The unchanged files, or None if no release was read with the same settings and code."""
-        now = digests.reading_digest(self.recipe), digests.code_digest(self.recipe)
-        if not (old := self.stored) or self.misread or (old.reading, old.code) != now:
+        if not (old := self.stored) or self.misread or not digests.holds(old, self.recipe):
+            return None
+        if old.code != digests.code_digest(self.recipe):
             return None
         current = {fingerprint for _, fingerprint in self.files.values()}
         unchanged = (f for f in old.files if f.steps and f.fingerprint in current)
@@ -168,8 +169,7 @@ def survey(ingest: Ingest, root: Root) -> Survey:
     pairs = zip(files, _ask_servers(recipe.fingerprint, files), strict=True)
     found = {file.url: (file, fingerprint) for file, fingerprint in pairs}
     stored = datasets.channel(root, ingest.name).latest()
-    reading = digests.reading_digest(recipe)
-    if not (stored and stored.reading == reading and audit.is_pending(stored, root)):
+    if not (stored and digests.holds(stored, recipe) and audit.is_pending(stored, root)):
         return Survey(recipe, found, stored)
     faulty = audit.shows_a_fault(stored, root)
     return Survey(recipe, found, stored, faulty or audit.only_files_can_tell(recipe, found), faulty)
