@@ -7,9 +7,10 @@ from prefect.states import Completed, Failed, State
 from tradewind.errors import TradewindError, explain
 from tradewind.progress import log, working
 from tradewind.redaction import conceal
+from tradewind_flows.deploy.attendance import attend
+from tradewind_flows.deploy.pools.limits import OUTAGE_SECONDS
 from tradewind_flows.executors.containers import REFUSED
 from tradewind_flows.executors.prefect_runs import redacting_flow
-from tradewind_flows.project import open_project
 from tradewind_flows.scheduler.tasks import TaskSpec
 
 
@@ -29,12 +30,12 @@ def step(config: str, order: str = "", gpu: bool = False) -> State:
     try:
         if gpu:
             _require_gpu()
-        settings, root = open_project(config, None)
-        if not order or not (data := root.read(order)):
-            raise TradewindError(f"{root} holds no task '{order}'. Run the update instead.")
-        task = TaskSpec.model_validate_json(data)
-        with working(task.name) as report:
-            task.run(settings, root, "cuda" if gpu else "cpu", report)
+        with attend(config, None, OUTAGE_SECONDS) as (settings, root):
+            if not order or not (data := root.read(order)):
+                raise TradewindError(f"{root} holds no task '{order}'. Run the update instead.")
+            task = TaskSpec.model_validate_json(data)
+            with working(task.name) as report:
+                task.run(settings, root, "cuda" if gpu else "cpu", report)
     except TradewindError as error:
         return Failed(name=REFUSED, message=conceal(str(error)))
     except Exception as error:

@@ -1,18 +1,25 @@
 """The monthly update as a Prefect flow."""
 
+import math
+import traceback
 from contextlib import nullcontext
 from typing import Any
 
-from prefect.context import FlowRunContext
-from prefect.states import Completed
+from prefect.states import Completed, Crashed
 
+from tradewind.config import Config
 from tradewind.engine.job import Start
-from tradewind.errors import TradewindError
+from tradewind.errors import TradewindError, explain
 from tradewind.progress import log
+from tradewind.redaction import conceal
+from tradewind.store.root import Root
+from tradewind_flows.deploy import heartbeats
+from tradewind_flows.deploy.attendance import attend, deployed_run
+from tradewind_flows.deploy.outages import patiently
+from tradewind_flows.deploy.updates import wait_for_turn
 from tradewind_flows.executors.containers import ContainerExecutor
 from tradewind_flows.executors.prefect_runs import PrefectTasks, redacting_flow
 from tradewind_flows.notifications import OVERDUE, create_summary_artifact, notify
-from tradewind_flows.project import open_project
 from tradewind_flows.scheduler.scheduler import Scheduler, manual_start
 from tradewind_flows.summaries import UpdateFailed
 
@@ -21,7 +28,11 @@ from tradewind_flows.summaries import UpdateFailed
     "tradewind-update", on_completion=[notify], on_failure=[notify], on_crashed=[notify]
 )
 def update(
-    config: str, root: str | None = None, simulate: bool = False, steps: str | None = None
+    config: str,
+    root: str | None = None,
+    simulate: bool = False,
+    steps: str | None = None,
+    scheduled: bool = False,
 ) -> Any:
     """Ingest what changed, run the jobs that depend on it, and publish. Returns the steps.
 
@@ -36,16 +47,43 @@ def update(
         run starts none.
     steps
         The deployment that gives each heavy step a container. Without it all run here.
+    scheduled
+        Start only what a scheduled run would. The watch sets it when it repeats such a run.
     """
     if steps and root:
         raise TradewindError("containers use the deployed root. Run `tradewind deploy --root`.")
-    settings, store = open_project(config, root)
+    run = deployed_run()
+    may_start: Start = (
+        "always" if scheduled or (run and run.auto_scheduled) else manual_start(simulate)
+    )
+    try:
+        with attend(config, root) as (settings, store):
+            if run:
+                wait_for_turn(run, store, settings.deploy)
+                heartbeats.sweep(store)
+            scheduler = _run_steps(config, settings, store, may_start, steps)
+            summary = settings, store, scheduler.steps.values(), scheduler.late
+            patiently(lambda: create_summary_artifact(*summary), math.inf if run else 0)
+    except Exception as error:
+        if not run:
+            raise
+        # No step has failed, as when the store is out of reach. The watch repeats a crashed run.
+        log.error(conceal(traceback.format_exc()))
+        return Crashed(message=explain(error))
+    return _outcome(scheduler)
+
+
+def _run_steps(
+    config: str, settings: Config, store: Root, may_start: Start, steps: str | None
+) -> Scheduler:
     tasks = PrefectTasks()
     containers = ContainerExecutor(steps, config, settings, store, tasks) if steps else None
     with containers or nullcontext():
-        scheduler = Scheduler(settings, store, tasks, _may_start(simulate), containers).run()
+        return Scheduler(settings, store, tasks, may_start, containers).run()
+
+
+def _outcome(scheduler: Scheduler) -> Any:
     outcome = [step.model_dump() for step in scheduler.steps.values()]
-    create_summary_artifact(settings, store, scheduler.steps.values(), scheduler.late)
     for note in scheduler.late:
         log.warning(note)
     if scheduler.failures:
@@ -56,10 +94,3 @@ def update(
     if scheduler.late:
         return Completed(name=OVERDUE, message="\n".join(scheduler.late), data=outcome)
     return outcome
-
-
-def _may_start(simulate: bool) -> Start:
-    context = FlowRunContext.get()
-    if context and context.flow_run and context.flow_run.auto_scheduled:
-        return "always"
-    return manual_start(simulate)

@@ -41,7 +41,7 @@ def validate(manifest):
 def test_kubernetes_jobs_are_valid_and_only_gpu_jobs_request_one(needs):
     from prefect_kubernetes.worker import KubernetesWorkerJobConfiguration
 
-    cluster = {"gpu_nodes": {"pool": "a100"}}
+    cluster = {"gpu_nodes": {"pool": "a100"}, "image_pull_secrets": "registry.login"}
     deploy = Deploy(type="kubernetes", kubernetes=cluster, env={"LEVEL": 4}, **IMAGES)
     job, printed = submitted(KubernetesWorkerJobConfiguration, deploy, needs)
     pod = job.job_manifest["spec"]["template"]["spec"]
@@ -58,6 +58,16 @@ def test_kubernetes_jobs_are_valid_and_only_gpu_jobs_request_one(needs):
     assert pod["nodeSelector"] == (cluster["gpu_nodes"] if needs.gpu else {})
     assert job.job_manifest["spec"]["activeDeadlineSeconds"] > needs.hours * 3600
     assert pod["terminationGracePeriodSeconds"] > 30
+    assert pod["imagePullSecrets"] == [{"name": "registry.login"}]
+
+    spec = job.job_manifest["spec"]
+    assert (
+        "karpenter.sh/do-not-disrupt" in spec["template"]["metadata"]["annotations"]
+    ) != needs.gpu
+    assert (spec["backoffLimit"], spec["podReplacementPolicy"]) == (1, "Failed")
+    assert "DisruptionTarget" in json.dumps(spec["podFailurePolicy"])
+    on_sigterm = job.get_environment_variable_value("PREFECT_FLOW_RUN_EXECUTE_SIGTERM_BEHAVIOR")
+    assert on_sigterm == "relinquish"
 
     shown = printed["spec"]["template"]["spec"]
     own, all_ = shown["containers"][0].pop("env"), container.pop("env")
@@ -144,6 +154,8 @@ def test_a_dry_run_of_the_papers_prints_valid_jobs_and_no_secret(tmp_path, monke
         ("{timezone: Mars/Olympus}", "deploy.timezone: not a time zone"),
         ("{type: kubernetes}", "needs `image`"),
         ("{type: vertex-ai, image: cpu}", "needs `vertex"),
+        ("{silence_minutes: 0}", "deploy.silence_minutes"),
+        ("{kubernetes: {image_pull_secrets: [Planted_Value]}}", "the name of a Secret"),
         ("{max_gpu: 1}", "is it `max_gpus`"),
         ("{env: {CDSAPI_KEY: planted}}", "CDSAPI_KEY looks like a credential"),
         ("{env: {MIRROR: 'https://me:planted@host.example'}}", "MIRROR looks like a credential"),

@@ -40,7 +40,7 @@ def test_deploying_again_keeps_the_deployments_and_an_operators_pause(client, de
     assert {d.work_pool_name for d in first.values()} == {"again"}
     schedules = {role: len(d.schedules) for role, d in first.items()}
     assert schedules == {"update": 1, "watch": 1, "step": 0}
-    assert first["update"].global_concurrency_limit.limit == 1
+    assert first["update"].global_concurrency_limit is None  # its lease would not last an outage
     assert client.read_deployment_by_name(first["update"].parameters["steps"]) == first["step"]
     for each in first.values():
         assert import_object(each.entrypoint).name == client.read_flow(each.flow_id).name
@@ -53,6 +53,14 @@ def test_deploying_again_keeps_the_deployments_and_an_operators_pause(client, de
     (monthly,) = second["update"].schedules
     assert (monthly.schedule.cron, monthly.schedule.timezone) == ("30 2 20 * *", "America/Denver")
     assert not monthly.active and not second["watch"].schedules
+
+
+def test_deploying_lifts_the_concurrency_limit_of_an_earlier_version(client, deploy):
+    flow = client.create_flow_from_name("tradewind-update")
+    earlier = client.create_deployment(flow, "earlier", concurrency_limit=1)
+    assert client.read_deployment(earlier).global_concurrency_limit
+    deploy(f"{CLUSTER}, name: earlier, pool: earlier")
+    assert client.read_deployment(earlier).global_concurrency_limit is None
 
 
 def test_secrets_reach_the_job_and_nothing_that_the_server_shows(client, deploy):

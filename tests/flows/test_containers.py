@@ -1,22 +1,30 @@
-"""Limits, retries and time-outs of children. The server is real; the tests play its worker."""
+"""Children, and updates that die. The server is real, and the tests play its worker."""
 
+import signal
 import uuid
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import httpx
 import pytest
 from click.testing import CliRunner
 from prefect.client.schemas import filters
+from prefect.exceptions import TerminationSignal
 from prefect.states import Cancelled, Completed, Crashed, Failed, Running
 
 from tests.orchestration import eventually
 from tradewind.engine.job import Resources
 from tradewind.errors import TradewindError
 from tradewind_flows.cli import main
+from tradewind_flows.deploy import heartbeats, outages, pod, updates
+from tradewind_flows.executors import containers
 from tradewind_flows.executors.containers import REFUSED, ContainerExecutor
 from tradewind_flows.project import open_project, reference
+from tradewind_flows.scheduler import journal
 from tradewind_flows.scheduler.steps import Step
 from tradewind_flows.scheduler.tasks import TaskSpec
 from tradewind_flows.step import step
+from tradewind_flows.watch import watch
 
 CONFIG = """\
 root: root
@@ -40,8 +48,9 @@ class Pool:
             lambda _, work: work(),
         )
 
-    def runs(self, state):
+    def runs(self, state, flow="step"):
         return self.client.read_flow_runs(
+            flow_filter=filters.FlowFilter(name={"any_": [f"tradewind-{flow}"]}),
             deployment_filter=filters.DeploymentFilter(name={"any_": [self.name]}),
             flow_run_filter=filters.FlowRunFilter(state={"type": {"any_": [state]}}),
         )
@@ -50,15 +59,44 @@ class Pool:
         run, *_ = eventually(lambda: self.runs(before))
         self.client.set_flow_run_state(run.id, after, force=True)
 
+    def past_update(self, state, **parameters):
+        deployment = self.client.read_deployment_by_name(f"tradewind-update/{self.name}")
+        run = self.client.create_flow_run_from_deployment(deployment.id, parameters=parameters)
+        for each in (Running(), state):
+            self.client.set_flow_run_state(run.id, each, force=True)
+        return self.client.read_flow_run(run.id)
+
+    def watch(self):
+        """Its message, and the updates that are then due."""
+        state = watch(reference(self.name), return_state=True)
+        return state.message or "", self.runs("SCHEDULED", "update")
+
 
 @pytest.fixture
-def pool(client, tmp_path):
+def later(monkeypatch):
+    """Moves the clock by which heartbeats are written and judged."""
+
+    def move(**interval):
+        class Clock(datetime):
+            @classmethod
+            def now(cls, zone):
+                return datetime.now(UTC) + timedelta(**interval)
+
+        monkeypatch.setattr(heartbeats, "datetime", Clock)
+
+    return move
+
+
+@pytest.fixture
+def pool(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(containers, "_FIRST_POLL_SECONDS", 0.1)
+    monkeypatch.setattr(outages, "_PAUSE_SECONDS", 0.01)
     return Pool(client, tmp_path)
 
 
-def submit(children, name="job", **resources):
+def submit(children, name="job", key="", **resources):
     return children.submit(
-        TaskSpec(name=name, key=""), Resources(**resources), Step(name=name, kind="job")
+        TaskSpec(name=name, key=key), Resources(**resources), Step(name=name, kind="job")
     )
 
 
@@ -92,19 +130,26 @@ def test_a_crash_is_retried_and_a_refusal_is_not(pool):
 
 
 def test_a_job_is_followed_through_an_outage_of_the_server(pool, monkeypatch):
-    read, outages = type(pool.client).read_flow_run, [httpx.ConnectError("away")]
+    """The first reply to each request is lost, even that which starts the child."""
+    failing = {"read_flow_run", "create_flow_run_from_deployment"}
 
-    def flaky(client, run):
-        if outages:
-            raise outages.pop()
-        return read(client, run)
+    def flaky(name, request):
+        def lossy(*arguments, **options):
+            reply = request(*arguments, **options)
+            if name in failing:
+                failing.remove(name)
+                raise httpx.ReadError("away")
+            return reply
 
-    monkeypatch.setattr(type(pool.client), "read_flow_run", flaky)
+        return lossy
+
+    for name in failing:
+        monkeypatch.setattr(type(pool.client), name, flaky(name, getattr(type(pool.client), name)))
     with pool.update() as children:
         future = submit(children)
         pool.move("SCHEDULED", Completed())
         future.result()
-    assert not outages
+        assert not failing and not pool.runs("SCHEDULED")
 
 
 def test_a_job_that_overruns_is_cancelled_before_it_is_retried(pool):
@@ -119,11 +164,104 @@ def test_a_job_that_overruns_is_cancelled_before_it_is_retried(pool):
             future.result()
 
 
-def test_the_children_of_a_killed_update_are_cancelled_by_the_next(pool):
-    deployment = pool.client.read_deployment_by_name(f"tradewind-step/{pool.name}")
-    pool.client.create_flow_run_from_deployment(deployment.id)
-    with pool.update():
-        assert len(pool.runs("CANCELLED")) == 1
+def test_a_silent_job_is_lost_and_started_again(pool, later, monkeypatch):
+    monkeypatch.setattr(containers, "_SECONDS_TO_STOP", 0)
+    with pool.update() as children:
+        future = submit(children)
+        pool.move("SCHEDULED", Running())
+        later(minutes=11)
+        pool.move("SCHEDULED", Completed())
+        future.result()
+    assert len(pool.runs("CANCELLED")) == 1
+
+
+def test_the_next_update_adopts_the_children_that_it_needs_and_cancels_the_others(pool):
+    with pytest.raises(TerminationSignal), pool.update() as children:
+        for name in ("same", "unwanted"):
+            submit(children, name, gpu=True)
+        submit(children, "changed")
+        eventually(lambda: len(pool.runs("SCHEDULED")) == 3)
+        raise TerminationSignal(signal.SIGTERM)
+    left = {run.name: run.id for run in pool.runs("SCHEDULED")}
+    assert len(left) == len(pool.project[1].list("orders")) == 3
+
+    with pool.update() as children:
+        submit(children, "new", gpu=True)
+        same = submit(children, "same", gpu=True)
+        submit(children, "changed", key="other")
+        eventually(lambda: pool.runs("CANCELLED") and len(pool.runs("SCHEDULED")) >= 3)
+        now = {run.name: run.id for run in pool.runs("SCHEDULED")}
+        assert now.keys() == left.keys()  # both GPUs are taken, so the new job waits
+        assert [name for name in now if now[name] != left[name]] == ["changed"]
+        pool.client.set_flow_run_state(left["same"], Completed(), force=True)
+        same.result()
+        eventually(lambda: "new" in {run.name for run in pool.runs("SCHEDULED")})
+    ended = sorted(run.name for run in pool.runs("CANCELLED"))
+    assert ended == ["changed", "changed", "new", "unwanted"]
+    assert not pool.project[1].list("orders")
+
+
+def test_an_update_waits_for_an_earlier_one_only_while_that_lives(pool, later, monkeypatch):
+    first, second = pool.past_update(Running()), pool.past_update(Running())
+    config, root = pool.project
+    pauses = []
+
+    def pause(_):
+        pauses.append(later(minutes=11))
+        with heartbeats.heartbeat(root, config.deploy, second):
+            pass
+
+    monkeypatch.setattr(updates, "time", SimpleNamespace(sleep=pause))
+    updates.wait_for_turn(first, root, config.deploy)
+    assert not pauses
+    updates.wait_for_turn(second, root, config.deploy)
+    assert len(pauses) == 1
+    assert [run.id for run in pool.runs("CRASHED", "update")] == [first.id]
+
+
+def test_the_watch_repeats_a_crashed_update_once_and_with_the_same_rights(pool):
+    dead = pool.past_update(Crashed(message="No pods."), simulate=True)
+    pool.past_update(Completed(), scheduled=True)  # which has started no simulation
+    message, (again,) = pool.watch()
+    assert f"the update {dead.name} crashed: No pods. The update {again.name} was" in message
+    assert (again.parameters["simulate"], again.parameters["scheduled"]) == (True, False)
+    message, due = pool.watch()
+    assert "crashed" not in message and len(due) == 1
+
+
+def test_the_watch_tells_a_lost_update_from_one_whose_pod_is_being_replaced(pool, later):
+    run = pool.past_update(Running(), scheduled=True)
+    config, root = pool.project
+    on_kubernetes = config.deploy.model_copy(update={"type": "kubernetes"})
+    with (
+        pytest.raises(TerminationSignal),
+        heartbeats.heartbeat(root, on_kubernetes, run),
+        journal.heartbeat(root),
+    ):
+        raise TerminationSignal(signal.SIGTERM)
+    later(hours=5)
+    assert pool.watch() == ("", [])
+    later(hours=7)
+    message, (again,) = pool.watch()
+    assert "no sign of life" in message and again.parameters["scheduled"]
+    heartbeats.sweep(root)
+    assert not root.list("updates/heartbeats")
+
+
+def test_the_watch_repeats_an_update_that_left_no_end_unless_it_was_cancelled(pool):
+    journal.begin(pool.project[1], journal.Running(error="it was interrupted"))
+    cancelled = pool.past_update(Cancelled())
+    message, due = pool.watch()
+    assert "it was interrupted" in message and not due
+    pool.client.delete_flow_run(cancelled.id)
+    message, (again,) = pool.watch()
+    assert f"it was interrupted. The update {again.name} was started" in message
+
+
+def test_a_pod_does_not_revive_a_run_that_was_given_up(pool, monkeypatch):
+    monkeypatch.setenv("PREFECT__FLOW_RUN_ID", str(pool.past_update(Crashed()).id))
+    monkeypatch.setenv("PATH", "")  # so that starting Prefect would raise
+    assert pod.main() == 0
 
 
 def test_a_gpu_job_without_a_gpu_fails_before_it_reads_anything(client, monkeypatch):

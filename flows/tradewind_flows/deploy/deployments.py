@@ -24,6 +24,7 @@ class Deployment:
     job_variables: dict[str, Any]
     schedule: str | None = None
     concurrency_limit: int | None = None
+    """How many run at once. The flow sees to that itself: Prefect's limit is fatal in an outage."""
 
 
 def deployments(deploy: Deploy) -> list[Deployment]:

@@ -8,7 +8,6 @@ from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import filters
 from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate, WorkPoolUpdate
-from prefect.client.schemas.objects import ConcurrencyLimitStrategy, ConcurrencyOptions
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import ObjectLimitReached, ObjectNotFound
 from prefect.settings import get_current_settings
@@ -25,10 +24,6 @@ from tradewind_flows.project import share
 _TAG = "tradewind"
 _NO_PULL = [{"prefect.deployments.steps.set_working_directory": {"directory": "."}}]
 """The code is installed. Without a pull step, Prefect copies the working folder for each run."""
-_QUEUED = ConcurrencyOptions(
-    collision_strategy=ConcurrencyLimitStrategy.ENQUEUE,
-    grace_period_seconds=1800,  # Prefect's five minutes can pass while a machine boots
-)
 
 
 def register(path: str, root: str | None, deploy: Deploy) -> str:
@@ -139,6 +134,5 @@ def _register(client: SyncPrefectClient, deploy: Deploy, deployment: Deployment)
         work_pool_name=deploy.pool,
         job_variables=deployment.job_variables,
         schedules=schedules,
-        concurrency_limit=deployment.concurrency_limit,
-        concurrency_options=_QUEUED if deployment.concurrency_limit else None,
+        concurrency_limit=None,
     )

@@ -1,32 +1,40 @@
 """Running tasks as child flow runs: each in its own container, a limited number at once."""
 
+import math
 import time
 import uuid
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import partial
 from threading import Event
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import httpx
-from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import filters
 from prefect.client.schemas.objects import TERMINAL_STATES, FlowRun, StateType
 from prefect.deployments import run_deployment
-from prefect.states import Cancelling, Failed, State
+from prefect.states import Cancelled, Cancelling, Failed, State
 
 from tradewind.config import Config
 from tradewind.engine.job import Resources
 from tradewind.errors import TradewindError
 from tradewind.progress import log
+from tradewind.store.manifests import digest
 from tradewind.store.root import Root
+from tradewind_flows.deploy.attendance import deployed_run
+from tradewind_flows.deploy.heartbeats import why_lost
+from tradewind_flows.deploy.outages import ask, patiently
 from tradewind_flows.deploy.pools import job_variables
-from tradewind_flows.deploy.pools.limits import START_SECONDS
 from tradewind_flows.scheduler.scheduler import Launch
 from tradewind_flows.scheduler.steps import Step
 from tradewind_flows.scheduler.tasks import TaskSpec
+
+T = TypeVar("T")
 
 REFUSED = "Refused"
 """The name of the failed state of a child that would only fail again, and so is not retried."""
@@ -35,10 +43,20 @@ _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.5, 15.0
 _SECONDS_TO_STOP = 120
 
 
+@dataclass
+class _Child:
+    run: FlowRun
+    hours: float = math.inf
+    """Its time-out. That of an earlier update's child is known once this update asks for it."""
+    end: Future[State] = field(init=False)
+    """For an earlier update's child, its last state."""
+
+
 class ContainerExecutor:
     """Starts, follows and retries the child flow runs of one update. Use it as a context manager.
 
-    No child outlives the update, and none that outlived a killed update works beside this one.
+    Children are cancelled when their update ends or is cancelled. If it is interrupted or crashes
+    they work on, and the next update adopts those whose task it still needs.
 
     Parameters
     ----------
@@ -59,19 +77,32 @@ class ContainerExecutor:
         # A thread follows each container, so the size of a pool is the limit on containers.
         self._cpus = ThreadPoolExecutor(config.deploy.max_jobs)
         self._gpus = ThreadPoolExecutor(config.deploy.max_gpus)
+        self._adoptions = ThreadPoolExecutor(config.deploy.max_jobs + config.deploy.max_gpus)
         self._launch, self._stopping = launch, Event()
+        self._orphans: list[_Child] = []
+        self._orders: set[str] = set()
 
     def __enter__(self) -> Self:
-        self._cancel(self._unfinished())
+        # They are followed from now on, and so count against the limits before any new child.
+        self._orphans = [_Child(run) for run in self._ask(self._unfinished)]
+        for child in self._orphans:
+            gpu = bool(child.run.parameters.get("gpu"))
+            child.end = self._pool(gpu).submit(copy_context().run, self._follow, child)
+            self._orders.add(child.run.parameters.get("order", ""))
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self._stopping.set()
-        for pool in (self._gpus, self._cpus):
+        pools = self._gpus, self._cpus, self._adoptions
+        for pool in pools:
             pool.shutdown(wait=False, cancel_futures=True)
-        for pool in (self._gpus, self._cpus):
+        for pool in pools:
             pool.shutdown()
-        self._cancel(self._unfinished())
+        if error is None or _is_cancelled(error):
+            for run in ask(self._unfinished):
+                ask(partial(_request_cancellation, run))
+            for order in filter(None, self._orders):
+                self._root.remove(order)
 
     def submit(self, task: TaskSpec, resources: Resources, step: Step) -> Future[None]:
         """Queue a task, and return a future that ends when its last attempt does.
@@ -89,72 +120,127 @@ class ContainerExecutor:
         if not gpu:
             hours = max(resources.hours, 3 * step.seconds / 3600)
             resources = replace(resources, gpu=False, hours=hours)
-        work = partial(self._run_with_retries, task, resources)
+        namesakes = [child for child in self._orphans if child.run.name == task.name]
+        if namesakes:
+            pool, work = self._adoptions, partial(self._adopt, task, resources, namesakes)
+        else:
+            pool, work = self._pool(gpu), partial(self._run_with_retries, task, resources)
         # Prefect finds the parent flow run through context variables, which threads do not inherit.
-        pool = self._gpus if gpu else self._cpus
         return pool.submit(copy_context().run, self._launch, step, work)
+
+    def _pool(self, gpu: bool) -> ThreadPoolExecutor:
+        return self._gpus if gpu else self._cpus
+
+    def _ask(self, request: Callable[[SyncPrefectClient], T]) -> T:
+        return ask(request, stopping=self._stopping)
+
+    def _order(self, task: TaskSpec, resources: Resources) -> str:
+        """The same work has the same path in every update, by which its child is recognised."""
+        return f"orders/{digest([self._deployment, task.name, task.key, resources.gpu])[:32]}.json"
+
+    def _adopt(self, task: TaskSpec, resources: Resources, namesakes: list[_Child]) -> None:
+        """Wait for an earlier update's child. One with other inputs must stop first."""
+        for child in namesakes:
+            assert child.run.state
+            is_wanted = child.run.parameters.get("order") == self._order(task, resources)
+            if is_wanted and not child.run.state.is_cancelling():
+                log.info("%s: adopted its running container", task.name)
+                child.hours = resources.hours
+                if self._succeeded(task, child.end.result()):
+                    return
+            else:
+                self._stop(child.run)
+        pool = self._pool(resources.gpu)
+        pool.submit(copy_context().run, self._run_with_retries, task, resources).result()
 
     def _run_with_retries(self, task: TaskSpec, resources: Resources) -> None:
         """Raise unless a child completes. Each attempt resumes from the checkpoint of the last."""
-        path = f"orders/{uuid.uuid4().hex}.json"
-        self._root.replace(path, task.model_dump_json().encode())
-        try:
-            for attempt in range(1, self._config.deploy.retries + 2):
-                log.info("%s: attempt %d in a container", task.name, attempt)
-                state = self._follow(self._start(task.name, path, resources), resources.hours)
-                if state.is_completed():
-                    return
-                if state.name == REFUSED:
-                    raise TradewindError(state.message)
-                if state.is_cancelled() or self._stopping.is_set():
-                    raise TradewindError("its container was cancelled. Run again.")
-                log.warning("%s: %s: %s", task.name, state.name, state.message)
-            raise TradewindError(f"{state.name} in attempt {attempt}, the last: {state.message}")
-        finally:
-            self._root.remove(path)
+        self._orders.add(order := self._order(task, resources))
+        self._root.replace(order, task.model_dump_json().encode())
+        for attempt in range(1, self._config.deploy.retries + 2):
+            log.info("%s: attempt %d in a container", task.name, attempt)
+            state = self._follow(_Child(self._start(task.name, order, resources), resources.hours))
+            if self._succeeded(task, state):
+                return
+        raise TradewindError(f"{state.name} in attempt {attempt}, the last: {state.message}")
 
-    def _start(self, name: str, path: str, resources: Resources) -> Any:
-        return run_deployment(
+    def _succeeded(self, task: TaskSpec, state: State) -> bool:
+        """Return False if another attempt may help, and raise if none would."""
+        if state.is_completed():
+            return True
+        if state.name == REFUSED:
+            raise TradewindError(state.message)
+        if state.is_cancelled():
+            raise TradewindError("its container was cancelled. Run again.")
+        if self._stopping.is_set():
+            raise TradewindError("the update stopped waiting for its container.")
+        log.warning("%s: %s: %s", task.name, state.name, state.message)
+        return False
+
+    def _start(self, name: str, order: str, resources: Resources) -> Any:
+        request = partial(
+            run_deployment,
             self._deployment,
-            parameters={"config": self._shared, "order": path, "gpu": resources.gpu},
+            parameters={"config": self._shared, "order": order, "gpu": resources.gpu},
             job_variables=job_variables(self._config.deploy, resources, self._config.device),
             flow_run_name=name,
+            idempotency_key=uuid.uuid4().hex,  # so a repeated request starts no second child
             timeout=0,
         )
+        return patiently(request, stopping=self._stopping)
 
-    def _follow(self, run: FlowRun, hours: float) -> State:
-        """Poll until the child ends. A lost machine reports no end, so we keep the time-out."""
-        since, running, pause = time.monotonic(), False, _FIRST_POLL_SECONDS
-        with get_client(sync_client=True) as client:
-            while not self._stopping.wait(pause := min(pause * 1.05, _LONGEST_POLL_SECONDS)):
-                with suppress(httpx.HTTPError):  # a child works on while the server is down
-                    state = client.read_flow_run(run.id).state
-                    assert state
-                    if state.is_final():
-                        return state
-                    if state.is_running() != running:  # it started, or was pre-empted
-                        running, since = state.is_running(), time.monotonic()
-                limit, goal = (hours, "end") if running else (START_SECONDS / 3600, "start")
-                if time.monotonic() - since > 3600 * limit:
-                    self._cancel([run])
-                    return Failed(name="TimedOut", message=f"it did not {goal} in {limit:g} h.")
+    def _follow(self, child: _Child) -> State:
+        """Poll until the child ends, or until it is clear that it will not."""
+        pause = _FIRST_POLL_SECONDS
+        while not self._stopping.wait(pause := min(pause * 1.1, _LONGEST_POLL_SECONDS)):
+            run = self._ask(lambda client: client.read_flow_run(child.run.id))
+            assert run.state
+            if run.state.is_final():
+                return run.state
+            if verdict := self._verdict(run, child.hours):
+                self._stop(run)
+                return verdict
         return Cancelling()
 
-    def _unfinished(self) -> list[FlowRun]:
-        kinds = filters.FlowRunFilterStateType(any_=list(set(StateType) - TERMINAL_STATES))
-        with get_client(sync_client=True) as client:
-            deployment = client.read_deployment_by_name(self._deployment)
-            return client.read_flow_runs(
-                deployment_filter=filters.DeploymentFilter(id={"any_": [deployment.id]}),
-                flow_run_filter=filters.FlowRunFilter(state=filters.FlowRunFilterState(type=kinds)),
-            )
+    def _verdict(self, run: FlowRun, hours: float) -> State | None:
+        """Each container of a run enters `Running` anew, and so has the full time."""
+        assert run.state
+        seconds = (datetime.now(UTC) - run.state.timestamp).total_seconds()
+        if run.state.is_running() and seconds > 3600 * hours:
+            return Failed(name="TimedOut", message=f"it did not end in {hours:g} h.")
+        with suppress(Exception):  # a store that cannot be read says nothing about the child
+            if reason := why_lost(self._root, self._config.deploy, run):
+                return Failed(name="Lost" if run.start_time else "TimedOut", message=reason)
+        return None
 
-    def _cancel(self, runs: list[FlowRun]) -> None:
-        """Ask the runs to stop. Unless the update is ending, wait for them to do so."""
+    def _stop(self, run: FlowRun) -> None:
+        """Cancel a child and wait for its end, which one without a container never reports."""
+        self._ask(partial(_request_cancellation, run))
         deadline = time.monotonic() + _SECONDS_TO_STOP
-        with get_client(sync_client=True) as client:
-            for run in runs:
-                client.set_flow_run_state(run.id, Cancelling(message="Its update no longer waits."))
-            while runs and time.monotonic() < deadline and not self._stopping.wait(1):
-                fresh = (client.read_flow_run(run.id) for run in runs)
-                runs = [run for run in fresh if run.state_type not in TERMINAL_STATES]
+        while not self._stopping.wait(1):
+            if self._ask(lambda client: client.read_flow_run(run.id)).state_type in TERMINAL_STATES:
+                return
+            if time.monotonic() > deadline:
+                self._ask(lambda client: client.set_flow_run_state(run.id, Cancelled(), force=True))
+
+    def _unfinished(self, client: SyncPrefectClient) -> list[FlowRun]:
+        kinds = filters.FlowRunFilterStateType(any_=list(set(StateType) - TERMINAL_STATES))
+        deployment = client.read_deployment_by_name(self._deployment)
+        return client.read_flow_runs(
+            deployment_filter=filters.DeploymentFilter(id={"any_": [deployment.id]}),
+            flow_run_filter=filters.FlowRunFilter(state=filters.FlowRunFilterState(type=kinds)),
+        )
+
+
+def _request_cancellation(run: FlowRun, client: SyncPrefectClient) -> None:
+    client.set_flow_run_state(run.id, Cancelling(message="Its update no longer waits."))
+
+
+def _is_cancelled(error: BaseException) -> bool:
+    """Whether someone has cancelled this update. An eviction sends it the same signal."""
+    if not (run := deployed_run()):
+        return isinstance(error, KeyboardInterrupt)
+    with suppress(httpx.HTTPError):  # an API that is down has cancelled nothing
+        state = ask(lambda client: client.read_flow_run(run.id), seconds=0).state_type
+        return state in (StateType.CANCELLING, StateType.CANCELLED)
+    return False

@@ -9,6 +9,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -67,6 +68,7 @@ Cron = Annotated[str, AfterValidator(_cron)]
 Slug = Annotated[str, _like(_SLUG, _LETTERS)]
 Secret = Annotated[str, _like(_SLUG, f"the name of a Secret block, {_LETTERS}")]
 Block = Annotated[str, _like(f"{_SLUG}/{_SLUG}", "a block's type and name, as slack-webhook/ops")]
+ObjectName = Annotated[str, _like(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?", "the name of a Secret")]
 Variable = Annotated[str, _like(r"[A-Za-z_]\w*", "the name of an environment variable")]
 Image = Annotated[str, _like(r"(?!.*//)[\w./:-]+(@sha256:\w{64})?", "as HOST/NAME:TAG")]
 Volume = Annotated[str, _like(r"[^:]+:/[^:]*(:r[ow])?", "as /on/the/host:/in/the/container")]
@@ -80,6 +82,8 @@ class Kubernetes(Settings):
     service_account: Slug = "tradewind"
     secret: Slug = "tradewind"
     """A Kubernetes Secret. If it exists, its entries become the jobs' environment variables."""
+    image_pull_secrets: Annotated[tuple[ObjectName, ...], Listed] = ()
+    """The Kubernetes Secrets with the logins of private registries."""
     gpu_nodes: dict[str, Text] = {}
     """Labels that a GPU job's node must have. By default any node with a GPU will do."""
     disk_gb: PositiveFloat = 20
@@ -120,8 +124,8 @@ class Deploy(Settings):
     """The work pool. It is created if it does not exist."""
     schedule: Cron | None = "0 6 12 * *"
     """When to update."""
-    watch: Cron | None = "0 12 * * *"
-    """When to check that no source or result is overdue."""
+    watch: Cron | None = "0 */12 * * *"
+    """When to check that no update has died, and that no source or result is overdue."""
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
     image: Image | None = None
     """The CPU image. Every pool but a process pool needs it."""
@@ -135,6 +139,8 @@ class Deploy(Settings):
     """The cores of each job."""
     retries: NonNegativeInt = 2
     """How often a job that crashed is started again."""
+    silence_minutes: Annotated[float, Field(ge=1, le=360)] = 10
+    """How long a running update or job may give no sign of life before it counts as lost."""
     env: Annotated[dict[Variable, Text], AfterValidator(_public)] = {}
     """Environment variables for every run. Not for credentials."""
     secrets: dict[Variable, Secret] = {}

@@ -75,6 +75,8 @@ def environment(deploy: Deploy) -> dict[str, str]:
     secrets = {
         name: f"{{{{ prefect.blocks.secret.{block} }}}}" for name, block in deploy.secrets.items()
     }
-    in_container = threads | {"PREFECT_FLOW_RUN_EXECUTE_SIGTERM_BEHAVIOR": "reschedule"}
+    # Kubernetes replaces an interrupted container. Elsewhere Prefect must.
+    on_sigterm = "relinquish" if deploy.type == "kubernetes" else "reschedule"
+    in_container = threads | {"PREFECT_FLOW_RUN_EXECUTE_SIGTERM_BEHAVIOR": on_sigterm}
     shared = {"OMP_WAIT_POLICY": "passive"} | ({} if deploy.type == "process" else in_container)
     return shared | deploy.env | secrets

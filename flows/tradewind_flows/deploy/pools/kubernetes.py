@@ -4,19 +4,36 @@ from typing import Any
 
 from tradewind.config.deployment import Deploy
 from tradewind.engine.job import Resources
-from tradewind_flows.deploy.pools.limits import STOP_SECONDS, deadline_seconds
+from tradewind_flows.deploy.pools.limits import INTERRUPTED, STOP_SECONDS, deadline_seconds
 
 _GPU = "nvidia.com/gpu"
 
-_NOT_TO_BE_MOVED = {
-    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
-    "karpenter.sh/do-not-disrupt": "true",
+_NOT_TO_BE_SCALED_DOWN = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+_NOT_TO_BE_DISRUPTED = {"karpenter.sh/do-not-disrupt": "true"}
+"""Not for GPU pods: Karpenter would not pass a spot machine's warning on to them."""
+
+_REPLACEMENT = {
+    # With 0 Prefect would reschedule an interrupted run, and then mark it as crashed when it
+    # sees the failed Job. With 1 it leaves the run to Kubernetes, which replaces the pod.
+    "backoffLimit": 1,
+    "podReplacementPolicy": "Failed",  # only once the old pod has saved its state and gone
+    "podFailurePolicy": {
+        "rules": [
+            # Evicted or pre-empted, or its node is lost.
+            {
+                "action": "Ignore",
+                "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}],
+            },
+            # Deleted.
+            {"action": "Ignore", "onExitCodes": {"operator": "In", "values": [INTERRUPTED]}},
+        ]
+    },
 }
 
 _CONTAINER = {
     "name": "prefect-job",
     "image": "{{ image }}",
-    "args": ["prefect", "flow-run", "execute"],
+    "args": ["python", "-m", "tradewind_flows.deploy.pod"],
     "env": "{{ env }}",
     "envFrom": [{"secretRef": {"name": "{{ secret }}", "optional": True}}],
     "resources": "{{ resources }}",
@@ -33,6 +50,7 @@ _POD = {
     "enableServiceLinks": False,  # a Service called prefect-server would set PREFECT_SERVER_PORT
     "terminationGracePeriodSeconds": STOP_SECONDS,
     "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
+    "imagePullSecrets": "{{ pull_secrets }}",
     "nodeSelector": "{{ node_selector }}",
     "tolerations": "{{ tolerations }}",
     "containers": [_CONTAINER],
@@ -45,10 +63,10 @@ CONFIGURATION: dict[str, Any] = {
         "kind": "Job",
         "metadata": {"namespace": "{{ namespace }}", "labels": {}},
         "spec": {
-            "backoffLimit": 0,  # Prefect reschedules a pre-empted run, as a new Job
+            **_REPLACEMENT,
             "activeDeadlineSeconds": "{{ deadline_seconds }}",
             "ttlSecondsAfterFinished": 24 * 3600,
-            "template": {"metadata": {"annotations": _NOT_TO_BE_MOVED}, "spec": _POD},
+            "template": {"metadata": {"annotations": "{{ pod_annotations }}"}, "spec": _POD},
         },
     },
 }
@@ -74,6 +92,8 @@ def variables(deploy: Deploy, resources: Resources, gpu: bool) -> dict[str, Any]
         "namespace": cluster.namespace,
         "service_account": cluster.service_account,
         "secret": cluster.secret,
+        "pull_secrets": [{"name": name} for name in cluster.image_pull_secrets],
+        "pod_annotations": _NOT_TO_BE_SCALED_DOWN | ({} if gpu else _NOT_TO_BE_DISRUPTED),
         "resources": {"requests": limits | shared, "limits": limits},
         "node_selector": cluster.gpu_nodes if gpu else {},
         "tolerations": [{"key": _GPU, "operator": "Exists", "effect": "NoSchedule"}] if gpu else [],
