@@ -4,11 +4,13 @@ kind: ServiceAccount
 metadata:
   name: tradewind
   annotations: {{ toJson .Values.jobAnnotations }}
+{{- include "pullSecrets" . }}
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: worker
+{{- include "pullSecrets" . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

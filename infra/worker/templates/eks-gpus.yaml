@@ -13,7 +13,7 @@ spec:
       taints:
         - {key: nvidia.com/gpu, effect: NoSchedule}
       requirements:
-        - {key: karpenter.sh/capacity-type, operator: In, values: [spot]}
+        - {key: karpenter.sh/capacity-type, operator: In, values: [{{ ternary "spot" "on-demand" .Values.eks.spot }}]}
         - {key: eks.amazonaws.com/instance-gpu-count, operator: In, values: ["1"]}
         - key: eks.amazonaws.com/instance-family
           operator: In

@@ -35,12 +35,29 @@ spec:
               value: {{ .Release.Namespace | quote }}
             # Deletes a Job that is cancelled while it waits for a machine.
             - {name: PREFECT_WORKER_ENABLE_CANCELLATION, value: "true"}
+            {{- if .Values.server.enabled }}
+            - {name: PREFECT_API_URL, value: "http://prefect-server:4200/api"}
+            - name: PREFECT_INTEGRATIONS_KUBERNETES_WORKER_API_AUTH_STRING_SECRET_NAME
+              value: {{ .Values.secret | quote }}
+            - name: PREFECT_INTEGRATIONS_KUBERNETES_WORKER_API_AUTH_STRING_SECRET_KEY
+              value: PREFECT_API_AUTH_STRING
+            {{- end }}
           resources:
             requests: {cpu: 100m, memory: 512Mi}
             limits: {memory: 1Gi}
+          # /health answers before any login, so the pod is not ready until a request has passed.
+          startupProbe:
+            exec: {command: [prefect, work-pool, inspect, {{ .Values.pool | quote }}]}
+            initialDelaySeconds: 15
+            periodSeconds: 20
+            timeoutSeconds: 120
+            failureThreshold: 30
+          # It fails once the worker has not reached the server for five minutes.
+          readinessProbe:
+            httpGet: {path: /health, port: 8080}
+            timeoutSeconds: 10
           livenessProbe:
             httpGet: {path: /health, port: 8080}
-            initialDelaySeconds: 60
             periodSeconds: 60
             timeoutSeconds: 10
           securityContext:

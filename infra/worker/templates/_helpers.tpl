@@ -1,0 +1,8 @@
+{{- define "pullSecrets" }}
+{{- with .Values.imagePullSecrets }}
+imagePullSecrets:
+{{- range . }}
+  - name: {{ quote . }}
+{{- end }}
+{{- end }}
+{{- end }}
