@@ -3,7 +3,7 @@ CONDA ?= micromamba
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --compile --constraint constraints.txt --editable
 
-.PHONY: demo test lint validate minio test-install test-image test-infra
+.PHONY: demo test lint validate minio test-install test-image test-infra test-cluster
 
 demo: .venv/installed
 	$(BIN)/tradewind demo
@@ -46,6 +46,10 @@ test-image: .venv/installed-dev
 # Needs micromamba.
 test-infra: .venv/installed-dev
 	PATH=$(CURDIR)/$(BIN):$$PATH infra/check
+
+# Needs root, Debian 12 and micromamba. SEED=N orders the faults, and CASES=docker picks a case.
+test-cluster: .venv/installed-dev
+	PATH=$(CURDIR)/$(BIN):$$PATH tests/cluster/run $(CASES)
 
 # The demo outside the checkout, from the built wheel and from a git URL of the last commit.
 test-install: .venv/installed-dev
