@@ -1,15 +1,19 @@
 """Opening a Zarr store over HTTP, with retries, and without fetching its coordinates twice."""
 
 import re
+from http import HTTPStatus
 from threading import Lock
 from typing import Any
 
 import tenacity
 import xarray as xr
+import zarr
 from zarr.core.buffer import Buffer
+from zarr.core.sync import sync
 from zarr.storage import FsspecStore
 
 from tradewind.climate.files import open_lazily
+from tradewind_recipes import large_chunks
 from tradewind_recipes.retries import fetching, policy
 from tradewind_recipes.transfer import web_options
 
@@ -24,11 +28,11 @@ _HEADERS_LOCK = Lock()
 class _WebStore(FsspecStore):
     """A Zarr store whose reads have the same retries and error messages as a download."""
 
-    visit: str | None = None
+    visit: str
 
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Buffer | None:
         entry = self.path.rstrip("/"), self.visit, key
-        keep = self.visit is not None and byte_range is None and not _MAP_CHUNK.search(key)
+        keep = byte_range is None and not _MAP_CHUNK.search(key)
         if keep and (found := _HEADERS.get(entry, False)) is not False:
             return found
         with fetching(self.path):
@@ -38,6 +42,24 @@ class _WebStore(FsspecStore):
         if keep:
             _remember(entry, found)
         return found
+
+    async def get_into(self, key: str, buffer: memoryview) -> int | None:
+        """Fetch an object into a buffer, and return its size, or None if it does not exist."""
+
+        async def request() -> int | None:
+            url = self.fs.encode_url(f"{self.path.rstrip('/')}/{key}")
+            async with (await self.fs.set_session()).get(url) as reply:
+                if reply.status == HTTPStatus.NOT_FOUND:
+                    return None
+                reply.raise_for_status()
+                size = 0
+                async for piece, _ in reply.content.iter_chunks():
+                    buffer[size : size + len(piece)] = piece
+                    size += len(piece)
+                return size
+
+        with fetching(self.path):
+            return await tenacity.AsyncRetrying(**policy())(request)
 
 
 def _remember(entry: tuple, found: Buffer | None) -> None:
@@ -64,7 +86,7 @@ def forget(url: str) -> None:
             del _HEADERS[entry]
 
 
-def open_web_zarr(url: str, visit: str | None = None) -> xr.Dataset:
+def open_web_zarr(url: str, visit: str) -> xr.Dataset:
     """Open a Zarr store over HTTP, lazily and with undecoded times.
 
     Parameters
@@ -76,4 +98,9 @@ def open_web_zarr(url: str, visit: str | None = None) -> xr.Dataset:
     """
     store: Any = _WebStore.from_url(url, web_options(), read_only=True)
     store.visit = visit
-    return open_lazily(store, engine="zarr", consolidated=True)
+
+    def prepare(raw: xr.Dataset) -> None:
+        group = zarr.open_consolidated(store, mode="r")
+        large_chunks.accelerate(raw, group, lambda key, buffer: sync(store.get_into(key, buffer)))
+
+    return open_lazily(store, prepare, engine="zarr", consolidated=True)

@@ -51,18 +51,41 @@ def accelerate(raw: xr.Dataset, path: str) -> None:
             and variable.nbytes >= _SMALLEST_VARIABLE
             and math.prod(chunk) * variable.dtype.itemsize >= _SMALLEST_CHUNK
         ):
-            # Masking each chunk while it is in the processor's cache is far cheaper than xarray's.
-            keys = _FILLS & variable.attrs.keys() if variable.dtype.kind == "f" else set()
-            fills = {key: variable.attrs.pop(key) for key in keys}
-            variable.encoding |= fills
-            codes = {
-                code
-                for fill in fills.values()
-                for code in np.ravel(fill).astype(float)
-                if not np.isnan(code)
-            }
+            codes = take_fills(variable)
             array = _DeflatedArray(path, str(name), variable.copy(deep=False), chunk, codes)
             variable.data = indexing.LazilyIndexedArray(array)
+
+
+def take_fills(variable: xr.Variable) -> set[float]:
+    """Stop xarray from masking a variable of floats, and return the codes for `masked`.
+
+    Masking each chunk while it is in the processor's cache is far cheaper.
+
+    Parameters
+    ----------
+    variable
+        One that is not yet decoded. Its fill values move to its encoding.
+    """
+    keys = _FILLS & variable.attrs.keys() if variable.dtype.kind == "f" else set()
+    fills = {key: variable.attrs.pop(key) for key in keys}
+    variable.encoding |= fills
+    codes = (code for fill in fills.values() for code in np.ravel(fill).astype(float))
+    return {code for code in codes if not np.isnan(code)}
+
+
+def masked(values: np.ndarray, codes: set[float]) -> np.ndarray:
+    """Replace fill values with NaN in place, and return the array.
+
+    Parameters
+    ----------
+    values
+        As they are stored.
+    codes
+        The result of `take_fills`.
+    """
+    for code in codes:
+        np.copyto(values, np.nan, where=values == values.dtype.type(code))
+    return values
 
 
 @cache
@@ -119,12 +142,12 @@ class _DeflatedArray(BackendArray):
         # The slabs follow one another along the first axis that is not picked by one position.
         axis = next((i for i, k in enumerate(key) if not np.isscalar(k)), 0)
         if not all(w.size for w in wanted) or not self._layout:
-            return self._masked(self._library[key].values)
+            return masked(self._library[key].values, self._codes)
         window = tuple((int(w.min()), int(w.max()) + 1) for w in wanted)
         length = self._chunk[axis]
         across = math.prod(stop - start for i, (start, stop) in enumerate(window) if i != axis)
         if (slab_bytes := across * length * self.dtype.itemsize) > _LARGEST_SLAB:
-            return self._masked(self._library[key].values)
+            return masked(self._library[key].values, self._codes)
 
         def slab(number: int) -> _Window:
             along = (number * length, min((number + 1) * length, self.shape[axis]))
@@ -167,11 +190,6 @@ class _DeflatedArray(BackendArray):
             [w.size for w, k in zip(wanted, key, strict=True) if not np.isscalar(k)]
         )
 
-    def _masked(self, values: np.ndarray) -> np.ndarray:
-        for code in self._codes:
-            np.copyto(values, np.nan, where=values == self.dtype.type(code))
-        return values
-
     def _start(self, window: _Window) -> tuple[np.ndarray, list[Future]]:
         values = np.empty([stop - start for start, stop in window], self.dtype)
         corners = product(
@@ -208,4 +226,4 @@ class _DeflatedArray(BackendArray):
                 target[..., byte] = plane[tuple(inner)]
         else:
             part[...] = np.frombuffer(plain, dtype).reshape(self._chunk)[tuple(inner)]
-        self._masked(part)
+        masked(part, self._codes)

@@ -5,7 +5,7 @@ import tempfile
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -178,13 +178,17 @@ def open_datasets(url: str) -> Iterator[dict[str, xr.Dataset]]:
         yield datasets
 
 
-def open_lazily(source: Any, **options: Any) -> xr.Dataset:
+def open_lazily(
+    source: Any, prepare: Callable[[xr.Dataset], None] | None = None, **options: Any
+) -> xr.Dataset:
     """Open a dataset with times undecoded, checking each axis's length before it is read.
 
     Parameters
     ----------
     source
         Anything that `xr.open_dataset` accepts.
+    prepare
+        Changes the dataset in place before its values are unpacked and masked.
     **options
         Passed to `xr.open_dataset`.
     """
@@ -197,6 +201,8 @@ def open_lazily(source: Any, **options: Any) -> xr.Dataset:
             limits.AXIS.check(axis.size, f"'{name}' of {axis.size:,}", "Check the file's header.")
     if options.get("engine") == "netcdf4" and not str(source).endswith(IN_PLACE):
         chunks.accelerate(raw, source)
+    if prepare:
+        prepare(raw)
     return xr.decode_cf(raw, decode_times=False, decode_timedelta=False)
 
 

@@ -10,11 +10,14 @@ from tests.recipes.cmip6.runs import HISTORICAL, PAST, find, ingested, run
 from tradewind.climate import read_ahead, record
 from tradewind.climate.reader import open_record
 from tradewind.errors import TradewindError
+from tradewind_recipes import large_chunks
+from tradewind_recipes.web_zarr import open_web_zarr
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    """Blocks of 37 months, as a 1-degree ocean has, and no joining of small chunks."""
+    """Treat tiny maps as a 1-degree ocean is treated: in blocks of 37 months, and large chunks."""
+    monkeypatch.setattr(large_chunks, "SMALLEST_CHUNK", 1)
     monkeypatch.setattr(record, "_BLOCK_CELLS", 37 * 6)
     monkeypatch.setattr(read_ahead, "_SMALLEST_SLAB", 1)
 
@@ -43,11 +46,32 @@ def test_no_chunk_beyond_the_years_is_fetched(provider, server, root):
     assert chunks == ["1.0.0", "2.0.0"]
 
 
-def test_a_chunk_that_fails_ahead_of_need_is_reported(provider, server, served, root):
-    store = provider.in_cloud(varying()).relative_to(served)
-    server.routes[f"/{store}/tos/3.0.0"] = lambda _: (403, {}, b"")
-    with pytest.raises(TradewindError, match="HTTP 403"):
+@pytest.mark.parametrize(
+    ("status", "kept", "message"),
+    [(403, 0, "HTTP 403"), (404, 0, "holds no data"), (200, -9, "tos/3.0.0 is incomplete")],
+)
+def test_a_chunk_that_fails_ahead_of_need_is_reported(
+    provider, server, served, root, status, kept, message
+):
+    chunk = provider.in_cloud(varying()) / "tos/3.0.0"
+    reply = status, {}, chunk.read_bytes()[:kept]
+    server.routes[f"/{chunk.relative_to(served)}"] = lambda _: reply
+    with pytest.raises(TradewindError, match=message):
         ingested(find(provider.settings, root, HISTORICAL).ingest(PAST, None), root)
+
+
+def test_any_part_of_a_web_store_equals_zarrs_own_reading(server, served):
+    random = np.random.default_rng(0)
+    values = random.random((9, 4, 6, 7), np.float32)
+    truth = xr.DataArray(np.where(values < 0.2, np.nan, values), dims=list("tzyx"), name="v")
+    encoding = {"v": {"chunks": (4, 4, 5, 7), "_FillValue": 1e20}}
+    truth.to_zarr(served / "v.zarr", zarr_format=2, encoding=encoding)
+    found = open_web_zarr(f"{server.url}/v.zarr", "any").v
+    for _ in range(40):
+        ends = (sorted(random.choice(size + 1, 2, replace=False)) for size in truth.shape)
+        kinds = ((a, slice(a, b), slice(a, b), slice(a, b, 2), [b - 1, a]) for a, b in ends)
+        key = tuple(choices[random.integers(5)] for choices in kinds)
+        np.testing.assert_array_equal(found[key], truth[key])
 
 
 @pytest.mark.parametrize("seed", range(8))
