@@ -3,7 +3,7 @@ CONDA ?= micromamba
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --compile --constraint constraints.txt --editable
 
-.PHONY: demo test lint validate minio test-install test-image test-infra test-cluster
+.PHONY: demo test lint validate minio test-install test-image test-infra test-cluster test-slurm
 
 demo: .venv/installed
 	$(BIN)/tradewind demo
@@ -50,6 +50,10 @@ test-infra: .venv/installed-dev
 # Needs root, Debian 12 and micromamba. SEED=N orders the faults, and CASES=docker picks a case.
 test-cluster: .venv/installed-dev
 	PATH=$(CURDIR)/$(BIN):$$PATH tests/cluster/run $(CASES)
+
+# Needs root, Debian 12 and micromamba.
+test-slurm: .venv/installed-dev
+	PATH=$(CURDIR)/$(BIN):$$PATH tests/slurm/run
 
 # The demo outside the checkout, from the built wheel and from a git URL of the last commit.
 test-install: .venv/installed-dev

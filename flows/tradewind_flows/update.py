@@ -7,16 +7,15 @@ from typing import Any
 
 from prefect.states import Completed, Crashed
 
-from tradewind.config import Config
 from tradewind.engine.job import Start
 from tradewind.errors import TradewindError, explain
 from tradewind.progress import log
 from tradewind.redaction import conceal
-from tradewind.store.root import Root
 from tradewind_flows.deploy import heartbeats
 from tradewind_flows.deploy.attendance import attend, deployed_run
 from tradewind_flows.deploy.outages import patiently
 from tradewind_flows.deploy.updates import wait_for_turn
+from tradewind_flows.executors.back_ends import run_steps
 from tradewind_flows.executors.containers import ContainerExecutor
 from tradewind_flows.executors.prefect_runs import PrefectTasks, redacting_flow
 from tradewind_flows.notifications import OVERDUE, create_summary_artifact, notify
@@ -61,7 +60,10 @@ def update(
             if run:
                 wait_for_turn(run, store, settings.deploy)
                 heartbeats.sweep(store)
-            scheduler = _run_steps(config, settings, store, may_start, steps)
+            tasks = PrefectTasks()
+            pool = ContainerExecutor(steps, config, settings, store, tasks) if steps else None
+            with pool or nullcontext():
+                scheduler = run_steps(config, settings, store, tasks, may_start, pool)
             summary = settings, store, scheduler.steps.values(), scheduler.late
             patiently(lambda: create_summary_artifact(*summary), math.inf if run else 0)
     except Exception as error:
@@ -71,15 +73,6 @@ def update(
         log.error(conceal(traceback.format_exc()))
         return Crashed(message=explain(error))
     return _outcome(scheduler)
-
-
-def _run_steps(
-    config: str, settings: Config, store: Root, may_start: Start, steps: str | None
-) -> Scheduler:
-    tasks = PrefectTasks()
-    containers = ContainerExecutor(steps, config, settings, store, tasks) if steps else None
-    with containers or nullcontext():
-        return Scheduler(settings, store, tasks, may_start, containers).run()
 
 
 def _outcome(scheduler: Scheduler) -> Any:

@@ -30,7 +30,7 @@ from tradewind_flows.deploy.attendance import deployed_run
 from tradewind_flows.deploy.heartbeats import why_lost
 from tradewind_flows.deploy.outages import ask, patiently
 from tradewind_flows.deploy.pools import job_variables
-from tradewind_flows.scheduler.scheduler import Launch
+from tradewind_flows.scheduler.executor import Launch
 from tradewind_flows.scheduler.steps import Step
 from tradewind_flows.scheduler.tasks import TaskSpec
 
