@@ -30,6 +30,7 @@ _LATENCY, _CHUNK_MONTHS, _YEARS = 0.05, 215, 165
 
 class _Handler(SimpleHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True  # which would add 40 ms to small replies
 
     def send_head(self) -> Any:
         with Path(self.directory, "requests.log").open("a") as log:

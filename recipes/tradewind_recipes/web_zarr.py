@@ -1,6 +1,7 @@
 """Opening a Zarr store over HTTP, with retries, and without fetching its coordinates twice."""
 
 import re
+from collections.abc import Hashable
 from http import HTTPStatus
 from threading import Lock
 from typing import Any
@@ -15,7 +16,7 @@ from zarr.storage import FsspecStore
 from tradewind.climate.files import open_lazily
 from tradewind_recipes import large_chunks
 from tradewind_recipes.retries import fetching, policy
-from tradewind_recipes.transfer import web_options
+from tradewind_recipes.transfer import in_parallel, web_options
 
 _MAP_CHUNK = re.compile(r"/\d+([./]\d+){2,}$")
 """The key of a chunk with three axes or more, which is no coordinate's."""
@@ -23,6 +24,8 @@ _MOST_HEADERS, _HEADER_BYTES = 5000, 64_000_000
 _HEADERS: dict[tuple, Any] = {}
 """The metadata and coordinates of Zarr stores, by store, visit and key, oldest first."""
 _HEADERS_LOCK = Lock()
+_COORDINATES = "its coordinates"
+"""The key that marks them as fetched."""
 
 
 class _WebStore(FsspecStore):
@@ -73,6 +76,18 @@ def _size(found: Buffer | None) -> int:
     return 0 if found is None else len(found)
 
 
+def _coordinates(raw: xr.Dataset) -> list[Hashable]:
+    """Name the axes, the time bounds and any 2-D latitude and longitude, if they are small."""
+    bounds = raw["time"].attrs.get("bounds") if "time" in raw.variables else None
+    return [
+        name
+        for name, variable in raw.variables.items()
+        if variable.ndim <= 2
+        and variable.nbytes < _HEADER_BYTES / 8
+        and (name in (*raw.dims, bounds) or name in ("lat", "lon", "latitude", "longitude"))
+    ]
+
+
 def forget(url: str) -> None:
     """Make the next `open_web_zarr` of a store fetch its metadata and coordinates again.
 
@@ -100,6 +115,10 @@ def open_web_zarr(url: str, visit: str) -> xr.Dataset:
     store.visit = visit
 
     def prepare(raw: xr.Dataset) -> None:
+        if (url.rstrip("/"), visit, _COORDINATES) not in _HEADERS:
+            # The reader asks for them one by one, and would wait for each in turn.
+            in_parallel(lambda name: raw.variables[name].values, _coordinates(raw), 8)
+            _remember((url.rstrip("/"), visit, _COORDINATES), None)
         group = zarr.open_consolidated(store, mode="r")
         large_chunks.accelerate(raw, group, lambda key, buffer: sync(store.get_into(key, buffer)))
 

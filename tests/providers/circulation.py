@@ -73,8 +73,17 @@ def era20c_grib(site, year, months=range(1, 13), **sampling):
 
 
 def era20c(site, hours=(0, 12)):
-    """NCAR's THREDDS server, with its subset service. The complete files are only placeholders."""
+    """NCAR's THREDDS server, with its subset service. The complete files are only placeholders.
+
+    A long record is a user's daily NetCDF instead, since a request for each month takes too long.
+    """
     first, last = site.period(1900, 2010)
+    if last > first + 1:
+        height = site.daily_height(first, last) * GRAVITY
+        dataset = count_time(
+            arrange(height, "z", "m**2 s**-2", north_first=True), "hours", "1900-01-01"
+        )
+        return {"files": [site.put("z500.nc", netcdf(dataset))["url"]]}
     daily = cache(lambda year: site.daily_height(year, year))
 
     def subset(request):

@@ -1,5 +1,5 @@
-# The three papers' data and settings. Run `tradewind doctor` and `tradewind plan` on it first:
-# it needs two logins, four sets of files placed by hand, and over a terabyte of downloads.
+# The three papers' data and settings. Run `tradewind doctor --sample` and `tradewind plan` on it
+# first: it needs two logins, and on the order of a terabyte of downloads.
 # HadISST, JRA-3Q and Berkeley Earth are for non-commercial use only.
 
 root: tradewind-store  # a folder, s3://bucket/path or gs://bucket/path
@@ -22,16 +22,18 @@ sources:  # an empty entry takes its provider's address; give `files` to use you
 
   # Radiation and indices
   ceres-ebaf:  # needs the Earthdata login
-  deep-c: {files: by-hand/DEEP-C_TOA_NET_*.nc, years: [1985, 2000]}
+  # DEEP-C extends CERES back to 1985, but has no known direct address. Download it from
+  # https://researchdata.reading.ac.uk/347/, and add `deep_c: deep-c` to `feedback.satellite`.
+  # deep-c: {files: by-hand/DEEP-C_TOA_NET_*.nc, years: [1985, 2000]}
   forcing:
   pdo:
 
   # Circulation
-  era20c-z500: {grid: global}  # needs the extra `grib`; by far the largest download
+  era20c-z500: {grid: global}  # 66 GB; needs the extra `grib`
   era5-initial-states:
-  cesm2-lens2: {years: [1900, 2009]}
-  cesm2-pacemaker: {files: by-hand/cesm2-pacemaker/*.nc, years: [1900, 2009]}
-  cesm2-goga: {files: by-hand/cesm2-goga/*.nc, years: [1900, 2009]}
+  cesm2-lens2: {years: [1900, 2009]}  # its stores hold all levels, so this is a large download
+  cesm2-pacemaker: {years: [1900, 2009]}
+  cesm2-goga: {years: [1900, 2009]}
 
 cmip6:
   catalogue: google  # the Pangeo cloud catalogue
@@ -76,14 +78,15 @@ pacemaker:  # its runs take GPU days, and start only with `tradewind run --simul
     differences: [[cesm2-pacemaker, cesm2-goga]]
 
 feedback:
-  # The paper's seventh model, MPI-ESM1.1, is not in CMIP6.
+  # The paper's seventh model, MPI-ESM1.1, is not in CMIP6. A model whose piClim-histall or
+  # amip-piForcing run is in no archive is left out of that step, and the release says so.
   models: [CanESM5, CNRM-CM6-1, E3SM-2-0, HadGEM3-GC31-LL, IPSL-CM6A-LR, MIROC6]
   products: [era5, jra-3q, merra-2, berkeley-earth-2024, hadcrut5, noaaglobaltemp]
   scenario_end: 2080  # ssp245 up to this year trains too; `null` gives the paper's 1871-2014
   fine_tuning:  # on amip-piForcing
     models: [CanESM5, CESM2, CNRM-CM6-1, HadGEM3-GC31-LL, IPSL-CM6A-LR, MIROC6, MRI-ESM2-0, TaiESM1]
   pdo: pdo
-  satellite: {ceres: ceres-ebaf, deep_c: deep-c, forcing: forcing}
+  satellite: {ceres: ceres-ebaf, forcing: forcing}
   product_members: {source: hadcrut5-members, fill: noaaglobaltemp}
   # The E3SMv2 runs of the paper's third figure, which are in no archive: HadISST's SST and the
   # emissions of 2010, and the same with the Northeast Pacific held at 1979. Name their monthly tas,
@@ -100,7 +103,7 @@ feedback:
       components: true
     fixed-nep: {<<: *e3sm, experiment: fixed-nep, members: 5, control: hadisst}
 
-deploy:  # for `tradewind deploy`. Containers need `root` and the by-hand files in a bucket
+deploy:  # for `tradewind deploy`. Containers need `root` and any by-hand files in a bucket
   type: kubernetes
   image: registry.example/tradewind/cpu:1  # `tofu output deploy` in infra/ gives yours
   gpu_image: registry.example/tradewind/gpu:1

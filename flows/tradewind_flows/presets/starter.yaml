@@ -1,5 +1,5 @@
 # The smallest set-up that gives all three results from real data, with no login.
-# `tradewind plan tradewind.yaml` shows what it will download and compute.
+# `tradewind doctor --sample tradewind.yaml` tries each source, and `plan` shows what it will cost.
 # So few models show the methods at work; cite results of `tradewind init papers`.
 
 root: tradewind-store  # a folder, s3://bucket/path or gs://bucket/path
@@ -7,7 +7,7 @@ root: tradewind-store  # a folder, s3://bucket/path or gs://bucket/path
 sources:  # an empty entry takes its provider's address; give `files` to use your own copy
   ersstv5:
   gistemp:
-  ncep-z500-monthly:
+  ncep-z500-monthly:  # it ended in March 2026; the experiments stop in 2009
 
 cmip6:
   catalogue: google  # the Pangeo cloud catalogue

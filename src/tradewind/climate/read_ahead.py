@@ -11,7 +11,7 @@ from itertools import islice
 
 import numpy as np
 
-_SMALLEST_SLAB, _LARGEST_SLAB, _IN_FLIGHT = 8_000_000, 400_000_000, 400_000_000
+_SMALLEST_SLAB, _LARGEST_SLAB, _IN_FLIGHT = 8_000_000, 400_000_000, 200_000_000
 """In bytes. A slab is what is wanted of all the chunks that share their time steps."""
 _THREADS = 4
 
@@ -47,7 +47,8 @@ class ReadAhead:
         threads = int(np.clip(_IN_FLIGHT // max(chunk_bytes, length * step_bytes), 1, _THREADS))
         self._pool = ThreadPoolExecutor(threads, "read-ahead")
         self._unstarted = (self._pool.submit(load, slab) for slab in slabs)
-        self._started = deque(islice(self._unstarted, threads))
+        # The first slab has the network to itself, so that the caller can start its work sooner.
+        self._started, self._threads = deque(islice(self._unstarted, 1)), threads
         self._steps, self._slab = steps, np.empty(0)
 
     def take(self, steps: np.ndarray) -> np.ndarray | None:
@@ -64,11 +65,10 @@ class ReadAhead:
         while wanted:
             if not len(self._slab):
                 self._slab = self._started.popleft().result()
-                self._started.extend(islice(self._unstarted, 1))
+                self._started.extend(islice(self._unstarted, self._threads - len(self._started)))
             parts.append(self._slab[:wanted])
             self._slab, wanted = self._slab[wanted:], wanted - len(parts[-1])
-        # Always a copy: a view would keep the whole slab alive for as long as its block.
-        return np.concatenate(parts)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def close(self) -> None:
         """Drop what has not been taken. Reads under way are left to end by themselves."""

@@ -90,6 +90,7 @@ class Record:
             headers = [replace(h, grid=headers[self.timeline.file[0]].grid) for h in headers]
         self.headers = headers
         self._parts = {grid: _needed(grid, target, boxes) for grid in {h.grid for h in headers}}
+        self._grids = {g: g if p is None else g.cut(p) for g, p in self._parts.items() if g}
         self.summary = np.full((self.timeline.time.size, 4), np.nan)
         # Where files disagree on an attribute, the first file wins.
         self.attrs = {key: value for h in reversed(headers) for key, value in h.attrs.items()}
@@ -298,8 +299,7 @@ class Record:
 
     def _grid(self, header: Header) -> Grid | None:
         """Return the part of a file's grid that is read."""
-        part = self._parts[header.grid]
-        return header.grid if header.grid is None or part is None else header.grid.cut(part)
+        return self._grids[header.grid] if header.grid else None
 
     def _field(
         self, header: Header, grid: Grid | None, values: list[np.ndarray], time: np.ndarray
