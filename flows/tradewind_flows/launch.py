@@ -65,20 +65,23 @@ def run_update(
     may_start: Start = "always" if scheduled else manual_start(simulate)
     log_to_console()
     with _unwinding_at_sigterm(), ExitStack() as prefect, ExitStack() as work:
-        work.enter_context(head_start(config, settings, store, may_start))
+        scheduler = work.enter_context(head_start(config, settings, store, may_start))
         if api := get_current_settings().api.url:
             with journal.heartbeat(store):
                 _check_api(api)
+        elif work.enter_context(scheduler).is_quiet():
+            return [step.model_dump() for step in scheduler.run().steps.values()]
         server = None if api else prefect.enter_context(EmbeddedServer())
         from tradewind_flows.update import update
 
         if server:
-            with journal.heartbeat(store), working("starting Prefect"):
+            scheduler.work_until(server.has_settled)
+            with working("starting Prefect"):
                 prefect.enter_context(temporary_settings({PREFECT_API_URL: server.url()}))
             # Last in, first out: logs and events must be sent before the server stops.
             prefect.callback(_flush)
         log_to_console()
-        return update(config, root, simulate)
+        return update(config, root, simulate, scheduled=scheduled)
 
 
 def _check_api(url: str) -> None:
