@@ -39,10 +39,14 @@ def origin(dataset: xr.Dataset) -> str | None:
     dataset
         The opened file.
     """
-    sources = (part.encoding.get("source") for part in (dataset, *dataset.variables.values()))
-    source = next(filter(None, sources), None)
-    # A file object of fsspec's is recorded as "<File-like object KIND, URL>".
-    return redact(re.sub(r"^<File-like object \w+, (.*)>$", r"\1", str(source))) if source else None
+    parts = (dataset, *dataset.variables.values())
+    for source in (str(part.encoding["source"]) for part in parts if "source" in part.encoding):
+        if remote := re.fullmatch(r"<File-like object \w+, (.*)>", source):  # one of fsspec's
+            return redact(remote[1])
+        # A temporary copy is gone by now, and has another name at each run.
+        if "://" in source or Path(source).exists():
+            return redact(source)
+    return None
 
 
 def stage(dataset: xr.Dataset, label: str, recipe: Recipe, scratch: str) -> StagedFile:

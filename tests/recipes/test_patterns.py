@@ -119,7 +119,9 @@ def test_a_patterns_login_and_secrets_are_sent_and_never_stored(bench, declare):
         return None if allowed else (403, {}, b"")
 
     bench.server.routes["/a.nc"] = guard
-    options = {"fsspec_open_kwargs": {"headers": {"Authorization": "Bearer hidden"}, "block_size": 0}}
+    options = {
+        "fsspec_open_kwargs": {"headers": {"Authorization": "Bearer hidden"}, "block_size": 0}
+    }
     urls = [bench.put("a.nc", sst([1, 2]))]
     pattern = declare(sequence(urls, "time", query_string_secrets={"k": "hidden"}, **options))
     assert first_cell(bench.load(bench.ingest(pattern=pattern))) == [1, 2]

@@ -35,6 +35,8 @@ def recipe_for(ingest: Ingest) -> Recipe:
     """
     known, source = recipes(), ingest.source
     name = source.recipe or ingest.name
+    if source.stored:
+        return Recipe(ingest)
     if name in known:
         return known[name](ingest)
     if not source.recipe and source.is_own:
