@@ -14,6 +14,7 @@ from tradewind.store.root import Root
 JOB = "study/run"
 USER_FILES = [
     *("artifacts/notes.txt", "orders/2025.json", "extracts/cores/a.nc", "results/paper.draft"),
+    "scratch/mine/a.nc",
     "datasets/mine/releases/v1.zarr/.zgroup",
 ]
 
@@ -113,12 +114,13 @@ def test_leftovers_are_deleted_after_a_day_without_writes(root, tmp_path):
         f"results/enso/releases/{number}.html": "",
         f"datasets/cmip6/A/tos/releases/{key('a')}.zarr": "/tos/0",
         f"extracts/era5/{key('a')}.nc": "",
+        f"scratch/{key('a')}": f"/{key('b')}",
         f"results/enso/.{key('a')}.draft": "",
         f"checkpoints/{JOB}/{key('abandoned')}": "",
     }
     root.replace_all({unit + rest: b"x" for unit, rest in leftovers.items()})
     found = pruning.find(root, {}, (), keep_days=0)
-    assert len(found) == 5
+    assert len(found) == 6
     assert pruning.delete(root, found) == []
     age(tmp_path, 2)
     assert due(root) == SUPERSEDED | leftovers.keys()

@@ -19,10 +19,20 @@ from tradewind.store.root import ObjectInfo, Root, concurrently
 from tradewind.studies import STUDIES
 
 _DAY = 86_400
-_FOLDERS = ("results", "datasets", "artifacts", "checkpoints", "runs", "extracts", "orders")
+_FOLDERS = (
+    "results",
+    "datasets",
+    "artifacts",
+    "checkpoints",
+    "runs",
+    "extracts",
+    "scratch",
+    "orders",
+)
 _HEX = "[0-9a-f]{32}"
-_UNIT = re.compile(rf"runs/.+?/{_HEX}(?=/)|(?:results|datasets)/.+?/releases/[^/]+|.+")
-"""Matches the unit of deletion that holds a path: a run, a release's store, or the object."""
+_UNIT = re.compile(rf"(?:runs/.+?|scratch)/{_HEX}(?=/)|(?:results|datasets)/.+?/releases/[^/]+|.+")
+"""Matches the unit of deletion that holds a path: a run, an ingest's scratch folder, a release's
+store, or the object."""
 
 
 @dataclass(frozen=True)
@@ -189,6 +199,8 @@ class _Inventory:
             elif extract := re.fullmatch(rf"extracts/(.+)/{_HEX}\.nc", unit):
                 if extract[1] not in unfinished:
                     yield self._uncommitted(unit, "from an ingest that did not finish")
+            elif re.fullmatch(rf"scratch/{_HEX}", unit):
+                yield self._uncommitted(unit, "from an ingest that did not finish")
             elif re.fullmatch(rf"orders/{_HEX}\.json", unit):
                 ended = stored.written + 30 * _DAY
                 yield self._uncommitted(unit, "for a job that has ended", ended)
