@@ -9,9 +9,7 @@ import click
 from tradewind.cli import main
 from tradewind.cli_support import options
 
-root_option = click.option(
-    "--root", metavar="URL", help="A folder or bucket, in place of the file's."
-)
+_root = click.option("--root", metavar="URL", help="A folder or bucket, in place of the file's.")
 
 
 class _Printable(Protocol):
@@ -27,7 +25,7 @@ def suite_command(function: Callable[..., None]) -> click.Command:
     function
         Takes `config`, `root` and `as_json`, besides its own options.
     """
-    return main.command()(click.argument("config")(root_option(options.as_json(function))))
+    return main.command()(click.argument("config")(_root(options.as_json(function))))
 
 
 def echo(result: _Printable, as_json: bool) -> None:

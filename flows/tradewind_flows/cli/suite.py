@@ -1,9 +1,11 @@
 """The commands that run the suite and report on it."""
 
+import json
+
 import click
 
 from tradewind.cli import main
-from tradewind_flows.cli.options import echo, root_option, suite_command
+from tradewind_flows.cli.options import echo, suite_command
 
 _simulate = click.option(
     "--simulate", is_flag=True, help="Include the simulations that wait or are stale."
@@ -80,14 +82,13 @@ def doctor(config: str, root: str | None, as_json: bool, sample: bool) -> None:
         raise SystemExit(1)
 
 
-@main.command()
-@click.argument("config")
-@root_option
-def scrontab(config: str, root: str | None) -> None:
+@suite_command
+def scrontab(config: str, root: str | None, as_json: bool) -> None:
     """Print the entry for Slurm's `scrontab` that runs the monthly update."""
     from tradewind_flows.executors.scrontab import entry
 
-    click.echo(entry(config, root))
+    text = entry(config, root)
+    click.echo(json.dumps({"entry": text}) if as_json else text)
 
 
 @main.command()
