@@ -140,3 +140,6 @@ def test_the_scrontab_entry_gives_the_update_its_words_as_they_are(tmp_path, mon
     expected = "hunter2", "run", folder / "a.yaml", "--scheduled", "--root", folder / "it's a root"
     assert (folder / "words").read_text().splitlines() == list(map(str, expected))
     assert not list(tmp_path.rglob("pwned"))
+    (folder / "a.yaml").write_text("slurm: {options: {comment: a --uid=0}}")
+    with pytest.raises(TradewindError, match="cannot take the space"):
+        scrontab.entry("a.yaml", "root")

@@ -205,7 +205,7 @@ def test_scrontab_takes_the_entry_and_runs_the_update(project):
     environment = project.folder / "environment"
     environment.write_text((daemons.REPOSITORY / ".ci/loopback.env").read_text())
     setup = ["set -a  # a comment", ". ./environment", f"PREFECT_HOME={os.environ['PREFECT_HOME']}"]
-    project.configure(setup=setup, options={"comment": AWKWARD}, max_hours=1)
+    project.configure(setup=setup, options={"partition": "work"}, max_hours=1)
     with project.config.open("a") as file:
         file.write("deploy: {schedule: '* * * * *'}\n")
     entry = tradewind("scrontab", project.config.name, cwd=project.folder).stdout

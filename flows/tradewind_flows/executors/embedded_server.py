@@ -40,7 +40,6 @@ class EmbeddedServer:
         command = [sys.executable, "-P", "-m", __name__, str(self._port)]
         # In a session of its own it outlasts Ctrl-C, so that the flow can still report its end.
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
-        self._deadline = time.monotonic() + _SECONDS_TO_START
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -49,18 +48,18 @@ class EmbeddedServer:
 
     def has_settled(self) -> bool:
         """Whether it answers, or never will."""
-        ended = self._process.poll() is not None
-        return ended or time.monotonic() > self._deadline or _answers(self._port)
+        return self._process.poll() is not None or _answers(self._port)
 
     def url(self) -> str:
         """Wait until it answers, and return the URL of its API."""
-        while not self.has_settled():
+        deadline = time.monotonic() + _SECONDS_TO_START
+        while not _answers(self._port):
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                raise TradewindError(
+                    "Prefect's embedded server did not start. Check that PREFECT_HOME, by default "
+                    "~/.prefect, can be written and has space."
+                )
             time.sleep(0.05)
-        if not _answers(self._port):
-            raise TradewindError(
-                "Prefect's embedded server did not start. Check that PREFECT_HOME, by default "
-                "~/.prefect, can be written and has space."
-            )
         return f"http://127.0.0.1:{self._port}/api"
 
 

@@ -32,6 +32,8 @@ def entry(path: str, root: str | None) -> str:
     # With `eval`, a comment at the end of one line of `setup` does not swallow the rest.
     commands = [["eval", line] for line in slurm.setup]
     script = "; ".join(map(shlex.join, [["cd", str(Path.cwd())], *commands, ["exec", *update]]))
+    # scrontab knows no quotes in its own options, so the shell opens the log.
+    script = f"exec >> {shlex.quote(f'{slurm.folder}/update.log')} 2>&1; {script}"
     if not script.isprintable():
         raise TradewindError("a path holds a line break, which scrontab cannot take. Rename it.")
     options = slurm.options | {
@@ -39,12 +41,15 @@ def entry(path: str, root: str | None) -> str:
         "time": math.ceil(60 * (slurm.max_hours or _HOURS)),
         "mem": f"{math.ceil(1024 * min(slurm.max_memory_gb or _MEMORY_GB, _MEMORY_GB))}M",
         "cpus-per-task": slurm.cpus,
-        "output": f"{slurm.folder}/update.log",
-        "open-mode": "append",
+        "output": "/dev/null",
     }
+    if spaced := [name for name, value in options.items() if " " in str(value)]:
+        raise TradewindError(
+            f"{path}: scrontab cannot take the space in `slurm.options.{spaced[0]}`. Remove it."
+        )
     Path(slurm.folder).mkdir(parents=True, exist_ok=True)
     lines = [
-        f"#SCRON --{name}" + f"={shlex.quote(str(value))}" * (value is not True)
+        f"#SCRON --{name}" + f"={value}" * (value is not True)
         for name, value in options.items()
         if value is not False
     ]
