@@ -134,6 +134,26 @@ def test_prune_during_a_run_takes_nothing_that_the_run_needs(project, monkeypatc
     project.check()
 
 
+def test_a_run_that_cannot_publish_still_completes_a_withdrawal(project):
+    project.study.repair = lambda: None  # a crash after the withdrawal's first write
+    project.study.withdraw("000003", "wrong")
+    assert "on hold" in update(project.config, str(project.root)).failures[0].reason
+    fixed = xr.open_zarr(f"zip::{project.root}/results/pacemaker/latest.zarr.zip", chunks=None)
+    assert fixed.id == "pacemaker-000002"
+    assert fixed.identical(read_plainly(project.root, "pacemaker"))
+    assert b"Withdrawn: wrong" in project.root.read("results/index.html")
+
+
+def test_a_quiet_run_adds_the_fixed_addresses(project):
+    project.update()
+    paths = [f"results/pacemaker/latest.{suffix}" for suffix in ("zarr.zip", "csv", "html")]
+    before = project.root.read_all(paths := [*paths, "results/index.html"])
+    for path in [*paths, "results/pacemaker/checksums.json"]:
+        project.root.remove(path)
+    assert project.update() == set()
+    assert project.root.read_all(paths) == before
+
+
 def test_two_updates_race(project):
     project.revise("1997-12")
     code = (
