@@ -1,6 +1,7 @@
 # From the repository's root:
 #   docker build -f containers/Dockerfile --target cpu -t tradewind/cpu .
 #   docker build -f containers/Dockerfile --target gpu -t tradewind/gpu .
+# For a driver older than 580, add --build-arg CUDA=12.
 
 # Any Debian 12. CUDA comes in torch's wheels, and the driver from the host.
 ARG BASE=debian:bookworm-20250520-slim
@@ -28,10 +29,19 @@ FROM builder AS cpu-packages
 # PyPI's torch brings 3 GB of CUDA. Asking for `+cpu` makes it an error to get that one.
 ARG TORCH_FROM="--index-url https://download.pytorch.org/whl/cpu"
 RUN pip install --no-deps ${TORCH_FROM} "$(grep ^torch== constraints.txt)+cpu" \
-    && pip install ".[cds,docker,earthdata,grib,kubernetes,tensorflow]"
+    && pip install ".[cds,dask,docker,earthdata,grib,kubernetes,tensorflow]"
 
 FROM builder AS gpu-packages
-# TensorFlow is the CPU build: the cuDNN of its CUDA 12 would overwrite that of torch's CUDA 13.
+ARG CUDA=13
+ARG TORCH_CUDA_12_FROM="--extra-index-url https://download.pytorch.org/whl/cu126"
+# PyPI's torch is for CUDA 13, as are the pinned libraries. That for CUDA 12 names its own.
+RUN case "${CUDA}" in \
+        13) ;; \
+        12) sed -i -E '/^(cuda|nvidia)-/d; s/^torch==.*/&+cu126/' constraints.txt \
+            && pip install ${TORCH_CUDA_12_FROM} torch ;; \
+        *) echo "CUDA must be 12 or 13, not ${CUDA}" >&2; exit 1 ;; \
+    esac
+# TensorFlow is the CPU build: the cuDNN of its CUDA build would overwrite torch's.
 RUN pip install ".[cds,dlesym-base,earthdata,grib,tensorflow]" \
     && pip install --no-deps earth2studio==1.0.0 nvidia-physicsnemo==2.3.0
 

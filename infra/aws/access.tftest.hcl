@@ -39,4 +39,20 @@ run "only_results_can_be_opened" {
     condition     = jsondecode(aws_s3_bucket_policy.public[0].policy).Statement[0].Resource == "arn:aws:s3:::example/results/*"
     error_message = "More than results/ is public."
   }
+  assert {
+    condition     = one(aws_s3_bucket_cors_configuration.public[0].cors_rule).allowed_methods == toset(["GET", "HEAD"])
+    error_message = "Pages on other sites must be able to read, and only to read."
+  }
+}
+
+run "on_demand_with_a_server" {
+  command = plan
+  variables {
+    spot_gpus      = false
+    prefect_server = true
+  }
+  assert {
+    condition     = !yamldecode(helm_release.worker.values[0]).eks.spot && yamldecode(helm_release.worker.values[0]).server.enabled
+    error_message = "An option has no effect."
+  }
 }

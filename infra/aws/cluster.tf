@@ -1,5 +1,5 @@
 # In Auto Mode, AWS runs the autoscaler, the GPU drivers, the identity agent and the nodes' upgrades.
-# `general-purpose` is the CPU pool. The worker's chart adds the spot GPU pool.
+# `general-purpose` is the CPU pool. The worker's chart adds the GPU pool.
 resource "aws_eks_cluster" "main" {
   name                          = var.name
   role_arn                      = aws_iam_role.each["cluster"].arn

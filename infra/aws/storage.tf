@@ -34,6 +34,19 @@ resource "aws_s3_bucket_policy" "public" {
   depends_on = [aws_s3_bucket_public_access_block.root]
 }
 
+# Lets a page on another site read the results. It grants nothing that the policy does not.
+resource "aws_s3_bucket_cors_configuration" "public" {
+  count  = var.public_results && length(var.cors_origins) > 0 ? 1 : 0
+  bucket = aws_s3_bucket.root.id
+  cors_rule {
+    allowed_origins = var.cors_origins
+    allowed_methods = ["GET", "HEAD"]
+    allowed_headers = ["*"]
+    expose_headers  = ["Accept-Ranges", "Content-Length", "Content-Range", "ETag"]
+    max_age_seconds = 3600
+  }
+}
+
 # What is deleted can be restored for a week, as on Google Cloud.
 resource "aws_s3_bucket_versioning" "root" {
   bucket = aws_s3_bucket.root.id

@@ -27,8 +27,26 @@ variable "public_results" {
   default     = false
 }
 
+variable "cors_origins" {
+  description = "The web sites whose pages may read the bucket, if `public_results` is set."
+  type        = list(string)
+  default     = ["*"]
+}
+
+variable "spot_gpus" {
+  description = "False gives GPUs on demand, which cost more and are not reclaimed."
+  type        = bool
+  default     = true
+}
+
+variable "prefect_server" {
+  description = "Run a Prefect server in the cluster, in place of Prefect Cloud."
+  type        = bool
+  default     = false
+}
+
 variable "max_gpus" {
-  description = "The most spot GPUs at once."
+  description = "The most GPUs at once."
   type        = number
   default     = 2
 }

@@ -17,7 +17,8 @@ resource "helm_release" "worker" {
   create_namespace = true
   wait             = false # it starts once its image is pushed and its Secret exists
   values = [yamlencode({
-    image = local.images["cpu"]
-    eks   = { gpuFamilies = var.gpu_families, maxGpus = var.max_gpus }
+    image  = local.images["cpu"]
+    server = { enabled = var.prefect_server }
+    eks    = { gpuFamilies = var.gpu_families, maxGpus = var.max_gpus, spot = var.spot_gpus }
   })]
 }

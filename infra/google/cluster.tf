@@ -14,10 +14,19 @@ resource "google_container_cluster" "main" {
   release_channel {
     channel = "REGULAR"
   }
+  maintenance_policy {
+    recurring_window {
+      start_time = var.maintenance_window.start
+      end_time   = var.maintenance_window.end
+      recurrence = var.maintenance_window.recurrence
+    }
+  }
   workload_identity_config {
     workload_pool = "${var.project}.svc.id.goog"
   }
   node_config {
+    disk_type       = "pd-standard"
+    disk_size_gb    = 50
     service_account = google_service_account.nodes.email
   }
   lifecycle {
@@ -48,13 +57,22 @@ resource "google_container_node_pool" "each" {
   node_config {
     machine_type    = each.value.machine
     disk_size_gb    = each.value.disk_gb
-    spot            = each.key == "gpu"
+    disk_type       = var.disk_type
+    spot            = each.key == "gpu" && var.spot_gpus
     service_account = google_service_account.nodes.email
     oauth_scopes    = ["https://www.googleapis.com/auth/cloud-platform"]
     workload_metadata_config {
       mode = "GKE_METADATA"
     }
-    # GKE taints these nodes with nvidia.com/gpu, which only GPU jobs tolerate.
+    # GKE sets this only if another pool exists already. Without it, system pods keep a GPU up.
+    dynamic "taint" {
+      for_each = each.key == "gpu" ? ["nvidia.com/gpu"] : []
+      content {
+        key    = taint.value
+        value  = "present"
+        effect = "NO_SCHEDULE"
+      }
+    }
     dynamic "guest_accelerator" {
       for_each = each.key == "gpu" ? [var.gpu_machine.accelerator] : []
       content {

@@ -4,6 +4,18 @@ resource "google_storage_bucket" "root" {
   uniform_bucket_level_access = true
   public_access_prevention    = var.public_results ? "inherited" : "enforced"
   depends_on                  = [google_project_service.needed]
+
+  # Lets a page on another site read the results. It grants nothing that the folder does not.
+  dynamic "cors" {
+    for_each = var.public_results && length(var.cors_origins) > 0 ? [var.cors_origins] : []
+    content {
+      origin = cors.value
+      method = ["GET", "HEAD"]
+      # Google allows these in a request too, and Zarr's readers ask for ranges.
+      response_header = ["Accept-Ranges", "Content-Length", "Content-Range", "Content-Type", "ETag", "Range"]
+      max_age_seconds = 3600
+    }
+  }
 }
 
 # A grant to everyone cannot carry a condition on the prefix, but it can be made on a folder.

@@ -16,6 +16,7 @@ resource "helm_release" "worker" {
   wait             = false # it starts once its image is pushed and its Secret exists
   values = [yamlencode({
     image          = local.image
+    server         = { enabled = var.prefect_server }
     jobAnnotations = { "iam.gke.io/gcp-service-account" = google_service_account.jobs.email }
   })]
   depends_on = [google_container_node_pool.each]
