@@ -134,7 +134,7 @@ def test_a_dry_run_of_the_papers_prints_valid_jobs_and_no_secret(tmp_path, monke
         text, data = run(main, command), run(main, [*command, "--json"])
     assert text.exit_code == data.exit_code == 0, text.output
     assert "planted" not in text.output + data.output
-    assert "sources.deep-c" in text.stderr and "`root`" not in text.stderr
+    assert "simulations" in text.stderr and "`root`" not in text.stderr
 
     found = json.loads(data.stdout)
     assert list(yaml.safe_load_all(text.stdout)) == list(found["jobs"].values())

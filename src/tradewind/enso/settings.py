@@ -18,6 +18,7 @@ from tradewind.settings import (
     Settings,
     WindowLength,
     Year,
+    YearCount,
 )
 
 Scenario = Literal["ssp126", "ssp245", "ssp370", "ssp585"]
@@ -92,6 +93,8 @@ class EnsoSettings(Settings):
     """The maximum number of members per model. The second validates and the others train."""
     control: bool = False
     """Also train on piControl."""
+    control_years: YearCount = Field(300, ge=100)
+    """The most years of piControl to ingest and train on, from its start. The paper has 300."""
     reference: Period = (1870, 2014)
     """The years whose mean SST is subtracted from every input, and whose mean observed amplitude is
     the base of the projection. All records must cover them."""

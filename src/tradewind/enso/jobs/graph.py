@@ -106,9 +106,16 @@ def _request(settings: EnsoSettings) -> Request:
             else min(settings.horizon, 2100)
         )
         experiments[scenario] = (2015, last)
+    # As in the paper, only ssp585 trains on the years after those that are needed.
+    most = {
+        name: max(years[1], 2100) - 2014
+        for name, years in experiments.items()
+        if years and name in settings.scenarios and name != "ssp585"
+    }
     if settings.control:
-        experiments["piControl"] = None
-    return Request(settings.models, experiments, (settings.variable,), settings.members)
+        experiments["piControl"], most["piControl"] = None, settings.control_years
+    variables = (settings.variable,)
+    return Request(settings.models, experiments, variables, settings.members, most_years=most)
 
 
 def _samples(

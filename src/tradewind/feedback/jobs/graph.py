@@ -29,6 +29,7 @@ def build_jobs(settings: FeedbackSettings, available: Available) -> list[Job]:
     """
     s, finder = settings, RunFinder(settings, available)
     (historical, scenario), amip = finder.coupled(), finder.amip()
+    s = s.model_copy(update={"models": tuple(job.model for job in historical)})
     amip_models = tuple(job.model for job in amip)
     scenario_models = tuple(job.model for job in scenario)
     left_out = tuple(dict.fromkeys(s.models + amip_models)) if s.leave_models_out else ()

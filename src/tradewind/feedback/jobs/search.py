@@ -62,7 +62,17 @@ class RunFinder:
             years = (s.reference[0], future[SCENARIO][1])
             longer = self._search_forcing(going_on, _FORCING, years)
         historical, scenario = [], []
-        for model in s.models:
+        usable = [
+            model
+            for model in s.models
+            if len(found.members(model, HISTORICAL, *variables)) > 1
+            and forcings.members(model, _FORCING, *ALL_SKY)
+        ]
+        # Few models published the forcing run. With too few left, the first gap is reported below.
+        usable = usable if len(usable) > s.leave_models_out else list(s.models)
+        if absent := ", ".join(model for model in s.models if model not in usable):
+            self.lacks.append(f"training on {absent} (two {HISTORICAL} members and {_FORCING})")
+        for model in usable:
             members = _require(found, model, HISTORICAL, variables, fewest=2)[: s.members]
             continued = found.members(model, SCENARIO, *variables)
             continued = [
@@ -86,7 +96,7 @@ class RunFinder:
                 scenario.append(job)
         if not end:
             self.lacks.append("training years after 2014 (`scenario_end`, with `years` up to 2014)")
-        elif short := [m for m in s.models if m not in {job.model for job in scenario}]:
+        elif short := [m for m in usable if m not in {job.model for job in scenario}]:
             self.lacks.append(
                 f"training years after 2014 from {', '.join(short)} "
                 f"({SCENARIO} and {_FORCING} runs up to {end})"
@@ -106,9 +116,13 @@ class RunFinder:
 
         def search(models: tuple[str, ...]) -> tuple[Inventory, list[str]]:
             found = self._search(models, {AMIP: tuning.years}, variables, 1)
-            return found, [m for m in models if tuning.models or found.members(m, AMIP, *variables)]
+            return found, [m for m in models if found.members(m, AMIP, *variables)]
 
         found, models = search(tuning.models or s.models)
+        if tuning.models:
+            models = models or list(tuning.models)  # with none at all, the first is reported below
+            if absent := [m for m in tuning.models if m not in models]:
+                self.lacks.append(f"fine-tuning on {', '.join(absent)} (an {AMIP} run)")
         if not models and (others := tuple(m for m in AMIP_MODELS if m not in s.models)):
             found, models = search(others)
             found.left_out.clear()  # `plan` need not explain the absence of what nobody named
