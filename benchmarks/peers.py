@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 _PREFIX = Path(os.environ.get("TRADEWIND_PEERS", Path(__file__).parents[1] / ".peers"))
-_PACKAGES = ("cdo=2.5", "xesmf", "netcdf4")
+_PACKAGES = ("cdo=2.5", "xesmf", "netcdf4", "dask-core", "zarr", "fsspec", "aiohttp")
 
 
 def program(name: str) -> Path:

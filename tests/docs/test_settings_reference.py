@@ -17,7 +17,7 @@ from tradewind_recipes.sources import recipe_for
 HOMES = {
     "": "configuration",
     "sources.options.": "sources cmip6",
-    "ingest.": "sources updates",
+    "ingest.": "pangeo-forge updates",
     "cmip6.": "cmip6",
     "deploy.": "deploy",
     "enso.": "enso",
