@@ -5,7 +5,7 @@ The functions below load on first use, so that importing the package costs nothi
 
 import os
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tradewind.errors import TradewindError
 
@@ -31,15 +31,45 @@ _PUBLIC = {
     "figures": "tradewind.export:figures",
     "plot": "tradewind.plotting.results:plot",
 }
-__all__ = ["TradewindError", "__version__"]
+__all__ = [
+    "TradewindError",
+    "__version__",
+    "blocking",
+    "blocking_events",
+    "convert",
+    "enso_amplitude",
+    "enso_events",
+    "enso_index",
+    "enso_project",
+    "export_report",
+    "feedback_estimate",
+    "figures",
+    "open",
+    "plot",
+    "score",
+    "teleconnection_composite",
+]
 
+# Type checkers read these imports. As they do not see `__getattr__`, they notice a wrong name.
+if TYPE_CHECKING:
+    from tradewind.cli_support.conversion import convert
+    from tradewind.diagnostics.blocking.api import blocking, blocking_events
+    from tradewind.diagnostics.scorecard.api import score
+    from tradewind.diagnostics.teleconnection.api import teleconnection_composite
+    from tradewind.enso.api.projection import enso_project
+    from tradewind.enso.api.statistics import enso_amplitude, enso_events, enso_index
+    from tradewind.export import export_report, figures
+    from tradewind.feedback.api import feedback_estimate
+    from tradewind.plotting.results import plot
+    from tradewind.store.opening import open_release as open
+else:
 
-def __getattr__(name: str) -> Any:
-    if name not in _PUBLIC:
-        raise AttributeError(f"module 'tradewind' has no attribute '{name}'")
-    module, _, attribute = _PUBLIC[name].partition(":")
-    return getattr(import_module(module), attribute)
+    def __getattr__(name: str) -> Any:
+        if name not in _PUBLIC:
+            raise AttributeError(f"module 'tradewind' has no attribute '{name}'")
+        module, _, attribute = _PUBLIC[name].partition(":")
+        return getattr(import_module(module), attribute)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *_PUBLIC]
+    return [*__all__]

@@ -1,16 +1,24 @@
-"""Redrawing a published release's report and figures for a user."""
+"""Redrawing a published release's report and figures for a user, and exporting its numbers."""
 
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
 import xarray as xr
 
 from tradewind.engine.spec import spec_of
 from tradewind.errors import TradewindError
 from tradewind.progress import log
+from tradewind.report.citation import bibtex
 from tradewind.report.page import compose, render_figures
-from tradewind.store.opening import find_study, open_release
+from tradewind.store import netcdf
+from tradewind.store.metadata import warnings
+from tradewind.store.opening import find_release, withdrawal
 from tradewind.store.root import Root
 from tradewind.studies import STUDIES
 from tradewind.urls import Location
@@ -18,11 +26,22 @@ from tradewind.urls import Location
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_MOST_ROWS = 100_000
+"""A larger variable, such as a two-dimensional density, is only in the NetCDF file."""
+
 
 def export_report(
-    root: Location, study: str, folder: Location, as_of: str | date | None = None
+    root: Location,
+    study: str,
+    folder: Location,
+    as_of: str | date | None = None,
+    *,
+    release: int | str | None = None,
 ) -> list[str]:
-    """Write a release's page, and each of its figures as a PDF and a 300-dpi PNG.
+    """Write a release's page, its figures as PDF and PNG, its numbers, and its BibTeX entry.
+
+    The NetCDF file holds every variable, in a form that CDO opens. Those that are not maps are also
+    in CSV files, one for each set of dimensions, such as `feedback-000007-by-year.csv`.
 
     Parameters
     ----------
@@ -36,29 +55,65 @@ def export_report(
     as_of
         Export the release that was current at this date, as in `tradewind.open`. By default the
         latest.
+    release
+        Export the release of this number instead.
 
     Returns
     -------
     list
         The paths of the files written, with the page first.
+
+    Examples
+    --------
+    >>> tradewind.export_report("demo", "feedback", "paper", release=1)[0]
+    '.../paper/feedback-000001.html'
     """
-    target, channel = Root(folder), find_study(root, study)[0]
-    target.check()
-    result = open_release(root, study, as_of).load()
-    name = result.attrs["id"]
-    release = channel.manifest(name.removeprefix(f"{channel.name}-"))
-    if release is None:
-        raise TradewindError(f"the manifest of {name} is missing from {channel.root}. Restore it.")
-    earlier = [entry.release for entry in release.history[:-1] if not entry.withdrawn]
+    (target := Root(folder)).check()
+    channel, manifest = find_release(root, study, as_of, release)
+    result = channel.open(manifest.zarr).load().assign_attrs(withdrawal(channel, manifest))
+    name = f"{channel.name}-{manifest.release}"
+    earlier = [entry.release for entry in manifest.history[:-1] if not entry.withdrawn]
     previous = channel.manifest(earlier[-1]) if earlier else None
     drawn = list(render_figures(spec := spec_of(channel.name), result, 300))
-    files = {f"{name}.html": compose(spec, result, release, previous, drawn)}
+    files = {f"{name}.html": compose(spec, result, manifest, previous, drawn)}
     for figure in drawn:
         files |= {f"{name}-figure-{figure.number}.{kind}": d for kind, d in figure.files.items()}
         for note in figure.notes:
             log.warning("Figure %d: %s", figure.number, note)
+    files |= {f"{name}-{label}.csv": table for label, table in _tables(result)}
+    files[f"{name}.nc"] = _netcdf(result)
+    files[f"{name}.bib"] = bibtex(channel.name, result.attrs["title"], manifest).encode()
     target.replace_all(files)
     return [f"{target}/{file}" for file in files]
+
+
+def _tables(result: xr.Dataset) -> Iterator[tuple[str, bytes]]:
+    """Yield a table for each set of dimensions but those of maps, and one of all the units."""
+    groups = defaultdict(list)
+    for name, values in result.items():
+        is_map = any(str(dim).endswith("lat") for dim in values.dims)
+        if not is_map and values.size <= _MOST_ROWS:
+            groups[tuple(sorted(map(str, values.dims)))].append(name)
+    tables = {}
+    for dims, names in groups.items():
+        part = result[names] if dims else result[names].expand_dims("row")
+        table = part.to_dataframe(dims or None).reset_index(drop=not dims)
+        tables["-".join(("by", *dims)) if dims else "values"] = table
+    tables["variables"] = pd.DataFrame(
+        {"variable": name, "dimensions": " ".join(map(str, values.dims))}
+        | {key: values.attrs.get(key) for key in ("units", "long_name")}
+        for name, values in result.variables.items()
+    )
+    notes = warnings(result) + ["WITHDRAWN"] * ("withdrawn" in result.attrs)
+    for label, table in tables.items():
+        labelled = table.assign(warning="; ".join(notes)) if notes else table
+        yield label, labelled.to_csv(index=False, lineterminator="\n").encode()
+
+
+def _netcdf(result: xr.Dataset) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        netcdf.write(result, path := f"{folder}/result.nc")
+        return Path(path).read_bytes()
 
 
 def figures(release: xr.Dataset) -> dict[int, "Figure"]:
@@ -68,6 +123,16 @@ def figures(release: xr.Dataset) -> dict[int, "Figure"]:
     ----------
     release
         What `tradewind.open` returned. A figure is left out if the release lacks its inputs.
+
+    Returns
+    -------
+    dict
+        Each `matplotlib.figure.Figure`, by its number from 1.
+
+    Examples
+    --------
+    >>> figures = tradewind.figures(tradewind.open("demo", "feedback"))
+    >>> figures[1].savefig("feedback.svg")
     """
     from tradewind.plotting.builder import MissingInputError, draw  # imports matplotlib
 

@@ -1,6 +1,7 @@
 """Running the manual's examples as a reader would, beside a demo. `test_demo.py` has the demo."""
 
 import contextlib
+import doctest
 import os
 import re
 import shlex
@@ -70,6 +71,14 @@ def run_python(page, folder):
     with contextlib.chdir(folder):
         for block in read(page).blocks("python"):
             exec(block, dict(names))
+
+
+def run_docstring(name, folder):
+    """Run the examples of an exported function. Returns how many failed and how many there are."""
+    text = getattr(tradewind, name).__doc__
+    test = doctest.DocTestParser().get_doctest(text, {"tradewind": tradewind}, name, None, None)
+    with contextlib.chdir(folder):
+        return doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
 
 
 def follow_tutorial(folder, root):

@@ -124,6 +124,12 @@ def test_the_manuals_python_runs(desk, page):
     examples.run_python(page, desk)
 
 
+@pytest.mark.parametrize("name", [name for name in library.__all__ if name[0].islower()])
+def test_each_function_has_an_example_that_runs(desk, name):
+    failed, attempted = examples.run_docstring(name, desk)
+    assert attempted and not failed
+
+
 def test_the_manuals_commands_run_and_write_the_variables_that_it_lists(desk):
     written = defaultdict(list, {"enso events": [library.enso_events(desk / "sst.nc")]})
     for page in OTHER_PAGES:

@@ -92,13 +92,24 @@ def scrontab(config: str, root: str | None, as_json: bool) -> None:
 
 
 @main.command()
-@click.argument("preset", type=click.Choice(["starter", "papers"]))
+@click.argument("preset", type=click.Choice(["starter", "papers"]), required=False)
+@click.option(
+    "--from-release", metavar="STUDY-NUMBER", help="Reproduce this release, such as enso-7."
+)
+@click.option("--root", metavar="URL", help="Where that release is.")
 @click.option("-o", "--output", default="tradewind.yaml", show_default=True, metavar="FILE")
-def init(preset: str, output: str) -> None:
-    """Write a commented configuration: the smallest real one, or the papers'."""
-    from tradewind_flows.presets import write
+def init(preset: str | None, from_release: str | None, root: str | None, output: str) -> None:
+    """Write a configuration: the smallest real one, the papers', or that of a release."""
+    from tradewind_flows import presets
 
-    write(preset, output)
+    if preset and not (from_release or root):
+        presets.write(preset, output)
+    elif from_release and root and not preset:
+        from tradewind_flows.reproduction import configuration
+
+        presets.create(output, configuration(root, from_release).encode())
+    else:
+        raise click.UsageError("Choose starter or papers, or give --from-release with --root.")
     click.echo(f"Wrote {output}. Next: tradewind plan {output}")
 
 

@@ -15,6 +15,7 @@ from tradewind.store import artifacts, releases
 from tradewind.store.artifacts import Artifact
 from tradewind.store.manifests import digest
 from tradewind.store.releases import Release
+from tradewind_flows.reproduction import recorded
 from tradewind_flows.scheduler.node import Node, RunContext
 from tradewind_flows.scheduler.steps import STOPPED, State, Step
 from tradewind_flows.scheduler.tasks import TaskSpec, Work
@@ -84,7 +85,10 @@ class JobNode(Node):
         return task.model_copy(update={"work": work})
 
     def task(self) -> TaskSpec:
-        return TaskSpec.of(self.results, self._job, self._origin, self._stopped)
+        task = TaskSpec.of(self.results, self._job, self._origin, self._stopped)
+        if isinstance(self._job, ReleaseJob):
+            task.configuration = recorded(self.context.config, self._job.study, task.datasets)
+        return task
 
     def collect(self) -> Artifact | Release | None:
         return self.results.finished(self._job, self._origin)

@@ -96,6 +96,8 @@ class TaskSpec(BaseModel):
     artifacts: dict[str, Artifact] = {}
     stale: dict[str, str] = {}
     late: dict[str, str] = {}
+    configuration: dict = {}
+    """For a release, what its manifest records of the configuration."""
     work: InstanceOf[Work] | None = Field(None, exclude=True, repr=False)
     """Set if it is for an executor on this machine."""
 
@@ -177,4 +179,6 @@ class TaskSpec(BaseModel):
         return results.execute(job, origin, device, report, kernels)
 
     def _results(self, root: Root) -> Results:
-        return Results(root, self.datasets, self.artifacts, self.stale, self.late)
+        return Results(
+            root, self.datasets, self.artifacts, self.stale, self.late, self.configuration
+        )

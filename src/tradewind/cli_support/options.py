@@ -79,3 +79,6 @@ reference_run = click.option(
     metavar="FILE",
     help="Take anomalies from the mean of this run, such as piControl. May be repeated.",
 )
+release = click.option(
+    "--release", metavar="NUMBER", help="Take this release, such as 7, and not the current one."
+)

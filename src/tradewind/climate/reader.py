@@ -113,6 +113,12 @@ def read(
     TradewindError
         If a file cannot be read, a time step is missing, empty or corrupt, values are outside
         their physical range, or the stamps are ambiguous.
+
+    Examples
+    --------
+    >>> sst = tradewind.convert("sst.nc", grid="pacific")
+    >>> sst.dims, sst.units
+    (('time', 'lat', 'lon'), 'degC')
     """
 
     def read_member(member: Member) -> xr.DataArray:

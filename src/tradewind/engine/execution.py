@@ -2,7 +2,8 @@
 
 import xarray as xr
 
-from tradewind.engine.job import Inputs, Job, ReleaseJob
+from tradewind.engine import environment
+from tradewind.engine.job import Inputs, Job, ReleaseJob, Resources
 from tradewind.engine.publishing import Provenance, publish
 from tradewind.learning.kernels import use_kernels
 from tradewind.phrases import some
@@ -130,6 +131,8 @@ class Results(Provenance):
         """
         with use_kernels(kernels):
             outputs = job.run(inputs := self.inputs(job, origin, device, report))
+        uses_gpu = device != "cpu" and (job.resources() or Resources()).gpu
+        origin = origin.model_copy(update={"environment": environment.describe(uses_gpu)})
         if isinstance(job, ReleaseJob):
             result = outputs["result"]
             assert isinstance(result, xr.Dataset)

@@ -26,6 +26,8 @@ class Provenance:
     """A sentence on each artifact that stays in use although its data were revised."""
     late: dict[str, str] = field(default_factory=dict)
     """A sentence on each dataset that is older than it should be."""
+    configuration: dict = field(default_factory=dict)
+    """For a release, the sections of the configuration to record."""
 
     def upstream_of(self, names: Iterable[str]) -> set[str]:
         """Return some datasets and jobs together with all that went into them.
@@ -52,7 +54,8 @@ class Provenance:
         """
         ordered = sorted(names)
         tables: list[dict] = [self.datasets, self.artifacts, self.stale, self.late]
-        return Provenance(self.root, *({n: t[n] for n in ordered if n in t} for t in tables))
+        kept = [{name: table[name] for name in ordered if name in table} for table in tables]
+        return Provenance(self.root, *kept, self.configuration)
 
 
 def publish(study: str, result: xr.Dataset, origin: JobRecord, used: Provenance) -> Release:
@@ -89,7 +92,9 @@ def publish(study: str, result: xr.Dataset, origin: JobRecord, used: Provenance)
 
         return {"html": page.render(spec, result, release, previous), **spec.extra_files(result)}
 
-    return releases.publish(used.root, study, result, origin, provenance, files, spec.limits)
+    return releases.publish(
+        used.root, study, result, origin, provenance, files, spec.limits, used.configuration
+    )
 
 
 def _headline_flags(used: Provenance) -> str:

@@ -126,6 +126,7 @@ def _note_corrections(result: "xr.Dataset") -> None:
 @click.option(
     "--root", required=True, metavar="URL", help="The root that holds the `enso` release."
 )
+@options.release
 @options.reference_years
 @options.reference_run
 @options.select

@@ -28,10 +28,10 @@ from tradewind.feedback.result import assemble
 from tradewind.feedback.training_range import pattern_distance
 from tradewind.feedback.variables import DESCRIPTIONS
 from tradewind.phrases import some
-from tradewind.store import artifacts, datasets, releases
+from tradewind.store import artifacts, datasets
 from tradewind.store.metadata import SYNTHETIC, global_attributes
+from tradewind.store.opening import find_release, withdrawal
 from tradewind.store.provenance import recorded
-from tradewind.store.root import Root
 from tradewind.urls import Location
 
 if TYPE_CHECKING:
@@ -59,8 +59,9 @@ def feedback_estimate(
     window: int | None = None,
     select: Selection | None = None,
     stamps: Stamps | None = None,
+    release: int | str | None = None,
 ) -> xr.Dataset:
-    """Estimate the feedback of a temperature record with the networks of the latest release.
+    r"""Estimate the feedback of a temperature record with the networks of a release.
 
     Parameters
     ----------
@@ -91,10 +92,12 @@ def feedback_estimate(
         A label for each axis to pick along, such as {"member": "r1i1p1f1"}.
     stamps
         "start" or "end": which end of its period a mean is dated at, if the data do not show it.
+    release
+        The number of the release to use, such as 7. By default the current one.
 
     Returns
     -------
-    xr.Dataset
+    xarray.Dataset
         `feedback` (year) with its 90% limits and its `attribution` (year, lat, lon), in W m-2 K-1,
         where `year` is the last year of a window. It also has the warming `pattern`, the regional
         sums, `filled_fraction` and `out_of_range`. An ensemble adds the axis `member`. The
@@ -105,18 +108,35 @@ def feedback_estimate(
     TradewindError
         If `root` has no feedback release, if the record is too short or has too many gaps, or if a
         region, the index or the reference is invalid.
+
+    Notes
+    -----
+    The networks give each year's radiative response :math:`R` from its map of temperature. The
+    feedback is the slope of :math:`R` on the global mean temperature :math:`T` within a window:
+
+    .. math:: \lambda = \operatorname{cov}(R, T) / \operatorname{var}(T)
+
+    References
+    ----------
+    Van Loon et al., arXiv:2603.12515.
+
+    Examples
+    --------
+    >>> result = tradewind.feedback_estimate("tas.nc", "demo", release=1)
+    >>> result.year.values.tolist()  # the 30-year windows of 1980-2012
+    [2009, 2010, 2011, 2012]
     """
     held = [_region(region) for region in ([hold] if isinstance(hold, str) else hold)]
-    release = _Release(store := Root(root))
-    method = release.job.settings.method
+    published = _Release(root, release)
+    method = published.job.settings.method
     length, years = _window(window, method.window), _period(reference_years)
     _check_global_temperature(
         global_temperature, method.sst.global_temperature if method.sst else None
     )
     names = (*SST_NAMES, "ts") if method.sst else AIR_NAMES
-    index = None if regress_out is None else _index(regress_out, store)
+    index = None if regress_out is None else _index(regress_out, published)
     removed = "nothing" if regress_out is None else "enso" if index is None else str(index.name)
-    air = _stored(global_temperature, store)
+    air = published.dataset(global_temperature)
     inputs = {"temperature": temperature, "control": reference_run}
     inputs["air"] = global_temperature if air is None else None
     given = {name: data for name, data in inputs.items() if data is not None}
@@ -155,7 +175,7 @@ def feedback_estimate(
                 _check_same_scale(maps)
             for region in held:
                 maps = what_if.hold(maps, region)
-            return release.estimate(maps, length)
+            return published.estimate(maps, length)
 
     with ExitStack() as files:
         members = files.enter_context(
@@ -167,27 +187,30 @@ def feedback_estimate(
             partners = _partners(members, files.enter_context(opened))
         result = stack_members(list(map(one, members, partners)), members)
 
-    synthetic = release.synthetic or any("synthetic" in attrs for attrs in seen)
+    synthetic = published.synthetic or any("synthetic" in attrs for attrs in seen)
     result.attrs = global_attributes("Global radiative feedback of one record", synthetic) | {
-        "summary": f"[{SYNTHETIC}] " * synthetic + summary(result, release.trust, length),
-        "release": release.manifest.release,
+        "summary": f"[{SYNTHETIC}] " * synthetic + summary(result, published.trust, length),
+        "release": published.manifest.release,
         "reference": "{} over {}-{}".format(origin, *reference),
         "reference_years": "{}-{}".format(*reference),
         "held": ", ".join(r if isinstance(r, str) else r.name for r in held) or "nothing",
         "regressed_out": removed,
     }
-    result.attrs |= as_attribute(corrections(seen))
+    result.attrs |= as_attribute(corrections(seen)) | published.withdrawal
     if normal is not None or reference != method.reference:
         result.attrs["summary"] += f" Anomalies are from {result.reference}."
     return windows.describe(described(result, DESCRIPTIONS), length)
 
 
 class _Release:
-    """The networks of a root's latest release, and what is known of their errors."""
+    """The networks of a release, and what is known of their errors."""
 
-    def __init__(self, store: Root) -> None:
-        self._store = store
-        self.manifest = releases.channel(store, "feedback").require()
+    def __init__(self, root: Location, number: int | str | None) -> None:
+        channel, self.manifest = find_release(root, "feedback", release=number)
+        self.withdrawal = withdrawal(channel, self.manifest)
+        store = self._store = channel.root
+        # With a release's number the result must not change, so its own copies of data are used.
+        self._pinned: dict = {} if number is None else self.manifest.provenance.get("datasets", {})
         # A release's manifest stores the fields of the job that made it.
         self.job = FeedbackRelease.model_validate(self.manifest.settings, context=limits.STORED)
         self._networks = self.manifest.artifact(self.job.networks)
@@ -205,6 +228,20 @@ class _Release:
 
         weights = artifacts.load_bytes(self._store, self._networks, "weights")
         return ResponseEnsemble.from_bytes(weights)
+
+    def dataset(self, name: Data | None) -> xr.DataArray | None:
+        """Load the dataset of a name, or return None if the root has none.
+
+        Parameters
+        ----------
+        name
+            What the user gave, which may also be a file or an xarray object.
+        """
+        if not isinstance(name, str) or name not in self._store.list("datasets"):
+            return None
+        channel, pinned = datasets.channel(self._store, name), self._pinned.get(name)
+        dataset = channel.manifest(pinned["release"]) if pinned else channel.latest()
+        return datasets.load(self._store, dataset) if dataset else None
 
     def estimate(self, maps: xr.Dataset, length: int) -> xr.Dataset:
         """Return the feedback of one run's anomalies, with its interval and attribution.
@@ -297,14 +334,6 @@ def _partners(members: Sequence[Member], temperatures: Sequence[Member]) -> list
     return [by_label[str(member.label)] for member in members]
 
 
-def _stored(name: Data | None, root: Root) -> xr.DataArray | None:
-    """Load the dataset of a name, or return None if the root has none, as for a file's name."""
-    if not isinstance(name, str) or name not in root.list("datasets"):
-        return None
-    dataset = datasets.channel(root, name).latest()
-    return datasets.load(root, dataset) if dataset else None
-
-
 def _region(region: Region) -> str | Box:
     chosen = region if isinstance(region, str) else _box(region)
     regions.mask(chosen)  # Rejects an unknown name or an empty box before any file is read.
@@ -317,11 +346,11 @@ def _box(limits: Sequence[float]) -> Box:
     return Box("{:g} to {:g} N by {:g} to {:g} E".format(*limits), *limits)
 
 
-def _index(index: Data, root: Root) -> xr.DataArray | None:
+def _index(index: Data, release: _Release) -> xr.DataArray | None:
     """Load the index to regress out, or return None for the record's own Nino3.4."""
     if isinstance(index, str) and index == "enso":
         return None
-    stored = _stored(index, root)
+    stored = release.dataset(index)
     series = read(index) if stored is None else stored
     if series.dims != ("time",):
         raise TradewindError(f"'{series.name}' must be an index, with one value per time step.")

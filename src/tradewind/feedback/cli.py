@@ -16,6 +16,7 @@ def feedback() -> None:
 @options.files
 @options.variable
 @click.option("--root", required=True, metavar="URL", help="A root with a feedback release.")
+@options.release
 @click.option(
     "--hold",
     multiple=True,
@@ -56,6 +57,7 @@ def estimate(
     files: tuple[str, ...],
     variable: str | None,
     root: str,
+    release: str | None,
     hold: tuple[str, ...],
     hold_box: tuple[tuple[float, float, float, float], ...],
     regress_out: str | None,
@@ -68,7 +70,7 @@ def estimate(
     output: str | None,
     plot: str | None,
 ) -> None:
-    """Give feedback(year) and attribution(year, lat, lon), using the latest networks."""
+    """Give feedback(year) and attribution(year, lat, lon), using a release's networks."""
     from tradewind.cli_support.output import draw, replacing, write
     from tradewind.feedback.api import feedback_estimate
 
@@ -88,6 +90,7 @@ def estimate(
             window=window,
             select=select,
             stamps=stamps,
+            release=release,
         )
         write(draft, result, "feedback estimate")
     if "corrections" in result.attrs:

@@ -30,6 +30,15 @@ def plot(result: xr.Dataset | xr.DataArray, path: Location | None = None) -> Fig
     ------
     TradewindError
         If there is no figure for such a result, or `path` has another suffix.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which may be changed and saved again.
+
+    Examples
+    --------
+    >>> figure = tradewind.plot(tradewind.enso_amplitude("sst.nc"), "amplitude.pdf")
     """
     kind = path and format_of(str(path))
     if isinstance(result, xr.DataArray):

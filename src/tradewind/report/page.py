@@ -18,6 +18,7 @@ from tradewind.plotting import formatting
 from tradewind.progress import log
 from tradewind.report import changes
 from tradewind.report.card import Reported
+from tradewind.report.citation import bibtex
 from tradewind.store.metadata import SYNTHETIC, warnings
 from tradewind.store.releases import Release
 
@@ -110,6 +111,7 @@ def compose(
         lacks=json.loads(listed) if listed else list(filter(None, [sentence])),
         figures=list(figures),
         credits=credits(release),
+        bibtex=bibtex(study.name, result.attrs["title"], release),
     )
 
 

@@ -41,6 +41,8 @@ class JobRecord(Manifest):
     """Redacted when they are read too, so that a secret in an old manifest spreads no further."""
     inputs: dict[str, str]
     """A hash of the content that it read from each dataset, artifact and plug-in."""
+    environment: dict[str, str] = {}
+    """The commit, device and library versions that it ran with. They are not part of its key."""
 
     def changed_since(self, earlier: "JobRecord") -> list[str]:
         """Return the names of the inputs that differ from those of an earlier result.

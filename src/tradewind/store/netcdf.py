@@ -4,6 +4,7 @@ CDO needs time as the first dimension, knows only CF times, takes at most four d
 at a coordinate of NetCDF's string type.
 """
 
+import re
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
@@ -154,7 +155,7 @@ def _within_four_dimensions(
         return
     dim = next(dim for dim in others if dim != "member")
     for position, label in enumerate(values[dim].values):
-        text = f"{label:g}" if isinstance(label, float) else str(label)
+        text = f"{label:g}" if isinstance(label, float) else re.sub(r"[^\w.-]+", "_", str(label))
         part = values.isel({dim: position}, drop=True).assign_attrs({str(dim): label})
         yield from _within_four_dimensions(f"{name}_{text}", part)
 

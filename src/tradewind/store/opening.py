@@ -1,4 +1,4 @@
-"""Opening a study's current release, or the one that was current on a date."""
+"""Opening a study's current release, or an earlier one."""
 
 import warnings
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ import xarray as xr
 
 from tradewind.errors import TradewindError
 from tradewind.store.channel import Pointer
-from tradewind.store.releases import StudyReleases
+from tradewind.store.releases import Release, StudyReleases
 from tradewind.store.root import Root
 from tradewind.urls import Location
 
@@ -20,8 +20,10 @@ def open_release(
     study: str,
     as_of: str | date | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    *,
+    release: int | str | None = None,
 ) -> xr.Dataset:
-    """Open a study's current release, or the one that was current at `as_of`.
+    """Open a study's current release, an earlier one by its number, or that of a date.
 
     Parameters
     ----------
@@ -36,6 +38,9 @@ def open_release(
     storage_options
         fsspec's options for the bucket, such as `{"anon": True}` or an `endpoint_url`. If you have
         no credentials, it is read anonymously.
+    release
+        The number of a release, such as 7, "000007" or "enso-000007". It never changes, so a paper
+        can cite it. A withdrawn one opens as for `as_of`.
 
     Returns
     -------
@@ -46,19 +51,54 @@ def open_release(
     ------
     TradewindError
         If there is no such release, or it is damaged.
+
+    Examples
+    --------
+    >>> feedback = tradewind.open("demo", "feedback", release=1)
+    >>> feedback.id, feedback.feedback.units
+    ('feedback-000001', 'W m-2 K-1')
     """
-    moment = _moment(as_of)
-    releases, pointer = find_study(root, study, storage_options)
-    # `latest.json` saves listing the releases and reading a manifest.
-    if moment is None and pointer and pointer.zarr:
-        return releases.open(pointer.zarr)
-    release = releases.require(moment)
-    result = releases.open(release.zarr)
-    if withdrawal := releases.withdrawals(releases.listing()).get(release.release):
-        note = f"withdrawn on {withdrawal.created:%Y-%m-%d}: {withdrawal.reason}"
-        warnings.warn(f"release {release.release} of {study} was {note}", stacklevel=2)
-        result.attrs["withdrawn"] = withdrawal.reason
-    return result
+    if as_of is None and release is None:
+        releases, pointer = find_study(root, study, storage_options)
+        if pointer and pointer.zarr:  # this saves listing the releases and reading a manifest
+            return releases.open(pointer.zarr)
+    releases, manifest = find_release(root, study, as_of, release, storage_options)
+    return releases.open(manifest.zarr).assign_attrs(withdrawal(releases, manifest))
+
+
+def find_release(
+    root: Location,
+    study: str,
+    as_of: str | date | None = None,
+    release: int | str | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> tuple[StudyReleases, Release]:
+    """Return a study's releases, and the manifest of the one that `open_release` would open.
+
+    Parameters
+    ----------
+    root, study, as_of, release, storage_options
+        As for `open_release`.
+    """
+    if as_of is not None and release is not None:
+        raise TradewindError("give a release's number or a date, not both.")
+    moment, releases = _moment(as_of), find_study(root, study, storage_options)[0]
+    return releases, releases.require(moment) if release is None else releases.numbered(release)
+
+
+def withdrawal(releases: StudyReleases, release: Release) -> dict[str, str]:
+    """Warn if a release was withdrawn, and return the attribute `withdrawn` with the reason.
+
+    Parameters
+    ----------
+    releases, release
+        What `find_release` returned.
+    """
+    if not (found := releases.withdrawals(releases.listing()).get(release.release)):
+        return {}
+    note = f"withdrawn on {found.created:%Y-%m-%d}: {found.reason}"
+    warnings.warn(f"release {release.release} of {releases.name} was {note}", stacklevel=3)
+    return {"withdrawn": found.reason}
 
 
 def find_study(

@@ -30,7 +30,9 @@ class Headline(BaseModel):
 class Release(JobRecord, NumberedManifest):
     """The manifest of one published, immutable result of a study."""
 
-    pointer_omits: ClassVar[set[str]] = {"settings", "inputs", "provenance", "history", "md5s"}
+    pointer_omits: ClassVar[set[str]] = {
+        *("settings", "inputs", "provenance", "history", "md5s", "configuration", "environment")
+    }
 
     headline: str
     companions: dict[str, str] = {}
@@ -44,6 +46,8 @@ class Release(JobRecord, NumberedManifest):
     """The headlines of all releases up to and including this one, as they were at publication."""
     provenance: dict[str, dict[str, JsonValue]]
     """Every dataset behind it with its files' hashes, and every job with its settings."""
+    configuration: dict[str, JsonValue] = {}
+    """The sections of the configuration that decided it, without credentials."""
 
     def artifact(self, job: str) -> Artifact:
         """Return the manifest of one of the artifacts that the release was made from.

@@ -2,6 +2,7 @@
 
 import json
 import operator
+import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import xarray as xr
 
 from tradewind.errors import TradewindError
+from tradewind.phrases import some
 from tradewind.progress import log
 from tradewind.store import catalogue, checksums, index, latest, zarrs
 from tradewind.store.artifacts import JobRecord
@@ -83,6 +85,30 @@ class StudyReleases(Channel[Release]):
         else:
             remedy = "Run `tradewind run`, or check the root."
         raise TradewindError(f"{self.root} has no {self.name} release{when}. {remedy}")
+
+    def numbered(self, number: int | str) -> Release:
+        """Return the release of a number, even if it was withdrawn.
+
+        Parameters
+        ----------
+        number
+            Such as 7, "000007" or "enso-000007".
+
+        Raises
+        ------
+        TradewindError
+            If there is no such release.
+        """
+        if not (found := re.fullmatch(rf"(?:{self.name}-)?([0-9]{{1,6}})", str(number).lower())):
+            raise TradewindError(
+                f"{number!r} is not the number of a release of {self.name}. Write it as 7."
+            )
+        self.root.check("results")
+        if release := self.manifest(found[1].zfill(6)):
+            return release
+        known = [str(int(each)) for each in reversed(self.listing()["json"])]
+        remedy = f"It has {some(known, 5)}." if known else "Check the root."
+        raise TradewindError(f"{self.root} has no release {int(found[1])} of {self.name}. {remedy}")
 
     def open(self, zarr: str) -> xr.Dataset:
         """Open a release's result lazily. A lost chunk raises an error instead of reading as NaN.
@@ -283,6 +309,7 @@ def publish(
     provenance: dict[str, dict],
     companions: Companions | None = None,
     limits: Limits | None = None,
+    configuration: dict | None = None,
 ) -> Release:
     """Validate a result, write it, read it back, and only then commit it as a release.
 
@@ -305,6 +332,8 @@ def publish(
         Makes the files to store beside the result.
     limits
         The lowest and highest possible value of some of the result's variables.
+    configuration
+        What to record as `Release.configuration`.
 
     Returns
     -------
@@ -327,6 +356,7 @@ def publish(
     # The number is claimed before the data are written, because their paths contain it. No other
     # writer then touches those paths.
     release = _manifest(releases.claim(listing), result, origin, provenance, history)
+    release = release.model_copy(update={"configuration": configuration or {}})
     result = conform(result).assign_attrs(
         global_attributes(result.attrs["title"], origin.synthetic),
         id=f"{study}-{release.release}",

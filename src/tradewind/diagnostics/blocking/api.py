@@ -58,7 +58,7 @@ def blocking(
     select: Selection | None = None,
     stamps: Stamps | None = None,
 ) -> xr.Dataset:
-    """Find and track atmospheric blocks in daily geopotential height, as ConTrack defines them.
+    r"""Find and track atmospheric blocks in daily geopotential height, as ConTrack defines them.
 
     Parameters
     ----------
@@ -104,6 +104,28 @@ def blocking(
     ------
     TradewindError
         If an option is invalid, or the data are not daily heights on a regular grid.
+
+    Notes
+    -----
+    A contour :math:`C_t` is a connected area whose anomaly reaches the threshold on day :math:`t`.
+    With :math:`B` the contours of the day before, and likewise those of the day after, it is kept
+    if they do not touch it or
+
+    .. math:: \operatorname{area}(C_t \cap B) \ge \mathrm{overlap} \cdot \operatorname{area}(C_t)
+
+    A block is a chain of overlapping contours that lasts at least `persistence` days.
+
+    References
+    ----------
+    Schwierz, Croci-Maspoli and Davies (2004), Geophys. Res. Lett. 31, L06125.
+
+    Steinfeld (2020), ConTrack, https://github.com/steidani/ConTrack.
+
+    Examples
+    --------
+    >>> result = tradewind.blocking("z500.*.nc", season="DJF")
+    >>> result.frequency.dims, int(result.duration.min()) >= 5
+    (('lat', 'lon'), True)
     """
     if anomaly and climatology:
         raise TradewindError("anomalies need no climatology. Leave out --anomaly or --climatology.")
@@ -176,6 +198,18 @@ def blocking_events(result: xr.Dataset) -> pd.DataFrame:
     ----------
     result
         The result of `blocking`, or a `pacemaker` release that tracked daily heights.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each event's dates, `duration` in days, `size` in km2, intensities in m, centre and `track`.
+
+    Examples
+    --------
+    >>> events = tradewind.blocking_events(tradewind.blocking("z500.*.nc"))
+    >>> longest = events.sort_values("duration").iloc[-1]
+    >>> len(longest.track.split("; ")) == int(longest.duration)
+    True
     """
     if "blocking_event" in result.dims:
         return release_frame(result)

@@ -64,7 +64,7 @@ def score(
     stamps: Stamps | None = None,
     report: Location | None = None,
 ) -> xr.Dataset:
-    """Score models against a reference, each score beside the range of a perfect model.
+    r"""Score models against a reference, each score beside the range of a perfect model.
 
     Parameters
     ----------
@@ -116,6 +116,28 @@ def score(
     ------
     TradewindError
         If a model cannot be read, is not the reference's field, or has too few events.
+
+    Notes
+    -----
+    With :math:`M` and :math:`O` the model's and the observed composite, and :math:`\|\cdot\|^2` an
+    area-weighted mean square from which the expected weather noise is removed, the amplitude ratio
+    is
+
+    .. math:: \|M\| / \|O\|
+
+    References
+    ----------
+    Hua et al., Extratropical Atmospheric Circulation Response to ENSO in Deep Learning Pacific
+    Pacemaker Experiments.
+
+    Fieller (1954), J. Roy. Stat. Soc. B 16, 175-185, for that ratio's interval.
+
+    Examples
+    --------
+    >>> scores = tradewind.score({"amip": "amip/zg_*.nc"}, "era5.nc", "ersst.nc", samples=200)
+    >>> too_strong = scores.amplitude_ratio > scores.amplitude_ratio_perfect_upper
+    >>> too_strong.model.values.tolist()
+    ['amip']
     """
     options: dict[str, Any] = {
         "season": season,

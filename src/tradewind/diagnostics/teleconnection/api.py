@@ -55,7 +55,7 @@ def teleconnection_composite(
     select: Selection | None = None,
     stamps: Stamps | None = None,
 ) -> xr.Dataset:
-    """Composite and regress a seasonal mean on an SST index, with tests and bootstrap ranges.
+    r"""Composite and regress a seasonal mean on an SST index, with tests and bootstrap ranges.
 
     Parameters
     ----------
@@ -111,6 +111,28 @@ def teleconnection_composite(
     TradewindError
         If an input is not the field that it should be, the SST has fewer than 10 years, or the
         field has fewer than two events of each phase.
+
+    Notes
+    -----
+    Each cell's seasonal means :math:`Z_y` are fitted to the year :math:`y` and the index
+    :math:`x_y` together. The regression is :math:`\beta`. The composite :math:`C` is the mean of
+    the El Nino years minus that of the La Nina years, without the trend:
+
+    .. math:: Z_y = a + b y + \beta x_y + e_y
+
+    .. math:: C = \overline{Z - b y}^{+} - \overline{Z - b y}^{-}
+
+    References
+    ----------
+    Hua et al., Extratropical Atmospheric Circulation Response to ENSO in Deep Learning Pacific
+    Pacemaker Experiments.
+
+    Examples
+    --------
+    >>> result = tradewind.teleconnection_composite("sst.nc", "z500.nc", samples=200)
+    >>> significant = result.composite.where(result.composite_q_value <= 0.05)
+    >>> significant.dims, significant.units
+    (('lat', 'lon'), 'm')
     """
     settings = Statistics.of(
         season=season,

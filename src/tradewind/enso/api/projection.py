@@ -20,10 +20,10 @@ from tradewind.enso.report.reading import settings_of
 from tradewind.enso.uncertainty import predict
 from tradewind.enso.variables import DESCRIPTIONS
 from tradewind.errors import TradewindError
-from tradewind.store import artifacts, releases
+from tradewind.store import artifacts
 from tradewind.store.metadata import SYNTHETIC, global_attributes
+from tradewind.store.opening import find_release, withdrawal
 from tradewind.store.provenance import recorded
-from tradewind.store.root import Root
 from tradewind.urls import Location
 
 if TYPE_CHECKING:
@@ -46,8 +46,9 @@ def enso_project(
     stamps: Stamps | None = None,
     reference_years: Years | None = None,
     reference_run: Data | None = None,
+    release: int | str | None = None,
 ) -> xr.Dataset:
-    """Estimate ENSO amplitude for a model run or a warming pattern with the newest release.
+    r"""Estimate ENSO amplitude for a model run or a warming pattern with a release's networks.
 
     Parameters
     ----------
@@ -68,12 +69,16 @@ def enso_project(
     reference_run
         The run whose mean is subtracted, such as the piControl of an idealised experiment. All its
         complete years are used, unless `reference_years` is given.
+    release
+        The number of the release to use, such as 7. By default the current one.
 
     Returns
     -------
-    `projection`, its interval, `spread_by_source` and `projection_by_network` in K, with `weight`
-    and `outside_training_range`. A run adds the dimension `year` and its own `amplitude`. The
-    attribute `summary` states the result and its caveats, and `reference` what was subtracted.
+    xarray.Dataset
+        `projection`, its interval, `spread_by_source` and `projection_by_network` in K, with
+        `weight` and `outside_training_range`. A run adds the dimension `year` and its own
+        `amplitude`. The attribute `summary` states the result and its caveats, and `reference` what
+        was subtracted.
 
     Raises
     ------
@@ -84,12 +89,25 @@ def enso_project(
     -----
     This is the weighted network, anchored to the observed amplitude, and not the release's
     headline. The interval takes the warming pattern as given.
+
+    With :math:`f_k` the ensemble that was trained on model :math:`k`, :math:`b_k` its offset from
+    the observed amplitude and :math:`w_k` its weight, a warming pattern :math:`\Delta T` gives
+
+    .. math:: A = \sum_k w_k \left[ f_k(\Delta T) + b_k \right]
+
+    References
+    ----------
+    Zhu et al. (2025), Nature Communications, doi:10.1038/s41467-025-63157-z.
+
+    Examples
+    --------
+    >>> result = tradewind.enso_project("warming.nc", "demo", release=1)
+    >>> result.release, result.projection.units
+    ('enso-000001', 'K')
     """
     years = validated("reference_years", reference_years)
-    store = Root(root)
-    channel = releases.channel(store, "enso")
-    release = channel.require()
-    with channel.open(release.zarr) as opened:
+    channel, manifest = find_release(root, "enso", release=release)
+    with channel.open(manifest.zarr) as opened:
         networks = opened.drop_dims(["year", "lat", "lon"], errors="ignore").load()
     settings = settings_of(networks)
     chosen, of_run = share_selection(select, sst, sst if reference_run is None else reference_run)
@@ -99,8 +117,8 @@ def enso_project(
         # Imported late, so that a mistake in the input is reported before torch loads.
         from tradewind.enso.network.ensemble import Ensemble
 
-        job = release.artifact(Train.ref(label=model))
-        return Ensemble.from_bytes(artifacts.load_bytes(store, job, "weights"))
+        job = manifest.artifact(Train.ref(label=model))
+        return Ensemble.from_bytes(artifacts.load_bytes(channel.root, job, "weights"))
 
     def project(pairs: xr.Dataset) -> xr.Dataset:
         each = [estimate(ensemble(model), pairs.mean_state) for model in networks.network.values]
@@ -132,7 +150,7 @@ def enso_project(
 
     result = described(found.assign(weight=networks.weight), _DESCRIPTIONS)
     result = windows.describe(result, settings.window) if "year" in result.dims else result
-    synthetic = "synthetic" in found.attrs or release.synthetic
+    synthetic = "synthetic" in found.attrs or manifest.synthetic
     summary = _summary(found, settings.level, networks.attrs["caveats"])
     result.attrs = global_attributes("ENSO amplitude from a released ensemble", synthetic)
     return result.assign_attrs(
@@ -140,6 +158,7 @@ def enso_project(
         reference=found.attrs["reference"],
         release=networks.attrs["id"],
         settings=networks.attrs["settings"],
+        **withdrawal(channel, manifest),
     )
 
 

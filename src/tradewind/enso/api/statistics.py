@@ -41,7 +41,7 @@ def enso_index(
     select: Selection | None = None,
     stamps: Stamps | None = None,
 ) -> xr.Dataset:
-    """Compute the monthly series of an SST index, on the data's own grid.
+    r"""Compute the monthly series of an SST index, on the data's own grid.
 
     Parameters
     ----------
@@ -63,13 +63,30 @@ def enso_index(
 
     Returns
     -------
-    `index` (time) in degC, and `anomaly` in K: the index minus the mean of its calendar month. An
-    ensemble's have the axis `member` too, and each member has its own climatology.
+    xarray.Dataset
+        `index` (time) in degC, and `anomaly` in K: the index minus the mean of its calendar month.
+        An ensemble's have the axis `member` too, and each member has its own climatology.
 
     Raises
     ------
     TradewindError
         If the record cannot be read, or lacks a reference year.
+
+    Notes
+    -----
+    With :math:`a_i` the area of cell :math:`i` within the box, the index is
+
+    .. math:: N(t) = \sum_i a_i T_i(t) \Big/ \sum_i a_i
+
+    References
+    ----------
+    Trenberth (1997), The definition of El Nino, Bull. Amer. Meteor. Soc. 78, 2771-2777.
+
+    Examples
+    --------
+    >>> nino3 = tradewind.enso_index("sst.nc", index="nino3")
+    >>> nino3.anomaly.dims, nino3.anomaly.units
+    (('time',), 'K')
     """
     years = validated("reference_years", reference_years)
 
@@ -101,7 +118,7 @@ def enso_amplitude(
     select: Selection | None = None,
     stamps: Stamps | None = None,
 ) -> xr.Dataset:
-    """Compute ENSO amplitude: the standard deviation of an SST index in each window of years.
+    r"""Compute ENSO amplitude: the standard deviation of an SST index in each window of years.
 
     The index is averaged on the data's own grid. Each window's climatology and trend are removed.
 
@@ -125,13 +142,33 @@ def enso_amplitude(
 
     Returns
     -------
-    `amplitude` (year) in K, where `year` is the last year of the window, and its 90% sampling
-    interval from `amplitude_lower` to `amplitude_upper`. An ensemble's have the axis `member` too.
+    xarray.Dataset
+        `amplitude` (year) in K, where `year` is the last year of the window, and its 90% sampling
+        interval from `amplitude_lower` to `amplitude_upper`. An ensemble's have the axis `member`
+        too.
 
     Raises
     ------
     TradewindError
         If the record cannot be read, or has fewer consecutive complete years than a window.
+
+    Notes
+    -----
+    Within a window, let :math:`c_m` be the mean of the index :math:`N` in calendar month :math:`m`,
+    and :math:`a + b t` the linear trend of what remains. The amplitude is
+
+    .. math:: A = \operatorname{std}_t \left[ N(t) - c_{m(t)} - a - b t \right]
+
+    References
+    ----------
+    Zhu et al. (2025), Nature Communications, doi:10.1038/s41467-025-63157-z.
+
+    Examples
+    --------
+    >>> result = tradewind.enso_amplitude("sst.nc", index="nino3", window=20)
+    >>> int(result.year[0])  # the record begins in 1870
+    1889
+    >>> result.amplitude.to_pandas().to_csv("nino3.csv")
     """
     window = validated("window", window, windows.LENGTH)
 
@@ -155,7 +192,7 @@ def enso_events(
     select: Selection | None = None,
     stamps: Stamps | None = None,
 ) -> xr.Dataset:
-    """Classify winters as El Nino, La Nina or neutral.
+    r"""Classify winters as El Nino, La Nina or neutral.
 
     An event is a winter whose smoothed, detrended November-January anomaly of the index lies beyond
     one standard deviation.
@@ -181,14 +218,33 @@ def enso_events(
 
     Returns
     -------
-    `phase` (winter), which is 1 for El Nino, -1 for La Nina and otherwise 0, and the `index` and
-    `threshold` behind it in K. `winter` is the year of the December. An ensemble's have the axis
-    `member` too, and each member is classified by itself.
+    xarray.Dataset
+        `phase` (winter), which is 1 for El Nino, -1 for La Nina and otherwise 0, and the `index`
+        and `threshold` behind it in K. `winter` is the year of the December. An ensemble's have the
+        axis `member` too, and each member is classified by itself.
 
     Raises
     ------
     TradewindError
         If the record cannot be read, lacks one of the winters, or has too few of them.
+
+    Notes
+    -----
+    With :math:`x_y` that anomaly in winter :math:`y` and :math:`\sigma` its standard deviation,
+
+    .. math:: \mathrm{phase}_y = \operatorname{sign}(x_y) \text{ if } |x_y| > \sigma, \text{ else }
+    0
+
+    References
+    ----------
+    Deser et al. (2017), J. Climate 30, 5059-5082.
+
+    Examples
+    --------
+    >>> events = tradewind.enso_events("sst.nc", winters=(1950, 2019))
+    >>> el_nino = events.winter[events.phase == 1]
+    >>> bool((events["index"].sel(winter=el_nino) > events.threshold).all())
+    True
     """
     winters = validated("winters", winters)
 
