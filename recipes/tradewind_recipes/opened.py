@@ -39,7 +39,7 @@ def origin(dataset: xr.Dataset) -> str | None:
     dataset
         The opened file.
     """
-    parts = (dataset, *dataset.variables.values())
+    parts: list[xr.Dataset | xr.Variable] = [dataset, *dataset.variables.values()]
     for source in (str(part.encoding["source"]) for part in parts if "source" in part.encoding):
         if remote := re.fullmatch(r"<File-like object \w+, (.*)>", source):  # one of fsspec's
             return redact(remote[1])
@@ -63,7 +63,8 @@ def stage(dataset: xr.Dataset, label: str, recipe: Recipe, scratch: str) -> Stag
     scratch
         The URL of a folder that all workers can reach.
     """
-    sha256, notes = hashlib.sha256(), set()
+    sha256 = hashlib.sha256()
+    notes: set[str] = set()
     with tempfile.TemporaryDirectory(prefix="tradewind-") as folder:
         with reading(label), NETCDF_LOCK, (path := Path(folder, "values")).open("wb") as file:
             variable = select_variable(dataset, label, recipe)

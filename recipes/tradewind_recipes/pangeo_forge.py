@@ -87,17 +87,18 @@ class StoreToTradewind(beam.PTransform):
         except ValidationError as error:
             raise TradewindError(f"StoreToTradewind({store_name!r}): {problems(error)}.") from None
         if isinstance(target_root, FSSpecTarget):
-            target_root = target_root.fs.unstrip_protocol(target_root.root_path)
-        root = Root(target_root)
+            root = Root(target_root.fs.unstrip_protocol(target_root.root_path))
+        else:
+            root = Root(target_root)
         root.check()
         self._root = root.url("")
         self._scratch = Root(scratch or root.url(update.SCRATCH)).url(uuid.uuid4().hex)
         self._keys: dict[Dimension, list[str]] = {}
         for dim in combine_dims:
-            has_keys = isinstance(dim, CombineDim)
-            self._keys[dim.dimension if has_keys else dim] = (
-                [*map(str, dim.keys)] if has_keys else []
-            )
+            if isinstance(dim, CombineDim):
+                self._keys[dim.dimension] = [*map(str, dim.keys)]
+            else:
+                self._keys[dim] = []
 
     def expand(self, files: beam.PCollection) -> beam.PCollection:
         return (

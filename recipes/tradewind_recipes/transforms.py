@@ -254,7 +254,7 @@ def _write(group: Any) -> Iterator[Callable[[], Any]]:
         with NETCDF_LOCK:
             store = caught(next, stores)
         if isinstance(store, TradewindError):
-            yield partial(keyed, steps.start, lambda error=store: error)
+            yield partial(keyed, steps.start, partial(TradewindError, str(store)))
             return
         yield partial(keyed, steps.start, store)
     with NETCDF_LOCK:
@@ -269,7 +269,9 @@ def _join(group: Any) -> Any:
 
 def _draft(attempt: Attempt) -> Iterator[Callable[[], Attempt]]:
     def finish() -> Attempt:
-        draft = attempt.error or caught(attempt.build.finish, attempt.written, attempt.staged)
+        if attempt.error:
+            return Attempt(attempt.build, error=attempt.error)
+        draft = caught(attempt.build.finish, attempt.written, attempt.staged)
         if isinstance(draft, TradewindError):
             return Attempt(attempt.build, error=draft)
         return Attempt(attempt.build, draft=draft)

@@ -8,8 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tradewind.errors import TradewindError
-
-__version__ = "0.1.0"
+from tradewind.version import __version__
 
 # gcsfs reads this when it is imported, and would otherwise use an experimental client, with which
 # the store's conditional writes are not tested.

@@ -128,7 +128,7 @@ def test_an_update_uses_the_stored_dataset_which_equals_our_own_ingest(bench, tm
 
 
 def test_a_parameter_of_store_to_zarr_that_has_no_meaning_is_refused(bench):
-    with pytest.raises(TradewindError, match="takes no `target_chunks`. Remove it"):
+    with pytest.raises(TradewindError, match=r"takes no `target_chunks`\. Remove it"):
         StoreToTradewind("own", bench.path, target_chunks={"time": 1})
     with pytest.raises(TradewindError, match="grid: Input should be 'pacific'"):
         StoreToTradewind("own", bench.path, grid="Atlantic")

@@ -13,10 +13,10 @@ from prefect.exceptions import ObjectLimitReached, ObjectNotFound
 from prefect.settings import get_current_settings
 from prefect.utilities.importtools import import_object
 
-from tradewind import __version__
 from tradewind.config.deployment import Deploy
 from tradewind.errors import TradewindError
 from tradewind.redaction import conceal, redact
+from tradewind.version import __version__
 from tradewind_flows.deploy import pools
 from tradewind_flows.deploy.deployments import Deployment, deployments
 from tradewind_flows.project import share

@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 
-from tradewind import __version__
 from tradewind.cli.convert import convert
 from tradewind.cli.report import report
 from tradewind.errors import TradewindError, debug_log, explain
 from tradewind.redaction import conceal
 from tradewind.studies import modules_named
+from tradewind.version import __version__
 
 _ON_FILES = [convert, report, *(c for module in modules_named("cli") for c in module.COMMANDS)]
 

@@ -54,8 +54,10 @@ class Provenance:
         """
         ordered = sorted(names)
         tables: list[dict] = [self.datasets, self.artifacts, self.stale, self.late]
-        kept = [{name: table[name] for name in ordered if name in table} for table in tables]
-        return Provenance(self.root, *kept, self.configuration)
+        datasets, artifacts, stale, late = (
+            {name: table[name] for name in ordered if name in table} for table in tables
+        )
+        return Provenance(self.root, datasets, artifacts, stale, late, self.configuration)
 
 
 def publish(study: str, result: xr.Dataset, origin: JobRecord, used: Provenance) -> Release:

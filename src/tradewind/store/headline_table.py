@@ -31,7 +31,7 @@ def to_csv(study: str, release: Release, store: Mapping[str, bytes]) -> bytes:
         The objects of its Zarr store, by their path within it.
     """
     result, own = zarrs.decode(store), release.history[-1]
-    name = result.attrs.get("headline_variable", _VARIABLES.get(study))
+    name = result.attrs.get("headline_variable", _VARIABLES.get(study, ""))
     if name in result.data_vars and (result[name].values == own.value).any():
         table = _series(result, name)
         quoted, units = table[name] == own.value, result[name].attrs.get("units")

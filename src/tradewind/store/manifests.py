@@ -9,9 +9,9 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tradewind import __version__
 from tradewind.errors import TradewindError
 from tradewind.store.root import digest as digest
+from tradewind.version import __version__
 
 FORMAT = 1
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from tradewind import __version__
+from tradewind.version import __version__
 
 if TYPE_CHECKING:
     import xarray as xr

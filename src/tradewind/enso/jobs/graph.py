@@ -107,7 +107,7 @@ def _request(settings: EnsoSettings) -> Request:
         )
         experiments[scenario] = (2015, last)
     # As in the paper, only ssp585 trains on the years after those that are needed.
-    most = {
+    most: dict[str, int] = {
         name: max(years[1], 2100) - 2014
         for name, years in experiments.items()
         if years and name in settings.scenarios and name != "ssp585"
