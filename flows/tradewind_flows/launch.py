@@ -7,15 +7,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from tradewind.config.executors import CORES
-from tradewind.engine.job import Start
 from tradewind.errors import TradewindError
 from tradewind.progress import log_to_console, working
 from tradewind.redaction import redact
 from tradewind_flows.executors.embedded_server import EmbeddedServer
-from tradewind_flows.project import open_project
-from tradewind_flows.scheduler import journal
-from tradewind_flows.scheduler.scheduler import manual_start
 
 _DEFAULTS = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -38,8 +33,8 @@ def run_update(
 ) -> list[dict[str, Any]]:
     """Run the update flow, and return its steps.
 
-    The embedded server takes seconds to start. The work therefore begins without it, and it is not
-    started at all when there is no work.
+    The embedded server takes seconds to start. Its imports therefore run beside ours, and the work
+    begins without it. When there is no work, it never serves.
 
     Parameters
     ----------
@@ -52,29 +47,40 @@ def run_update(
     """
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
-    # Only now, as Prefect reads the environment when it is imported.
-    from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
-
-    from tradewind_flows.executors.back_ends import head_start
-
-    settings, store = open_project(config, root)
-    if processes:
-        CORES.check(processes, "--processes", "Give fewer.")
-        local = settings.local.model_copy(update={"processes": processes})
-        settings = settings.model_copy(update={"local": local})
-    may_start: Start = "always" if scheduled else manual_start(simulate)
-    log_to_console()
     with _unwinding_at_sigterm(), ExitStack() as prefect, ExitStack() as work:
+        is_named = os.environ.get("PREFECT_API_URL")
+        server = None if is_named else prefect.enter_context(EmbeddedServer())
+        # Only now, as Prefect reads the environment when it is imported, and these take a second.
+        from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+        from tradewind.config.executors import CORES
+        from tradewind.engine.job import Start
+        from tradewind_flows.executors.back_ends import head_start
+        from tradewind_flows.project import open_project
+        from tradewind_flows.scheduler import journal
+        from tradewind_flows.scheduler.scheduler import manual_start
+
+        settings, store = open_project(config, root)
+        store.check()
+        if processes:
+            CORES.check(processes, "--processes", "Give fewer.")
+            local = settings.local.model_copy(update={"processes": processes})
+            settings = settings.model_copy(update={"local": local})
+        may_start: Start = "always" if scheduled else manual_start(simulate)
+        log_to_console()
         scheduler = work.enter_context(head_start(config, settings, store, may_start))
         if api := get_current_settings().api.url:
+            prefect.close()  # a profile has named a server
             with journal.heartbeat(store):
                 _check_api(api)
         elif work.enter_context(scheduler).is_quiet():
             return [step.model_dump() for step in scheduler.run().steps.values()]
-        server = None if api else prefect.enter_context(EmbeddedServer())
+        else:
+            server = server or prefect.enter_context(EmbeddedServer())
+            server.start()
         from tradewind_flows.update import update
 
-        if server:
+        if server and not api:
             scheduler.work_until(server.has_settled)
             with working("starting Prefect"):
                 prefect.enter_context(temporary_settings({PREFECT_API_URL: server.url()}))

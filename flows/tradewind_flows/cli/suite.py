@@ -1,10 +1,12 @@
 """The commands that run the suite and report on it."""
 
 import json
+from typing import Any
 
 import click
 
 from tradewind.cli import main
+from tradewind.errors import TradewindError
 from tradewind_flows.cli.options import echo, suite_command
 
 _simulate = click.option(
@@ -45,18 +47,21 @@ def run(
 ) -> None:
     """Ingest what changed, run the jobs that depend on it, and publish."""
     from tradewind_flows.launch import run_update
-    from tradewind_flows.project import open_project
-    from tradewind_flows.summaries import RunSummary, UpdateFailed, latest_releases
 
-    settings, store = open_project(config, root)
-    store.check()
+    def report(steps: Any) -> None:
+        from tradewind_flows.project import open_project
+        from tradewind_flows.summaries import RunSummary, latest_releases
+
+        echo(RunSummary(steps=steps, results=latest_releases(*open_project(config, root))), as_json)
+
     try:
-        steps = run_update(config, root, simulate, processes, scheduled)
-    except UpdateFailed as error:
-        if as_json:
-            echo(RunSummary(steps=error.steps, results=latest_releases(settings, store)), as_json)
+        report(run_update(config, root, simulate, processes, scheduled))
+    except TradewindError as error:
+        from tradewind_flows.summaries import UpdateFailed
+
+        if as_json and isinstance(error, UpdateFailed):
+            report(error.steps)
         raise
-    echo(RunSummary(steps=steps, results=latest_releases(settings, store)), as_json)
 
 
 @suite_command

@@ -13,6 +13,7 @@ import threading
 import time
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
+from queue import SimpleQueue
 from typing import Self
 
 from tradewind.errors import TradewindError
@@ -31,18 +32,32 @@ _SETTINGS = {
 
 
 class EmbeddedServer:
-    """Starts the server on a free loopback port, without waiting. Use it as a context manager."""
+    """The server's process. Use it as a context manager, and call `start` if it is needed.
+
+    It begins its imports at once, which takes seconds, but serves and stores nothing until then.
+    """
 
     def __enter__(self) -> Self:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self._port = probe.getsockname()[1]
+        self._port = 0
         # -P keeps the working folder off the path, where a user's file could shadow a library.
-        command = [sys.executable, "-P", "-m", __name__, str(self._port)]
+        command = [sys.executable, "-P", "-m", __name__]
         # In a session of its own it outlasts Ctrl-C, so that the flow can still report its end.
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True
+        )
         return self
 
+    def start(self) -> None:
+        """Have it serve on a free loopback port, without waiting."""
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self._port = probe.getsockname()[1]
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # `url` reports its death
+            self._process.stdin.write(f"{self._port}\n".encode())
+
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if not self._port:
+            self._process.kill()
         interrupted = kind and not issubclass(kind, Exception)
         self._process.communicate(b"" if interrupted else b"finish")
 
@@ -72,29 +87,32 @@ def _answers(port: int) -> bool:
     return False
 
 
-def _serve(port: int) -> None:
+def _serve() -> None:
     import uvicorn
 
     def application() -> object:
-        from prefect.server.api.server import create_app
-
         return create_app(ephemeral=True, final=True)
 
-    os.environ.update(_SETTINGS)
-    gc.set_threshold(100_000)  # searching its imports for cycles would take a quarter of the time
-    options = uvicorn.Config(application, "127.0.0.1", port, factory=True, log_level="critical")
-    server = uvicorn.Server(options)
+    server = uvicorn.Server(uvicorn.Config(application, factory=True, log_level="critical"))
+    ports: SimpleQueue[int] = SimpleQueue()
 
     def follow_parent() -> None:
-        seconds = _SECONDS_TO_FINISH if os.read(sys.stdin.fileno(), 100) else _SECONDS_TO_STOP
+        if port := sys.stdin.readline():
+            ports.put(int(port))
+        seconds = _SECONDS_TO_FINISH if sys.stdin.read() else _SECONDS_TO_STOP
         server.should_exit = True
         time.sleep(seconds if server.started else 0)
         os._exit(0)
 
     threading.Thread(target=follow_parent, daemon=True).start()
+    os.environ.update(_SETTINGS)
+    gc.set_threshold(100_000)  # searching its imports for cycles would take a quarter of the time
+    from prefect.server.api.server import create_app
+
+    server.config.host, server.config.port = "127.0.0.1", ports.get()
     server.run()
     os._exit(0)  # the update waits for this, and tidying up the interpreter takes a second
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]))
+    _serve()

@@ -217,7 +217,7 @@ class _Parent(logging.Handler):
 def _serve(parent: _Parent) -> None:
     threading.Thread(target=parent.listen, daemon=True).start()
     _, sys.path[:], storage_options, debugging = parent.orders.get()
-    gc.set_threshold(700, 10, 100)  # as the console script does, to speed up the imports
+    gc.set_threshold(50_000, 20, 100)  # as the console script does, to speed up the imports
     import fsspec.config
 
     from tradewind.progress import log

@@ -23,7 +23,7 @@ class _Main(click.Group):
         """Run as the console script, which owns its process."""
         # Imports create many long-lived objects. Scanning them for cycles again and again, and
         # once more at exit, would take a sixth of a short command's time.
-        gc.set_threshold(700, 10, 100)
+        gc.set_threshold(50_000, 20, 100)
         atexit.register(gc.freeze)
         if any(sys.argv[1:2] == [command.name] for command in _ON_FILES):
             # These commands read in blocks, without dask. xarray would still spend 0.2 s importing

@@ -92,8 +92,8 @@ def _delaunay(maps: np.ndarray, source: Grid, target: Grid, ocean: bool) -> np.n
     near = weights.neighbourhood(source, target)
     out = np.empty((len(maps), target.points[0].size), np.float32)
     moving = False
-    for start in range(0, len(maps), 64):  # a few maps at a time stay in the processor's cache
-        block = maps[start : start + 64].take(near, axis=1)
+    for start in range(0, len(maps), 24):  # a few maps at a time stay in the processor's cache
+        block = maps[start : start + 24].take(near, axis=1)
         # Maps with the same missing cells share one matrix of weights.
         rows: dict[bytes, list[int]] = {}
         for row, valid in enumerate(np.packbits(~np.isnan(block), axis=1)):
@@ -105,5 +105,5 @@ def _delaunay(maps: np.ndarray, source: Grid, target: Grid, ocean: bool) -> np.n
             values = matrix @ (block if len(rows) == 1 else block[group]).T
             # A target cell without weights would otherwise be zero.
             values[np.diff(matrix.indptr) == 0] = np.nan
-            out[start + np.array(group)] = values.T
+            out[start : start + 24][slice(None) if len(rows) == 1 else group] = values.T
     return out
