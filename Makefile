@@ -3,13 +3,24 @@ CONDA ?= micromamba
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --compile --constraint constraints.txt --editable
 
-.PHONY: demo test lint validate minio test-install test-image test-infra test-cluster test-slurm
+.PHONY: demo test test-quick lint docs reference validate minio test-install test-image test-infra test-cluster test-slurm
 
 demo: .venv/installed
 	$(BIN)/tradewind demo
 
 test: .venv/installed-dev
 	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=2 $(BIN)/pytest --numprocesses 2 --dist loadscope
+
+# Leaves out the tests that start servers, run whole updates or train for long.
+test-quick: .venv/installed-dev
+	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=2 $(BIN)/pytest --numprocesses 2 --dist loadscope -m "not slow"
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build
+
+# The page of variables is read from the demo's results, so it is written only after `make demo`.
+reference: .venv/installed-dev
+	$(BIN)/python -m tools.reference $(wildcard demo)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -56,12 +67,15 @@ test-slurm: .venv/installed-dev
 	PATH=$(CURDIR)/$(BIN):$$PATH tests/slurm/run
 
 # The demo outside the checkout, from the built wheel and from a git URL of the last commit.
+# mypy must also find the mistakes in a script that uses the installed package.
 test-install: .venv/installed-dev
 	set -e; place=$$(mktemp -d); trap 'rm -rf $$place' EXIT; \
 	$(BIN)/python -m build --wheel --outdir $$place; \
 	$(PYTHON) -m venv $$place/venv; \
+	cp tests/docs/typed_script.py $$place; \
 	for source in $$place/*.whl git+file://$(CURDIR); do \
 		$$place/venv/bin/pip uninstall --quiet --yes tradewind; \
 		$$place/venv/bin/pip install --quiet --constraint constraints.txt $$source; \
-		(cd $$place && venv/bin/tradewind demo && rm -r demo); \
+		(cd $$place && $(CURDIR)/$(BIN)/mypy --python-executable venv/bin/python \
+			--warn-unused-ignores typed_script.py && venv/bin/tradewind demo && rm -r demo); \
 	done

@@ -23,6 +23,8 @@ RUN apt-get update && apt-get install --yes --no-install-recommends python3-venv
     && python3 -m venv /opt/tradewind
 WORKDIR /source
 COPY . .
+# The build has no repository, so this tells it the commit to record in each manifest.
+ARG TRADEWIND_COMMIT
 ENV PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/source/constraints.txt
 
 FROM builder AS cpu-packages

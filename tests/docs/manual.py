@@ -13,7 +13,8 @@ from tests.conftest import REPOSITORY
 PAGES = [
     "README.md",
     "CHANGELOG.md",
-    *sorted(f"docs/{path.name}" for path in REPOSITORY.glob("docs/*.md")),
+    "CONTRIBUTING.md",
+    *sorted(str(path.relative_to(REPOSITORY)) for path in REPOSITORY.glob("docs/**/*.md")),
 ]
 
 

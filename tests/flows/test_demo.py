@@ -2,9 +2,10 @@ import contextlib
 import io
 import json
 import re
-from collections import defaultdict
 from pathlib import Path
 
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 import xarray as xr
@@ -12,10 +13,12 @@ import xarray as xr
 import tradewind as library
 from tests import conventions
 from tests.commands import named, tradewind, update
-from tests.docs import examples, variables
+from tests.conftest import REPOSITORY
+from tests.docs import examples
 from tests.docs.examples import OTHER_PAGES
 from tests.docs.manual import read
 from tests.report.pages import Page
+from tools.reference import variables
 from tradewind.config import load
 from tradewind.store.root import Root
 from tradewind.synthetic.world import World
@@ -130,17 +133,21 @@ def test_each_function_has_an_example_that_runs(desk, name):
     assert attempted and not failed
 
 
-def test_the_manuals_commands_run_and_write_the_variables_that_it_lists(desk):
-    written = defaultdict(list, {"enso events": [library.enso_events(desk / "sst.nc")]})
-    for page in OTHER_PAGES:
-        for output in examples.run_commands(page, desk):
-            written[output.tradewind_command].append(output)
-    assert written.pop("convert")
-    assert len(written) == 7
-    faults = {command: variables.faults(command, outputs) for command, outputs in written.items()}
-    assert not any(faults.values()), faults
+def test_the_manuals_commands_run(desk):
+    written = [output for page in OTHER_PAGES for output in examples.run_commands(page, desk)]
+    assert len({output.tradewind_command for output in written}) >= 7
+
+
+def test_the_page_of_variables_is_current(demo):
+    page = (REPOSITORY / "docs/reference/variables.md").read_text("utf-8")
+    assert page == variables.text(str(demo[0])), "run `make demo reference`"
 
 
 @pytest.mark.parametrize("study", ["enso", "pacemaker", "feedback"])
-def test_the_manual_lists_the_variables_of_the_release(demo, study):
-    assert not variables.faults(study, [library.open(demo[0], study)])
+def test_each_studys_notebook_runs_and_draws(demo, study, monkeypatch):
+    monkeypatch.setenv("TRADEWIND_ROOT", str(demo[0]))
+    notebook = nbformat.read(REPOSITORY / f"docs/notebooks/{study}.ipynb", 4)
+    nbclient.execute(notebook, cwd=demo[0].parent, timeout=600)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert any("image/png" in output.get("data", ()) for output in outputs)
+    assert not [output.text for output in outputs if "Warning" in output.get("text", "")]

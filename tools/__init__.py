@@ -1,0 +1,1 @@
+"""Programs that build the manual. None is installed with the package."""
