@@ -41,7 +41,9 @@ def _table(result: xr.Dataset, others: Descriptions) -> str:
     rows = {name: ("", units, meaning) for name, (meaning, units) in others.items()}
     for name, values in result.variables.items():
         dims = "coordinate" if values.dims == (name,) else ", ".join(map(str, values.dims))
-        rows[str(name)] = dims or "none", values.attrs.get("units", ""), values.attrs["long_name"]
+        units, meaning = (values.attrs.get(key, "") for key in ("units", "long_name"))
+        meaning = meaning or values.attrs.get("standard_name", name)
+        rows[str(name)] = dims or "none", units, meaning
     order = sorted(rows, key=lambda name: (rows[name][0] == "coordinate", name))
     headings = ("Variable", "Dimensions", "Units", "Meaning")
     return table(headings, ((f"`{name}`", *rows[name]) for name in order))
