@@ -54,12 +54,13 @@ def minio_program():
 
 @contextmanager
 def minio(folder):
-    """A real S3 server, on the PATH or from `make minio`. If absent, skip; in CI, fail."""
-    import pytest
+    """A real S3 server, on the PATH or from `make minio`."""
     import s3fs
 
+    from tests.conftest import lacking
+
     if not (program := minio_program()):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no MinIO: run `make minio`")
+        lacking("no MinIO: run `make minio`")
     user, password = "testing", "testing-only"
     with _server(
         *("server", folder / "minio", "--address", "127.0.0.1:{port}"),

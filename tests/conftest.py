@@ -24,14 +24,17 @@ settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=
 settings.load_profile("seeded")
 
 
+def lacking(what):
+    """Skip the test, or fail it on a machine that should have everything."""
+    (pytest.fail if os.environ.get("TRADEWIND_REQUIRE_DATA") else pytest.skip)(what)
+
+
 @pytest.fixture(scope="session")
 def data():
-    """The folder of real climate files. Without it a test skips, and in CI fails."""
+    """The folder of real climate files."""
     folder = Path(os.environ["TRADEWIND_TEST_DATA"])
     if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            f"no real data at {folder}: set TRADEWIND_TEST_DATA"
-        )
+        lacking(f"no real data at {folder}: set TRADEWIND_TEST_DATA")
     return folder
 
 
@@ -41,5 +44,5 @@ def cmip6_sst(data):
     from validation import cmip6_sst
 
     if not cmip6_sst.local_folder().is_dir():
-        pytest.skip(f"no real models at {cmip6_sst.local_folder()}: set TRADEWIND_CMIP6_SST")
+        lacking(f"no real models at {cmip6_sst.local_folder()}: set TRADEWIND_CMIP6_SST")
     return cmip6_sst

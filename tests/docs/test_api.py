@@ -2,8 +2,11 @@
 
 import inspect
 import pydoc
+import re
 import subprocess
 import sys
+
+import yaml
 
 import tradewind
 from tests.conftest import REPOSITORY
@@ -22,3 +25,9 @@ def test_help_lists_every_function_with_what_it_returns():
 def test_importing_the_package_loads_none_of_them():
     code = "import sys, tradewind; assert not {'numpy', 'xarray'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], cwd=REPOSITORY, check=True)
+
+
+def test_the_citation_and_the_changelog_are_of_this_version():
+    citation = yaml.safe_load((REPOSITORY / "CITATION.cff").read_text("utf-8"))
+    newest = re.search(r"^## (\S+)", (REPOSITORY / "CHANGELOG.md").read_text("utf-8"), re.M)
+    assert citation["version"] == newest[1] == tradewind.__version__
