@@ -29,16 +29,26 @@ class Output(Settings):
     """One entry of `cmip6.datasets`: monthly output to store as Zarr, independent of any study."""
 
     models: Names
+    """The CMIP6 names of the models, such as `MIROC6`."""
     experiments: Names = (HISTORICAL,)
+    """The CMIP6 experiments, such as `historical` or `ssp585`."""
     variables: Names
+    """The CMIP6 names of the monthly variables, such as `tos`."""
     members: MemberCount = 1
     """The maximum number of members of each model."""
     grid: Literal["pacific", "global", "mean"] | None = None
-    """By default the model's own grid, with the Bjerknes fields cut to the equatorial Pacific."""
+    """Store the fields on the `pacific` or the `global` grid, or as their global `mean`.
+
+    By default they keep the model's own grid, and the fields of the Bjerknes index are cut to the
+    equatorial Pacific.
+    """
     select: dict[str, float | str] | None = None
-    """A label for each extra axis. By default `level: 500` for `zg`; `{}` keeps all levels."""
+    """The label to pick along each extra axis.
+
+    By default `zg` is taken at 500 hPa, and `{}` keeps all its levels.
+    """
     years: Period | None = None
-    """Keep these years only. By default a complete run is required and kept."""
+    """The first and last year to keep. By default a complete run is required and kept."""
 
     def years_of(self, experiment: str) -> tuple[int, int] | None:
         """Return the first and last year that a run must hold, or None if any years will do.
@@ -71,38 +81,67 @@ class OwnRun(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     model: Name
+    """The name by which the studies know the model."""
     experiment: Name
-    """The CMIP6 experiment that the run stands for, such as `historical` or `ssp585`."""
+    """The CMIP6 experiment that the run stands for, such as `historical` or `ssp585`.
+
+    Its monthly means must cover the years that the study needs.
+    """
     member: Name
-    """Any label. A scenario continues the historical run of the same label."""
+    """Any label. A scenario continues the historical run of the same label.
+
+    In files with a member axis, it picks that member.
+    """
     files: Locations = Field(min_length=1)
-    """Paths, folders, URLs or `*` patterns."""
+    """Paths, folders, URLs or `*` patterns. A CSV table holds annual global means."""
     variable: str | None = None
-    """The field's name in the files. It is needed only if they hold several."""
+    """The field's name in the files, or the table's column.
+
+    It is needed only if the files hold several fields.
+    """
     stands_for: Name | None = None
-    """Its CMIP6 name, such as `tos`. It is needed only if the field's own names do not show it."""
+    """The field's CMIP6 name, such as `tos`.
+
+    It is needed only if neither its name nor its attributes show that, as they do for `SST`,
+    `TREFHT` or `FLUT`.
+    """
     select: dict[str, float | str] = {}
-    """A label for each extra axis, such as a member's or a depth."""
+    """The label to pick along each extra axis, such as a depth, or a member of another label."""
     stamps: Literal["start", "end"] | None = None
-    """Which end of its month a mean is dated at. It is needed only if the files do not show it."""
+    """Whether a mean is dated at the `start` or the `end` of its month.
+
+    It is needed only if the files do not show that.
+    """
 
 
 class Archives(Settings):
-    """The `cmip6` section: where to find model output. Only the places named are searched."""
+    """Where to find the output of climate models. Only the places that you name are searched."""
 
     files: Locations = ()
-    """Folders or patterns of files named as CMIP6 names them, or tables of their global means."""
+    """Your own archive: folders, or paths and URLs with `*`.
+
+    It holds NetCDF or Zarr under CMIP6's file names, or CSV tables of annual global means.
+    """
     # Left out when empty, so that it changes no hash of a configuration that does not use it.
     runs: tuple[OwnRun, ...] = Field((), exclude_if=lambda runs: not runs)
-    """Runs whose files are not named as CMIP6 names them."""
+    """Runs of your own model, in files of any name."""
     catalogue: str | None = None
-    """The Pangeo catalogue of Zarr stores: `google`, `aws`, or the URL of its CSV."""
+    """Pangeo's catalogue of Zarr stores: `google`, `aws` (which may lag), or its CSV's URL."""
     stores: str | None = None
-    """Another address for the bucket that holds the catalogue's stores."""
+    """A mirror of the bucket that the catalogue's rows name.
+
+    By default the two public buckets are read over HTTPS.
+    """
     esgf: bool | Locations = Field(False, union_mode="left_to_right")
-    """`true` for the public search indexes, or the URLs of indexes to try in turn."""
+    """`true` to search ESGF, or a list of search URLs to try in turn.
+
+    `true` tries ORNL's bridge, then CEDA, then DKRZ.
+    """
     exclude: Locations = ()
-    """Patterns of `MODEL/EXPERIMENT/MEMBER/VARIABLE/GRID/VERSION`, or of its start, to skip."""
+    """Runs to skip, such as `CanESM5/*/r*p2f1`.
+
+    Each is a pattern of `MODEL/EXPERIMENT/MEMBER/VARIABLE/GRID/VERSION`, or of its start.
+    """
     datasets: tuple[Output, ...] = ()
     """Output to store even though no study asks for it."""
 

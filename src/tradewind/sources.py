@@ -33,35 +33,59 @@ class Source(Settings):
     """One entry of `sources`: where a product's files are, and how to read them."""
 
     recipe: str | None = None
-    """The recipe that reads it. By default the one with the entry's name, or else `files`."""
+    """The name of the built-in recipe that reads the source, or `package.module:Class`.
+
+    By default it is the recipe with the entry's name, or else `files`.
+    """
     files: Locations = ()
-    """Paths, URLs or `*` patterns to read in place of the provider's files."""
+    """Paths, URLs or `*` patterns to read in place of the provider's files.
+
+    The provider's login is then not needed.
+    """
     pattern: Annotated[str, AfterValidator(_importable)] | None = Field(None, exclude_if=_unset)
     """A pangeo-forge `FilePattern` to read in place of the provider's files, as `module:name`."""
     stored: bool | Annotated[tuple[_Part, ...], Listed] = Field(False, exclude_if=_unset)
-    """Whether a pipeline of the user's stores it, or the names of the parts that it stores."""
+    """`true` if a Beam pipeline of yours stores the source, or the names of its parts.
+
+    Such an entry takes no other setting but `overdue_days`.
+    """
     url: str | None = None
-    """Another address for the provider."""
+    """Another address for the provider, such as a mirror."""
     variable: str | None = None
     """The name of the field to read. It is needed only when the files hold several."""
     select: dict[str, float | str] = {}
-    """A label for each extra axis, such as `level: 500` (hPa)."""
+    """The label to pick along each extra axis, such as `{level: 500}` in hPa."""
     stamps: Literal["start", "end"] | None = Field(None, exclude_if=_unset)
-    """Where in its period a mean is stamped. It is needed only if the files do not show that."""
-    grid: Literal["pacific", "global", "mean"] | None = None
-    """The grid to store it on, or its global mean. Most recipes default to the files' own grid."""
-    years: Period | None = None
-    """Keep these years only."""
-    options: dict[str, JsonValue] = {}
-    """Settings that belong to one recipe."""
-    licence: str | None = None
-    """The licence to record with the data. By default the recipe's."""
-    citation: str | None = None
-    """The citation to record with the data. By default the recipe's."""
-    overdue_days: PositiveInt | Literal["never"] | None = Field(None, exclude=True)
-    """The days after the end of its last month until it counts as late.
+    """Whether a mean is dated at the `start` or the `end` of its period.
 
-    By default the recipe's, if the files come from the provider. Changing it ingests nothing.
+    It is needed only if the files do not show that.
+    """
+    grid: Literal["pacific", "global", "mean"] | None = None
+    """Store the field on the `pacific` or the `global` grid, or as its global `mean`.
+
+    Most recipes default to the files' own grid, and the studies regrid as they need.
+    """
+    years: Period | None = None
+    """The first and last year to keep.
+
+    It also limits the download if the provider has a file for each period.
+    """
+    options: dict[str, JsonValue] = {}
+    """The settings that belong to one recipe, such as `{members: 20}`."""
+    licence: str | None = None
+    """The licence to record with the data, in place of the recipe's.
+
+    A correction is published as a new release.
+    """
+    citation: str | None = None
+    """The citation to record with the data, in place of the recipe's.
+
+    A correction is published as a new release.
+    """
+    overdue_days: PositiveInt | Literal["never"] | None = Field(None, exclude=True)
+    """The days after the end of its last month until the source counts as late, or `never`.
+
+    By default it is the recipe's, if the files come from the provider. Changing it ingests nothing.
     """
 
     @property
@@ -108,17 +132,20 @@ class Ingest(Settings):
 
 
 class Pipelines(Settings):
-    """The `ingest` section: how the recipes' Beam pipelines run."""
+    """How the Beam pipelines that ingest the sources are run."""
 
     beam: dict[str, JsonValue] = {}
-    """Beam pipeline options, such as `runner`. By default they run in this process."""
-    scratch: str | None = None
-    """A URL for downloads that all workers can reach.
+    """Beam's pipeline options, such as `runner`.
 
-    By default a temporary folder or, on Dask and Dataflow, one under the root.
+    By default a pipeline runs in the calling process.
+    """
+    scratch: str | None = None
+    """A URL for the downloads, which all of Beam's workers must reach.
+
+    By default it is a temporary folder or, on Dask and Dataflow, `scratch/` under the root.
     """
     large_mb: NonNegativeFloat = 500
-    """In a deployed update, an ingest that downloads more gets a container of its own."""
+    """An ingest that downloads more megabytes than this gets its own container or Slurm job."""
 
     @property
     def runner(self) -> str:

@@ -9,9 +9,14 @@ from tradewind_flows.cli.options import suite_command
 
 
 @suite_command
-@click.option("--dry-run", is_flag=True, help="Print the jobs and schedules. Needs no server.")
+@click.option(
+    "--dry-run", is_flag=True, help="Only print the jobs and schedules, which needs no server."
+)
 def deploy(config: str, root: str | None, dry_run: bool, as_json: bool) -> None:
-    """Register the monthly update with Prefect Cloud or another Prefect server."""
+    """Register the monthly update with Prefect Cloud or another Prefect server.
+
+    It exits 1 if containers could not run the configuration.
+    """
     from tradewind_flows.deploy import overview
     from tradewind_flows.deploy.preflight import preflight, unpassed_variables
     from tradewind_flows.project import open_project

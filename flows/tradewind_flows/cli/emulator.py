@@ -5,7 +5,10 @@ from tradewind_flows.cli.options import echo, suite_command
 
 @suite_command
 def check_emulator(config: str, root: str | None, as_json: bool) -> None:
-    """Try the pacemaker's emulator for a few steps, and measure its cost. Exits 1 on a mistake."""
+    """Try the pacemaker's emulator for a few steps, and measure its cost for `plan`.
+
+    It exits 1 if the emulator fails a check.
+    """
     from tradewind.progress import log_to_console
     from tradewind_flows import check_emulator
 

@@ -8,7 +8,9 @@ from tradewind_flows.cli.options import echo, suite_command
 
 
 @suite_command
-@click.option("--delete", is_flag=True, help="Delete it. Without this, nothing changes.")
+@click.option(
+    "--delete", is_flag=True, help="Delete what is listed. Without this, nothing changes."
+)
 @click.option(
     "--keep-days",
     type=click.FloatRange(0, 36_500),
@@ -18,7 +20,10 @@ from tradewind_flows.cli.options import echo, suite_command
     help="Keep what was in use this recently. Uncommitted writes are always kept for a day.",
 )
 def prune(config: str, root: str | None, delete: bool, keep_days: float, as_json: bool) -> None:
-    """List what no release needs, and delete it if told to. An update may be running."""
+    """List what no release needs, and delete it with --delete.
+
+    It is safe during an update with the same configuration.
+    """
     from tradewind_flows.project import open_project
     from tradewind_flows.prune import prune
 
@@ -28,11 +33,17 @@ def prune(config: str, root: str | None, delete: bool, keep_days: float, as_json
 @suite_command
 @click.argument("study")
 @click.argument("release", type=click.IntRange(1))
-@click.option("--reason", required=True, metavar="TEXT", help="Why. Readers will see it.")
+@click.option(
+    "--reason", required=True, metavar="TEXT", help="Why it is withdrawn. Readers will see this."
+)
 def withdraw(
     config: str, study: str, release: int, reason: str, root: str | None, as_json: bool
 ) -> None:
-    """Withdraw a RELEASE of a STUDY permanently. Readers get the one before; its data stay."""
+    """Withdraw a RELEASE of a STUDY permanently.
+
+    Its data stay. If it was the current release, readers get the one before, and updates publish
+    nothing for the study until `tradewind reopen`.
+    """
     from tradewind.redaction import conceal
     from tradewind.store import releases
     from tradewind_flows.project import open_project

@@ -9,7 +9,11 @@ import click
 from tradewind.cli import main
 from tradewind.cli_support import options
 
-_root = click.option("--root", metavar="URL", help="A folder or bucket, in place of the file's.")
+_root = click.option(
+    "--root",
+    metavar="URL",
+    help="A folder or bucket to use in place of the configuration's `root`.",
+)
 
 
 class _Printable(Protocol):

@@ -10,14 +10,19 @@ from tradewind.errors import TradewindError
 from tradewind_flows.cli.options import echo, suite_command
 
 _simulate = click.option(
-    "--simulate", is_flag=True, help="Include the simulations that wait or are stale."
+    "--simulate", is_flag=True, help="Also start the simulations that are waiting or stale."
 )
 
 
 @suite_command
 @_simulate
 def plan(config: str, root: str | None, as_json: bool, simulate: bool) -> None:
-    """Say what `run` would do, and why. Exits 1 if an input is missing."""
+    """Say what `run` would do, and why.
+
+    It lists each step with its state and reason, the model runs that were left out, the size of the
+    download and a rough time. It downloads no data. It exits 1 if an input is missing or lacks
+    years that a setting asks for.
+    """
     from tradewind_flows.plan import Plan
     from tradewind_flows.project import open_project
     from tradewind_flows.scheduler.scheduler import Scheduler, manual_start
@@ -45,7 +50,11 @@ def run(
     processes: int | None,
     scheduled: bool,
 ) -> None:
-    """Ingest what changed, run the jobs that depend on it, and publish."""
+    """Ingest what changed, run the jobs that depend on it, and publish.
+
+    A step that fails blocks only those that depend on it, and the next run does only what is
+    missing. It exits 1 if a step fails.
+    """
     from tradewind_flows.launch import run_update
 
     def report(steps: Any) -> None:
@@ -66,7 +75,11 @@ def run(
 
 @suite_command
 def status(config: str, root: str | None, as_json: bool) -> None:
-    """Show each headline's history and each source's age. Exits 1 if any is overdue."""
+    """Show each headline with its history, and each source's last month.
+
+    It reads only the store. It exits 1 if anything is overdue or damaged, or if the last update
+    failed.
+    """
     from tradewind_flows.project import open_project
     from tradewind_flows.status import status
 
@@ -76,9 +89,14 @@ def status(config: str, root: str | None, as_json: bool) -> None:
 
 
 @suite_command
-@click.option("--sample", is_flag=True, help="Also read a small piece of each source.")
+@click.option(
+    "--sample", is_flag=True, help="Also put a small piece of each source through its recipe."
+)
 def doctor(config: str, root: str | None, as_json: bool, sample: bool) -> None:
-    """Check the store, logins, sources, extras and GPU. Exits 1 if a check fails."""
+    """Check the store, logins, sources, periods, extras and GPU.
+
+    It gives a remedy for each check that fails, and then exits 1.
+    """
     from tradewind_flows.doctor import diagnose
     from tradewind_flows.project import open_project
 
@@ -101,10 +119,21 @@ def scrontab(config: str, root: str | None, as_json: bool) -> None:
 @click.option(
     "--from-release", metavar="STUDY-NUMBER", help="Reproduce this release, such as enso-7."
 )
-@click.option("--root", metavar="URL", help="Where that release is.")
-@click.option("-o", "--output", default="tradewind.yaml", show_default=True, metavar="FILE")
+@click.option("--root", metavar="URL", help="The folder or bucket that holds that release.")
+@click.option(
+    "-o",
+    "--output",
+    default="tradewind.yaml",
+    show_default=True,
+    metavar="FILE",
+    help="The file to write.",
+)
 def init(preset: str | None, from_release: str | None, root: str | None, output: str) -> None:
-    """Write a configuration: the smallest real one, the papers', or that of a release."""
+    """Write a commented configuration, from a preset or from a release.
+
+    `starter` is the smallest configuration on real data, and `papers` is that of the three papers.
+    An existing file is never replaced.
+    """
     from tradewind_flows import presets
 
     if preset and not (from_release or root):
@@ -120,10 +149,17 @@ def init(preset: str | None, from_release: str | None, root: str | None, output:
 
 @main.command()
 @click.option(
-    "--root", default="demo", show_default=True, metavar="URL", help="A folder or bucket."
+    "--root",
+    default="demo",
+    show_default=True,
+    metavar="URL",
+    help="The folder or bucket to write to.",
 )
 def demo(root: str) -> None:
-    """Run all three studies offline, on a synthetic world."""
+    """Run all three studies offline, on a synthetic world.
+
+    It refuses a root that holds real data.
+    """
     from tradewind_flows.demo import run_demo
 
     click.echo("\n".join(run_demo(root)))

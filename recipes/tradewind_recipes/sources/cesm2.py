@@ -35,13 +35,17 @@ class Ensemble(Settings):
     label: ClassVar[str] = r"ens(0[1-9]|10)"
 
     members: Annotated[StrictInt, Field(ge=1, le=10)] | Names = 10
-    """A number of members out of the first ten, or a list of labels."""
+    """A number of members out of the first ten, or a list of labels.
+
+    A label is like `r1i1001p1f1` for LENS2, and like `ens01` for the other ensembles.
+    """
     variables: Annotated[tuple[Literal["z500", "sst"], ...], Field(min_length=1), Listed] = (
         "z500",
         "sst",
     )
+    """The fields to ingest: `z500`, `sst` or both."""
     frequency: Literal["monthly", "daily"] = "monthly"
-    """The frequency of `z500`. `sst` is always monthly."""
+    """Whether `z500` is `monthly` or `daily`. `sst` is always monthly."""
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -47,9 +47,12 @@ class _Options(Settings):
         "{year}{month}0100_{year}{month}{last_day}21.grb",
         pattern=r"^([^{}]|\{(decade|year|month|last_day)\})+$",
     )
-    """The path of a month's file under `url`."""
+    """The path of a month's file under `url`.
+
+    It may hold `{decade}`, `{year}`, `{month}` and `{last_day}`.
+    """
     subset: bool = True
-    """Whether to ask a THREDDS server for the one level, in place of the complete files."""
+    """Whether to ask a THREDDS server for the one level, in place of files with all 37."""
 
 
 class ERA20C(Recipe):

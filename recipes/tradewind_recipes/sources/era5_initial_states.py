@@ -34,7 +34,7 @@ class _Options(Settings):
     dates: tuple[date, ...] = Field(
         tuple(date(year, 1, 1) for year in range(1950, 1960)), min_length=1
     )
-    """Each state is the 48 hours up to 00 UTC of its date."""
+    """The dates of the initial states. Each state is the 48 hours up to 00 UTC of its date."""
 
 
 class ERA5InitialStates(Recipe):

@@ -23,7 +23,7 @@ _MEMBER = re.compile(r"\.anomalies\.(\d+)\.nc$")
 
 class _Options(Settings):
     version: str = Field("5.2.0.0", pattern=r"^5(\.\d+){3}$")
-    """The product's version. It is part of every path, and each version has different values."""
+    """The version of HadCRUT5. A later one has other values, and is not adopted automatically."""
 
 
 class _MemberOptions(_Options):

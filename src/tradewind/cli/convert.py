@@ -30,7 +30,11 @@ def convert(
     output: str | None,
     plot: str | None,
 ) -> None:
-    """Turn NetCDF, gzip or Zarr FILES into one canonical Zarr store or NetCDF file."""
+    """Turn NetCDF, gzip or Zarr FILES into one Zarr store or NetCDF file.
+
+    The result has Tradewind's standard dates, coordinates and units. Without -o, the command checks
+    every value and prints a summary.
+    """
     from tradewind.cli_support import conversion
     from tradewind.cli_support.output import draw, replacing
 

@@ -30,7 +30,9 @@ def _selection(
 
 
 files = click.argument("files", nargs=-1, required=True)
-variable = click.option("--variable", metavar="NAME", help="Needed only if a file is ambiguous.")
+variable = click.option(
+    "--variable", metavar="NAME", help="The field to read, if the files hold several."
+)
 select = click.option(
     "--select",
     multiple=True,
@@ -62,7 +64,7 @@ output = click.option(
     help="A path or URL, ending in .zarr, .nc or, for series and tables, .csv. "
     "Without it the result is printed.",
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 plot = click.option(
     "--plot", metavar="FILE", callback=_checked, help="Also draw the result, as PNG, PDF or SVG."
 )

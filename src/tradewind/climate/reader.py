@@ -85,7 +85,7 @@ def read(
     select: Selection | None = None,
     stamps: Stamps | None = None,
 ) -> xr.DataArray:
-    """Read a record or an ensemble as a canonical field.
+    """Read one run or an ensemble, and give it standard dates, coordinates and units.
 
     Parameters
     ----------
@@ -96,7 +96,7 @@ def read(
     grid
         "pacific", "global", "mean" for the global mean, or None for the data's own grid.
     select
-        A label for each axis to pick along, such as ``{"level": 500, "member": "r2i1p1f1"}``.
+        A label for each axis to pick along, such as `{"level": 500, "member": "r2i1p1f1"}`.
     stamps
         Whether a mean is stamped at the "start" or the "end" of its period, if the data do not say.
 

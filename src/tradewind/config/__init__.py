@@ -41,12 +41,19 @@ class Config(_StudySections):
     """A study runs if it has a section. Every source is ingested, used or not."""
 
     root: str | None = None
-    """The folder or bucket for everything. `--root` overrides it."""
+    """The folder, `s3://` or `gs://` URL under which everything is stored.
+
+    `--root` overrides it. Give each configuration its own root.
+    """
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where the networks train."""
+    """Where the networks run: `cpu`, `cuda`, or `auto` for a GPU if there is one.
+
+    `cuda` fails without a GPU.
+    """
     kernels: bool = True
-    """False runs the networks in plain torch, without the compiled kernels."""
+    """Whether the networks use the compiled kernels. `false` runs plain torch, on any CPU."""
     sources: dict[Name, Source] = {}
+    """The observations and other inputs, each under a name of your choice. All are ingested."""
     cmip6: Archives = Archives()
     ingest: Pipelines = Pipelines()
     local: Local = Local()

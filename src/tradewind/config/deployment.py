@@ -76,36 +76,42 @@ Text = Annotated[str, BeforeValidator(_text)]
 
 
 class Kubernetes(Settings):
-    """The `deploy.kubernetes` section. The defaults fit the clusters in `infra/`."""
+    """How jobs run on Kubernetes. The defaults fit the clusters in `infra/`."""
 
     namespace: Slug = "tradewind"
+    """The namespace in which the jobs run."""
     service_account: Slug = "tradewind"
+    """The service account that the jobs run as, which gives them access to the bucket."""
     secret: Slug = "tradewind"
     """A Kubernetes Secret. If it exists, its entries become the jobs' environment variables."""
     image_pull_secrets: Annotated[tuple[ObjectName, ...], Listed] = ()
-    """The Kubernetes Secrets with the logins of private registries."""
+    """The Secrets with the logins of private registries, in place of the service account's."""
     gpu_nodes: dict[str, Text] = {}
     """Labels that a GPU job's node must have. By default any node with a GPU will do."""
     disk_gb: PositiveFloat = 20
-    """The scratch space that each job reserves."""
+    """The scratch space that each job reserves, in GB."""
 
 
 class Vertex(Settings):
-    """The `deploy.vertex` section: jobs on Vertex AI."""
+    """How jobs run on Vertex AI. A `vertex-ai` pool needs this section."""
 
     region: Slug
+    """The Google Cloud region in which the jobs run, such as `us-central1`."""
     service_account: str
     """The e-mail address of the account that the jobs run as."""
     gpu_machine: str = "a2-highgpu-1g"
+    """The machine type of a job with a GPU."""
     accelerator: str = "NVIDIA_TESLA_A100"
+    """The type of that machine's GPU, as Vertex AI names it."""
 
 
 class Docker(Settings):
-    """The `deploy.docker` section: jobs on the worker's Docker engine."""
+    """How jobs run on the worker's Docker engine."""
 
     network: str | None = None
     """The network that the jobs join, to reach a server or a store in another container."""
     volumes: Annotated[tuple[Volume, ...], Listed] = ()
+    """The folders to mount in each job, as `/on/the/host:/in/the/container`."""
 
 
 class _Resources(Protocol):
@@ -114,41 +120,60 @@ class _Resources(Protocol):
 
 
 class Deploy(Settings):
-    """The `deploy` section."""
+    """Where and when the update runs after `tradewind deploy`."""
 
     type: Literal["process", "docker", "kubernetes", "vertex-ai"] = "process"
-    """The kind of work pool."""
+    """The kind of Prefect work pool: `process`, `docker`, `kubernetes` or `vertex-ai`."""
     name: Slug = "tradewind"
     """The name of the deployments. Two configurations on one server need two names."""
     pool: Slug = "tradewind"
-    """The work pool. It is created if it does not exist."""
+    """The work pool, which is created if it does not exist. Configurations can share one."""
     schedule: Cron | None = "0 6 12 * *"
-    """When to update."""
+    """When to update, as a cron line, or `null` for never. `tradewind scrontab` uses it too."""
     watch: Cron | None = "0 */12 * * *"
-    """When to check that no update has died, and that no source or result is overdue."""
+    """When to check that no update has died, and that no source or result is overdue.
+
+    It is a cron line, or `null` for never.
+    """
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    """The time zone of `schedule` and `watch`, such as `America/Denver`."""
     image: Image | None = None
-    """The CPU image. Every pool but a process pool needs it."""
+    """The CPU image, as `HOST/NAME:TAG`. Every pool but a process pool needs it."""
     gpu_image: Image | None = None
-    """Without it, every job in a container runs on the CPU."""
+    """The image of the jobs that use a GPU. Without it, every container runs on the CPU."""
     max_jobs: PositiveInt = 8
     """The most jobs without a GPU that run at once."""
     max_gpus: PositiveInt = 2
     """The most jobs with a GPU that run at once."""
     cpus: PositiveInt = 3
-    """The cores of each job."""
+    """The number of cores of each container."""
     retries: NonNegativeInt = 2
-    """How often a job that crashed is started again."""
+    """How often a job that crashed or timed out is started again."""
     silence_minutes: Annotated[float, Field(ge=1, le=360)] = 10
-    """How long a running update or job may give no sign of life before it counts as lost."""
+    """How long a running update or job may give no sign of life before it counts as lost.
+
+    It lies between 1 and 360.
+    """
     env: Annotated[dict[Variable, Text], AfterValidator(_public)] = {}
-    """Environment variables for every run. Not for credentials."""
+    """Environment variables for every run.
+
+    One that looks like a credential, by its name or within its value, is refused.
+    """
     secrets: dict[Variable, Secret] = {}
-    """Environment variables for every run, each with the Prefect Secret block that holds it."""
+    """Environment variables that come from Prefect Secret blocks, as `{CDSAPI_KEY: cds-key}`.
+
+    The worker reads them as it starts a job.
+    """
     provided: Annotated[tuple[Variable, ...], Listed] = ()
-    """Variables of the file that containers get in another way, as from a Kubernetes Secret."""
+    """The file's `${NAME}` variables that containers get in another way.
+
+    A Kubernetes Secret is one such way.
+    """
     notify: Block | None = None
-    """The Prefect block, as `type/name`, to tell of a failed or overdue update."""
+    """The Prefect notification block to tell of a failed or overdue update.
+
+    Write its type and name, as `slack-webhook/ops`.
+    """
     kubernetes: Kubernetes = Kubernetes()
     vertex: Vertex | None = None
     docker: Docker = Docker()

@@ -54,48 +54,75 @@ Options = Annotated[dict[str, str | int | bool], AfterValidator(_options)]
 
 
 class Local(Settings):
-    """The `local` section: how much of this machine an update may use."""
+    """How much of this machine an update may use."""
 
     processes: Cores | None = None
-    """The most steps that run at once. By default one for each core. `--processes` overrides it."""
+    """The most steps that run at once. `--processes` overrides it.
+
+    By default there is one for each core, but only one in a deployed update with containers.
+    """
     threads: Cores | None = None
-    """The threads of every step. By default `OMP_NUM_THREADS`, or else they depend on the step."""
+    """The number of threads of every step.
+
+    By default it is `OMP_NUM_THREADS`, or else it depends on the step. If it is set, the default of
+    `processes` is the number of cores divided by it.
+    """
     memory_gb: PositiveFloat | None = None
-    """The memory that all the processes share. By default what the machine has free."""
+    """The memory that the update and its workers share, in GB. By default it is what is free."""
 
 
 class Apptainer(Settings):
-    """The `slurm.apptainer` section: the container that each job runs in."""
+    """The Apptainer container in which each job runs."""
 
     image: Line
-    """The path of an image whose `python` has this version of Tradewind."""
+    """The path of an image whose `python` has the same version of Tradewind."""
     binds: Annotated[tuple[Line, ...], Listed] = ()
-    """More folders that jobs need, each as `/path` or `/on/the/host:/in/the/container`."""
+    """More folders that jobs need, each as `/path` or `/on/the/host:/in/the/container`.
+
+    The root, `slurm.folder`, the configuration's folder and the working folder are always mounted.
+    """
     arguments: tuple[Line, ...] = ()
-    """More arguments for `apptainer exec`."""
+    """More arguments for `apptainer exec`. A job with a GPU always has `--nv`."""
 
 
 class Slurm(Settings):
-    """The `slurm` section. With it, `tradewind run` submits each heavy step as a batch job."""
+    """With this section, `tradewind run` submits each heavy step to Slurm as a batch job."""
 
     folder: Annotated[str, AfterValidator(_path)] = "slurm"
-    """Where the batch scripts and logs go. All nodes must see it."""
+    """Where the batch scripts and logs go, by default beside the configuration.
+
+    All nodes must see it. You may delete it whenever no update runs.
+    """
     options: Options = {}
-    """Options of `sbatch` for every job, such as `partition` and `account`."""
+    """Options of `sbatch` for every job, by their long names, such as `partition` or `account`.
+
+    `true` gives an option that takes no value.
+    """
     gpu_options: Options | None = None
-    """Further options for the jobs that can use a GPU. Without it no job asks for one."""
+    """Further options of `sbatch` for the jobs that can use a GPU.
+
+    Those jobs ask for `gres: gpu:1` unless these options name their GPU. Without this setting or
+    `device: cuda`, every job runs on the CPU.
+    """
     cpus: Cores = 4
-    """The cores of each job."""
+    """The number of cores and threads of each job."""
     max_jobs: Jobs = 32
     """The most jobs without a GPU that are queued or running at once."""
     max_gpus: Jobs = 4
     """The most jobs with a GPU that are queued or running at once."""
     max_hours: Annotated[float, Field(ge=0.1, le=8_760)] | None = None
-    """The longest time that a job may ask for. One that needs more is requeued, and resumes."""
+    """The longest time that a job may ask for, which is the partition's limit.
+
+    A longer step is submitted several times, and a training or simulation resumes from its
+    checkpoint.
+    """
     max_memory_gb: Annotated[float, Field(ge=0.5, le=100_000)] | None = None
-    """The most memory that a job may ask for."""
+    """The most memory that a job may ask for, in GB."""
     retries: Annotated[int, Field(ge=0), _RETRIES.validator] = 2
     """How often a job that crashed is submitted again. Pre-emptions do not count."""
     setup: tuple[Line, ...] = ()
-    """Shell commands that start each batch script, such as `module load cuda`."""
+    """Shell commands that start each batch script, such as `module load cuda`.
+
+    Tradewind leaves their `${NAME}` to the shell.
+    """
     apptainer: Apptainer | None = None
