@@ -10,7 +10,7 @@ from tradewind.errors import TradewindError
 from tradewind_flows.cli.options import echo, suite_command
 
 _simulate = click.option(
-    "--simulate", is_flag=True, help="Also start the simulations that are waiting or stale."
+    "--simulate", is_flag=True, help="Include the simulations that are waiting or stale."
 )
 
 
