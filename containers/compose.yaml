@@ -28,7 +28,7 @@ services:
 
   server:
     <<: *tradewind
-    build: {context: .., dockerfile: containers/Dockerfile, target: cpu}
+    build: {context: .., dockerfile: containers/Dockerfile, target: cpu, args: [TRADEWIND_COMMIT]}
     pull_policy: build
     command: [prefect, server, start, --host=0.0.0.0]
     environment:

@@ -20,7 +20,7 @@ def inherited(kind):
     names = {re.sub(r"\[.*|.*\.", "", ast.unparse(base)) for base in kind.bases}
     bases = [other for other in CLASSES if other.name in names and other is not kind]
     own = {getattr(node, "name", None) for base in bases for node in base.body}
-    return own.union(*map(inherited, bases), {"forward", "backward"} if names else ())
+    return own.union(*map(inherited, bases), {"forward", "backward", "expand"} if names else ())
 
 
 def parameters(function):
@@ -45,7 +45,7 @@ def faults(body, kind=None):
                 continue  # a command's docstring is its help text
             docstring = ast.get_docstring(kind if node.name == "__init__" else node) or ""
             wanted = {name for name in parameters(node) - {"self", "cls"} if name[0] != "_"}
-            if not docstring or wanted != documented(docstring):
+            if not docstring or wanted != documented(docstring) - {"_"}:
                 yield f"{node.name}, line {node.lineno}: {wanted ^ documented(docstring) or 'none'}"
 
 

@@ -162,7 +162,13 @@ class _Options(Settings):
 
 
 class CMIP6(Recipe):
-    """Reads one variable of one run, usually from the files that the CMIP6 search has located."""
+    """Reads one variable of one run, usually from the files that the CMIP6 search has located.
+
+    Parameters
+    ----------
+    ingest
+        The dataset's name and its source.
+    """
 
     title = "CMIP6"
     licence = "CC BY 4.0, or CC0 for some models"
