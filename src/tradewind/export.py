@@ -37,11 +37,13 @@ def export_report(
     as_of: str | date | None = None,
     *,
     release: int | str | None = None,
+    notes: bool = True,
 ) -> list[str]:
     """Write a release's page, its figures as PDF and PNG, its numbers, and its BibTeX entry.
 
     The NetCDF file holds every variable, in a form that CDO opens. Those that are not maps are also
     in CSV files, one for each set of dimensions, such as `feedback-000007-by-year.csv`.
+    The figures have the style of the published report, whatever your `rcParams`.
 
     Parameters
     ----------
@@ -57,6 +59,10 @@ def export_report(
         latest.
     release
         Export the release of this number instead.
+    notes
+        Whether to draw the notes at the foot of each figure. Legends, and the warnings about
+        synthetic data and stand-in emulators, are always drawn.
+        Notes that are left out go into the page's captions.
 
     Returns
     -------
@@ -74,7 +80,7 @@ def export_report(
     name = f"{channel.name}-{manifest.release}"
     earlier = [entry.release for entry in manifest.history[:-1] if not entry.withdrawn]
     previous = channel.manifest(earlier[-1]) if earlier else None
-    drawn = list(render_figures(spec := spec_of(channel.name), result, 300))
+    drawn = list(render_figures(spec := spec_of(channel.name), result, 300, notes=notes))
     files = {f"{name}.html": compose(spec, result, manifest, previous, drawn)}
     for figure in drawn:
         files |= {f"{name}-figure-{figure.number}.{kind}": d for kind, d in figure.files.items()}
@@ -116,13 +122,19 @@ def _netcdf(result: xr.Dataset) -> bytes:
         return Path(path).read_bytes()
 
 
-def figures(release: xr.Dataset) -> dict[int, "Figure"]:
+def figures(release: xr.Dataset, *, notes: bool = True) -> dict[int, "Figure"]:
     """Return the matplotlib figures of a release, by their numbers in the paper.
+
+    Whatever you have changed in matplotlib's `rcParams` wins over Tradewind's style, except that
+    text is never parsed as a formula.
 
     Parameters
     ----------
     release
         What `tradewind.open` returned. A figure is left out if the release lacks its inputs.
+    notes
+        Whether to draw the notes at the foot of each figure. Legends, and the warnings about
+        synthetic data and stand-in emulators, are always drawn.
 
     Returns
     -------
@@ -142,5 +154,5 @@ def figures(release: xr.Dataset) -> dict[int, "Figure"]:
     found, release = {}, release.compute()
     for number, drawing in enumerate(spec_of(study).figures().values(), 1):
         with suppress(MissingInputError):
-            found[number] = draw(drawing, release).figure
+            found[number] = draw(drawing, release, notes=notes, personal=True).figure
     return found

@@ -3,9 +3,11 @@ import hashlib
 import json
 import re
 
+import matplotlib
 import pytest
 import xarray as xr
 from click.testing import CliRunner
+from matplotlib.image import imread
 
 import tradewind
 from tests.report.pages import Page, latest_page
@@ -69,6 +71,7 @@ def figures(monkeypatch):
         builder = FigureBuilder(result, "a", 1)
         builder.panel("a", result.emulator)
         builder.omit("a curve", "`more.data`")
+        builder.explain("A footnote.")
         return builder
 
     def lacking(_):
@@ -185,7 +188,33 @@ def test_the_command_writes_the_page_and_both_formats(tmp_path, figures):
     arguments = ["report", "pacemaker", "--root", str(tmp_path), "-o", str(tmp_path / "out")]
     printed = CliRunner().invoke(main, arguments, catch_exceptions=False).stdout.split()
     names = [f"pacemaker-000002{end}" for end in (".html", "-figure-1.png", "-figure-1.pdf")]
-    assert printed == [str(tmp_path / "out" / name) for name in names]
+    assert printed[:3] == [str(tmp_path / "out" / name) for name in names]
     assert "From 1.000 in release 000001" in Page((tmp_path / "out" / names[0]).read_bytes()).text
     early = CliRunner().invoke(main, [*arguments, "--as-of", "2001-01-01"])
     assert early.exit_code == 1 and "no pacemaker release as of 2001-01-01" in early.output
+
+
+def test_reports_keep_our_style_and_figures_take_the_users(tmp_path, figures):
+    del STUDY.figures()["Three"]
+    ours = publish(tmp_path / "a", 1.0).embedded("image/png")
+    with matplotlib.rc_context({"font.size": 14, "savefig.facecolor": "red"}):
+        assert publish(tmp_path / "b", 1.0).embedded("image/png") == ours
+        figure = tradewind.figures(tradewind.open(tmp_path / "b", "pacemaker"))[1]
+    assert figure.axes[0].xaxis.label.get_size() == 14
+
+
+def test_exports_can_leave_the_notes_to_the_page_but_keep_the_warnings(tmp_path, figures):
+    del STUDY.figures()["Three"]
+    publish(tmp_path, 1.0, synthetic=True)
+    figure = tradewind.figures(tradewind.open(tmp_path, "pacemaker"), notes=False)[1]
+    assert [each.get_text() for each in figure.texts] == ["SYNTHETIC DATA, not for citation", ""]
+
+    def export(*flags):
+        arguments = ["report", "pacemaker", "--root", str(tmp_path), "-o", str(tmp_path / "out")]
+        CliRunner().invoke(main, [*arguments, *flags], catch_exceptions=False)
+        height = len(imread(tmp_path / "out/pacemaker-000001-figure-1.png"))
+        return height, Page((tmp_path / "out/pacemaker-000001.html").read_bytes()).text
+
+    (tall, full), (short, bare) = export(), export("--no-notes")
+    assert short < tall and "A footnote." not in full
+    assert bare.count("A footnote.") == bare.count("Not drawn: a curve.") == 1

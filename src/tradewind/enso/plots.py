@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from tradewind.climate.calendars import month_numbers
 from tradewind.plotting import style
 from tradewind.plotting.builder import Drawing, FigureBuilder
-from tradewind.plotting.style import BLACK, BLUE, GREY, RED
+from tradewind.plotting.style import BLUE, GREY, RED
 
 _MOST_NAMED = 20
 """The members whose labels fit on an axis."""
@@ -24,15 +24,15 @@ def _index(result: xr.Dataset) -> FigureBuilder:
     if "member" in values.dims:
         _members(ax, year, values)
     else:
-        ax.plot(year, values, color=BLACK, lw=0.7)
+        ax.plot(year, values, color=style.ink(), lw=style.line(0.7))
     ax.set(xlabel="Year", ylabel="Anomaly (K)")
     return builder
 
 
 def _members(ax: Axes, x: np.ndarray, values: xr.DataArray) -> None:
-    lines = ax.plot(x, values.transpose(..., "member"), color=GREY, lw=0.5)
+    lines = ax.plot(x, values.transpose(..., "member"), color=GREY, lw=style.line(0.5))
     lines[0].set_label(f"{values.member.size} members")
-    ax.plot(x, values.mean("member", skipna=False), color=BLACK, label="Their mean")
+    ax.plot(x, values.mean("member", skipna=False), color=style.ink(), label="Their mean")
     style.legend(ax, 2, 0.1)
 
 
@@ -43,11 +43,11 @@ def _amplitude(result: xr.Dataset) -> FigureBuilder:
     if "member" in result.dims:
         _members(ax, result.year.values, result.amplitude)
     else:
-        ax.plot(result.year, result.amplitude, ".-", color=BLACK, label="Amplitude")
+        ax.plot(result.year, result.amplitude, ".-", color=style.ink(), label="Amplitude")
         if "amplitude_lower" in result:  # an earlier version's output has no interval
             ends = result.amplitude_lower, result.amplitude_upper
             label = "90% sampling interval"
-            ax.fill_between(result.year, *ends, color=BLACK, alpha=0.15, label=label)
+            ax.fill_between(result.year, *ends, color=style.ink(), alpha=0.15, label=label)
             style.legend(ax, 2, 0.1)
     ax.set(xlabel=style.WINDOW_AXIS, ylabel="ENSO amplitude (K)")
     return builder
@@ -62,7 +62,14 @@ def _events(result: xr.Dataset) -> FigureBuilder:
         label = f"{name} ({chosen.sum()})"
         if ensemble and sign:
             row, column = np.nonzero(chosen)
-            ax.plot(result.winter.values[column], row, "s", ms=2.5, color=colour, label=label)
+            ax.plot(
+                result.winter.values[column],
+                row,
+                "s",
+                ms=style.marker(2.5),
+                color=colour,
+                label=label,
+            )
         elif chosen.any() and not ensemble:
             ax.bar(result.winter[chosen], result["index"][chosen], color=colour, label=label)
     ax.set(xlabel="Year of the December", ylabel="Member" if ensemble else "Anomaly (K)")
@@ -86,12 +93,12 @@ def _projection(result: xr.Dataset) -> FigureBuilder:
     if "year" in result.dims:
         ax.plot(result.year, result.projection, color=RED, label="Weighted network")
         ax.fill_between(result.year, low, high, color=RED, alpha=0.15, lw=0, label="Interval")
-        ax.plot(result.year, result.amplitude, color=BLACK, label="The input's amplitude")
+        ax.plot(result.year, result.amplitude, color=style.ink(), label="The input's amplitude")
         ax.set_xlabel(style.WINDOW_AXIS)
     else:
         ax.axhline(result.projection.item(), color=RED, label="Weighted network")
         ax.axhspan(low.item(), high.item(), color=RED, alpha=0.15, lw=0, label="Interval")
-        ax.plot(each, "o", color=BLACK, label="Each network")
+        ax.plot(each, "o", color=style.ink(), label="Each network")
         style.categories(ax, each.network.values.tolist())
     ax.set_ylabel("ENSO amplitude (K)")
     style.legend(ax, 3, 0.12)

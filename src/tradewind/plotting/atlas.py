@@ -1,18 +1,18 @@
 """Rows of maps that share their colour scales."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from string import ascii_lowercase
 
 import xarray as xr
 
 from tradewind.climate.regions import Box
-from tradewind.plotting.builder import WIDTH, FigureBuilder
-from tradewind.plotting.maps import Map, Scale
+from tradewind.plotting.builder import FigureBuilder
+from tradewind.plotting.maps import Map, Scale, contour_look, dot_look
 from tradewind.plotting.projections import view_of
-from tradewind.plotting.style import OUTLINE
+from tradewind.plotting.style import OUTLINE, WIDTH, width
 
-NOT_SIGNIFICANT = "Dots: coloured, but not significant at a false discovery rate of 5%."
+NOT_SIGNIFICANT = "Not significant at a false discovery rate of 5%"
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,11 @@ class Tile:
     """Whether a global field is shown on the northern polar view."""
     box: Box | None = None
     """A region to outline."""
+    _: KW_ONLY
+    dots_label: str = NOT_SIGNIFICANT
+    """What the dots mean, for the figure's legend."""
+    lines_label: str = ""
+    """What the outline, the contours or the box mean, for the figure's legend."""
 
     def draw(self, builder: FigureBuilder, letter: str, scale: Scale) -> None:
         """Draw the map into a panel.
@@ -52,12 +57,15 @@ class Tile:
         chart.shade(self.field, scale)
         if self.dots is not None:
             chart.stipple(self.dots & scale.tints(self.field))
+            builder.key(self.dots_label, dot_look(), letter)
         if self.outline is not None:
             chart.contour(self.outline, [0.5])
         if self.contours is not None:
             chart.contour(self.contours, scale.levels[1::2])
         if self.box:
             chart.box(self.box, OUTLINE)
+        if self.lines_label:
+            builder.key(self.lines_label, contour_look(), letter)
 
 
 def tested(result: xr.Dataset, name: str) -> tuple[xr.DataArray, xr.DataArray]:
@@ -105,7 +113,9 @@ def atlas(result: xr.Dataset, tiles: Sequence[Tile | None], columns: int) -> Fig
     rows = [places[at : at + columns] for at in range(0, len(places), columns)]
     # A polar map is nearly square, and a world map about half as high as it is wide.
     shape = 0.95 if all(tile.northern for tile in placed.values()) else 0.48
-    row = min(shape * WIDTH / columns, 2.7) + 0.36
+    # The builder enlarges the height of a figure that is wider than ours.
+    title = 0.24 + 0.12 * max(tile.title.count("\n") for tile in placed.values())
+    row = min(shape * min(width(), WIDTH) / columns, 2.7) + title + 0.08 * (shape < 0.5)
     builder = FigureBuilder(result, rows, len(rows) * row + 0.1)
     groups: dict[str, list[Tile]] = {}
     for tile in placed.values():
@@ -116,6 +126,8 @@ def atlas(result: xr.Dataset, tiles: Sequence[Tile | None], columns: int) -> Fig
     }
     for letter, tile in placed.items():
         tile.draw(builder, letter, scales[tile.scale])
+        # The layout underestimates the title of a map that floats in the middle of its place.
+        builder.axes[letter].set_anchor("N")
     for ax, scale in zip(builder.strip(len(scales)), scales.values(), strict=True):
         scale.into(ax)
     return builder

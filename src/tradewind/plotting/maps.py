@@ -9,12 +9,15 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+import matplotlib
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm, ListedColormap
+from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Polygon
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
 from tradewind.climate.regions import Box
@@ -122,12 +125,23 @@ class Scale(ScalarMappable):
         every = 4 if sum(len(f"{level:g}") for level in self.levels) > 45 else 2
         ticks = self.levels[middle % every :: every]
         bar = near.figure.colorbar(self, extend=self.extend, ticks=ticks, **options)
-        bar.set_label(self.label, size=7)
+        bar.set_label(self.label)
         bar.minorticks_off()
 
 
+def dot_look() -> dict[str, Any]:
+    """Return the line properties of stippling, for a map and its legend."""
+    edge = {"mec": "white", "mew": style.marker(0.15)}
+    return {"ls": "", "marker": ".", "color": "0.1", "ms": style.marker(2.1), **edge}
+
+
+def contour_look() -> dict[str, Any]:
+    """Return the line properties of contours, for a map and its legend."""
+    return {"color": style.OUTLINE, "lw": style.line(0.7)}
+
+
 class Map:
-    """A map with coastlines. Its drawing methods return it, so that calls can be chained.
+    """A map with coastlines and a labelled graticule. Its drawing methods can be chained.
 
     Fields need ascending `lat` and `lon`, except in `points`. Missing values are grey.
 
@@ -143,9 +157,9 @@ class Map:
         self.ax, self.view = ax, view
         x, y = view.outline()
         self._frame = ax.add_patch(Polygon(np.c_[x, y], fc="0.85", lw=0, zorder=0))
-        ax.plot(x, y, color="0.2", lw=0.6, clip_on=False, zorder=5)
+        ax.plot(x, y, color="0.2", lw=style.line(0.6), clip_on=False, zorder=5)
         ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()), aspect="equal", frame_on=False)
-        self._line(*_coastlines(), color="0.2", lw=0.35)
+        self._line(*_coastlines(), color="0.2", lw=style.line(0.35))
         self._graticule()
 
     def shade(self, field: xr.DataArray, scale: Scale) -> "Map":
@@ -192,7 +206,9 @@ class Map:
         """
         x, y = self.view.project(self.view.unwrap(field.lon.values), field.lat.values)
         look: dict[str, Any] = {"rasterized": True, "lw": 0, **scale.colours}
-        dots = self.ax.scatter(x, y, 2.8e5 / field.size, field.values, marker="s", **look)
+        dots = self.ax.scatter(
+            x, y, 5.4e3 * style.width() ** 2 / field.size, field.values, marker="s", **look
+        )
         dots.set_clip_path(self._frame)
         return self
 
@@ -207,8 +223,10 @@ class Map:
             The ascending values at which to draw lines.
         """
         x, y, values = self._mesh(field.astype(float))
-        look: dict[str, Any] = {"colors": style.OUTLINE, "linewidths": 0.6, "zorder": 4}
-        lines = self.ax.contour(x, y, values, list(levels), **look)
+        colour, width = contour_look().values()
+        lines = self.ax.contour(
+            x, y, values, list(levels), colors=colour, linewidths=width, zorder=4
+        )
         lines.set_clip_path(self._frame)
         return self
 
@@ -233,8 +251,7 @@ class Map:
         )
         kept = inside & (values[rows, columns] > 0.5) & (lat >= self.view.box.south)
         dots = self.view.project(lon[kept], lat[kept])
-        look: dict[str, Any] = {"color": "0.1", "ms": 1.9, "mec": "white", "mew": 0.15, "zorder": 3}
-        self.ax.plot(*dots, ".", clip_path=self._frame, **look)
+        self.ax.plot(*dots, clip_path=self._frame, zorder=3, **dot_look())
         return self
 
     def box(self, box: Box, colour: str = style.BLACK) -> "Map":
@@ -250,7 +267,7 @@ class Map:
         lon, lat = edge(box)
         if box.width == 360:
             lon, lat = np.arange(361.0), np.full(361, min(box.south, box.north, key=abs))
-        self._line(lon, lat, color=colour, lw=0.9, zorder=4)
+        self._line(lon, lat, color=colour, lw=style.line(0.9), zorder=4)
         return self
 
     def _line(self, lon: np.ndarray, lat: np.ndarray, **look: Any) -> None:
@@ -266,7 +283,7 @@ class Map:
         if isinstance(self.view, Rectangular):
             self.ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 6, 10]))
             self.ax.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 3, 6, 10]))
-            self.ax.xaxis.set_major_formatter(lambda x, _: _degrees((x + 180) % 360 - 180, "WE"))
+            self.ax.xaxis.set_major_formatter(lambda x, _: _longitude(x))
             self.ax.yaxis.set_major_formatter(lambda y, _: _degrees(y, "SN"))
             return
         self.ax.set_axis_off()
@@ -274,7 +291,46 @@ class Map:
         around, up = np.r_[np.arange(box.west, box.west + 360), np.nan], np.r_[-90:91:3, np.nan]
         lon = np.r_[np.tile(around, 5), np.repeat(np.arange(0, 360, 60), up.size)]
         lat = np.r_[np.repeat(np.arange(-60, 61, 30), around.size), np.tile(up, 6)]
-        self._line(lon, lat, color="0.3", lw=0.25, alpha=0.4)
+        self._line(lon, lat, color="0.3", lw=style.line(0.25), alpha=0.4)
+        if isinstance(self.view, Polar):
+            self._label_cap()
+        else:
+            self._label_globe()
+
+    def _label_globe(self) -> None:
+        """Label parallels at the western edge and meridians below, fewer of them on a small map."""
+        box, roomy = self.view.box, style.capacity(self.ax) > 60
+        for lat in range(-60, 61, 30 if roomy else 60):
+            # The edge slopes away from the labels only if they shift towards the pole.
+            offset = -2 - abs(lat) / 30, lat / 40
+            self._label(_degrees(lat, "SN"), box.west, lat, offset, ha="right", va="center")
+        for lon in range(60, 361, 60 if roomy else 120):
+            self._label(_longitude(lon), lon, -90, (0, -2), ha="center", va="top")
+
+    def _label_cap(self) -> None:
+        """Label meridians along the rim, and parallels inside the map."""
+        rim = min(self.view.box.south, self.view.box.north, key=abs)
+        reach = 1.11 * self.ax.get_xlim()[1]  # so that the labels stay clear of the title
+        self.ax.set(xlim=(-reach, reach), ylim=(-reach, reach))
+        for lon in range(0, 360, 60):
+            x, y = self.view.project(np.array(lon), np.array(rim))
+            angle = np.arctan2(y, x)
+            # Labels follow the rim, which takes least room, and are never upside down.
+            turn = {"rotation": np.degrees(angle) - np.sign(y) * 90, "rotation_mode": "anchor"}
+            offset, side = (np.cos(angle), np.sin(angle)), "bottom" if y > 0 else "top"
+            self._label(_longitude(lon), lon, rim, offset, ha="center", va=side, **turn)
+        halo = [withStroke(linewidth=style.font(1.3), foreground="white", alpha=0.8)]
+        look = {"ha": "center", "va": "center", "color": style.BLACK, "path_effects": halo}
+        # Inner Asia and the Indian Ocean, at 90E, have few coasts and little of the signal.
+        for lat in np.sign(rim) * np.array([30, 60]):
+            self._label(_degrees(lat, "SN"), 90, lat, (0, 0), **look)
+
+    def _label(self, text: str, lon: float, lat: float, offset: tuple, **look: Any) -> None:
+        x, y = self.view.project(np.array(lon), np.array(lat))
+        # They are a little smaller than other ticks' labels, since many maps share a figure.
+        size = 0.82 * FontProperties(size=matplotlib.rcParams["xtick.labelsize"]).get_size()
+        look |= {"textcoords": "offset points", "annotation_clip": False, "zorder": 6}
+        self.ax.annotate(text, (float(x), float(y)), offset, size=size, **look)
 
     def _mesh(self, field: xr.DataArray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         lon, lat, values = self._cut(field)
@@ -304,6 +360,10 @@ def _coastlines() -> tuple[np.ndarray, np.ndarray]:
 
 def _degrees(value: float, sides: str) -> str:
     return f"{abs(value):g}°" + ("" if abs(value) in (0, 180) else sides[int(value > 0)])
+
+
+def _longitude(value: float) -> str:
+    return _degrees((value + 180) % 360 - 180, "WE")
 
 
 def _edges(centres: np.ndarray) -> np.ndarray:

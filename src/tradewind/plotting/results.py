@@ -6,18 +6,23 @@ from matplotlib.figure import Figure
 
 from tradewind.climate.grids import Grid
 from tradewind.errors import TradewindError
+from tradewind.plotting import style
 from tradewind.plotting.builder import FigureBuilder, draw
 from tradewind.plotting.formats import format_of
 from tradewind.plotting.formatting import typeset
 from tradewind.plotting.maps import Map, Scale
 from tradewind.plotting.projections import view_of
-from tradewind.plotting.style import BLACK
 from tradewind.studies import modules_named
 from tradewind.urls import Location, write_file
 
 
-def plot(result: xr.Dataset | xr.DataArray, path: Location | None = None) -> Figure:
+def plot(
+    result: xr.Dataset | xr.DataArray, path: Location | None = None, *, notes: bool = True
+) -> Figure:
     """Draw the result of one of Tradewind's functions on files, as `--plot` does.
+
+    Whatever you have changed in matplotlib's `rcParams` wins over Tradewind's style, except that
+    text is never parsed as a formula.
 
     Parameters
     ----------
@@ -25,6 +30,9 @@ def plot(result: xr.Dataset | xr.DataArray, path: Location | None = None) -> Fig
         What the function returned. Its variables decide which figure is drawn.
     path
         A path or URL to save the figure to, ending in .png, .pdf or .svg.
+    notes
+        Whether to draw the notes at the foot of the figure. Legends, and the warnings about
+        synthetic data and stand-in emulators, are always drawn.
 
     Raises
     ------
@@ -48,7 +56,7 @@ def plot(result: xr.Dataset | xr.DataArray, path: Location | None = None) -> Fig
             result = result.swap_dims(time=axis).drop_vars("time")
     drawings = [entry for module in modules_named("plots") for entry in module.PLOTS.items()]
     drawing = next((d for names, d in drawings if set(names) <= set(result)), _field)
-    builder = draw(drawing, result)
+    builder = draw(drawing, result, notes=notes, personal=True)
     if kind:
         write_file(str(path), builder.to_bytes(kind))
     return builder.figure
@@ -67,8 +75,8 @@ def _field(result: xr.Dataset) -> FigureBuilder:
         ax.plot(
             time.year + (time.dayofyear - 1) / time.days_in_year,
             field.transpose("time", ...),
-            color=BLACK,
-            lw=0.7,
+            color=style.ink(),
+            lw=style.line(0.7),
         )
         ax.set(xlabel="Year", ylabel=label)
         return builder

@@ -1,9 +1,9 @@
-"""The look of every figure. It replaces the user's own matplotlib settings only while drawing."""
+"""The look of every figure, and how it gives way to a user's own matplotlib settings."""
 
 from contextlib import AbstractContextManager
 from typing import Any
 
-import matplotlib.style
+import matplotlib
 import numpy as np
 import xarray as xr
 from cmcrameri import cm
@@ -21,10 +21,15 @@ COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY)
 DIVERGING, SEQUENTIAL = cm.vik, cm.lajolla_r
 WINDOW_AXIS = "Last year of the window"
 
+WIDTH = 7.2
+"""The width of a figure in inches, which is two columns of a journal."""
+
+_FONT, _LINE, _MARKER = 7.5, 1.4, 3.5
+_LARGEST_FONT = 8.5
+"""The largest font, in points, with which the most crowded figures fit into `WIDTH`."""
+_FONTS = {"axes.titlesize": 7.5, "legend.fontsize": 6.5, "xtick.labelsize": 7, "ytick.labelsize": 7}
 _SETTINGS: dict[str, Any] = {
-    "text.parse_math": False,  # a user's name with dollar signs is not a formula
-    "font.size": 7.5,
-    "axes.titlesize": 8,
+    "font.size": _FONT,
     "axes.titlelocation": "left",
     "axes.titlepad": 4,
     "axes.titley": 1.0,  # otherwise each draw measures all ticks to place the title
@@ -33,22 +38,103 @@ _SETTINGS: dict[str, Any] = {
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
     "axes.xmargin": 0.02,
-    "lines.linewidth": 1.4,
-    "lines.markersize": 3.5,
-    "legend.fontsize": 6.5,
+    "lines.linewidth": _LINE,
+    "lines.markersize": _MARKER,
     "legend.frameon": False,
     "legend.handlelength": 1.6,
     "legend.columnspacing": 1.2,
+    "savefig.dpi": 300,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-    **{f"{axis}tick.labelsize": 7 for axis in "xy"},
     **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
     **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
 }
+# A user's name with dollar signs is not a formula. Ticks must then not be written as formulas.
+_PLAIN_TEXT = dict.fromkeys(
+    ("text.parse_math", "text.usetex", "axes.formatter.use_mathtext"), False
+)
 
 
-def styled() -> AbstractContextManager[None]:
-    """Return a context in which Tradewind's matplotlib settings replace the user's."""
-    return matplotlib.style.context(["default", _SETTINGS])
+def styled(*, personal: bool = False) -> AbstractContextManager[None]:
+    """Return a context with Tradewind's matplotlib settings, which restores the user's on exit.
+
+    Parameters
+    ----------
+    personal
+        Whether the settings that the user has changed from matplotlib's defaults win over ours.
+    """
+    # Reading the backend would start one, and `rc_context` would not restore it.
+    names = [name for name in matplotlib.rcParamsDefault if name not in ("backend", "interactive")]
+    defaults: dict[Any, Any] = {name: matplotlib.rcParamsDefault[name] for name in names}
+    own: dict[Any, Any] = {n: matplotlib.rcParams[n] for n in names if personal and changed(n)}
+    fonts = {name: size * own.get("font.size", _FONT) / _FONT for name, size in _FONTS.items()}
+    return matplotlib.rc_context(defaults | _SETTINGS | fonts | own | _PLAIN_TEXT)
+
+
+def changed(name: Any) -> bool:
+    """Return whether a matplotlib setting differs from its default.
+
+    Parameters
+    ----------
+    name
+        A key of `rcParams`.
+    """
+    return bool(matplotlib.rcParams[name] != matplotlib.rcParamsDefault[name])
+
+
+def font(points: float) -> float:
+    """Scale a font size, or a length that holds text, with the user's `font.size`.
+
+    Parameters
+    ----------
+    points
+        The size in Tradewind's own style.
+    """
+    return float(points * matplotlib.rcParams["font.size"] / _FONT)
+
+
+def line(points: float) -> float:
+    """Scale a line width with the user's `lines.linewidth`.
+
+    Parameters
+    ----------
+    points
+        The width in Tradewind's own style.
+    """
+    return float(points * matplotlib.rcParams["lines.linewidth"] / _LINE)
+
+
+def marker(points: float) -> float:
+    """Scale a marker's diameter with the user's `lines.markersize`.
+
+    Parameters
+    ----------
+    points
+        The diameter in Tradewind's own style.
+    """
+    return float(points * matplotlib.rcParams["lines.markersize"] / _MARKER)
+
+
+def ink() -> Any:
+    """Return the colour of black curves, which follows the text so as to show on a dark style."""
+    return matplotlib.rcParams["text.color"] if changed("text.color") else BLACK
+
+
+def width() -> float:
+    """Return a figure's width in inches: the user's, or else ours, enlarged for a large font."""
+    if changed("figure.figsize"):
+        return float(matplotlib.rcParams["figure.figsize"][0])
+    return WIDTH * max(font(_FONT) / _LARGEST_FONT, 1)
+
+
+def capacity(ax: Axes) -> float:
+    """Return roughly how many characters fit across some axes, before the layout is computed.
+
+    Parameters
+    ----------
+    ax
+        The axes.
+    """
+    return ax.get_position().width * width() / font(0.058)
 
 
 def levels(*fields: xr.DataArray, signed: bool = True) -> np.ndarray:
@@ -86,7 +172,7 @@ def members(ax: Axes, series: xr.DataArray, dim: str, colour: str, label: str) -
     series = series.dropna(dim, how="all").transpose(..., dim)
     years = series[series.dims[0]]
     if series.sizes[dim] > 1:
-        ax.plot(years, series, color=colour, lw=0.5, alpha=0.5)
+        ax.plot(years, series, color=colour, lw=line(0.5), alpha=0.5)
     ax.plot(years, series.mean(dim), color=colour, label=label)
 
 
@@ -100,7 +186,7 @@ def categories(ax: Axes, names: list[str]) -> None:
     names
         The labels of the positions 0, 1, 2 and so on.
     """
-    crowded = len(names) * max(map(len, names)) > 95 * ax.get_position().width
+    crowded = len(names) * max(map(len, names)) > 0.76 * capacity(ax)
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(len(names)), names, **(slant if crowded else {}))
     ax.set_xlim(-0.6, len(names) - 0.4)
@@ -115,7 +201,7 @@ def zero(ax: Axes) -> None:
     ax
         The axes. The line goes behind their data.
     """
-    ax.axhline(0, color=GREY, lw=0.5, zorder=0)
+    ax.axhline(0, color=GREY, lw=line(0.5), zorder=0)
 
 
 def legend(ax: Axes, columns: int = 1, room: float = 0.25, **options: Any) -> None:

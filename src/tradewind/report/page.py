@@ -140,7 +140,9 @@ def fill(template: str, result: xr.Dataset, **values: Any) -> bytes:
     return page.render(about=result.attrs, warnings=warnings(result), **values).encode()
 
 
-def render_figures(study: Reported, result: xr.Dataset, dpi: int) -> Iterator[RenderedFigure]:
+def render_figures(
+    study: Reported, result: xr.Dataset, dpi: int, *, notes: bool = True
+) -> Iterator[RenderedFigure]:
     """Draw each figure of a study as PNG and PDF. One that fails becomes a note; the rest go on.
 
     Parameters
@@ -151,12 +153,20 @@ def render_figures(study: Reported, result: xr.Dataset, dpi: int) -> Iterator[Re
         The release's dataset.
     dpi
         The resolution of the PNG files.
+    notes
+        As for `render_drawings`.
     """
-    return render_drawings(study.name, study.figures(), result, dpi, ("png", "pdf"))
+    return render_drawings(study.name, study.figures(), result, dpi, ("png", "pdf"), notes=notes)
 
 
 def render_drawings(
-    name: str, drawings: "Mapping[str, Drawing]", result: xr.Dataset, dpi: int, kinds: Iterable[str]
+    name: str,
+    drawings: "Mapping[str, Drawing]",
+    result: xr.Dataset,
+    dpi: int,
+    kinds: Iterable[str],
+    *,
+    notes: bool = True,
 ) -> Iterator[RenderedFigure]:
     """Draw and number some figures. One that fails becomes a note; the rest go on.
 
@@ -172,14 +182,18 @@ def render_drawings(
         The resolution of PNG files.
     kinds
         The formats, such as "png" and "pdf".
+    notes
+        Whether the footnotes are drawn. If not, they are added to the caption.
     """
     from tradewind.plotting.builder import MissingInputError, draw  # imports matplotlib
 
     for number, (title, drawing) in enumerate(drawings.items(), 1):
         try:
-            builder = draw(drawing, result)
+            builder = draw(drawing, result, notes=notes)
             files = {kind: builder.to_bytes(kind, dpi if kind == "png" else 300) for kind in kinds}
-            yield RenderedFigure(number, title, builder.caption, builder.lacks, files)
+            moved = [] if notes else [n for n in builder.footnotes if n not in builder.lacks]
+            caption = " ".join([builder.caption, *moved])
+            yield RenderedFigure(number, title, caption, builder.lacks, files)
         except MissingInputError as need:
             yield RenderedFigure(number, title, notes=[f"This figure needs {need}."])
         except Exception as error:

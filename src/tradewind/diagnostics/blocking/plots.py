@@ -3,6 +3,7 @@
 import xarray as xr
 
 from tradewind.diagnostics.blocking.hemispheres import hemispheres_of
+from tradewind.plotting import style
 from tradewind.plotting.builder import Drawing, FigureBuilder
 from tradewind.plotting.maps import Map, Scale
 from tradewind.plotting.projections import view_of
@@ -32,7 +33,8 @@ def _blocking(result: xr.Dataset) -> FigureBuilder:
     if not (days := result.duration.values).size:
         ax.set_axis_off()
         return builder
-    dots = ax.scatter(result["size"] / 1e6, result.mean_intensity, 9, days, cmap="viridis", lw=0)
+    area = style.marker(3) ** 2
+    dots = ax.scatter(result["size"] / 1e6, result.mean_intensity, area, days, lw=0)
     ax.set(xlabel="Size (10⁶ km²)", ylabel="Mean intensity (m)")
     builder.figure.colorbar(
         dots, ax=[ax], location="bottom", shrink=0.8, aspect=25, pad=0.03, label="Duration (days)"

@@ -11,7 +11,7 @@ from tradewind.diagnostics.scorecard.table import cell, heading, scored
 from tradewind.diagnostics.teleconnection.plots import tile
 from tradewind.diagnostics.teleconnection.variables import Subject
 from tradewind.plotting import style
-from tradewind.plotting.atlas import NOT_SIGNIFICANT, atlas, tested
+from tradewind.plotting.atlas import atlas, tested
 from tradewind.plotting.builder import Drawing, FigureBuilder
 from tradewind.plotting.formatting import typeset
 
@@ -31,29 +31,34 @@ def portrait(result: xr.Dataset) -> FigureBuilder:
     names, models = scored(result), result.model.values
     cells = [[cell(result.isel(model=at), name) for name in names] for at in range(models.size)]
     beyond = np.array([[each[2] for each in row] for row in cells]).clip(-1e39, 1e39)
-    builder = FigureBuilder(result, "a", 0.3 * models.size + 0.6)
+    builder = FigureBuilder(result, "a", 0.3 * models.size + 0.6, table=True)
     ax, shades = builder.axes["a"], style.DIVERGING([0.17, 0.3, 0.41, 0.5, 0.59, 0.7, 0.83])
     shades[3] = 1
     colours = ListedColormap(shades).with_extremes(bad="0.85")
-    mesh = ax.pcolormesh(beyond, cmap=colours, norm=BoundaryNorm(_STEPS, 7), ec="0.8", lw=0.4)
+    mesh = ax.pcolormesh(
+        beyond, cmap=colours, norm=BoundaryNorm(_STEPS, 7), ec="0.8", lw=style.line(0.4)
+    )
     for row, column in np.ndindex(beyond.shape):
         value, span, far = cells[row][column]
         look = {"ha": "center", "va": "center", "color": "w" if abs(far) > 4 else style.BLACK}
-        for text, down, size in ((value, 0.36, 7.5), (span, 0.76, 5.5)):
+        for text, down, size in ((value, 0.36, style.font(7.5)), (span, 0.76, style.font(5.5))):
             ax.text(column + 0.5, row + down, text.replace("-", "\N{MINUS SIGN}"), look, size=size)
     titles = [typeset(heading(result, name)).replace(" (", "\n(", 1) for name in names]
-    width = 110 // len(names)
+    width = max(int(1.15 * style.capacity(ax)) // len(names), 6)
     titles = ["\n".join(textwrap.fill(line, width) for line in t.split("\n")) for t in titles]
     ax.set_xticks(np.arange(len(names)) + 0.5, titles)
     ax.set_yticks(np.arange(models.size) + 0.5, [textwrap.fill(str(m), 28) for m in models])
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.spines[:].set_visible(False)
     ax.invert_yaxis()
-    key = builder.strip(1, 0.4)[0]
-    key.pcolormesh([range(7)], cmap=mesh.cmap, ec="0.8", lw=0.4)
-    key.set_xticks(np.arange(7) + 0.5, _STEP_NAMES, size=5.5)
+    key = builder.strip(1, 0.47)[0]
+    key.pcolormesh([range(7)], cmap=mesh.cmap, ec="0.8", lw=style.line(0.4))
+    key.set_xticks(np.arange(7) + 0.5, _STEP_NAMES, size=style.font(5.5))
     key.set(yticks=[], frame_on=False)
     key.tick_params(length=0)
+    key.set_xlabel("Score against the 5\N{EN DASH}95% range of a perfect model (small numbers)")
+    for each in (ax, key):
+        each.grid(False)  # a user's grid would strike through the numbers
     builder.explain(
         "Under each score is the 5\N{EN DASH}95% range of a perfect model with as many members and "
         "years, which leaves one score in ten outside. Just outside is by up to half the range's "
@@ -78,8 +83,6 @@ def _maps(result: xr.Dataset, name: str, models: slice) -> FigureBuilder:
                 tile(subject, textwrap.fill(title, 24), row[variable], label, dots, signed)
             )
     builder = atlas(result, tiles, min(len(tiles), 4 if tiles[0].northern else 3))
-    if f"{name}_q_value" in result:
-        builder.explain(NOT_SIGNIFICANT)
     builder.caption = caption
     return builder
 

@@ -1,10 +1,12 @@
 """What `--plot` draws for `tradewind teleconnection`, and the view that suits a response."""
 
+from dataclasses import replace
+
 import xarray as xr
 
 from tradewind.climate.regridding import regrid
 from tradewind.diagnostics.teleconnection.variables import Subject
-from tradewind.plotting.atlas import NOT_SIGNIFICANT, Tile, atlas, tested
+from tradewind.plotting.atlas import Tile, atlas, tested
 from tradewind.plotting.builder import Drawing, FigureBuilder
 from tradewind.plotting.formatting import typeset
 
@@ -35,7 +37,8 @@ def tile(
         field = field.sel(lat=slice(0))
         dots = None if dots is None else dots.sel(lat=slice(0))
     outlined = box if box.width < 360 else None
-    return Tile(typeset(title), field, scale, dots, signed=signed, northern=polar, box=outlined)
+    shown = Tile(typeset(title), field, scale, dots, signed=signed, northern=polar, box=outlined)
+    return replace(shown, lines_label="Region of the scores") if outlined else shown
 
 
 def _response(result: xr.Dataset) -> FigureBuilder:
@@ -53,7 +56,8 @@ def _response(result: xr.Dataset) -> FigureBuilder:
     title = "Width of the composite's\n5\N{EN DASH}95% bootstrap range"
     tiles.append(tile(subject, title, result.width, f"Width, {subject.label}", signed=False))
     builder = atlas(result, tiles, len(tiles) if tiles[0].northern else 2)
-    builder.explain("Each map is the mean of the members' maps." if ensemble else NOT_SIGNIFICANT)
+    if ensemble:
+        builder.explain("Each map is the mean of the members' maps.")
     return builder
 
 

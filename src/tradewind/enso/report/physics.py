@@ -7,7 +7,7 @@ from tradewind.enso.report.reading import by_weight, settings_of
 from tradewind.plotting import style
 from tradewind.plotting.builder import FigureBuilder
 from tradewind.plotting.formatting import number, span
-from tradewind.plotting.style import BLACK, BLUE, RED
+from tradewind.plotting.style import BLUE, RED
 
 _OCEANS = {
     "reanalysis_bjerknes_terms": "the ocean reanalysis (`sources.soda`)",
@@ -39,8 +39,12 @@ def fidelity(result: xr.Dataset) -> FigureBuilder:
     xlabel = "Distance of \N{GREEK SMALL LETTER ALPHA} from the observed"
     _against_skill(builder, "d", "Skill against nonlinearity bias", result, "nonlinearity", xlabel)
     if result.model.size > 2:
-        ranks = ", ".join(f"{rank} {name}" for rank, name in enumerate(by_weight(result), 1))
-        builder.explain(f"Models by weight, the best half in orange: {ranks}.")
+        # The numbers in (b) and (d) cannot be read without this, so it is no footnote.
+        ranks = {name: f"{rank} {name}" for rank, name in enumerate(by_weight(result), 1)}
+        for best, half, colour in ((True, "Most", RED), (False, "Least", BLUE)):
+            if own := [ranks[name] for name in ranks if result.best.sel(network=name) == best]:
+                look = {"ls": "", "marker": "o", "color": colour}
+                builder.key(f"{half} weight in (b, d): {', '.join(own)}", look)
     builder.caption = (
         f"(a) Contributions to ENSO's growth rate over {span(*settings.ocean.years)}: dynamic (DD) "
         "and thermodynamic (TD) damping; zonal (ZA), meridional (MA) and vertical (VA) advection; "
@@ -61,7 +65,7 @@ def _best_and_worst(result: xr.Dataset, variable: str) -> dict[str, str]:
 def _terms(builder: FigureBuilder, result: xr.Dataset, title: str) -> None:
     ax, bars = builder.panel("a", title), []
     if "reanalysis_bjerknes_terms" in result:
-        bars.append(("Reanalysis", BLACK, result.reanalysis_bjerknes_terms))
+        bars.append(("Reanalysis", style.ink(), result.reanalysis_bjerknes_terms))
     if "bjerknes_terms" in result:
         ends = _best_and_worst(result, "bjerknes_terms")
         bars += [(name, ends[name], result.bjerknes_terms.sel(model=name)) for name in ends]
@@ -76,12 +80,12 @@ def _terms(builder: FigureBuilder, result: xr.Dataset, title: str) -> None:
 
 def _components(builder: FigureBuilder, result: xr.Dataset) -> None:
     ax, first = builder.panel("c", "Nonlinearity"), result.isel(product=0)
-    clouds = [(first.product.item(), BLACK, first.observed_principal_components)]
+    clouds = [(first.product.item(), style.ink(), first.observed_principal_components)]
     for name, colour in _best_and_worst(result, "nonlinearity").items():
         clouds.append((name, colour, result.principal_components.sel(model=name)))
     for name, colour, components in clouds:
         x, y = components.transpose("pc", ...).values
-        ax.plot(x, y, ".", color=colour, ms=2, mew=0, alpha=0.35)
+        ax.plot(x, y, ".", color=colour, ms=style.marker(2), mew=0, alpha=0.35)
         fit, along = np.polyfit(x, y, 2), np.linspace(x.min(), x.max())
         label = f"{name}, \N{GREEK SMALL LETTER ALPHA} = {number(fit[0])}"
         ax.plot(along, np.polyval(fit, along), color=colour, label=label, zorder=3)
@@ -101,13 +105,28 @@ def _against_skill(
         builder.vacant(letter, title, f"three climate models or more{with_oceans} (`enso.models`)")
         return
     ax = builder.panel(letter, title)
-    ax.scatter(bias, skill, 75, np.where(result.best.sel(network=names), RED, BLUE), lw=0, zorder=3)
+    colours = np.where(result.best.sel(network=names), RED, BLUE)
+    ax.scatter(bias, skill, style.font(8.7) ** 2, colours, lw=0, zorder=3)  # each holds a number
     for at in np.flatnonzero(known):
-        ax.text(bias[at], skill[at], str(at + 1), ha="center", va="center_baseline", c="w", size=6)
+        ax.text(
+            bias[at],
+            skill[at],
+            str(at + 1),
+            ha="center",
+            va="center_baseline",
+            c="w",
+            size=style.font(6),
+        )
     r, p = (result[f"{measure}_skill_{name}"] for name in ("correlation", "p_value"))
     ends = np.array([bias[known].min(), bias[known].max()])
     line = np.polyval(np.polyfit(bias[known], skill[known], 1), ends)
-    ax.plot(ends, line, color=style.GREY, lw=0.8, label=f"r = {number(r)}, p = {number(p, '.2g')}")
+    ax.plot(
+        ends,
+        line,
+        color=style.GREY,
+        lw=style.line(0.8),
+        label=f"r = {number(r)}, p = {number(p, '.2g')}",
+    )
     ax.margins(0.08)
     ax.set(xlabel=xlabel, ylabel="Correlation with observed amplitude")
     style.legend(ax, room=0.1)

@@ -9,7 +9,7 @@ from tradewind.plotting import style
 from tradewind.plotting.builder import FigureBuilder
 from tradewind.plotting.formatting import number, scenario, window
 from tradewind.plotting.maps import Scale
-from tradewind.plotting.style import BLACK, BLUE, GREEN, GREY, RED
+from tradewind.plotting.style import BLUE, GREEN, GREY, RED
 
 
 def projection(result: xr.Dataset) -> FigureBuilder:
@@ -24,7 +24,7 @@ def projection(result: xr.Dataset) -> FigureBuilder:
     result = result.sel(scenario=settings.headline_scenario)
     if not has_holdout(result):
         result = result.assign(paper_projection=result.projection)
-    builder = FigureBuilder(result, "aaab;ccdd", 5.8)
+    builder = FigureBuilder(result, "aaab;ccdd", 5.8, width_ratios=(1, 1, 0.7, 1.1))
     first = builder.panel("a", f"ENSO amplitude under {scenario(settings.headline_scenario)}")
     _series(first, result, settings.level)
 
@@ -36,7 +36,7 @@ def projection(result: xr.Dataset) -> FigureBuilder:
             ax, one.distribution_mean.item(), one.distribution_spread.item(), colour, False
         )
     ax.set(xlabel="Density (K⁻¹)", ylim=first.get_ylim())
-    ax.legend(loc="upper right", borderaxespad=0.2)
+    ax.legend(loc="upper left", borderaxespad=0.2, handlelength=0.8)
 
     future = result.sel(year=slice(present, None))
     _relative(builder.panel("c", f"Relative to {window(present, settings.window)}"), future)
@@ -69,8 +69,14 @@ def _series(ax: Axes, result: xr.Dataset, level: float) -> None:
     ax.fill_between(year, paper - spread, paper + spread, color=GREEN, alpha=0.25, lw=0)
     ax.plot(year, result.raw_projection, color=BLUE, label="Climate models, ±1 s.d.")
     for side in (-1, 1):
-        ax.plot(year, result.raw_projection + side * result.raw_spread, ":", color=BLUE, lw=0.8)
-    style.members(ax, result.observed_amplitude, "product", BLACK, "Observed")
+        ax.plot(
+            year,
+            result.raw_projection + side * result.raw_spread,
+            ":",
+            color=BLUE,
+            lw=style.line(0.8),
+        )
+    style.members(ax, result.observed_amplitude, "product", style.ink(), "Observed")
     ax.set(xlabel=style.WINDOW_AXIS, ylabel="ENSO amplitude (K)")
     ax.set_ylim(bottom=max(ax.get_ylim()[0], 0))
     style.legend(ax, 3, 0.16)
@@ -88,8 +94,9 @@ def _relative(ax: Axes, result: xr.Dataset) -> None:
             ax.plot(peak, curve.sel(year=int(peak)), "o", color=colour)
         if curve.notnull().any():
             ax.plot(curve.year, curve, color=colour, label=name)
-    ax.axhline(1, color=GREY, lw=0.5, zorder=0)
+    ax.axhline(1, color=GREY, lw=style.line(0.5), zorder=0)
     ax.set(xlabel=style.WINDOW_AXIS, ylabel="Relative amplitude")
+    ax.locator_params("x", nbins=5)
     style.legend(ax, room=0.28)
 
 
@@ -109,10 +116,10 @@ def _plane(ax: Axes, result: xr.Dataset, present: int, horizon: int) -> None:
     ax.scatter(
         eastern[every],
         gradient[every],
-        16,
+        style.marker(4) ** 2,
         path.paper_projection[every],
-        ec=BLACK,
-        lw=0.4,
+        ec=style.BLACK,
+        lw=style.line(0.4),
         **colours,
     )
     # Label the two ends and the peak. The intersection drops a peak that is missing or later.
@@ -124,9 +131,10 @@ def _plane(ax: Axes, result: xr.Dataset, present: int, horizon: int) -> None:
             (0, 12),
             textcoords="offset points",
             ha="center",
-            size=6.5,
+            color=style.BLACK,
+            size=style.font(6.5),
             bbox={"fc": "white", "lw": 0, "pad": 1, "alpha": 0.85},
-            arrowprops={"arrowstyle": "-", "lw": 0.5, "shrinkA": 0},
+            arrowprops={"arrowstyle": "-", "lw": style.line(0.5), "shrinkA": 0},
         )
     ax.set(xlabel="Eastern SST (°C)", ylabel="Eastern minus central SST (K)")
     scale.bar([ax], location="right", shrink=1, aspect=25)

@@ -35,7 +35,9 @@ def critical_regions(result: xr.Dataset) -> FigureBuilder:
         means = result.occlusion_box_mean_by_period.sel(group="best")
         for box, colour in _COLOURS.items():
             ax.plot(means.sel(box=box), "o-", color=colour, label=box.capitalize())
-        style.categories(ax, [period.capitalize() for period in means.period.values])
+        style.categories(
+            ax, [period.capitalize().replace("-", "\N{EN DASH}") for period in means.period.values]
+        )
         ax.set(ylabel="Mean sensitivity of the box", ylim=(0, 1.05 * means.max().item()))
         style.legend(ax, 2, 0.15)
     else:
@@ -51,7 +53,7 @@ def critical_regions(result: xr.Dataset) -> FigureBuilder:
         trends = trends.sel(box=list(_COLOURS)).transpose("box", ...)
         each = np.vstack([trends, trends[1] - trends[0]])
         ax.bar(range(3), each.mean(axis=1), 0.6, color=[*_COLOURS.values(), style.GREY], alpha=0.75)
-        ax.plot(range(3), each, ".", color=style.BLACK)
+        ax.plot(range(3), each, ".", color=style.ink())
         style.categories(ax, ["Central", "Eastern", "E \N{MINUS SIGN} C"])
         ax.set_ylabel("SST trend (K per century)")
         style.zero(ax)
@@ -77,4 +79,6 @@ def _maps(builder: FigureBuilder, result: xr.Dataset) -> None:
         chart.cells(maps.sel(group=group), scale)
         for box in BOXES:
             chart.box(box, style.BLUE)
+    look = {"color": style.BLUE, "lw": style.line(0.9)}
+    builder.key("The central box (left) and the eastern box (right) in the maps", look)
     scale.bar((builder.axes[letter] for letter in "ab"), shrink=0.5)

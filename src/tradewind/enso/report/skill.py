@@ -9,7 +9,7 @@ from tradewind.enso.report.reading import by_weight, has_holdout, settings_of
 from tradewind.plotting import style
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
 from tradewind.plotting.formatting import number, scenario, window
-from tradewind.plotting.style import BLACK, BLUE, GREEN, GREY, RED
+from tradewind.plotting.style import BLUE, GREEN, GREY, RED
 
 _TWO_FAMILIES = "climate models of two families or more (`enso.models`)"
 
@@ -29,20 +29,20 @@ def on_observations(result: xr.Dataset) -> FigureBuilder:
     ax = builder.panel("a", "Correlation of each network with ENSO amplitude")
     labels = ("Its own model (validation member)", "Observations (dots: each product)")
     _paired_bars(ax, x, ranked.validation_correlation, observed, labels)
-    ax.plot(x + 0.19, ranked.observed_correlation.transpose("network", ...), ".", color=BLACK)
+    ax.plot(x + 0.19, ranked.observed_correlation.transpose("network", ...), ".", color=style.ink())
     if has_holdout(result):
         paper = ranked.paper_observed_correlation.mean("product")
         label = "With ENSO's residual, as in the paper"
         ax.plot(x + 0.19, paper, "D", color=GREEN, mfc="white", label=label)
     tops = ranked.observed_correlation.max("product")
     for star in np.flatnonzero(ranked.p_value <= level):
-        ax.text(star + 0.19, tops[star], "*", ha="center", va="bottom", size=10)
+        ax.text(star + 0.19, tops[star], "*", ha="center", va="bottom", size=style.font(10))
     ticks = [f"{name} ({ranked.weight.sel(network=name):.2f})" for name in names]
     if "pooled_validation_correlation" in result:
         pooled = result.pooled_observed_correlation.mean()
         _paired_bars(ax, np.array([len(names)]), result.pooled_validation_correlation, pooled)
         each = result.pooled_observed_correlation
-        ax.plot(np.full(each.size, len(names) + 0.19), each, ".", color=BLACK)
+        ax.plot(np.full(each.size, len(names) + 0.19), each, ".", color=style.ink())
         ticks.append("All models pooled")
     style.categories(ax, ticks)
     _correlation_axis(ax, "Model that trained the network (weight)")
@@ -54,7 +54,7 @@ def on_observations(result: xr.Dataset) -> FigureBuilder:
         series = series.sel(year=shared.year)
         return (series - series.mean("year")) / series.std("year")
 
-    style.members(ax, standardised(shared), "product", BLACK, "Observed")
+    style.members(ax, standardised(shared), "product", style.ink(), "Observed")
     label = f"{names[0]} network, r = {number(observed[0])}"
     each = ranked.scored_by_network if has_holdout(result) else ranked.estimated_by_network
     style.members(ax, standardised(each.isel(network=0)), "product", RED, label)
@@ -63,12 +63,14 @@ def on_observations(result: xr.Dataset) -> FigureBuilder:
     ax.plot(shared.year, weighted, "--", color=BLUE, label=label)
     ax.set(xlabel=style.WINDOW_AXIS, ylabel="Amplitude (standard deviations)")
     style.legend(ax, 3, 0.15)
-    builder.explain(
-        f"A star marks a correlation with observations that is significant at {level:.0%}."
-        if (ranked.p_value <= level).any()
-        else f"No model's network is significant at {level:.0%} on observations: the smallest p is "
-        f"{number(ranked.p_value.min(), '.2g')}."
-    )
+    if (ranked.p_value <= level).any():
+        look = {"ls": "", "marker": (5, 2), "color": style.ink(), "mew": style.line(0.5)}
+        builder.key(f"Correlation with observations significant at {level:.0%}", look)
+    else:
+        builder.explain(
+            f"No model's network is significant at {level:.0%} on observations: the smallest p is "
+            f"{number(ranked.p_value.min(), '.2g')}."
+        )
     builder.caption = (
         "(a) Networks in order of weight. A star marks a correlation with observations that is "
         f"significant at {level:.0%}, allowing for overlapping windows and for the choice among "
@@ -104,11 +106,21 @@ def holdout(result: xr.Dataset) -> FigureBuilder:
     ax = builder.panel("a", f"Amplitude in {window(settings.horizon, settings.window)}")
     ours, x = end.sel(approach="headline"), np.arange(end.model.size)
     label = f"{settings.level:.0%} interval"
-    ax.vlines(x, ours.holdout_lower, ours.holdout_upper, RED, lw=4, alpha=0.25, label=label)
-    ax.plot(x, ours.holdout_projection, "_", color=RED, ms=7, mew=1.5, label="Headline")
+    ax.vlines(
+        x, ours.holdout_lower, ours.holdout_upper, RED, lw=style.line(4), alpha=0.25, label=label
+    )
+    ax.plot(
+        x,
+        ours.holdout_projection,
+        "_",
+        color=RED,
+        ms=style.marker(7),
+        mew=style.line(1.5),
+        label="Headline",
+    )
     paper = end.holdout_projection.sel(approach="paper")
     ax.plot(x, paper, "D", color=GREEN, mfc="white", label="The paper's method")
-    ax.plot(x, end.raw_by_model, "o", color=BLACK, label="The model's own")
+    ax.plot(x, end.raw_by_model, "o", color=style.ink(), label="The model's own")
     style.categories(ax, end.model.values.tolist())
     ax.set_ylabel("ENSO amplitude (K)")
     style.legend(ax, 2, 0.2)
@@ -152,9 +164,11 @@ def model_as_truth(result: xr.Dataset) -> FigureBuilder:
     periods = "truth_historical_correlation", "truth_future_correlation"
     _paired_bars(ax, x, left_out[periods[0]], left_out[periods[1]], ("Historical", "Future"))
     both = np.r_[x - 0.19, x + 0.19], np.concatenate([kept[name] for name in periods])
-    ax.plot(*both, "D", color=BLACK, mfc="white", label="With the truth's own network (in sample)")
+    ax.plot(
+        *both, "D", color=style.ink(), mfc="white", label="With the truth's own network (in sample)"
+    )
     skill = result.constrained_correlation.mean().item()
-    ax.axhline(skill, color=BLACK, ls="--", lw=0.7, label="On observations")
+    ax.axhline(skill, color=style.ink(), ls="--", lw=style.line(0.7), label="On observations")
     style.categories(ax, names)
     _correlation_axis(ax, "Model that stands in for the observations")
     builder.caption = (
@@ -170,13 +184,14 @@ def model_as_truth(result: xr.Dataset) -> FigureBuilder:
 def _one_truth(scores: xr.Dataset, series: Axes, errors: Axes) -> None:
     last = scores.raw_by_model.dropna("scenario", how="all").scenario.values.max()
     both = scores[["raw_by_model", "truth_estimate"]].sel(scenario=last).dropna("year")
-    series.plot(both.year, both.raw_by_model, color=BLACK, label=f"Model, {scenario(last)}")
+    series.plot(both.year, both.raw_by_model, color=style.ink(), label=f"Model, {scenario(last)}")
     r_past, r_future = (number(scores[f"truth_{p}_correlation"]) for p in ("historical", "future"))
     label = f"Estimate: r = {r_past} historical, {r_future} future"
     series.plot(both.year, both.truth_estimate, color=RED, label=label)
-    series.axvline(LAST_HISTORICAL_YEAR + 0.5, ymax=0.85, color=GREY, lw=0.6, ls=":")
+    end, label = LAST_HISTORICAL_YEAR + 0.5, "End of its history"
+    series.axvline(end, ymax=0.8, color=GREY, lw=style.line(0.6), ls=":", label=label)
     series.set(xlabel=style.WINDOW_AXIS, ylabel="ENSO amplitude (K)")
-    style.legend(series, 2, 0.15)
+    style.legend(series, 2, 0.2)
 
     future = scores.sel(year=slice(LAST_HISTORICAL_YEAR + 1, None))
     error = (future.truth_estimate - future.raw_by_model).values

@@ -3,6 +3,7 @@
 import json
 from itertools import pairwise
 from string import ascii_lowercase
+from typing import Any
 
 import xarray as xr
 from matplotlib.axes import Axes
@@ -94,7 +95,9 @@ def attribution(result: xr.Dataset) -> FigureBuilder:
 
 
 def _name_row(ax: Axes, name: str) -> None:
-    ax.text(-0.07, 0.5, name, transform=ax.transAxes, rotation=90, ha="right", va="center", size=7)
+    # The name goes beyond the labels of latitude.
+    place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
+    ax.annotate(name, (0, 0.5), (-style.font(11), 0), rotation=90, ha="right", va="center", **place)
 
 
 def _regions(builder: FigureBuilder, result: xr.Dataset, letters: list[str]) -> None:
@@ -107,7 +110,9 @@ def _regions(builder: FigureBuilder, result: xr.Dataset, letters: list[str]) -> 
         each = own.regional_feedback_by_product - own.regional_feedback.mean()
         if index:
             ax.sharey(first)
-        ax.plot(own.year, each.transpose("year", ...), color=style.RED, lw=0.5, alpha=0.5)
+        ax.plot(
+            own.year, each.transpose("year", ...), color=style.RED, lw=style.line(0.5), alpha=0.5
+        )
         ax.plot(own.year, own.regional_anomaly, color=style.RED)
         style.zero(ax)
         ax.tick_params(labelleft=index % 3 == 0, labelbottom=index > 2)

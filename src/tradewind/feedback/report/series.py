@@ -37,13 +37,23 @@ def with_interval(ax: Axes, result: xr.Dataset, label: str) -> None:
     label
         The legend entry of the line.
     """
-    ax.plot(result.year, result.feedback, color=RED, lw=1.8, label=label, zorder=4)
+    ax.plot(result.year, result.feedback, color=RED, lw=style.line(1.8), label=label, zorder=4)
     low, high = result.feedback_lower, result.feedback_upper
     ax.fill_between(result.year, low, high, color=RED, alpha=0.13, lw=0, label="90% interval")
     outside = (result.out_of_range == 1).any(set(result.out_of_range.dims) - {"year"})
     if outside.any():
         marked, label = result.feedback.where(outside), "Outside the training range"
-        ax.plot(result.year, marked, "o", c=RED, mfc="w", mew=0.7, ms=2.8, zorder=5, label=label)
+        ax.plot(
+            result.year,
+            marked,
+            "o",
+            c=RED,
+            mfc="w",
+            mew=style.line(0.7),
+            ms=style.marker(2.8),
+            zorder=5,
+            label=label,
+        )
     ax.set(xlabel=style.WINDOW_AXIS, ylabel=FEEDBACK)
 
 
@@ -58,7 +68,7 @@ def through_time(result: xr.Dataset) -> FigureBuilder:
     builder, products = FigureBuilder(result, "a;b", 5.6), count(result.product.size, "product")
     ax = builder.panel("a", "Networks, models and satellites")
     with_interval(ax, result, f"Networks on {products}")
-    ax.plot(result.year, result.feedback_by_product.T, color=RED, lw=0.5, alpha=0.6)
+    ax.plot(result.year, result.feedback_by_product.T, color=RED, lw=style.line(0.5), alpha=0.6)
     if "amip_feedback" in result:
         label = f"amip-piForcing, {count(result.amip_model.size, 'model')}"
         style.members(ax, result.amip_feedback, "amip_model", BLUE, label)
@@ -82,11 +92,18 @@ def through_time(result: xr.Dataset) -> FigureBuilder:
     style.legend(ax, 3, 0.18)
 
     ax = builder.panel("b", "With one mode of variability, or some years, removed")
-    ax.plot(result.year, result.feedback, color=RED, lw=1.8, label="All variability", zorder=4)
+    ax.plot(
+        result.year,
+        result.feedback,
+        color=RED,
+        lw=style.line(1.8),
+        label="All variability",
+        zorder=4,
+    )
     for removed in result.removed.values:
         label, colour = _REMOVED.get(removed, (f"Without {removed}", style.GREY))
         each = result.feedback_without_by_product.sel(removed=removed)
-        ax.plot(result.year, each.T, color=colour, lw=0.5, alpha=0.5)
+        ax.plot(result.year, each.T, color=colour, lw=style.line(0.5), alpha=0.5)
         ax.plot(
             result.year, result.feedback_without.sel(removed=removed), color=colour, label=label
         )
@@ -172,10 +189,18 @@ def _perturbed(ax: Axes, own: xr.Dataset, name: str) -> None:
     style.members(ax, own.simulated_feedback, "run", GREEN, name)
     low, median, high = own.control_quantiles.transpose("quantile", ...)
     ax.fill_between(low.model_year, low, high, color=BLUE, alpha=0.18, lw=0, label="Bootstrap, 95%")
-    ax.plot(median.model_year, median, color=BLUE, lw=0.8, label="Its median")
+    ax.plot(median.model_year, median, color=BLUE, lw=style.line(0.8), label="Its median")
     marked = own.simulated_feedback.mean("run").where(own.perturbation_p_value <= 0.05)
     if marked.notnull().any():
-        ax.plot(marked.model_year, marked, "o", color=GREEN, mec="k", mew=0.4, label="p ≤ 0.05")
+        ax.plot(
+            marked.model_year,
+            marked,
+            "o",
+            color=GREEN,
+            mec="k",
+            mew=style.line(0.4),
+            label="p ≤ 0.05",
+        )
 
 
 def _controls(result: xr.Dataset) -> dict[str, str | None]:

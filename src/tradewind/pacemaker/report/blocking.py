@@ -1,5 +1,6 @@
 """Figures 6 to 9: how often winters are blocked, and the size and intensity of the blocks."""
 
+from dataclasses import replace
 from itertools import cycle, product
 from string import ascii_lowercase
 
@@ -14,12 +15,13 @@ from tradewind.diagnostics.teleconnection.settings import OBSERVED
 from tradewind.diagnostics.teleconnection.variables import Subject
 from tradewind.pacemaker.report.reading import experiments, title_of
 from tradewind.plotting import style
-from tradewind.plotting.atlas import NOT_SIGNIFICANT, Tile, atlas, on_map, tested
+from tradewind.plotting.atlas import Tile, atlas, on_map, tested
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
 from tradewind.plotting.formatting import number, typeset
 
 _FEWEST, _DASH = 8, "\N{EN DASH}"
 _REANALYSIS = "daily Z500 of the reanalysis (`pacemaker.diagnostics.daily_height`)"
+_CONTOURS = "Observed, at the first colour step and every second one after it"
 _RUNS = "an emulator that gives daily Z500 (`pacemaker.emulator`)"
 
 
@@ -44,17 +46,13 @@ def frequency(result: xr.Dataset, hemisphere: Hemisphere = NORTH) -> FigureBuild
             observed = on_map(at.blocking_frequency.sel(blocking_run=OBSERVED))
         at = at.sel(blocking_run=name)
         field, title = on_map(at.blocking_frequency), f"{title_of(name)}\n{label}"
-        tiles.append(Tile(title, field, "Blocked days (%)", contours=observed, signed=False))
+        tile = Tile(title, field, "Blocked days (%)", contours=observed, signed=False)
+        tiles.append(tile if observed is None else replace(tile, lines_label=_CONTOURS))
         if compared:
             bias, dots = tested(at, "blocking_bias")
             tile = Tile(f"Minus observed\n{label}", bias, "Difference (% of days)", dots)
             tiles.append(None if name == OBSERVED else tile)
     figure = _with_notes(atlas(result, tiles, 4 if compared else 2), names)
-    if compared:
-        figure.explain(
-            f"{NOT_SIGNIFICANT} Contours: observed in that phase, at the colour bar's first step "
-            "and every second one from there."
-        )
     figure.caption = Subject.recorded_in(result).reworded(
         f"The share of {hemisphere.season('winter').name} days with a block, in El Nino and in La "
         "Nina winters. Each record has its own threshold."
@@ -79,7 +77,7 @@ def character(result: xr.Dataset, hemisphere: Hemisphere = NORTH) -> FigureBuild
     layout = np.reshape([*ascii_lowercase[: 6 * len(sectors)]], (-1, 3))
     figure = FigureBuilder(result, layout.tolist(), 3.7 * len(sectors), sharex=True, sharey=True)
     palette = cycle(style.COLOURS)
-    colours = {name: style.BLACK if name == OBSERVED else next(palette) for name in names}
+    colours = {name: style.ink() if name == OBSERVED else next(palette) for name in names}
     axes = result.blocking_size / 1e6, result.blocking_intensity
     subject, phases = Subject.recorded_in(result), _phases(result)
     panels = product(phases, sectors, result.blocking_class.values)
@@ -90,14 +88,20 @@ def character(result: xr.Dataset, hemisphere: Hemisphere = NORTH) -> FigureBuild
             own = subset.sel(blocking_run=name)
             _distribution(ax, own, colour)
             text = f"n = {number(own.blocking_count.round(1), 'g')}"
-            place = 0.03, 0.97 - 0.1 * row
-            ax.text(*place, text, transform=ax.transAxes, va="top", color=colour, size=6.5)
+            look = {"ha": "right", "va": "top", "color": colour, "size": style.font(6.5)}
+            ax.text(0.98, 0.97 - 0.1 * row, text, look, transform=ax.transAxes)
         ax.set(
             xlabel="Size (10⁶ km²)" * (letter in layout[-1]),
             ylabel="Mean intensity (m)" * (letter in layout[:, 0]),
         )
     lines = [ax.plot([], color=c, label=_label(result, name))[0] for name, c in colours.items()]
-    ax.set(xlim=axes[0].values[[0, -1]], ylim=axes[1].values[[0, -1]])
+    # The densities' grid spans both hemispheres, whose blocks may differ greatly.
+    shown = result.blocking_event_sector.isin(sectors).values
+    events = result.blocking_event_size / 1e6, result.blocking_event_mean_intensity
+    for limit, axis, values in zip((ax.set_xlim, ax.set_ylim), axes, events, strict=True):
+        first, last = axis.values[[0, -1]]
+        reach = values.values[shown].max() if shown.any() else last
+        limit(first, min(last, first + 1.3 * (reach - first)))
     (below,) = figure.strip(1, 0.2 + 0.12 * (len(names) > 3))
     below.set_axis_off()
     below.legend(handles=lines, loc="center", ncols=3)
@@ -129,12 +133,14 @@ def _distribution(ax: Axes, own: xr.Dataset, colour: str) -> None:
     chosen &= (own.blocking_event_duration >= shortest) & (own.blocking_event_duration <= longest)
     if chosen.sum() < _FEWEST or own.blocking_density_level.isnull().any():
         size, intensity = own.blocking_event_size, own.blocking_event_mean_intensity
-        ax.plot(size[chosen] / 1e6, intensity[chosen], "o", color=colour, ms=2.5, mew=0)
+        ax.plot(
+            size[chosen] / 1e6, intensity[chosen], "o", color=colour, ms=style.marker(2.5), mew=0
+        )
         return
     density = own.blocking_density.transpose("blocking_intensity", "blocking_size")
     axes = own.blocking_size / 1e6, own.blocking_intensity
     for level, width in zip(own.blocking_density_level.values, (1.3, 0.6), strict=True):
-        ax.contour(*axes, density, [level], colors=colour, linewidths=width)
+        ax.contour(*axes, density, [level], colors=colour, linewidths=style.line(width))
 
 
 def _runs(result: xr.Dataset) -> list[str]:

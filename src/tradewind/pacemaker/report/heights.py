@@ -8,7 +8,7 @@ import xarray as xr
 from tradewind.diagnostics.teleconnection import plots
 from tradewind.diagnostics.teleconnection.variables import Subject
 from tradewind.pacemaker.report.reading import experiments, is_emulated, select_pair, title_of
-from tradewind.plotting.atlas import NOT_SIGNIFICANT, Tile, atlas, tested
+from tradewind.plotting.atlas import Tile, atlas, tested
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
 
 _HEIGHT, _WIDTH = "Z500 (m)", "Width of the 5\N{EN DASH}95% range (m)"
@@ -26,6 +26,8 @@ def composites(result: xr.Dataset) -> FigureBuilder:
     tile = partial(plots.tile, subject := Subject.recorded_in(result))
     observed, dots = tested(result, "observed_composite")
     tiles = [tile("Observed", observed, _HEIGHT, dots)]
+    # In the first releases, the flag is of the paper's range.
+    span = "90% prediction interval" if "prediction_lower" in result else "bootstrap range"
     for name in names:
         own = result.sel(experiment=name)
         field, dots = tested(own, "experiment_composite")
@@ -33,15 +35,15 @@ def composites(result: xr.Dataset) -> FigureBuilder:
         beyond = abs(own.observed_outside_members) if own.experiment_members >= 5 else None
         tiles.append(tile(title_of(name), field, _HEIGHT, dots))
         difference = tile("Minus observed", bias, _HEIGHT, own.observed_outside_range == 0)
-        tiles.append(replace(difference, outline=beyond))
+        difference = replace(difference, dots_label=f"Observed composite within the run's {span}")
+        if beyond is not None:
+            label = "Observed composite outside the range of the members"
+            difference = replace(difference, outline=beyond, lines_label=label)
+        tiles.append(difference)
     figure = _with_notes(_in_pairs(result, tiles), result, names, ("pacemaker", "free"))
-    # In the first releases, the flag is of the paper's range.
-    span = "90% prediction interval" if "prediction_lower" in result else "bootstrap range"
     figure.explain(
-        f"{NOT_SIGNIFICANT} For forced runs, differences use the winters shared with the "
-        "reanalysis. In the differences, dots mark where the observed composite is in the run's "
-        f"{span}, and outlines where it is outside the range of the "
-        "members' composites, if there are five or more."
+        "For forced runs, differences use the winters shared with the reanalysis. Only a run of "
+        "five members or more has outlines."
     )
     figure.caption = (
         f"{subject.season} Z500, {subject.contrast}, mean over members, and beside each experiment "
@@ -77,7 +79,6 @@ def coupling(result: xr.Dataset) -> FigureBuilder:
     figure = _with_notes(atlas(result, tiles, 2 if len(tiles) in (2, 4) else 3), result, names, ())
     for name in unpaired:
         figure.omit(f"a pacemaker minus {name}", "that pair (`pacemaker.diagnostics.differences`)")
-    figure.explain(NOT_SIGNIFICANT)
     figure.caption = (
         f"The composite of {subject.season} Z500 with SST prescribed everywhere (GOGA). A "
         "pacemaker minus its GOGA run shows what the free ocean outside the mask adds."
@@ -101,12 +102,11 @@ def ranges(result: xr.Dataset) -> FigureBuilder:
         own = result.sel(experiment=name)
         within = own.observed_width_outside_members == 0
         tiles.append(tile(title_of(name), own.experiment_width, _WIDTH, signed=False))
-        tiles.append(tile("Minus observed", own.width_difference, "Difference (m)", within))
+        difference = tile("Minus observed", own.width_difference, "Difference (m)", within)
+        label = "Observed width within the range of the members"
+        tiles.append(replace(difference, dots_label=label))
     figure = _with_notes(_in_pairs(result, tiles), result, names, kinds)
-    figure.explain(
-        "Dots: coloured, but the observed width is within those of the members. A run of one "
-        "member has no dots."
-    )
+    figure.explain("A run of one member has no dots.")
     figure.caption = (
         f"How far internal variability can move the composite of {subject.season} Z500: the range "
         "between the 5th and 95th percentiles of bootstrapped composites, and its difference "

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from tradewind.diagnostics.teleconnection.variables import Subject
 from tradewind.pacemaker.report.reading import experiments, is_emulated, select_pair, title_of
 from tradewind.plotting import style
-from tradewind.plotting.atlas import NOT_SIGNIFICANT, Tile, atlas, on_map, tested
+from tradewind.plotting.atlas import Tile, atlas, on_map, tested
 from tradewind.plotting.builder import FigureBuilder, MissingInputError
 from tradewind.plotting.formatting import number, typeset
 from tradewind.plotting.maps import Scale
@@ -46,9 +46,8 @@ def mean_state(result: xr.Dataset) -> FigureBuilder:
         if "d" not in tiles:
             scale.bar((figure.axes[letter] for letter in tiles), shrink=0.8 / len(tiles), aspect=25)
     figure.axes["d"].set_anchor("N")
-    scale.into(figure.axes["d"].inset_axes((0.1, -0.14, 0.8, 0.06)))
+    scale.into(figure.axes["d"].inset_axes((0.1, -0.2, 0.8, 0.06)))
     _spectra(figure.panel("c", typeset(f"Spectrum of {subject.sst_index}")), result, free)
-    figure.explain(_footnote(result))
     figure.caption = (
         "(a, b) The bias of the emulator's free run. (c) Spectra per unit variance, with r the "
         "one-month autocorrelation. Bands are one standard deviation over n members, and grey "
@@ -62,15 +61,22 @@ def _spectra(ax: Axes, result: xr.Dataset, free: list[str]) -> None:
     result = result.sel(frequency=slice(1e-9, 2))
     x = result["frequency"]
     label = f"Observed, r = {number(result.observed_autocorrelation)}"
-    ax.plot(x, result.observed_normalised_spectrum, color=style.BLACK, label=label)
-    ax.plot(x, result.observed_normalised_red_noise, "k--", lw=0.7, label="Its red noise")
+    ax.plot(x, result.observed_normalised_spectrum, color=style.ink(), label=label)
+    ax.plot(
+        x,
+        result.observed_normalised_red_noise,
+        "--",
+        color=style.ink(),
+        lw=style.line(0.7),
+        label="Its red noise",
+    )
     for name, colour in zip(free, style.COLOURS, strict=False):
         own = result.sel(experiment=name)
         mean, spread = own.experiment_normalised_spectrum, own.experiment_normalised_spectrum_spread
         label = f"{title_of(name)}, r = {number(own.experiment_autocorrelation)}"
         ax.plot(x, mean, color=colour, label=f"{label}, n = {int(own.experiment_members)}")
         ax.fill_between(x, mean - spread, mean + spread, color=colour, alpha=0.2, lw=0)
-    ax.axvspan(1 / 7, 1 / 2, ymax=0.72, color="0.92", lw=0, zorder=0)
+    ax.axvspan(1 / 7, 1 / 2, ymax=0.72, color=style.GREY, alpha=0.15, lw=0, zorder=0)
     ax.set(xscale="log", xlabel="Period (years)", ylabel="Normalised variance (years)")
     periods = [p for p in (50, 20, 10, 7, 4, 2, 1, 0.5) if p <= 1.001 / x.min()]
     ax.set_xticks([1 / period for period in periods], [f"{period:g}" for period in periods])
@@ -116,17 +122,12 @@ def climatologies(result: xr.Dataset) -> FigureBuilder:
         Tile("Z500 composite, own minus other", z500, "Z500 difference (m)", dots, northern=False),
     ]
     figure = atlas(result, tiles, 2)
-    figure.explain(_footnote(result))
     figure.caption = (
         "The same observed anomalies, added to the emulator's own SST climatology and to another "
         f"model's. All maps are {subject.season} means over members; composites are "
         f"{subject.contrast}."
     )
     return figure
-
-
-def _footnote(result: xr.Dataset) -> str:
-    return NOT_SIGNIFICANT + " Outline: the nudging mask, at one half." * ("nudging_mask" in result)
 
 
 def _sst_tile(
@@ -138,4 +139,5 @@ def _sst_tile(
 ) -> Tile:
     """Return an SST map, with the outline of the nudging mask if a pacemaker was run."""
     mask = on_map(result.nudging_mask).fillna(0) if "nudging_mask" in result else None
-    return Tile(title, field, scale, dots, mask, northern=False)
+    label = "" if mask is None else "Nudging mask, at one half"
+    return Tile(title, field, scale, dots, mask, northern=False, lines_label=label)
