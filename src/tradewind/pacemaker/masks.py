@@ -27,6 +27,21 @@ def pacific_mask(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     ----------
     lat, lon
         Degrees north, and degrees east from 0 to 360, in arrays of one shape.
+
+    Returns
+    -------
+    numpy.ndarray
+        Weights from 0 to 1, in that shape.
+
+    References
+    ----------
+    Hua et al., Extratropical Atmospheric Circulation Response to ENSO in Deep Learning Pacific
+    Pacemaker Experiments.
+
+    Examples
+    --------
+    >>> pacific_mask(np.array([0, 15, 0, 0]), np.array([210, 210, 135, 340])).tolist()
+    [1.0, 0.5, 0.25, 0.0]
     """
     taper = np.clip((20 - np.abs(lat)) / 10, 0, 1) * np.clip((lon - 130) / 20, 0, 1)
     return taper * ~is_atlantic(lat, lon)
@@ -55,11 +70,16 @@ class BoxMask(Settings):
     """A mask that is 1 in a box, in degrees north and east. It may cross any meridian."""
 
     south: float = Field(ge=-90, le=90)
+    """The southern edge, in degrees north."""
     north: float = Field(ge=-90, le=90)
+    """The northern edge, in degrees north."""
     west: float = Field(ge=-180, le=360)
+    """The western edge, in degrees east."""
     east: float = Field(ge=-180, le=360)
+    """The eastern edge, in degrees east."""
     taper: NonNegativeFloat = 0
-    """Degrees outside the box over which it falls linearly to 0."""
+    """The number of degrees outside the box over which the mask falls linearly to 0. By default the
+    edge is sharp."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -83,8 +103,9 @@ class FileMask(Settings):
     """A mask from a file with weights from 0 to 1. Missing cells and those off the map are 0."""
 
     file: str
+    """The path or URL of the file. Changing its content makes the runs stale."""
     variable: str | None = None
-    """Needed only when the file holds several maps."""
+    """The variable with the weights. It is needed only if the file holds several maps."""
 
     def read(self) -> xr.DataArray:
         """Read the weights, by (lat, lon) on a regular grid.

@@ -28,14 +28,30 @@ class Nudging:
     def weights(self, step_days: float) -> np.ndarray:
         """Return the target's share w of the SST after a step, on the emulator's cells.
 
-        With r = step_days / days, the share is w = r * mask up to r = 1. A longer step repeats that
-        blend, which gives w = 1 - (1 - mask)^r and never overshoots the target. If `days` is 0,
-        w is 1 wherever the mask is above 0.
-
         Parameters
         ----------
         step_days
             The length of the step in days.
+
+        Returns
+        -------
+        numpy.ndarray
+            Weights from 0 to 1, in the shape of the mask.
+
+        Notes
+        -----
+        With the mask :math:`m` and :math:`r` = `step_days` / `days`, the share is :math:`r m` up to
+        :math:`r = 1`. A longer step repeats that blend, and so never overshoots the target:
+
+        .. math:: w = 1 - (1 - m)^r
+
+        If `days` is 0, the share is 1 wherever the mask is above 0.
+
+        Examples
+        --------
+        >>> nudging = Nudging(np.array([0, 0.5, 1]), Target(lambda month: np.zeros(3)), days=2)
+        >>> nudging.weights(1).tolist(), nudging.weights(4).tolist()
+        ([0.0, 0.25, 0.5], [0.0, 0.75, 1.0])
         """
         if self.days == 0:
             return (self.mask > 0).astype(float)
@@ -54,6 +70,17 @@ class Nudging:
             The end of the step.
         step_days
             The length of the step in days.
+
+        Returns
+        -------
+        array
+            The nudged SST in degC, with the shape, precision and device of `sst`.
+
+        Examples
+        --------
+        >>> nudging = Nudging(np.array([0, 0.5, 1]), Target(lambda month: np.full(3, 28.0)))
+        >>> nudging(np.full(3, 26.0), np.datetime64("2000-01-15"), step_days=2).round(6).tolist()
+        [26.0, 27.0, 28.0]
         """
         weights = self.weights(step_days)
         kept, added = 1 - weights, weights * self.target(time)

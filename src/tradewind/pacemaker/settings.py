@@ -77,55 +77,70 @@ class FreeRun(Settings):
     """The length of the free run."""
 
     spin_up: YearCount = 80
-    """The years that are run and discarded before those that are kept."""
+    """The number of years that are run and discarded before those that are kept."""
     years: YearCount = Field(110, ge=1)
-    """The years that are kept. They are dated from the first year of `record`."""
+    """The number of years that are kept. They are dated from the first year of `record`."""
 
 
 class Drift(Settings):
     """How far a 12-month area mean may move from that of a run's first year."""
 
     sst: PositiveFloat = 5.0
-    """In K."""
+    """The largest drift of the area-mean SST, in K."""
     z500: PositiveFloat = 200.0
-    """In m."""
+    """The largest drift of the area-mean 500 hPa height, in m."""
 
 
 class PacemakerSettings(Settings):
     """The experiments to run, their emulator and their forcing."""
 
     sst: Name
-    """The entry of `sources` whose anomalies force the experiments."""
+    """The entry of `sources` with the observed SST, whose anomalies force the experiments."""
     height: Name
-    """The entry of `sources` with 500 hPa height, to fit the linear model and to compare with."""
+    """The entry of `sources` with a reanalysis' 500 hPa height, on a regular grid. The experiments
+    are compared with it, and the linear model is fitted to it."""
     emulator: AnyEmulator = LinearSettings()
+    """The model that runs the experiments. Its `kind` is `linear` (the default), `dlesym`, or your
+    own subclass of `EmulatorSettings`, written as `module:Class`."""
     experiments: Annotated[tuple[Experiment, ...], Listed] | None = None
-    """By default all, but `pacemaker-other` only with a `climatology`. With `[]` none is run."""
+    """The experiments to run. By default all are run, but `pacemaker-other` only if `climatology`
+    is set. With `[]` none is run, and the study only scores `diagnostics.models`."""
     record: Period = (1900, 2009)
-    """The years that are kept. Raising the last year extends the runs."""
+    """The first and last year that are kept. Raising the last year extends the runs."""
     adjustment: YearCount = 10
-    """Years of nudging before the record."""
+    """The number of years of nudging that are run and discarded before `record`."""
     free: FreeRun = FreeRun()
     baseline: Period | None = None
-    """The years that the forcing's anomalies are taken from; by default the emulator's choice."""
+    """The first and last year of the climatology that the forcing's anomalies are taken from. The
+    default is the emulator's choice: 1900 to 2009, or for the linear model its `fit`."""
     climatology: Name | None = None
-    """The entry of `sources` with another model's SST. Its members are averaged."""
+    """The entry of `sources` with another model's SST, such as `cesm2-lens2`. The mean of its
+    members gives the climatology of `pacemaker-other`."""
     climatology_years: Period | None = None
-    """By default the baseline."""
+    """The first and last year of `climatology` to average. The default is `baseline`."""
     event_winters: Period | None = None
-    """The winters that set the events' climatology, trend and threshold; by default all."""
+    """The first and last winter that set the climatology, trend and threshold by which events are
+    classified. By default they are those of `record`."""
     members: MemberCount = 10
+    """The number of ensemble members of each experiment."""
     members_per_job: MemberCount = 10
-    """How many members run as one batch."""
+    """How many members run as one batch. A smaller number spreads them over more jobs, and changes
+    a result only by rounding."""
     seed: NonNegativeInt = 0
+    """The random seed. A member depends on this seed, its experiment and its number."""
     mask: Mask = "paper"
+    """Where SST is nudged: one of the two tropical Pacific masks, a box, or a file of weights."""
     nudging_days: PositiveFloat = 2.0
-    """The time scale of the restoring, in days."""
+    """The time scale on which SST is restored to its target, in days. The paper gives none."""
     interpolation: Interpolation = "mean-preserving"
-    """How the monthly SST is interpolated in time."""
+    """How monthly SST is interpolated in time. `mean-preserving` keeps each month's mean. `linear`,
+    which the paper uses, damps the monthly means."""
     output: dict[str, Frequency] = {}
-    """Other variables to keep, or another frequency for `z500`."""
+    """Further variables to store and diagnose, each with its frequency, such as `{t2m: daily, t850:
+    monthly}`. `{z500: monthly}` leaves out daily Z500."""
     max_drift: Drift = Drift()
+    """How far a 12-month area mean may move from that of a run's first year before the run is
+    stopped."""
 
     @model_validator(mode="after")
     def _check_experiments_and_output(self) -> Self:

@@ -16,14 +16,16 @@ class Model(Settings):
     """Output of another model, to diagnose beside the emulator's."""
 
     kind: Kind
-    """A `free` run takes the events of its own SST, and the others those of the forcing."""
+    """How the model's SST was set. A `free` run is composited on the events of its own SST, and the
+    others on those of the forcing."""
     height: Annotated[tuple[Name, ...], Listed] = ()
     """Entries of `sources` with its Z500: one for each member, or one that yields members. By
     default the entry of the model's own name."""
     sst: Annotated[tuple[Name, ...], Listed] = ()
-    """Entries of `sources` with its SST. By default the SST that comes with `height`, if any."""
+    """Entries of `sources` with its SST. Only a run that takes its own events needs it. By default
+    it is the SST that comes with `height`, if any."""
     years: Period | None = None
-    """The years to diagnose. By default those of `record`."""
+    """The first and last year to diagnose. By default they are those of `record`."""
     fields: dict[Name, Annotated[tuple[Name, ...], Listed]] = {}
     """For each further field, its entries of `sources`, in the order of `height`."""
 
@@ -32,11 +34,12 @@ class OtherField(Settings):
     """How a field other than Z500 and SST is scored."""
 
     reference: Name | None = None
-    """The entry of `sources` with the observed field. Without one it has only its response."""
+    """The entry of `sources` with the observed field. A field without one has a response but no
+    scores."""
     level: float | None = Field(None, gt=0, le=1100)
-    """The pressure in hPa, for sources with several levels."""
+    """The pressure level to pick, in hPa, for sources with several levels."""
     region: Region | None = None
-    """The edges of the region of this field's scores."""
+    """The south, north, west and east edges of the region of this field's scores, in degrees."""
 
 
 def _by_reference(given: object) -> object:
@@ -49,13 +52,18 @@ class Diagnostics(Statistics):
     models: dict[Name, Model] = {}
     """Other models to diagnose, under names of your choice."""
     fields: dict[Name, Annotated[OtherField, BeforeValidator(_by_reference)]] = {}
-    """For each further field, its reference. A name alone stands for `{reference: NAME}`."""
+    """How each field other than Z500 and SST is scored. `{pr: gpcp}` is short for `{pr: {reference:
+    gpcp}}`."""
     differences: tuple[tuple[Name, Name], ...] = ()
-    """Pairs of experiments or models to subtract, in addition to the paper's pairs."""
+    """Further pairs of experiments or models to subtract. These are always computed: each
+    experiment minus the observations, each pacemaker minus `goga`, `pacemaker` minus
+    `pacemaker-other`, and `free` minus each free model."""
     events: Literal["forcing", "own"] = "forcing"
-    """Whose SST sets the events of pacemaker and GOGA runs."""
+    """Whose SST sets the events of pacemaker and GOGA runs. With `own`, each member takes the
+    events of its own SST, as in the paper."""
     daily_height: Name | None = None
-    """The entry of `sources` with the reanalysis' daily Z500, if `height` is monthly."""
+    """The entry of `sources` with the reanalysis' daily Z500, for blocking. It is needed only if
+    `height` is monthly."""
     blocking: BlockingSettings = BlockingSettings()
 
     @model_validator(mode="after")

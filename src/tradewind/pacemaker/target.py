@@ -15,11 +15,7 @@ class Target:
     """A continuous, finite SST in degC. A time depends on the months within two of its own.
 
     "linear" joins the means at the middles of the months, which damps them. "mean-preserving" gives
-    each month a parabola with that month's mean m. At the fraction x of the month it is::
-
-        a (1 - x) (1 - 3x) + b x (3x - 2) + 6 m x (1 - x)
-
-    where a and b are the values at the month's start and end.
+    each month a parabola with that month's mean.
 
     Parameters
     ----------
@@ -27,6 +23,25 @@ class Target:
         Returns the mean of a month, which is counted from January of year 0.
     interpolation
         "mean-preserving" or "linear".
+
+    Notes
+    -----
+    At the fraction :math:`x` of a month whose mean is :math:`m`, the parabola is
+
+    .. math:: a (1 - x) (1 - 3x) + b x (3x - 2) + 6 m x (1 - x)
+
+    The values :math:`a` and :math:`b` at the month's start and end weigh the four nearest means by
+    (-1, 7, 7, -1) / 12.
+
+    Examples
+    --------
+    An April that is 8 K warmer than the other months keeps only 6 K under linear interpolation.
+
+    >>> def monthly(month):
+    ...     return np.array(28.0 if month % 12 == 3 else 20.0)
+    >>> april = np.datetime64("2000-04-10")
+    >>> float(Target(monthly).mean(april)), float(Target(monthly, "linear").mean(april))
+    (28.0, 26.0)
     """
 
     def __init__(

@@ -107,11 +107,13 @@ def blocking(
 
     Notes
     -----
-    A contour :math:`C_t` is a connected area whose anomaly reaches the threshold on day :math:`t`.
-    With :math:`B` the contours of the day before, and likewise those of the day after, it is kept
-    if they do not touch it or
+    A contour $C_t$ is a connected area whose anomaly reaches the threshold on day $t$. With $B$ the
+    contours of the day before, and likewise those of the day after, it is kept if they do not
+    overlap it or
 
-    .. math:: \operatorname{area}(C_t \cap B) \ge \mathrm{overlap} \cdot \operatorname{area}(C_t)
+    $$
+    \mathrm{area}(C_t \cap B) \ge \mathrm{overlap} \cdot \mathrm{area}(C_t)
+    $$
 
     A block is a chain of overlapping contours that lasts at least `persistence` days.
 

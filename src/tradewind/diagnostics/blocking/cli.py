@@ -34,14 +34,15 @@ def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | 
     "--threshold",
     type=float,
     metavar="M",
-    help="Smallest blocked anomaly. By default each hemisphere's winter 90th percentile.",
+    help="The smallest anomaly of a blocked cell, in m, for both hemispheres. By default each "
+    "hemisphere's 90th percentile of winter anomalies.",
 )
 @click.option(
     "--overlap",
     default=0.5,
     show_default=True,
     metavar="F",
-    help="Drop a contour that the day before or after overlaps by less than this fraction.",
+    help="Drop a contour if the day before or after covers some of it, but under this fraction.",
 )
 @click.option(
     "--persistence", default=5, show_default=True, metavar="DAYS", help="The shortest event."
@@ -50,7 +51,7 @@ def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | 
     "--season",
     metavar="DJF",
     help="Initials of months, or winter, spring, summer or autumn for each hemisphere's own. "
-    "By default all days.",
+    "All days are tracked, and then cut to the complete seasons. By default all days count.",
 )
 @click.option("--level", default=500.0, metavar="HPA", help="The pressure level. By default 500.")
 @click.option(
@@ -58,7 +59,8 @@ def _csv_name(_: click.Context, __: click.Parameter, name: str | None) -> str | 
     type=int,
     nargs=2,
     metavar="FIRST LAST",
-    help="Years of a fixed climatology. By default it follows the slow change.",
+    help="The years of a fixed climatology, such as the pacemaker paper's 1980 2009. By default "
+    "the climatology follows the slow change of the climate.",
 )
 @click.option("--csv", metavar="FILE", callback=_csv_name, help="Also write the event table here.")
 @options.output
@@ -69,7 +71,7 @@ def blocking(
     """Track blocks in daily or sub-daily geopotential height.
 
     Gives event_id(time, lat, lon), frequency(lat, lon) and the table of events. A CSV output holds
-    only the table.
+    only the table. Without an output, the events, thresholds and mean frequencies are printed.
     """
     from tradewind.cli_support.output import draw, replacing, write
     from tradewind.diagnostics.blocking import api

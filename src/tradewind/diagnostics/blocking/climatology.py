@@ -27,7 +27,7 @@ class Climatology:
 
     @classmethod
     def of(cls, days: Days, settings: BlockingSettings) -> "Climatology":
-        """Compute the climatology of a record, in one pass over it.
+        r"""Compute the climatology of a record, in one pass over it.
 
         Parameters
         ----------
@@ -37,10 +37,36 @@ class Climatology:
             Gives the window that smooths the seasonal cycle, and either the years of a fixed
             climatology or the number of years to which the slow change is fitted.
 
+        Returns
+        -------
+        Climatology
+            The normal height of each day, in m.
+
         Raises
         ------
         UnsuitableRecordError
             If the record is too short, or lacks years that the settings ask for.
+
+        Notes
+        -----
+        The normal height of day :math:`t` is a smoothed day-of-year mean :math:`\bar{Z}` plus the
+        slow change :math:`L`, which is a LOESS fit to each season's mean anomalies over the years:
+
+        .. math:: \bar{Z}(\mathrm{day}(t)) + L(t)
+
+        Examples
+        --------
+        Heights that rise steadily, by 36.5 m in ten years, have no anomaly late in the record.
+
+        >>> from tradewind.climate.grids import Grid
+        >>> time = xr.date_range("2001", "2010-12-31", calendar="noleap", use_cftime=True)
+        >>> grid = Grid(np.array([55.0, 65.0]), np.array([0.0, 180.0]))
+        >>> maps = 5500 + 0.01 * np.indices((time.size, 2, 2), np.float32)[0]
+        >>> time = xr.DataArray(time, {"time": time})
+        >>> days = Days(time, grid, [slice(0, time.size)], maps.__getitem__)
+        >>> anomaly = Climatology.of(days, BlockingSettings()).subtracted_from(maps[3450], 3450)
+        >>> abs(anomaly).round().tolist()
+        [[0.0, 0.0], [0.0, 0.0]]
         """
         years, slots = _years(days, settings.climatology), days.days_of_year
         wanted = (days.months // 12 >= years[0]) & (days.months // 12 <= years[1])

@@ -81,6 +81,20 @@ def by_phase(run: Winters) -> xr.Dataset:
     ----------
     run
         The winters of one experiment or reanalysis. The results are in percent of days.
+
+    Returns
+    -------
+    xarray.Dataset
+        The maps, with the `response`'s `_p_value`, `_q_value` and `_pooled_p_value`.
+
+    Examples
+    --------
+    >>> coords = {"member": [1], "winter": np.arange(2000, 2004), "lat": [60], "lon": [0]}
+    >>> frequency = xr.DataArray(np.reshape([2.0, 4, 9, 11], (1, 4, 1, 1)), coords)
+    >>> phase = xr.DataArray([[1, 1, -1, -1]], dims=("member", "winter"))
+    >>> result = by_phase(Winters(frequency, phase, forced=False))
+    >>> result.frequency.values.ravel().tolist(), result.response.item()
+    ([6.5, 3.0, 10.0], -7.0)
     """
     means = {phase: run.mean(phase) for phase in PHASES}
     pooled = run.pooled("el_nino") - run.pooled("la_nina")

@@ -10,7 +10,7 @@ _FEWEST_DAYS = 28
 
 
 def winter_thresholds(anomalies: Anomalies, percentile: float) -> tuple[dict[str, float], set[str]]:
-    """Compute each hemisphere's blocking threshold, in one pass over the winters.
+    r"""Compute each hemisphere's blocking threshold, in one pass over the winters.
 
     It is the unweighted mean, over the points from 50 to 80 degrees, of each point's percentile of
     DJF days in the north and of JJA days in the south. Points with a missing value are left out.
@@ -34,6 +34,26 @@ def winter_thresholds(anomalies: Anomalies, percentile: float) -> tuple[dict[str
     ------
     UnsuitableRecordError
         If neither hemisphere has those latitudes, 28 winter days and a threshold of at least 1 m.
+
+    Notes
+    -----
+    With :math:`P_{90}` the percentile over winter days of the anomaly :math:`Z'` at each of the
+    :math:`N` points,
+
+    .. math:: h = \frac{1}{N} \sum_{i=1}^{N} P_{90}(Z'_i)
+
+    Examples
+    --------
+    Over 41 days, the anomalies run from 0 to 40 m.
+
+    >>> from tradewind.climate.grids import Grid
+    >>> from tradewind.diagnostics.blocking.days import Days
+    >>> dates = xr.date_range("2001", periods=41)
+    >>> grid = Grid(np.array([55.0, 65.0]), np.array([0.0, 180.0]))
+    >>> maps = np.indices((41, 2, 2), np.float32)[0]
+    >>> days = Days(xr.DataArray(dates, {"time": dates}), grid, [slice(0, 41)], maps.__getitem__)
+    >>> winter_thresholds(Anomalies(days), 90)[0]
+    {'north': 36.0}
     """
     days, notes = anomalies.days, set()
     lat, hemispheres = days.grid.lat, hemispheres_of(days.grid.lat)

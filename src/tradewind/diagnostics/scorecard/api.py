@@ -110,7 +110,7 @@ def score(
     xarray.Dataset
         Along `model`: `pattern_correlation`, `amplitude_ratio`, `variability_ratio`, `mean_bias`
         and `rms_bias` in the reference's units, and `trend_error` in those per decade. Each has
-        its `_perfect_lower` and `_perfect_upper`. docs/score.md lists them, and the maps.
+        its `_perfect_lower` and `_perfect_upper`. docs/reference/variables.md also lists the maps.
 
     Raises
     ------
@@ -119,11 +119,12 @@ def score(
 
     Notes
     -----
-    With :math:`M` and :math:`O` the model's and the observed composite, and :math:`\|\cdot\|^2` an
-    area-weighted mean square from which the expected weather noise is removed, the amplitude ratio
-    is
+    With $M$ and $O$ the model's and the observed composite, and $P$ an area-weighted mean square
+    from which the expected weather noise is removed, the amplitude ratio is
 
-    .. math:: \|M\| / \|O\|
+    $$
+    \sqrt{P(M) / P(O)}
+    $$
 
     References
     ----------

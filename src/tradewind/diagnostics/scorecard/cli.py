@@ -42,7 +42,7 @@ def _by_name(
     help="The SST of a free-running model, unless its files hold it. May be repeated.",
 )
 @response
-@switch_off("blocking", "Do not score the blocking of daily heights.")
+@switch_off("blocking", "Do not score blocking, which reads every day of daily heights.")
 @options.output
 @click.option("--report", metavar="FILE.html", help="Also write a page with the scores and maps.")
 @options.plot
@@ -50,7 +50,8 @@ def score(output: str | None, report: str | None, plot: str | None, **given: Any
     """Score models' teleconnections, mean state and blocking against a reference.
 
     Each score stands beside the range that a perfect model with as many members and years would
-    get. Quote each pattern, as in ace='ace/*.nc'.
+    get. Quote each pattern, as in ace='ace/*.nc'. The field is a height unless --variable names
+    another. A CSV output has one row for each model, and --plot draws the portrait plot.
     """
     from tradewind.cli_support.output import draw, replacing, write
     from tradewind.diagnostics.scorecard import api, table

@@ -7,16 +7,11 @@ from tradewind.diagnostics.teleconnection.winters import Sampled
 
 
 def amplitude_ratio(model: Sampled, observed: Sampled, areas: np.ndarray) -> tuple[float, ...]:
-    """Return the ratio of two composites' root mean squares, with its 5-95% interval.
+    r"""Return the ratio of two composites' root mean squares, with its 5-95% interval.
 
     Weather noise inflates the mean square of a composite of few winters, so a plain ratio would
     make a perfect ensemble look too weak. Each mean square therefore leaves out the product of a
-    winter with itself. With w the El Nino winters, c the La Nina winters and <a, b> the
-    area-weighted mean of a product, it is::
-
-        mean(<w_i, w_j>, i != j) + mean(<c_i, c_j>, i != j) - 2 mean(<w_i, c_j>)
-
-    The interval is Fieller's, with standard errors from a jackknife over winters.
+    winter with itself.
 
     Parameters
     ----------
@@ -33,6 +28,32 @@ def amplitude_ratio(model: Sampled, observed: Sampled, areas: np.ndarray) -> tup
         NaN, like `upper`, if a phase has fewer than three events.
     upper
         Infinite if the observed response cannot be distinguished from zero.
+
+    Notes
+    -----
+    With :math:`w` the El Nino winters, :math:`c` the La Nina winters, angle brackets for the
+    area-weighted mean of a product and a bar for the mean over pairs, the mean square is
+
+    .. math::
+
+        \overline{\langle w_i, w_j \rangle}_{i \ne j}
+        + \overline{\langle c_i, c_j \rangle}_{i \ne j} - 2 \overline{\langle w_i, c_j \rangle}
+
+    The interval is Fieller's, with standard errors from a jackknife over winters.
+
+    References
+    ----------
+    Fieller (1954), J. Roy. Stat. Soc. B 16, 175-185.
+
+    Examples
+    --------
+    >>> from tradewind.diagnostics.teleconnection.winters import Winters
+    >>> phase = xr.DataArray([1, -1, -1, 1, 1, -1], {"winter": np.arange(2000, 2006)})
+    >>> events = xr.Dataset({"phase": phase, "index": 1.0 * phase})
+    >>> maps = phase * xr.DataArray([[10.0, 20], [30, 40]], {"lat": [40, 50], "lon": [0, 10]})
+    >>> model, observed = Winters.of(1.5 * maps, events), Winters.of(maps, events)
+    >>> round(float(amplitude_ratio(model, observed, np.ones((2, 2)))[0]), 3)
+    1.5
     """
     (ours, our_errors), (theirs, their_errors) = (mean_square(w, areas) for w in (model, observed))
     ratio = np.sqrt(max(ours, 0) / theirs) if theirs > 0 else np.nan

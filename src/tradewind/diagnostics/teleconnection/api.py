@@ -104,7 +104,7 @@ def teleconnection_composite(
         `composite` in the field's units, `regression` in those per K, and the same of SST, each
         with its p- and q-values; the 5-95% range (`lower`, `upper`, `width`); the events and the
         index's spectrum. A reference adds `observed_*`, `difference` and the scores. An ensemble
-        gives one result for each `member`. docs/teleconnection.md lists every variable.
+        gives one result for each `member`. docs/reference/variables.md lists every variable.
 
     Raises
     ------
@@ -114,13 +114,17 @@ def teleconnection_composite(
 
     Notes
     -----
-    Each cell's seasonal means :math:`Z_y` are fitted to the year :math:`y` and the index
-    :math:`x_y` together. The regression is :math:`\beta`. The composite :math:`C` is the mean of
-    the El Nino years minus that of the La Nina years, without the trend:
+    Each cell's seasonal means $Z_y$ are fitted to the year $y$ and the index $x_y$ together. The
+    regression is $\beta$. The composite $C$ is the mean of the El Nino years minus that of the
+    La Nina years, without the trend:
 
-    .. math:: Z_y = a + b y + \beta x_y + e_y
+    $$
+    Z_y = a + b y + \beta x_y + e_y
+    $$
 
-    .. math:: C = \overline{Z - b y}^{+} - \overline{Z - b y}^{-}
+    $$
+    C = \overline{Z - b y}^{+} - \overline{Z - b y}^{-}
+    $$
 
     References
     ----------

@@ -82,10 +82,18 @@ _RESPONSE = [
         "--variable",
         multiple=True,
         metavar="NAME",
-        help="Needed only if a file is ambiguous. Each name applies to the files that have it.",
+        help="The variable to read from an ambiguous file. Repeat it to name both the field and "
+        "the SST: each name applies to the files that have it.",
     ),
-    click.option("--level", type=float, metavar="HPA", help="Of several, 500 is the default."),
-    click.option("--season", default="DJF", show_default=True, help="Initials of the months."),
+    click.option(
+        "--level",
+        type=float,
+        metavar="HPA",
+        help="The pressure level to pick. Of several levels, 500 is the default.",
+    ),
+    click.option(
+        "--season", default="DJF", show_default=True, help="Initials of the months to average."
+    ),
     options.index,
     options.box,
     click.option(
@@ -98,14 +106,16 @@ _RESPONSE = [
         type=int,
         nargs=2,
         metavar="FIRST LAST",
-        help="Years of the first and last season's first month. By default all of the SST's.",
+        help="The first and last year to classify and use, each that of the season's first month. "
+        "By default all of the SST's years.",
     ),
     click.option(
         "--region",
         type=float,
         nargs=4,
         metavar="S N W E",
-        help="The region of the scores. By default north of 20N for a height, else the globe.",
+        help="The region of the scores and of the plot; the maps are not cut. By default north of "
+        "20N for a height, and otherwise the globe.",
     ),
     switch_off("detrend", "Keep the linear trend, as the paper does."),
     click.option("--samples", default=2000, show_default=True, help="Number of resamples."),
@@ -129,12 +139,15 @@ def response(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command(cls=FilesCommand)
-@files("--sst", "Sea surface temperature, or a ready index.", required=True)
-@files("--height", "500 hPa height or geopotential, monthly or daily.")
-@files("--field", "Any variable, in place of --height.")
-@files("--reference-height", "A reanalysis to score the height against.")
-@files("--reference-field", "A reference to score the field against.")
-@files("--reference-sst", "The reference's SST, if --sst is that of a free run.")
+@files("--sst", "Sea surface temperature, or an index computed from it.", required=True)
+@files("--height", "500 hPa height or geopotential, or an anomaly of either.")
+@files("--field", "Any variable, in place of --height. The results keep its units.")
+@files("--reference-height", "A reanalysis to score the height against, on its grid.")
+@files("--reference-field", "A reference to score the field against, on its grid and in its units.")
+@files(
+    "--reference-sst",
+    "The reference's SST, if --sst is that of a free run. Without it both fields follow --sst.",
+)
 @click.option("--north-of", type=float, help="Southern edge of the scores, in place of --region.")
 @response
 @options.output

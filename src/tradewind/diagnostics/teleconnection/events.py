@@ -64,10 +64,23 @@ def events_of_means(means: xr.DataArray, baseline: Years | None = None) -> xr.Da
     baseline
         The first and last year that set the trend and the threshold; by default all.
 
+    Returns
+    -------
+    xarray.Dataset
+        By `winter`: the detrended `index` in K, with the attribute `threshold`, and `phase`, which
+        is 1 above the threshold, -1 below its negative, and otherwise 0.
+
     Raises
     ------
     TradewindError
         If the record lacks a year of the baseline, or the baseline has fewer than 10 years.
+
+    Examples
+    --------
+    >>> values = [0, 2, 0, -2, 0, 0, -2, 0, 2, 0]
+    >>> events = events_of_means(xr.DataArray(values, {"winter": np.arange(2000, 2010)}))
+    >>> events.phase.values.tolist(), round(events["index"].threshold ** 2, 6)
+    ([0, 1, 0, -1, 0, 0, -1, 0, 1, 0], 1.6)
     """
     years = means.winter.values
     first, last = baseline or (years.min(initial=10**6), years.max(initial=0))

@@ -49,6 +49,11 @@ def response_ranges(model: Pool, areas: np.ndarray, settings: Statistics) -> dic
         The weight of each cell, in the shape of the grid. A cell of zero weight may be missing.
     settings
         Gives the number of `samples` and the `seed`.
+
+    Returns
+    -------
+    dict
+        The lower and upper end of each score's 5-95% range, by the score's name.
     """
     observed, used = model.observed, areas.ravel() > 0
     scale = np.sqrt(areas.ravel()[used] / areas.sum())
@@ -143,7 +148,7 @@ def event_strength(model: Pool) -> tuple[float, float]:
 
 
 def variability_range(model: Pool, areas: np.ndarray) -> Range:
-    """Return the range of `variability_ratio`, from how much the size of a winter's noise varies.
+    r"""Return the range of `variability_ratio`, from how much the size of a winter's noise varies.
 
     Parameters
     ----------
@@ -151,6 +156,18 @@ def variability_range(model: Pool, areas: np.ndarray) -> Range:
         The ensemble, with its reference.
     areas
         The weight of each cell, in the shape of the grid.
+
+    Returns
+    -------
+    lower, upper
+        The ends of the 5-95% range, which are each other's reciprocals.
+
+    Notes
+    -----
+    With :math:`s` the standard error of the logarithm of the ratio of variances, and :math:`t`
+    Student's 95th percentile, the ends are
+
+    .. math:: \exp(\pm t s / 2)
     """
     observed = model.observed
     sizes = residual_norms(residuals(observed.anomalies(), observed.regressors()), areas)

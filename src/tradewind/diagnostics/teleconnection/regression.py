@@ -67,7 +67,7 @@ class Fit:
     def of(
         cls, values: np.ndarray, regressors: np.ndarray, left: np.ndarray | None = None
     ) -> "Fit":
-        """Fit every cell.
+        r"""Fit every cell.
 
         Parameters
         ----------
@@ -77,6 +77,24 @@ class Fit:
             From `design`, with the index last.
         left
             The `residuals` of this fit, if the caller has them already.
+
+        Returns
+        -------
+        Fit
+            Its `slope` is in the units of `values` for one unit of the index.
+
+        Notes
+        -----
+        With the year :math:`y` and the index :math:`x_y`, the slope is :math:`\beta` in
+
+        .. math:: Z_y = a + b y + \beta x_y + e_y
+
+        Examples
+        --------
+        >>> years, index = np.arange(5), np.array([1.0, -1, 0, 2, -2])
+        >>> heights = 3 * years + 20 * index
+        >>> Fit.of(heights[:, None], design(years, index)).slope.round(6).tolist()
+        [20.0]
         """
         own = residuals(regressors[:, -1], regressors[:, :-1])
         left = residuals(values, regressors) if left is None else left

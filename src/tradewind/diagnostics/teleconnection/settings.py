@@ -36,13 +36,16 @@ class Response(Settings):
     """The season of a response, and the SST index that it is a response to."""
 
     season: Initials = "DJF"
-    """The initials of the months that are averaged."""
+    """The season of the response, as the initials of the months that are averaged."""
     index: Annotated[str, _accepted_by(sst_index)] | None = None
-    """The name of the SST index. By default Nino3.4, or in a study the index of the mask."""
+    """The SST index: `nino34`, `nino3`, `nino4`, `relative-nino34`, `atlantic-nino` or `iod`. The
+    default is Nino3.4, or in a study the index that suits `mask`."""
     box: Region | None = None
-    """In place of `index`: the south, north, west and east edges of a box of SST."""
+    """The south, north, west and east edges, in degrees, of a box whose mean SST takes the place of
+    `index`."""
     index_season: Initials | None = None
-    """The months of the index. By default NDJ for DJF, and otherwise the season itself."""
+    """The initials of the months of the index. The default is NDJ for a DJF response, and otherwise
+    the season itself."""
 
     @model_validator(mode="after")
     def _one_index(self) -> Self:
@@ -75,9 +78,11 @@ class Statistics(Response):
     """Where a response is scored, and how it is tested."""
 
     detrend: bool = True
-    """Whether to remove a linear trend that is fitted jointly with the index."""
+    """Whether to remove a linear trend that is fitted jointly with the index. The paper keeps the
+    trend."""
     region: Region | None = None
-    """The edges of the scores' region. By default north of 20N for heights, else the globe."""
+    """The south, north, west and east edges of the region of the scores, in degrees. By default
+    heights are scored north of 20N, and other fields over the globe."""
     north_of: float | None = Field(None, ge=-90, le=70)
     """In place of `region`: the scores cover all that lies north of this latitude."""
     samples: SampleCount = Field(2000, ge=100)
@@ -85,7 +90,7 @@ class Statistics(Response):
     seed: NonNegativeInt = 0
     """The seed of the resampling."""
     spectrum_years: int = Field(20, ge=5, le=100)
-    """The length of the spectrum's segments, in years."""
+    """The length of the segments of the index's power spectrum, in years."""
 
     @model_validator(mode="after")
     def _one_region(self) -> Self:

@@ -23,7 +23,7 @@ class Estimate:
 
     @classmethod
     def of(cls, cases: xr.DataArray, dim: str) -> "Estimate":
-        """Estimate the mean of independent samples. A point that any sample lacks is missing.
+        r"""Estimate the mean of independent samples. A point that any sample lacks is missing.
 
         Parameters
         ----------
@@ -31,6 +31,24 @@ class Estimate:
             Two or more samples.
         dim
             The dimension that they lie along.
+
+        Returns
+        -------
+        Estimate
+            The mean, in the samples' units, and its squared standard error :math:`s^2 / n`.
+
+        Notes
+        -----
+        Subtracting two estimates gives Welch's test, with Satterthwaite's degrees of freedom:
+
+        .. math:: t = (\bar{x}_1 - \bar{x}_2) / \sqrt{s_1^2 / n_1 + s_2^2 / n_2}
+
+        Examples
+        --------
+        >>> warm, cold = (xr.DataArray(x, dims="winter") for x in ([4, 6], [-1, 1]))
+        >>> composite = Estimate.of(warm, "winter") - Estimate.of(cold, "winter")
+        >>> float(composite.value), float(composite.variance), round(float(composite.p_value), 3)
+        (5.0, 2.0, 0.072)
         """
         count = cases.sizes[dim]
         mean = cases.reduce(np.mean, dim, dtype=float, keep_attrs=False)
@@ -52,11 +70,10 @@ class Estimate:
 
 
 def q_values(p: xr.DataArray, dims: Sequence[Hashable] = ("lat", "lon")) -> xr.DataArray:
-    """Return Benjamini and Hochberg's adjusted p-values, separately for each map.
+    r"""Return Benjamini and Hochberg's adjusted p-values, separately for each map.
 
-    For the i-th smallest of m p-values, q is the minimum over j >= i of m p_j / j. Of the points
-    with q at most 0.05, at most 5% are expected to be false discoveries, provided that the tests
-    are independent or positively correlated.
+    Of the points with q at most 0.05, at most 5% are expected to be false discoveries, provided
+    that the tests are independent or positively correlated.
 
     Parameters
     ----------
@@ -64,6 +81,27 @@ def q_values(p: xr.DataArray, dims: Sequence[Hashable] = ("lat", "lon")) -> xr.D
         The p-values. Missing points stay missing, and do not count toward m.
     dims
         The dimensions of one map.
+
+    Returns
+    -------
+    xarray.DataArray
+        The q-values, from 0 to 1, in the shape of `p`.
+
+    Notes
+    -----
+    For the :math:`i`-th smallest of :math:`m` p-values,
+
+    .. math:: q_i = \min_{j \ge i} m p_j / j
+
+    References
+    ----------
+    Benjamini and Hochberg (1995), J. Roy. Stat. Soc. B 57, 289-300.
+
+    Examples
+    --------
+    >>> p = xr.DataArray([[0.01, 0.04], [0.03, 0.5]], dims=("lat", "lon"))
+    >>> q_values(p).values.round(3).tolist()
+    [[0.04, 0.053], [0.053, 0.5]]
     """
     from scipy.stats import false_discovery_control  # slow to import, and figures do not need it
 

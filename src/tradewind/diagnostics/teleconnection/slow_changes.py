@@ -26,7 +26,7 @@ def lag_one(noise: np.ndarray) -> float:
 
 
 def squared_errors(noise: np.ndarray, regressors: np.ndarray, memory: float) -> np.ndarray:
-    """Return samples of the squared error of each fitted coefficient, as (regressor, sample).
+    r"""Return samples of the squared error of each fitted coefficient, as (regressor, sample).
 
     Parameters
     ----------
@@ -36,6 +36,27 @@ def squared_errors(noise: np.ndarray, regressors: np.ndarray, memory: float) -> 
         From `regression.design`.
     memory
         The noise's lag-one autocorrelation. A negative one counts as 0.
+
+    Returns
+    -------
+    numpy.ndarray
+        In the squared units of each coefficient, with one sample for each slow cosine.
+
+    Notes
+    -----
+    Each sample is the squared amplitude of one cosine, times the ratio of the coefficient's
+    variance to that amplitude's in fractionally integrated noise. For a `memory` :math:`r`, that
+    noise has the exponent :math:`d` and, at lag :math:`k`, the autocorrelation :math:`\rho_k`:
+
+    .. math:: d = \min(r / (1 + r), 0.45), \quad \rho_k = \rho_{k-1} (k - 1 + d) / (k - d)
+
+    Examples
+    --------
+    Without memory, each sample for the mean is a squared amplitude over the number of years.
+
+    >>> wave = np.cos(2 * np.pi * (np.arange(10) + 0.5) / 10)  # its squares sum to 5
+    >>> squared_errors(wave[:, None], np.ones((10, 1)), memory=0).round(6).tolist()
+    [[0.5, 0.0, 0.0]]
     """
     years, fitted = regressors.shape
     count = min(max(round(0.6 * years ** (2 / 3)), 2), years - fitted)
@@ -53,7 +74,7 @@ def squared_errors(noise: np.ndarray, regressors: np.ndarray, memory: float) -> 
 
 
 def strength_changes(index: np.ndarray) -> np.ndarray:
-    """Return the amplitudes of the cosines in the logarithm of an index's strength, slowest first.
+    r"""Return the amplitudes of the cosines in the logarithm of an index's strength, slowest first.
 
     Each is scaled so that, without memory, its square estimates the variance of that logarithm
     times the number of years. The slowest ones also show a drift over decades.
@@ -62,5 +83,23 @@ def strength_changes(index: np.ndarray) -> np.ndarray:
     ----------
     index
         The detrended index of each year.
+
+    Returns
+    -------
+    numpy.ndarray
+        One dimensionless amplitude for each year but one.
+
+    Notes
+    -----
+    They are the orthonormal cosine transform, without its constant, of
+
+    .. math:: x_y^2 / (2 \overline{x^2})
+
+    Examples
+    --------
+    An index that weakens from 3 K to 1 K changes mostly in the slowest cosine.
+
+    >>> abs(strength_changes(np.array([3, -3, 1, -1]))).round(2).tolist()
+    [0.74, 0.0, 0.31]
     """
     return dct(index.astype(float) ** 2 / (2 * np.mean(index**2)), norm="ortho")[1:]

@@ -23,12 +23,7 @@ def anomalies(nino34: xr.DataArray) -> np.ndarray:
 
 
 def spectrum(indices: list[xr.DataArray], years: int) -> xr.Dataset:
-    """Return the mean and standard deviation over members of Welch's spectrum of Nino3.4.
-
-    The red noise has the members' mean variance and mean lag-1 autocorrelation r. At f cycles a
-    year, its one-sided density per unit variance is::
-
-        (1 - r**2) / (1 + r**2 - 2 r cos(2 pi f / 12)) / 6
+    r"""Return the mean and standard deviation over members of Welch's spectrum of Nino3.4.
 
     Parameters
     ----------
@@ -44,6 +39,20 @@ def spectrum(indices: list[xr.DataArray], years: int) -> xr.Dataset:
         `spectrum`, `spectrum_spread` and `red_noise` in K2 year, by `frequency` in cycles a year,
         and `autocorrelation`. Each `normalised_` variable is the density per unit variance, and is
         missing for a run without ENSO. The spread is missing for one member.
+
+    Notes
+    -----
+    The red noise has the members' mean variance and mean lag-1 autocorrelation :math:`r`. At
+    :math:`f` cycles a year, its one-sided density per unit variance is
+
+    .. math:: \frac{1 - r^2}{6 (1 + r^2 - 2 r \cos(2 \pi f / 12))}
+
+    Examples
+    --------
+    >>> time = xr.date_range("1980", periods=480, freq="MS")
+    >>> every_four_years = xr.DataArray(np.cos(2 * np.pi * np.arange(480) / 48), {"time": time})
+    >>> round(float(spectrum([every_four_years], 20).spectrum.idxmax()), 6)
+    0.25
     """
     frequency = np.fft.rfftfreq(12 * years, 1 / 12)[1:-1]
     series = [anomalies(index) for index in indices]

@@ -109,32 +109,40 @@ class DLESyMSpec(EmulatorSettings):
     """The options of a DLESyM run. Its subclass `DLESyMSettings` builds the emulator from them."""
 
     kind: str = "dlesym"
+    """`dlesym` selects this emulator."""
     version: Version | None = None
-    """By default v0, which is validated for centuries; or the version that `weights` holds; or
-    v1.0 if `revision` or `checkpoints` is set."""
+    """The version of the model. The default is `v0`, which is validated for runs of centuries. With
+    `weights`, it is the version that the folder holds. With other `checkpoints` or another
+    `revision`, it is `v1.0`."""
     revision: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
-    """A full commit hash of the version's repository. A branch could move, and is refused."""
+    """A full commit hash of the version's repository on Hugging Face. The default is the one that
+    earth2studio 1.0.0 names. A branch could move, and is refused."""
     checkpoints: Pair | _Pairs | Literal["all"] = (0, 0)
-    """The checkpoints of the atmosphere and of the ocean, each counted from 0. The members take a
-    list of such pairs, or `all` of them, in turn."""
+    """The checkpoints of the atmosphere and of the ocean, each counted from 0. Given a list of such
+    pairs, such as `[[0, 0], [1, 1]]`, or `all`, the members take the pairs in turn."""
     weights: _Location | None = None
-    """A folder or a bucket's URL with a copy of that repository, to use instead of the hub."""
+    """A folder or a bucket's URL with a copy of the version's repository, to use instead of Hugging
+    Face."""
     initial_states: Name = "era5-initial-states"
     """The entry of `sources` with the ERA5 fields that start the members."""
     dates: tuple[date, ...] = Field(
         tuple(date(year, 1, 1) for year in range(1950, 1960)), min_length=1
     )
-    """The dates of the initial states. The members cycle through them."""
+    """The dates of the initial states, which the members cycle through. Each must be among the
+    `options.dates` of `initial_states`, and within 15 days of a 1 January."""
     states: _Location | None = None
     """A Zarr store or NetCDF file of states on the model's own grid, in place of ERA5."""
     precision: Literal["float32", "float16", "bfloat16"] = "float32"
-    """The precision of the atmosphere's convolutions. Half precision may change the climate."""
+    """The precision of the atmosphere's convolutions. Neither kind of half precision has been shown
+    to leave the climate unchanged."""
     compile: bool = False
-    """Whether to pass the atmosphere through `torch.compile`."""
+    """Whether to pass the atmosphere through `torch.compile`, which needs a C++ compiler."""
     weights_sha256: _Hash | None = None
-    """The expected hash of `weights`. If it is left out, it is computed when planning."""
+    """The expected hash of `weights`. Files with any other content are refused. If it is left out,
+    it is computed when planning."""
     states_sha256: _Hash | None = None
-    """The expected hash of `states`. If it is left out, it is computed when planning."""
+    """The expected hash of `states`. Files with any other content are refused. If it is left out,
+    it is computed when planning."""
 
     @field_validator("dates")
     @classmethod

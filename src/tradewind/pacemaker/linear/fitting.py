@@ -37,7 +37,7 @@ DailyParts = Callable[[], Iterable[xr.DataArray]]
 
 
 def fit(training: Training, sst_modes: int, height_modes: int, daily: bool) -> LinearEmulator:
-    """Fit the linear inverse model to observed SST and 500 hPa height.
+    r"""Fit the linear inverse model to observed SST and 500 hPa height.
 
     Each field is reduced to its leading EOFs. For each calendar month, ridge regressions then
     predict the ocean from the previous month's ocean, and the atmosphere from the current ocean and
@@ -52,10 +52,22 @@ def fit(training: Training, sst_modes: int, height_modes: int, daily: bool) -> L
     daily
         Whether the atmosphere takes daily steps instead of monthly ones.
 
+    Returns
+    -------
+    LinearEmulator
+        The fitted model, which gives SST in degC and Z500 in m.
+
     Raises
     ------
     TradewindError
         If a field has fewer EOFs than were asked for, or the fitted model is unstable.
+
+    Notes
+    -----
+    With :math:`o` and :math:`a` the principal components of SST and height, :math:`k` the calendar
+    month, and Gaussian noise that supplies the variance that the regressions do not explain,
+
+    .. math:: o_t = A_k o_{t-1} + \xi_t, \quad a_t = B_k o_t + C_k a_{t-1} + \eta_t
     """
     months = month_numbers(sst := training.sst())
     ocean, ocean_basis = _monthly_modes(sst, sst_modes)

@@ -24,14 +24,17 @@ class LinearSettings(EmulatorSettings):
     """The settings of the built-in linear inverse model, selected by `kind: linear`."""
 
     kind: Literal["linear"] = "linear"
+    """Selects the built-in linear inverse model."""
     fit: Period = (1981, 2020)
-    """The years of SST and height that the model is fitted to. They must span 20 or more."""
+    """The first and last year of SST and height that the model is fitted to. They must span 20
+    years or more."""
     sst_modes: int = Field(12, ge=2, le=40)
     """The number of leading EOFs of SST in the model's state."""
     height_modes: int = Field(30, ge=2, le=200)
-    """The number of leading EOFs of height in the state. Above 60 it needs `daily`."""
+    """The number of leading EOFs of height in the model's state. More than 60 need `daily`."""
     daily: bool = False
-    """Whether to fit the atmosphere to daily height and output daily Z500."""
+    """Whether to step the atmosphere by days and output daily Z500. This needs a daily `height`,
+    and has been tested only on synthetic daily data."""
 
     @model_validator(mode="after")
     def _enough_data(self) -> Self:
