@@ -9,6 +9,7 @@ from tradewind.plotting import style
 from tradewind.plotting.builder import Drawing, FigureBuilder
 from tradewind.plotting.style import BLUE, GREY, RED
 
+_INTERVAL = "Predictive interval"
 _MOST_NAMED = 20
 """The members whose labels fit on an axis."""
 
@@ -92,12 +93,12 @@ def _projection(result: xr.Dataset) -> FigureBuilder:
     low, high, each = result.projection_lower, result.projection_upper, result.projection_by_network
     if "year" in result.dims:
         ax.plot(result.year, result.projection, color=RED, label="Weighted network")
-        ax.fill_between(result.year, low, high, color=RED, alpha=0.15, lw=0, label="Interval")
+        ax.fill_between(result.year, low, high, color=RED, alpha=0.15, lw=0, label=_INTERVAL)
         ax.plot(result.year, result.amplitude, color=style.ink(), label="The input's amplitude")
         ax.set_xlabel(style.WINDOW_AXIS)
     else:
         ax.axhline(result.projection.item(), color=RED, label="Weighted network")
-        ax.axhspan(low.item(), high.item(), color=RED, alpha=0.15, lw=0, label="Interval")
+        ax.axhspan(low.item(), high.item(), color=RED, alpha=0.15, lw=0, label=_INTERVAL)
         ax.plot(each, "o", color=style.ink(), label="Each network")
         style.categories(ax, each.network.values.tolist())
     ax.set_ylabel("ENSO amplitude (K)")

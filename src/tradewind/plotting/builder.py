@@ -17,7 +17,7 @@ from matplotlib.textpath import text_to_path
 
 from tradewind.plotting import style
 from tradewind.plotting.formatting import typeset
-from tradewind.store.metadata import warnings
+from tradewind.store.metadata import SYNTHETIC, warnings
 
 _MARGIN = 0.05  # around text and panels, in inches
 
@@ -90,13 +90,16 @@ class FigureBuilder:
         """
         ax = self.axes[letter]
         if len(self.axes) == 1:
-            ax.set_title(title)
+            font = FontProperties(size=style.font_of("axes.titlesize"))
+            ax.set_title(self._wrapped([title], font, indent=5))
             return ax
         # The letter goes on the first line of a title of several.
         heading = ax.set_title(letter + "\n" * title.count("\n"), loc="left", fontweight="bold")
         look = {"size": heading.get_size(), "color": heading.get_color(), "va": "bottom"}
         look["weight"] = matplotlib.rcParams["axes.titleweight"]
-        ax.annotate(title, (1, 0), (4, 0), xycoords=heading, textcoords="offset points", **look)
+        ax.annotate(
+            title, (1, 0), (style.font(4), 0), xycoords=heading, textcoords="offset points", **look
+        )
         return ax
 
     def key(self, label: str, look: dict[str, Any], letter: str = "") -> None:
@@ -124,7 +127,8 @@ class FigureBuilder:
             The space to reserve for the row, in inches.
         """
         self._strip = [self.figure.add_axes((0, 0, 1, 1), in_layout=False) for _ in range(count)]
-        self._strip_height = style.font(height)
+        labels = style.font_of("xtick.labelsize") + style.font_of("axes.labelsize")
+        self._strip_height = height * max(labels / 14.5, 1)  # 14.5 points in our own style
         return self._strip
 
     def vacant(self, letter: str, title: str, need: str) -> None:
@@ -164,7 +168,7 @@ class FigureBuilder:
         line
             The text. It is typeset and wrapped to the figure's width.
         """
-        self.footnotes.append(line)
+        self.footnotes.append(line.removeprefix(f"[{SYNTHETIC}] "))  # the top already says so
 
     def finish(self, *, notes: bool = True) -> None:
         """Add the warnings, legend and footnotes, and fix the layout so that saving need not.
@@ -179,7 +183,10 @@ class FigureBuilder:
             if ax.get_xlabel() == style.WINDOW_AXIS:
                 ax.locator_params("x", integer=True, min_n_ticks=1)
         lines = [typeset(line).replace("`", "") for line in self.footnotes if notes]
-        bold, small = FontProperties(weight="bold"), FontProperties(size=style.font(6.5))
+        bold = FontProperties(
+            weight="bold", size=max(style.font(7.5), style.font_of("axes.labelsize"))
+        )
+        small = FontProperties(size=style.font(6.5))
         text = self._wrapped(self._warnings, bold)
         banner = figure.text(0, 0, text, font=bold, ha="center", va="top", color="#b3261e")
         footer = figure.text(0, 0, self._wrapped(lines, small), font=small, va="bottom", alpha=0.75)

@@ -9,13 +9,11 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-import matplotlib
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm, ListedColormap
-from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Polygon
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
@@ -122,7 +120,8 @@ class Scale(ScalarMappable):
     def _draw(self, near: Axes, **options: Any) -> None:
         # Count the ticks from zero, and thin them out if their labels are long.
         middle = len(self.levels) // 2 if self.levels[0] < 0 else 0
-        every = 4 if sum(len(f"{level:g}") for level in self.levels) > 45 else 2
+        room = 45 * (style.width() / style.WIDTH) * (7 / style.font_of("xtick.labelsize"))
+        every = 4 if sum(len(f"{level:g}") for level in self.levels) > room else 2
         ticks = self.levels[middle % every :: every]
         bar = near.figure.colorbar(self, extend=self.extend, ticks=ticks, **options)
         bar.set_label(self.label)
@@ -328,7 +327,7 @@ class Map:
     def _label(self, text: str, lon: float, lat: float, offset: tuple, **look: Any) -> None:
         x, y = self.view.project(np.array(lon), np.array(lat))
         # They are a little smaller than other ticks' labels, since many maps share a figure.
-        size = 0.82 * FontProperties(size=matplotlib.rcParams["xtick.labelsize"]).get_size()
+        size = 0.82 * style.font_of("xtick.labelsize")
         look |= {"textcoords": "offset points", "annotation_clip": False, "zorder": 6}
         self.ax.annotate(text, (float(x), float(y)), offset, size=size, **look)
 

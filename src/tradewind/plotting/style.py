@@ -1,6 +1,7 @@
 """The look of every figure, and how it gives way to a user's own matplotlib settings."""
 
 from contextlib import AbstractContextManager
+from math import ceil
 from typing import Any
 
 import matplotlib
@@ -8,6 +9,7 @@ import numpy as np
 import xarray as xr
 from cmcrameri import cm
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import MaxNLocator
 
 from tradewind.plotting.formatting import number
@@ -92,6 +94,17 @@ def font(points: float) -> float:
     return float(points * matplotlib.rcParams["font.size"] / _FONT)
 
 
+def font_of(name: Any) -> float:
+    """Return a font size of `rcParams` in points, even if it is a word such as "large".
+
+    Parameters
+    ----------
+    name
+        Its key, such as "legend.fontsize".
+    """
+    return FontProperties(size=matplotlib.rcParams[name]).get_size()
+
+
 def line(points: float) -> float:
     """Scale a line width with the user's `lines.linewidth`.
 
@@ -123,7 +136,7 @@ def width() -> float:
     """Return a figure's width in inches: the user's, or else ours, enlarged for a large font."""
     if changed("figure.figsize"):
         return float(matplotlib.rcParams["figure.figsize"][0])
-    return WIDTH * max(font(_FONT) / _LARGEST_FONT, 1)
+    return WIDTH * max(max(font(_FONT), font_of("axes.labelsize")) / _LARGEST_FONT, 1)
 
 
 def capacity(ax: Axes) -> float:
@@ -212,15 +225,24 @@ def legend(ax: Axes, columns: int = 1, room: float = 0.25, **options: Any) -> No
     ax
         The axes whose labelled artists it lists.
     columns
-        The number of columns in the legend.
+        The number of columns in the legend, if they fit.
     room
         The fraction by which the vertical axis is extended to make room.
     **options
         Passed to matplotlib's `legend`.
     """
+    # The layout will widen the axes a little.
+    across = 1.25 * ax.get_window_extent().width
+    for fewer in range(columns, 0, -1):
+        key = ax.legend(loc="upper left", ncols=fewer, borderaxespad=0.2, **options)
+        if fewer == 1 or key.get_window_extent().width <= across:
+            break
+    key.set_in_layout(False)  # one that is still too wide would squeeze its panel to nothing
+    entries = max(len(key.texts), 1)
+    room *= ceil(entries / fewer) / ceil(entries / columns)
+    room *= max(font_of("legend.fontsize") / 6.5 / max(width() / WIDTH, 1), 1)
     low, high = ax.get_ylim()
     ax.set_ylim(low, high + room * (high - low))
-    ax.legend(loc="upper left", ncols=columns, borderaxespad=0.2, **options)
 
 
 def gaussian(ax: Axes, mean: float, spread: float, colour: str, upright: bool = True) -> None:
