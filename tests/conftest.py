@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -19,6 +20,8 @@ os.environ["TRADEWIND_TEST_DATA"] = str(
 os.environ.setdefault(
     "TRADEWIND_CMIP6_SST", str(Path(os.environ["TRADEWIND_TEST_DATA"]).with_name("cmip6-sst"))
 )
+# A shell's background job ignores Ctrl-C, and so would every command that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")

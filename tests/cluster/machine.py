@@ -99,7 +99,7 @@ def write_images():
         "WorkingDir": "/home/tradewind",
     }
     # The node's GPU is a fiction, so the GPU image's torch only claims to see it.
-    torch = b"class cuda:\n    is_available = staticmethod(lambda: True)\n"
+    torch = b"class cuda:\n    is_available, is_initialized = lambda: True, lambda: False\n"
     busybox = {"busybox": Path(shutil.which("busybox")).read_bytes()}
     return [
         _write_image(CPU_IMAGE, files, settings),

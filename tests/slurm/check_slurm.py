@@ -135,7 +135,7 @@ def test_a_simulation_in_apptainer_survives_all_that_can_interrupt_it(project, m
             first = project.next_job()
             asked = described(first)
             assert (asked["Partition"], asked["TresPerNode"]) == ("gpus", "gres:gpu:1")
-            assert (asked["MinMemoryNode"], asked["TimeLimit"]) == ("3G", "05:00:00")
+            assert (asked["MinMemoryNode"], asked["TimeLimit"]) == ("3G", "05:06:00")
             assert command("squeue", "-h", "-j", first, "--format=%k").strip() == AWKWARD
 
             # A more urgent job takes the whole node.
@@ -160,7 +160,7 @@ def test_a_simulation_in_apptainer_survives_all_that_can_interrupt_it(project, m
             assert process.wait() == 0, project.log
 
         months = [step[0] for step in project.steps]
-        assert len(months) == len(set(months)) == 360  # no step was lost, so none was repeated
+        assert len(months) == len(set(months)) == 372  # no step was lost, so none was repeated
         assert {tuple(step[2:]) for step in project.steps} == {("0", "an image", "1")}
         assert "ersstv5: submitted Slurm job" in project.log
 
