@@ -20,7 +20,7 @@ FEWEST_WINTERS = 10
 def classify(
     nino34: xr.DataArray, baseline: Years | None = None, label: str = "Nino3.4"
 ) -> xr.Dataset:
-    """Classify each winter as El Nino, La Nina or neutral, following Deser et al. (2017).
+    r"""Classify each winter as El Nino, La Nina or neutral, following Deser et al. (2017).
 
     Anomalies are smoothed 1-2-1, averaged over November to January and detrended. An event lies
     more than one standard deviation from zero. A winter is labelled by the year of its December,
@@ -46,6 +46,28 @@ def classify(
     ------
     TradewindError
         If the record lacks a winter of the baseline, or the baseline has fewer than 10 winters.
+
+    Notes
+    -----
+    With :math:`x_y` the index of winter :math:`y` and :math:`\sigma` its standard deviation over
+    the baseline, the phase is the sign of :math:`x_y` where
+
+    .. math:: |x_y| > \sigma
+
+    References
+    ----------
+    Deser et al. (2017), J. Climate 30, 5059-5082.
+
+    Examples
+    --------
+    Twelve years of constant SST, but for one warm and one cold winter:
+
+    >>> time = xr.date_range("2000", periods=144, freq="MS")
+    >>> nino34 = xr.DataArray(np.full(144, 27.0), {"time": time}, attrs={"frequency": "mon"})
+    >>> nino34.loc["2004-10":"2005-02"], nino34.loc["2006-10":"2007-02"] = 29, 25
+    >>> phase = classify(nino34).phase.to_series()
+    >>> phase[phase != 0].to_dict()
+    {2004: 1, 2006: -1}
     """
     winters = season_means(nino34, 10, 5, "winter").winter.values  # October to February
     limits.YEARS.check(max(map(abs, baseline or [0])), "a winter's year", "Check the years.")

@@ -16,7 +16,7 @@ CONFIDENCE = 0.9
 def amplitude(
     index: xr.DataArray, length: int = windows.LENGTH, label: str = "Nino3.4"
 ) -> xr.DataArray:
-    """Compute the standard deviation of a monthly index in each window.
+    r"""Compute the standard deviation of a monthly index in each window.
 
     Each window's own monthly climatology and linear trend are removed, so a window depends on no
     month outside it. Only complete calendar years count.
@@ -32,7 +32,8 @@ def amplitude(
 
     Returns
     -------
-    The amplitude (year) in K. `year` is the last year of the window.
+    xarray.DataArray
+        The amplitude (year) in K. `year` is the last year of the window.
 
     Raises
     ------
@@ -41,8 +42,26 @@ def amplitude(
 
     Notes
     -----
-    The variance divides by the number of months. For a steady ENSO, the amplitude still varies
-    between windows by chance; `sampling_interval` estimates by how much.
+    With :math:`N` the index in year :math:`y` and calendar month :math:`m`, :math:`c_m` its
+    climatology in a window of :math:`L` years and :math:`b` its trend per year,
+
+    .. math:: A^2 = \frac{1}{12 L} \sum_{y,m} \left( N_{y,m} - c_m - b (y - \bar{y}) \right)^2
+
+    For a steady ENSO, the amplitude still varies between windows by chance; `sampling_interval`
+    estimates by how much.
+
+    References
+    ----------
+    Zhu et al. (2025), Nature Communications, doi:10.1038/s41467-025-63157-z.
+
+    Examples
+    --------
+    Four years that are each 1 K from their mean, without a trend:
+
+    >>> time = xr.date_range("2001", periods=48, freq="MS")
+    >>> index = xr.DataArray(np.repeat([28.0, 26, 26, 28], 12), {"time": time})
+    >>> amplitude(index, length=4).sel(year=2004).item()
+    1.0
     """
     labels, anomalies = _anomalies(index, length)
     attrs = {"long_name": f"standard deviation of detrended {label} anomalies", "units": "K"}

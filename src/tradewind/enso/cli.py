@@ -48,7 +48,13 @@ def index(files: tuple[str, ...], output: str | None, plot: str | None, **choice
 
 @enso.command()
 @_on_an_index
-@click.option("--window", default=30, show_default=True, metavar="YEARS", help="A window's length.")
+@click.option(
+    "--window",
+    default=30,
+    show_default=True,
+    metavar="YEARS",
+    help="The length of a window, at least 10.",
+)
 def amplitude(files: tuple[str, ...], output: str | None, plot: str | None, **choices: Any) -> None:
     """Give the running standard deviation of Nino3.4 or another index, with its sampling interval.
 

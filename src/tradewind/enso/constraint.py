@@ -7,10 +7,7 @@ from tradewind.errors import TradewindError
 
 
 def weights(correlation: xr.DataArray) -> xr.DataArray:
-    """Compute the networks' Bayesian weights, in proportion to exp(r - 1).
-
-    This is equation 6 of Zhu et al. (2025). As r lies between -1 and 1, no network can get more
-    than e^2 (about 7.4) times the weight of another.
+    r"""Compute the networks' Bayesian weights, in proportion to exp(r - 1).
 
     Parameters
     ----------
@@ -19,12 +16,31 @@ def weights(correlation: xr.DataArray) -> xr.DataArray:
 
     Returns
     -------
-    Weights of the same shape, which sum to 1 along `network`.
+    xarray.DataArray
+        Dimensionless weights of the same shape, which sum to 1 along `network`.
 
     Raises
     ------
     TradewindError
         If a correlation is missing, because a network's output is constant.
+
+    Notes
+    -----
+    .. math:: w_k = \frac{\exp(r_k - 1)}{\sum_j \exp(r_j - 1)}
+
+    As r lies between -1 and 1, no network can get more than e^2 (about 7.4) times the weight of
+    another.
+
+    References
+    ----------
+    Zhu et al. (2025), Nature Communications, doi:10.1038/s41467-025-63157-z, equation 6.
+
+    Examples
+    --------
+    A correlation that is higher by ln 3 gives three times the weight:
+
+    >>> weights(xr.DataArray([1, 1 - np.log(3)], dims="network")).values
+    array([0.75, 0.25])
     """
     if correlation.isnull().any():
         raise TradewindError(
@@ -105,7 +121,7 @@ def weigh(
 
 
 def combine(networks: xr.Dataset, emulated: xr.DataArray, equal: bool = False) -> xr.DataArray:
-    """Average the anchored outputs of the networks into the weighted network's amplitude.
+    r"""Average the anchored outputs of the networks into the weighted network's amplitude.
 
     Parameters
     ----------
@@ -115,6 +131,25 @@ def combine(networks: xr.Dataset, emulated: xr.DataArray, equal: bool = False) -
         Each network's amplitude (network, ...) before anchoring, in K.
     equal
         Whether to weight all networks equally, instead of by the observations.
+
+    Returns
+    -------
+    xarray.DataArray
+        The amplitude (...) in K.
+
+    Notes
+    -----
+    With :math:`f_k` a network's output, :math:`b_k` its offset and :math:`w_k` its weight,
+
+    .. math:: A = \sum_k w_k (f_k + b_k)
+
+    Examples
+    --------
+    >>> networks = xr.Dataset(
+    ...     {"weight": ("network", [0.75, 0.25]), "network_offset": ("network", [0, -0.5])}
+    ... )
+    >>> combine(networks, xr.DataArray([1, 2.5], dims="network")).item()
+    1.25
     """
     anchored = emulated + networks.network_offset
     if equal:

@@ -15,7 +15,7 @@ REGION = Box("tropical Pacific", -15, 15, 140, 280)
 
 
 def nonlinearity(components: xr.DataArray) -> xr.DataArray:
-    """Return alpha of the least-squares fit PC2 = alpha PC1^2 + beta PC1 + gamma.
+    r"""Return alpha of the least-squares fit PC2 = alpha PC1^2 + beta PC1 + gamma.
 
     Alpha is dimensionless. With the signs of `principal_components`, strong eastern Pacific El Nino
     events make it negative.
@@ -24,6 +24,26 @@ def nonlinearity(components: xr.DataArray) -> xr.DataArray:
     ----------
     components
         The first two principal components (pc, month), from `principal_components`.
+
+    Returns
+    -------
+    xarray.DataArray
+        Alpha, as a single dimensionless value.
+
+    Notes
+    -----
+    .. math:: PC_2 = \alpha \, PC_1^2 + \beta \, PC_1 + \gamma
+
+    References
+    ----------
+    Zhu et al. (2025), Nature Communications, doi:10.1038/s41467-025-63157-z.
+
+    Examples
+    --------
+    >>> first = np.linspace(-2, 2, 9)
+    >>> components = xr.DataArray([first, 1 - 0.3 * first**2], dims=("pc", "month"))
+    >>> round(nonlinearity(components).item(), 6)
+    -0.3
     """
     first, second = components.transpose("pc", "month").values
     return xr.DataArray(np.polyfit(first, second, 2)[0], name="nonlinearity")

@@ -62,7 +62,7 @@ def evidence(
 
 
 def changes(models: xr.Dataset, plausibility: xr.DataArray, used: xr.DataArray) -> xr.Dataset:
-    """Predict the logarithm of the relative change by the baseline and by each candidate.
+    r"""Predict the logarithm of the relative change by the baseline and by each candidate.
 
     Parameters
     ----------
@@ -75,7 +75,27 @@ def changes(models: xr.Dataset, plausibility: xr.DataArray, used: xr.DataArray) 
 
     Returns
     -------
-    `anchored`, and each of `CANDIDATES`. They are missing where no model is used.
+    xarray.Dataset
+        `anchored`, and each of `CANDIDATES`, as natural logarithms of a ratio of amplitudes. They
+        are missing where no model is used.
+
+    Notes
+    -----
+    Let :math:`c_j` be the change of model :math:`j`, :math:`e_{kj}` the change that network
+    :math:`k` gives for its warming pattern, and :math:`p` the plausibility, normalised over the
+    :math:`n` models that are used. Then `anchored`, `reweighted` and `networks` are
+
+    .. math::
+        \frac{1}{n} \sum_j c_j, \qquad \sum_j p_j c_j, \qquad \frac{1}{n} \sum_{k,j} p_k e_{kj}
+
+    Examples
+    --------
+    >>> models = xr.Dataset({"change": ("model", [0, 0.4])}, {"model": ["a", "b"]})
+    >>> models["emulated_change"] = models.change.expand_dims(network=["a", "b"])
+    >>> plausibility = xr.DataArray([0.75, 0.25], {"network": ["a", "b"]})
+    >>> found = changes(models, plausibility, xr.ones_like(models.model, bool))
+    >>> found.anchored.item(), found.reweighted.item(), found.networks.item()
+    (0.2, 0.1, 0.2)
     """
     networks = plausibility * used.rename(model="network")
     on_patterns = _mean(models.emulated_change, used, "model")

@@ -47,7 +47,7 @@ def residual_pattern(annual: xr.DataArray, index: xr.DataArray) -> xr.DataArray:
 
 
 def without_residual(pairs: xr.Dataset, pattern: xr.DataArray) -> xr.DataArray:
-    """Return the mean states that a record would have if its ENSO variance were constant.
+    r"""Return the mean states that a record would have if its ENSO variance were constant.
 
     Parameters
     ----------
@@ -55,6 +55,26 @@ def without_residual(pairs: xr.Dataset, pattern: xr.DataArray) -> xr.DataArray:
         `mean_state` and `amplitude` along `year`, both in K.
     pattern
         The record's `residual_pattern`, on the cells of the mean states.
+
+    Returns
+    -------
+    xarray.DataArray
+        The mean states (year, ...) in K.
+
+    Notes
+    -----
+    With :math:`M` a mean state, :math:`A` its amplitude, :math:`P` the pattern, and a bar for the
+    mean over all windows,
+
+    .. math:: M' = M - \left( A^2 - \overline{A^2} \right) P
+
+    Examples
+    --------
+    The variances are 1 and 4 K^2, and they explain the whole difference of the mean states:
+
+    >>> pairs = xr.Dataset({"mean_state": ("year", [0, 1.5]), "amplitude": ("year", [1, 2])})
+    >>> without_residual(pairs, xr.DataArray(0.5)).values
+    array([0.75, 0.75])
     """
     variance = pairs.amplitude**2
     excess = (variance - variance.mean("year")).astype(pairs.mean_state.dtype)

@@ -43,30 +43,30 @@ IndexChoice = Annotated[str | Edges, AfterValidator(_known)]
 
 
 class OcclusionSettings(Settings):
-    """The `enso.occlusion` section: the test of where the mean state matters to a network."""
+    """The occlusion test, which shows where the mean state matters to a network."""
 
     windows: SampleCount = Field(16, ge=0)
-    """The maximum number of evenly spaced windows from each period. 0 turns occlusion off."""
+    """The most windows, evenly spaced, that are tested in each period. 0 turns occlusion off."""
     patch: PositiveInt = 1
     """The side, in cells, of the square that is set to zero."""
 
 
 class CharacterSettings(Settings):
-    """The `enso.character` section: ENSO's nonlinearity and the SST trends of the two boxes."""
+    """How ENSO's nonlinearity and the central and eastern Pacific's SST trends are measured."""
 
     years: Period = (1950, 2014)
     """The years over which the nonlinearity and the SST trends are measured."""
     detrend: bool = True
-    """Remove each cell's linear trend before finding the principal components."""
+    """Whether to remove each cell's linear trend before the nonlinearity is measured."""
 
 
 class OceanSettings(Settings):
-    """The `enso.ocean` section: the Bjerknes index of each ocean that the configuration ingests."""
+    """The Bjerknes index, which is computed for each ocean that the configuration ingests."""
 
     reanalysis: Name = "soda"
     """The entry of `sources`, with the recipe `soda`, that the models are compared with."""
     years: Period = (1980, 2014)
-    """The years over which the index is computed."""
+    """The historical years over which the Bjerknes index is computed, five or more."""
     future: Period = (2066, 2100)
     """The years of the headline scenario, for the change in the thermocline-wind coupling."""
     isotherm: float = 20
@@ -74,25 +74,30 @@ class OceanSettings(Settings):
 
 
 class EnsoSettings(Settings):
-    """The settings of the ENSO study."""
+    """The ENSO study, which projects the amplitude of ENSO."""
 
     models: Names
-    """CMIP6 models. Each trains one ensemble, and needs two historical members."""
+    """CMIP6 models, or your own from `cmip6.runs`. Each trains one ensemble of networks. It needs
+    two historical members, one of which continues into the highest scenario."""
     observations: Names
-    """Entries of `sources` that hold SST. They set the weights."""
+    """Entries of `sources` that hold observed SST. They give the base of the projection and the
+    weights of the networks."""
     scenarios: Annotated[tuple[Scenario, ...], Listed, Field(min_length=1)] = ("ssp585",)
-    """The emission scenarios. The headline is for the highest, which every model must have."""
+    """The emission scenarios. The headline is for the highest, which every model must have. The
+    paper uses all four."""
     variable: Literal["tos", "tas"] = "tos"
     """The CMIP6 variable. `tas` uses air temperature instead of SST, and the release says so."""
     index: IndexChoice = "nino34"
-    """The index whose amplitude is projected: `nino34`, `nino3`, `nino4`, `relative-nino34`, or the
-    south, north, west and east edges of a box in degrees."""
+    """The index whose amplitude is projected: `nino34`, `nino3`, `nino4`, `relative-nino34`, or a
+    box as `[south, north, west, east]` in degrees. If it reaches beyond the tropical Pacific, each
+    run is ingested on the global grid too."""
     window: WindowLength = LENGTH
-    """The years in the window of each amplitude and mean state."""
+    """The years in the window of each amplitude and mean state, at least 10."""
     members: MemberCount = Field(3, ge=2)
-    """The maximum number of members per model. The second validates and the others train."""
+    """The most members to use from each model. The second is held out for validation, and the
+    others are trained on."""
     control: bool = False
-    """Also train on piControl."""
+    """Whether to train on piControl too, as the paper does."""
     control_years: YearCount = Field(300, ge=100)
     """The most years of piControl to ingest and train on, from its start. The paper has 300."""
     reference: Period = (1870, 2014)
@@ -102,22 +107,25 @@ class EnsoSettings(Settings):
     """The last year of the headline's window."""
     network: EnsembleSettings = EnsembleSettings()
     stop_on: Literal["validation", "observations"] = "validation"
-    """The data for early stopping. The paper uses `observations`: skill is then in sample and never
-    declared, and every change in the observations retrains the networks."""
+    """The data whose error decides when training stops. `validation` is the held-out member. The
+    paper uses `observations`: skill is then in sample and never declared, and every change in the
+    observations retrains the networks."""
     pooled: bool = True
-    """Also train one ensemble on all models together, if there are several."""
+    """Whether to train one more ensemble on all models together, if there are several. It costs as
+    much as all the others."""
     pooled_stride: PositiveInt = 1
-    """The pooled ensemble learns from every n-th window."""
+    """With a stride of n, the pooled ensemble trains on every n-th window."""
     level: float = Field(0.9, gt=0, lt=1)
-    """The probability of the predictive interval."""
+    """The probability that the projection's interval should hold the true amplitude."""
     significance: float = Field(0.05, gt=0, lt=1)
     """The largest p-value at which skill is declared, and at which the networks enter the
     headline."""
     surrogates: SampleCount = Field(1999, ge=99)
     """The number of random series, unrelated to the mean state, that give the p-values."""
     institutions: tuple[str, ...] = _INSTITUTIONS
-    """For each family of related models, patterns of their names, separated by spaces. The tests on
-    left-out models leave out the truth's whole family."""
+    """The families of related models, which the tests on left-out models leave out together. Each
+    entry holds the name patterns of one family, separated by spaces, such as `HadGEM* UKESM*`. A
+    model that matches none is its own family."""
     occlusion: OcclusionSettings = OcclusionSettings()
     character: CharacterSettings = CharacterSettings()
     ocean: OceanSettings = OceanSettings()

@@ -164,7 +164,7 @@ def complete_maps(
 
 
 def response(net: xr.DataArray, forcing: xr.DataArray | float, reference: Years) -> xr.DataArray:
-    """Return the radiative response R = N - F in W m-2, as an anomaly from the reference period.
+    r"""Return the radiative response R = N - F in W m-2, as an anomaly from the reference period.
 
     Parameters
     ----------
@@ -174,6 +174,29 @@ def response(net: xr.DataArray, forcing: xr.DataArray | float, reference: Years)
         The radiative forcing F in W m-2. Any constant cancels in the anomaly.
     reference
         The first and last year of the reference period.
+
+    Returns
+    -------
+    xarray.DataArray
+        The response (year, ...) in W m-2. It is negative when more energy leaves the planet.
+
+    Notes
+    -----
+    With a bar for the mean over the reference period,
+
+    .. math:: R = (N - F) - \overline{(N - F)}
+
+    References
+    ----------
+    Van Loon et al., Recent Weakening of the Global Radiative Feedback, arXiv:2603.12515.
+
+    Examples
+    --------
+    The forcing rises by 2 W m-2 a year, but the net flux by only 0.5:
+
+    >>> net = xr.DataArray([0, 0.5, 1], {"year": [2000, 2001, 2002]})
+    >>> response(net, 4 * net, reference=(2000, 2000)).values.tolist()
+    [0.0, -1.5, -3.0]
     """
     difference = net - forcing
     return (difference - reference_mean(difference, reference)).drop_attrs(deep=False)

@@ -111,10 +111,12 @@ def feedback_estimate(
 
     Notes
     -----
-    The networks give each year's radiative response :math:`R` from its map of temperature. The
-    feedback is the slope of :math:`R` on the global mean temperature :math:`T` within a window:
+    The networks give each year's radiative response $R$ from its map of temperature. The feedback
+    is the slope of $R$ on the global mean temperature $T$ within a window:
 
-    .. math:: \lambda = \operatorname{cov}(R, T) / \operatorname{var}(T)
+    $$
+    \lambda = \frac{\mathrm{cov}(R, T)}{\mathrm{var}(T)}
+    $$
 
     References
     ----------

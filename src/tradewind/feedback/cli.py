@@ -35,7 +35,8 @@ def feedback() -> None:
 @click.option(
     "--regress-out",
     metavar="INDEX",
-    help="Regress out an index: enso, a source in the root such as pdo, or a file.",
+    help="Regress out an index, before any region is held: enso for the record's own Nino3.4, a "
+    "source in the root such as pdo, or a NetCDF or Zarr series.",
 )
 @click.option(
     "--global-temperature",
@@ -47,7 +48,10 @@ def feedback() -> None:
 @options.reference_years
 @options.reference_run
 @click.option(
-    "--window", type=int, metavar="YEARS", help="The length of a window. By default the release's."
+    "--window",
+    type=int,
+    metavar="YEARS",
+    help="The length of a window, at least 10. By default the release's.",
 )
 @options.select
 @options.stamps
@@ -70,7 +74,11 @@ def estimate(
     output: str | None,
     plot: str | None,
 ) -> None:
-    """Give feedback(year) and attribution(year, lat, lon), using a release's networks."""
+    """Estimate the feedback of a temperature record, and map where it comes from.
+
+    FILES hold daily, monthly or annual temperature on any global grid, as absolute values or
+    anomalies. The networks are those of a feedback release.
+    """
     from tradewind.cli_support.output import draw, replacing, write
     from tradewind.feedback.api import feedback_estimate
 

@@ -85,7 +85,7 @@ def respond(learner: Learner, maps: xr.DataArray) -> xr.DataArray:
 
 
 def slopes(response: xr.DataArray, temperature: xr.DataArray, length: int = LENGTH) -> xr.DataArray:
-    """Regress a response on global temperature in each window, separately for each member.
+    r"""Regress a response on global temperature in each window, separately for each member.
 
     Parameters
     ----------
@@ -100,6 +100,22 @@ def slopes(response: xr.DataArray, temperature: xr.DataArray, length: int = LENG
     -------
     xr.DataArray
         The slope in the response's units per K. `year` is the last year of each window.
+
+    Notes
+    -----
+    For the radiative response :math:`R` this is the feedback. Bars are means over the window.
+
+    .. math:: \lambda = \frac{\sum_y (R_y - \bar{R}) (T_y - \bar{T})}{\sum_y (T_y - \bar{T})^2}
+
+    References
+    ----------
+    Van Loon et al., Recent Weakening of the Global Radiative Feedback, arXiv:2603.12515.
+
+    Examples
+    --------
+    >>> temperature = xr.DataArray([0, 0.5, 1, 1.5], {"year": [2001, 2002, 2003, 2004]})
+    >>> slopes(1 - 2 * temperature, temperature, length=3).round(6).to_series().to_dict()
+    {2003: -2.0, 2004: -2.0}
     """
     if "member" not in temperature.dims:
         return windows.running_slope(response, temperature, length)
@@ -112,9 +128,7 @@ def slopes(response: xr.DataArray, temperature: xr.DataArray, length: int = LENG
 
 
 def leverage(temperature: xr.DataArray, length: int = LENGTH) -> xr.DataArray:
-    """Return the standard error of each window's slope for white noise of unit variance, in K-1.
-
-    It is 1 / sqrt(sum((T - mean(T))^2)), so a wider range of temperature makes it smaller.
+    r"""Return the standard error of each window's slope for white noise of unit variance, in K-1.
 
     Parameters
     ----------
@@ -122,6 +136,21 @@ def leverage(temperature: xr.DataArray, length: int = LENGTH) -> xr.DataArray:
         The global temperature anomaly T (year) in K.
     length
         The years in a window.
+
+    Returns
+    -------
+    xarray.DataArray
+        The leverage (year) in K-1. A wider range of temperature makes it smaller.
+
+    Notes
+    -----
+    .. math:: h = \left( \sum_y (T_y - \bar{T})^2 \right)^{-1/2}
+
+    Examples
+    --------
+    >>> temperature = xr.DataArray([-1.0, -1, 1, 1], {"year": [2001, 2002, 2003, 2004]})
+    >>> leverage(temperature, length=4).item()
+    0.5
     """
     return (length * _variance(temperature, length)) ** -0.5
 
@@ -265,7 +294,7 @@ def provisional(learner: Learner, record: Record, length: int = LENGTH) -> float
 
 
 def combine(by_product: xr.DataArray) -> xr.DataArray:
-    """Average over products without a jump where a product begins or ends.
+    r"""Average over products without a jump where a product begins or ends.
 
     Each product is fitted by least squares as a common series plus a constant, and the constants
     sum to zero. This is the plain mean if all products have the same years. The fit is linear, so
@@ -279,12 +308,26 @@ def combine(by_product: xr.DataArray) -> xr.DataArray:
     Returns
     -------
     xr.DataArray
-        The common series (year, ...).
+        The common series (year, ...), in the units of the values.
 
     Raises
     ------
     TradewindError
         If the products do not overlap, so that their constants are undetermined.
+
+    Notes
+    -----
+    The fit for product :math:`p` in window :math:`y` is
+
+    .. math:: \lambda_{p,y} = \lambda_y + d_p, \qquad \sum_p d_p = 0
+
+    Examples
+    --------
+    The second product begins later and is lower by 1. A plain mean would jump from -1 to -1.5.
+
+    >>> by_product = xr.DataArray([[-1, -1, -1], [np.nan, -2, -2]], dims=("product", "year"))
+    >>> combine(by_product).values
+    array([-1.5, -1.5, -1.5])
     """
     series = by_product.transpose("product", "year", ...)
     products, years = series.shape[:2]

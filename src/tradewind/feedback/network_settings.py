@@ -16,12 +16,12 @@ class NetworkSettings(TrainingSettings):
     """
 
     seeds: Annotated[PositiveInt, limits.SEEDS.validator] = 5
-    """The number of independently trained networks."""
+    """The number of independently trained networks. The feedback is their mean."""
     filters: Widths = Field((32, 32), min_length=1)
-    """Channels of each block of convolution, activation and pooling."""
+    """The channels of each block of convolution, activation and pooling."""
     dense: Widths = (32, 16)
-    """Widths of the hidden dense layers. The last of them has no activation."""
+    """The widths of the hidden dense layers. The last of them has no activation."""
     activation: Literal["elu", "relu"] = "elu"
-    """The nonlinearity of every layer that has one."""
+    """The activation function, `elu` or `relu`."""
     learning_rate: PositiveFloat = 1e-5
-    """Adam's step size."""
+    """The learning rate of Adam, which minimises the mean squared error."""

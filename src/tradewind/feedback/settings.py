@@ -46,8 +46,10 @@ class FineTuning(Settings):
     """CMIP6 models with an amip-piForcing run. By default those of the study's `models` that have
     one or, if none has, those of the paper's eight that can be found."""
     years: Period = (1870, 2014)
+    """The first and last year of the amip-piForcing runs to use."""
     block: int = Field(5, ge=1, le=10)
-    """How many consecutive years share a role in the split. The paper splits single years."""
+    """How many consecutive years go together to training, validation or testing. The paper splits
+    single years."""
 
 
 class Sst(Settings):
@@ -73,32 +75,40 @@ class Method(Settings):
 
 
 class Satellite(Settings):
-    """Entries of `sources` with the global net flux and the forcing."""
+    """The sources for a second estimate of the feedback, from the observed net flux."""
 
     ceres: Name
+    """The entry of `sources` with CERES's net flux at the top of the atmosphere."""
     forcing: Name
+    """The entry of `sources` with the radiative forcing, which is subtracted from the net flux."""
     deep_c: Name | None = None
-    """The net flux for the years before CERES."""
+    """The entry of `sources` with DEEP-C's net flux, for the years before CERES."""
 
 
 class Members(Settings):
-    """An ensemble of one reconstruction, such as HadCRUT5's."""
+    """An ensemble of one temperature product, such as HadCRUT5's, whose spread enters the
+    interval."""
 
     source: Name
     """An entry of `sources` whose parts are numbered from 1."""
     count: MemberCount = Field(200, ge=2)
+    """The number of members to use, from the first on."""
     fill: Name | None = None
-    """The entry of `sources` whose anomalies fill the gaps. Without one, their anomaly is 0."""
+    """The entry of `sources` whose anomalies fill the members' gaps. Any gaps that remain are
+    interpolated."""
 
 
 class Simulation(Settings):
     """The members of one experiment of one model."""
 
     model: Name
+    """The name of the model, as in CMIP6 or in `cmip6.runs`."""
     experiment: Name
+    """The name of the experiment."""
     forcing: Name
     """`constant`, or the experiment whose mean fluxes are the forcing, such as piClim-histall."""
     years: Period
+    """The first and last year to use. They must cover `feedback.reference` and one window."""
     members: MemberCount = 10
     """The largest number of members to use."""
     components: bool = False
@@ -106,40 +116,51 @@ class Simulation(Settings):
     maps: bool = False
     """Also compute local feedbacks, which needs the fluxes as maps."""
     control: Name | None = None
-    """The simulation that this one perturbs."""
+    """The entry of `simulations` that this one perturbs. The release tests their difference."""
     files: Locations = ()
-    """Folders or patterns with its files, named as CMIP6 names them. By default see `cmip6`."""
+    """Folders or patterns with its files, named as CMIP6 names them. By default the runs are found
+    through the `cmip6` section."""
     optional: bool = False
-    """Publish without it if its runs are not found, and say so."""
+    """Whether to publish the release without this entry if its runs are not found. The release then
+    says so."""
 
 
 class FeedbackSettings(Settings):
-    """The settings of the radiative feedback study."""
+    """The feedback study, which monitors the global radiative feedback."""
 
     models: Names
-    """CMIP6 models. Each needs two historical members and a piClim-histall run."""
+    """CMIP6 models, or your own from `cmip6.runs`. Each needs two historical members and a
+    piClim-histall run. One that lacks them is left out if others remain, and the release says
+    so."""
     products: Names
-    """Entries of `sources` that hold surface temperature, monthly or annual."""
+    """Entries of `sources` that hold observed surface temperature, monthly or annual."""
     members: MemberCount = Field(20, ge=2)
     """The largest number of historical members to use from each model."""
     years: Period = (1871, 2014)
     """The first and last year of the historical runs to train on."""
     scenario_end: Annotated[Annotated[int, Field(ge=2015, le=2100)] | None, _OFF] = 2080
-    """Train on ssp245 up to this year too, for each model that has it. The paper uses none."""
+    """Each model that has ssp245, and piClim-histall as far, also trains on the years from 2015 to
+    this one. `null` gives the paper's period, and so do `years` that end before 2014."""
     reference: Period = (1980, 1999)
     """Anomalies are from each record's own mean over these years."""
     window: WindowLength = 30
     """The number of years that each feedback is regressed over."""
     sst: Sst | None = None
-    """Monitor from SST alone. `products` are then records of SST."""
+    """Makes the networks read SST alone. `products` must then be records of SST."""
     network: NetworkSettings = NetworkSettings()
     fine_tuning: Annotated[FineTuning | None, _OFF] = FineTuning()
+    """The networks are fine-tuned on amip-piForcing whenever such runs are found. `false` switches
+    that off."""
     sweep: Annotated[tuple[Architecture, ...], Listed] = ()
-    """Architectures to train and score beside `network`."""
+    """Architectures from the paper's Table S3 to compare on the validation years. Each is an
+    independent job that replaces the widths, activation and learning rate of `network`, and changes
+    no other result. The defaults of `network` are `hpt0`."""
     leave_models_out: bool = False
-    """Measure the error on an unseen model by training without each in turn, not by ridge."""
+    """Whether to train the networks again without each model, to measure their error on an unseen
+    one. Otherwise ridge regression measures that error."""
     pdo: Name | None = None
-    """The entry of `sources` with the monthly PDO index."""
+    """The entry of `sources` with the monthly PDO index, which one variant of the feedback
+    regresses out."""
     without_years: Annotated[tuple[Year, ...], Listed] = Field((2015, 2016), max_length=10)
     """The years that one variant of the feedback leaves out of its regression."""
     periods: Annotated[tuple[Year, ...], Listed] = (1980, 2010)
@@ -148,14 +169,16 @@ class FeedbackSettings(Settings):
     """The last year of the window that the test of weakening starts from. By default that of the
     record's minimum, and the test then allows for the choice."""
     weakened_by: Year | None = None
-    """The last year of the window that the test ends with. By default the latest."""
+    """The last year of the window that the test of weakening ends with. By default the latest."""
     block: int = Field(5, ge=1, le=10)
-    """The block length of that test's bootstrap, in years."""
+    """The block length of the bootstrap in the test of weakening, in years."""
     seed: NonNegativeInt = 0
     """The random seed of the bootstraps and of the split of years for fine-tuning."""
     satellite: Satellite | None = None
     product_members: Members | None = None
     simulations: dict[Name, Simulation] = {}
+    """Further model experiments, under names of your choice. The release gives each one's feedback
+    both from its own fluxes and from the networks."""
 
     @property
     def method(self) -> Method:

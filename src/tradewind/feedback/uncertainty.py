@@ -16,10 +16,6 @@ _HALF_WIDTH = NormalDist().inv_cdf(0.95)
 def error_model(errors: xr.Dataset) -> xr.Dataset:
     """Split the errors of the feedback into sampling noise and a systematic part.
 
-    The model is error^2 = model_error^2 + (response_error * leverage)^2, so a wider range of
-    temperature shrinks only the second term. The variance of the noise is inflated by (1 + r) / (1
-    - r) for its lag-one autocorrelation r, which is limited to 0-0.8.
-
     Parameters
     ----------
     errors
@@ -31,6 +27,25 @@ def error_model(errors: xr.Dataset) -> xr.Dataset:
         `response_error`, the white noise in W m-2 that would disturb a slope as much as the annual
         errors do, and `model_error` in W m-2 K-1. Each window is weighted by the precision with
         which it shows `model_error`.
+
+    Notes
+    -----
+    With :math:`m` the `model_error`, :math:`s` the `response_error` and :math:`h` a window's
+    leverage, the expected square of the feedback's error :math:`e` is
+
+    .. math:: E(e^2) = m^2 + (s h)^2
+
+    A wider range of temperature shrinks only the second term. The variance of the noise is inflated
+    by (1 + r) / (1 - r) for its lag-one autocorrelation r, which is limited to 0-0.8.
+
+    Examples
+    --------
+    White noise of variance 0.09 explains 0.3 of an error of 0.5, which leaves 0.4:
+
+    >>> errors = xr.Dataset({"error": 0.5, "leverage": 1.0, "noise": 0.09, "memory": 0.0})
+    >>> found = error_model(errors.expand_dims("window")).round(6)
+    >>> found.response_error.item(), found.model_error.item()
+    (0.3, 0.4)
     """
     # The lag-one autocorrelation is capped, because the AR(1) inflation diverges as it nears 1.
     memory = np.clip(errors.memory.sum() / errors.noise.sum(), 0, 0.8)

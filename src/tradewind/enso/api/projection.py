@@ -90,10 +90,12 @@ def enso_project(
     This is the weighted network, anchored to the observed amplitude, and not the release's
     headline. The interval takes the warming pattern as given.
 
-    With :math:`f_k` the ensemble that was trained on model :math:`k`, :math:`b_k` its offset from
-    the observed amplitude and :math:`w_k` its weight, a warming pattern :math:`\Delta T` gives
+    With $f_k$ the ensemble that was trained on model $k$, $b_k$ the offset that gives it the
+    observed mean amplitude and $w_k$ its weight, a warming pattern $\Delta T$ gives
 
-    .. math:: A = \sum_k w_k \left[ f_k(\Delta T) + b_k \right]
+    $$
+    A = \sum_k w_k \left( f_k(\Delta T) + b_k \right)
+    $$
 
     References
     ----------

@@ -74,9 +74,11 @@ def enso_index(
 
     Notes
     -----
-    With :math:`a_i` the area of cell :math:`i` within the box, the index is
+    With $T_i$ the SST of cell $i$ and $a_i$ its area within the box, the index is
 
-    .. math:: N(t) = \sum_i a_i T_i(t) \Big/ \sum_i a_i
+    $$
+    N(t) = \frac{\sum_i a_i T_i(t)}{\sum_i a_i}
+    $$
 
     References
     ----------
@@ -154,10 +156,12 @@ def enso_amplitude(
 
     Notes
     -----
-    Within a window, let :math:`c_m` be the mean of the index :math:`N` in calendar month :math:`m`,
-    and :math:`a + b t` the linear trend of what remains. The amplitude is
+    In a window of $L$ years, let $N_{y,m}$ be the index in year $y$ and calendar month $m$, $c_m$
+    its climatology, and $b$ its linear trend per year. The amplitude is
 
-    .. math:: A = \operatorname{std}_t \left[ N(t) - c_{m(t)} - a - b t \right]
+    $$
+    A = \sqrt{\frac{1}{12 L} \sum_{y,m} \left( N_{y,m} - c_m - b (y - \bar{y}) \right)^2}
+    $$
 
     References
     ----------
@@ -230,10 +234,14 @@ def enso_events(
 
     Notes
     -----
-    With :math:`x_y` that anomaly in winter :math:`y` and :math:`\sigma` its standard deviation,
+    Let $x_y$ be that anomaly in winter $y$, and $\sigma$ its standard deviation over the winters.
+    The phase is the sign of $x_y$ in the winters with
 
-    .. math:: \mathrm{phase}_y = \operatorname{sign}(x_y) \text{ if } |x_y| > \sigma, \text{ else }
-    0
+    $$
+    |x_y| > \sigma
+    $$
+
+    and 0 in all others.
 
     References
     ----------

@@ -18,9 +18,10 @@ class EnsembleSettings(TrainingSettings):
     learners: Annotated[PositiveInt, limits.LEARNERS.validator] = 50
     """The number of independently trained networks. The ensemble predicts their mean."""
     filters: Widths = Field((2, 4, 4, 8), min_length=1)
-    """Channels of each block of convolution, batch normalisation, LeakyReLU and pooling."""
+    """The channels of each block of 3x3 convolution, batch normalisation, LeakyReLU and 2x2 max
+    pooling."""
     dense: Widths = (8, 8, 4)
-    """Widths of the hidden dense layers, each followed by LeakyReLU."""
+    """The widths of the hidden dense layers, each followed by LeakyReLU."""
     momentum: float = Field(0.99, gt=0, lt=1)
     """The momentum of the running normalisation statistics.
 
@@ -28,4 +29,5 @@ class EnsembleSettings(TrainingSettings):
     it for a training of few steps.
     """
     backend: Literal["torch", "tensorflow"] = "torch"
-    """`torch` trains all learners together; `tensorflow` one after another, in Keras."""
+    """`torch` trains all learners together. `tensorflow` trains one Keras model after another, from
+    the same initial weights and order of samples, and needs the `tensorflow` extra."""
