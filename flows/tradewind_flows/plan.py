@@ -71,7 +71,7 @@ class Plan(BaseModel):
         """Return the plan as text for people."""
         width = max((len(step.name) for step in self.steps), default=0)
         lines = [f"{s.state:8} {s.name:{width}}  {_reason(s)}".rstrip() for s in self.steps]
-        lines += [f"left out {note}" for note in self.left_out]
+        lines += [f"note: {note}" for note in self.left_out]
         for reason in dict.fromkeys(self.ignored.values()):
             files = [file for file, why in self.ignored.items() if why == reason]
             lines += [f"ignored  {file}: {reason}" for file in files[:_MOST_NAMED]]

@@ -66,7 +66,7 @@ def run_python(page, folder):
     """Run the page's Python, with the names that its text leaves to the reader."""
     maps = np.random.default_rng(0).normal(size=(8, 16, 16))
     amplitudes = maps.mean((1, 2))
-    names = {"tradewind": tradewind, "root": "demo", "ROOT": "demo"}
+    names = {"tradewind": tradewind, "xr": xr, "root": "demo", "ROOT": "demo"}
     names |= {"x": maps, "y": amplitudes, "x_val": -maps, "y_val": amplitudes}
     with contextlib.chdir(folder):
         for block in read(page).blocks("python"):

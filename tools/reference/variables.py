@@ -7,7 +7,6 @@ import xarray as xr
 import tradewind
 from tools.reference import page, table
 from tradewind.climate.descriptions import Descriptions
-from tradewind.diagnostics.scorecard.blocking import VARIABLES as OF_DAILY_SCORES
 from tradewind.enso.variables import VARIABLES as OF_ENSO
 from tradewind.feedback.variables import VARIABLES as OF_FEEDBACK
 from tradewind.synthetic.world import World
@@ -21,8 +20,8 @@ def _results(demo: str) -> Iterator[tuple[str, str, xr.Dataset, Descriptions]]:
     world = World(ocean_spacing=10, air_spacing=15)
     sst, weather = world.sst(run := world.observed(), (1870, 2020)), world.weather(run)
     model, observed = (
-        world.weather(run, draw=1).monthly((1980, 2020)),
-        weather.monthly((1980, 2020)),
+        xr.concat([record.daily(year) for year in range(1995, 2012)], "time")
+        for record in (world.weather(run, draw=1), weather)
     )
     yield "enso index", "own-files", tradewind.enso_index(sst), {}
     yield "enso amplitude", "own-files", tradewind.enso_amplitude(sst), {}
@@ -30,9 +29,8 @@ def _results(demo: str) -> Iterator[tuple[str, str, xr.Dataset, Descriptions]]:
     yield "enso project", "enso", tradewind.enso_project(sst, demo), {}
     composite = tradewind.teleconnection_composite(sst, model, reference_height=observed)
     yield "teleconnection", "teleconnection", composite, {}
-    yield "score", "score", tradewind.score({"model": model}, observed, sst), OF_DAILY_SCORES
-    days = xr.concat([weather.daily(year) for year in range(2000, 2004)], "time")
-    yield "blocking", "blocking", tradewind.blocking(days), {}
+    yield "score", "score", tradewind.score({"model": model}, observed, sst), {}
+    yield "blocking", "blocking", tradewind.blocking(observed), {}
     air = world.air_temperature(run, (1980, 2012))
     yield "feedback estimate", "feedback", tradewind.feedback_estimate(air, demo), {}
 

@@ -3,6 +3,7 @@
 All of this is plain torch, and uses none of the Numba kernels.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from itertools import pairwise
@@ -148,7 +149,9 @@ def shap_values(
         If a year's values differ from that sum by more than 0.001 W m-2.
     """
     # shap is slow to import, and nothing else needs it.
-    import shap
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")  # its bars are not used
+        import shap
 
     inputs = torch.from_numpy(np.array(maps.values, np.float32))[:, None]
     background = torch.zeros_like(inputs[:1])
