@@ -20,7 +20,7 @@ def _results(demo: str) -> Iterator[tuple[str, str, xr.Dataset, Descriptions]]:
     world = World(ocean_spacing=10, air_spacing=15)
     sst, weather = world.sst(run := world.observed(), (1870, 2020)), world.weather(run)
     model, observed = (
-        xr.concat([record.daily(year) for year in range(1995, 2012)], "time")
+        xr.concat([record.daily(year) for year in range(1980, 2012)], "time")
         for record in (world.weather(run, draw=1), weather)
     )
     yield "enso index", "own-files", tradewind.enso_index(sst), {}
