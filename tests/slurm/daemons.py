@@ -18,11 +18,12 @@ assert socket.gethostname() == "rig", "run this with `make test-slurm`"
 FOLDER, TOOLS = Path(os.environ["RIG"]), Path(os.environ["SLURM_TOOLS"])
 
 # The node's cores, memory and GPU are only declared. A job in `urgent` pre-empts those in `work`.
+# The build that scrontab comes from cannot authenticate with munge, and the network is private.
 _SLURM_CONF = f"""\
 ClusterName=rig
 SlurmctldHost=rig(127.0.0.1)
 SlurmUser=root
-AuthType=auth/munge
+AuthType=auth/none
 StateSaveLocation=/var/lib/slurm/state
 SlurmdSpoolDir=/var/lib/slurm/spool
 ProctrackType=proctrack/linuxproc
