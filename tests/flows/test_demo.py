@@ -45,7 +45,8 @@ def test_the_printed_lines_read_the_three_results(demo):
 def test_every_output_says_that_it_is_synthetic(demo):
     root, printed = demo
     assert printed.count("SYNTHETIC DATA") == 3
-    manifests = list(root.glob("[dar]*/**/*.json"))
+    # The checksums of the fixed addresses hold no result.
+    manifests = [path for path in root.glob("[dar]*/**/*.json") if path.name != "checksums.json"]
     assert len(manifests) > 100
     assert all(json.loads(path.read_text())["synthetic"] for path in manifests)
     for store in root.glob("results/*/releases/*.zarr"):
