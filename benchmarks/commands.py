@@ -1,7 +1,7 @@
 """`python -m benchmarks.commands`: the time and peak memory of each command and function.
 
-It first runs the real sample into a temporary root, and writes a large synthetic ocean. A command
-is timed from start to exit. The functions are called in turn in one process, after their imports.
+It first runs the real sample into a temporary root, and writes a large synthetic ocean and
+ensemble. A command is timed from start to exit. The functions are called in turn in one process.
 """
 
 import os
@@ -42,7 +42,7 @@ teleconnection --sst {sst} --height {height} -o {out}.zarr
 teleconnection --sst {sst} --field {ocean} -o {out}.zarr
 score model={height} --reference {height} --sst {sst} -o {out}.zarr
 score model={height} --reference {height} --sst {sst} --report {out}.html
-score model={ocean} --reference {sst} -o {out}.zarr
+score model={members} --reference {large}/reference.nc --sst {large}/sst.nc -o {out}.zarr
 """
 _CALLS = """\
 open(root, "enso", release=1).load()
@@ -59,8 +59,16 @@ feedback_estimate(temperature, root)
 teleconnection_composite(sst, height)
 teleconnection_composite(sst, field=ocean)
 score({"model": height}, height, sst)
-score({"model": ocean}, sst)
+score({"model": members}, f"{large}/reference.nc", f"{large}/sst.nc")
 """
+
+
+def _write_large_inputs(folder: Path) -> None:
+    # Imported here, because a command's peak memory starts from that of the main process.
+    from benchmarks import score
+
+    ocean_case.write(folder, 250)
+    score.write(folder, members=6)
 
 
 def _time_calls(places: dict[str, str]) -> None:
@@ -76,7 +84,7 @@ def main() -> None:
         os.environ["PREFECT_HOME"] = folder
         os.environ.pop("PREFECT_API_URL", None)
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            process.submit(ocean_case.write, Path(folder), 250).result()
+            process.submit(_write_large_inputs, Path(folder)).result()
         places = {
             "config": str(Path(__file__).parents[1] / "tests/real/sample.yaml"),
             "root": f"{folder}/root",
@@ -85,6 +93,8 @@ def main() -> None:
             "temperature": f"{data}/obs_temperature/*monthly*.nc",
             "height": f"{data}/z500/ncep_z500_monthly_*.nc",
             "ocean": f"{folder}/tos_*.nc",
+            "members": f"{folder}/zg_*.nc",
+            "large": folder,
         }
         for line in _LINES.splitlines():
             elapsed, gigabytes = command(*(word.format(**places) for word in shlex.split(line)))
