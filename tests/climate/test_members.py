@@ -6,6 +6,7 @@ import xarray as xr
 from tests.climate.test_reader import CLEAN, same
 from tests.fields import save
 from tradewind import TradewindError
+from tradewind.cli_support import options
 from tradewind.climate.indices import sst_index
 from tradewind.climate.members import map_members, share_selection
 from tradewind.climate.monthly_reader import read_index
@@ -52,6 +53,29 @@ def test_files_that_differ_in_their_variant_are_members(tmp_path):
         {},
         {"member": "r2i1p1f1"},
     ]
+
+
+@pytest.mark.parametrize(
+    ("case", "members"),
+    [("b.e21.B{}.f09_g17.LE2-", ["1001.001", "1181.010"]), ("b.e11.B{}.f09_g16.", ["002", "101"])],
+)
+def test_the_files_of_a_cesm_large_ensemble_are_members(tmp_path, case, members):
+    for number, member in enumerate(members):
+        for compset, steps in {"HIST": slice(12), "SSP370": slice(12, None)}.items():
+            name = f"{case.format(compset)}{member}.pop.h.SST.{steps.start}.nc"
+            save((CLEAN + number)[steps], tmp_path / name)
+    field = read(tmp_path / "*.nc")
+    assert field.member.values.tolist() == members
+    same(field.isel(member=1, drop=True), CLEAN + 1)
+    for number, member in enumerate(members):
+        select = options._selection(None, None, (f"member={member}",))
+        same(read(tmp_path / "*.nc", select=select), CLEAN + number)
+
+
+def test_a_cesm_run_that_continues_under_another_number_is_one_run(tmp_path):
+    save(CLEAN[:12], tmp_path / "b.e21.BHIST.f09_g17.001.pop.h.SST.200001-200012.nc")
+    save(CLEAN[12:], tmp_path / "b.e21.BSSP.f09_g17.101.pop.h.SST.200101-200112.nc")
+    same(read(tmp_path / "*.nc"), CLEAN)
 
 
 def test_members_of_different_lengths_are_padded_and_read_again(tmp_path):

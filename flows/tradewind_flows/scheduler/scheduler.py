@@ -175,7 +175,7 @@ class Scheduler:
         graph = build_graph(self.config, self.root)
         self.left_out = list(dict.fromkeys(graph.left_out))
         for note in self.left_out if self.launch else ():
-            log.info("left out %s", note)
+            log.info("note: %s", note)
         for name, reason in graph.broken.items():
             self._record(Step(name=name, kind="job", state="failed", reason=conceal(reason)))
         dry_run = not self.launch

@@ -23,8 +23,8 @@ def _selection(
             raise click.BadParameter(f"'{pair}' is not AXIS=LABEL. Write it as member=r1i1p1f1.")
         if axis in chosen:
             raise click.BadParameter(f"'{axis}' is given twice. Pick one label along each axis.")
-        # A label such as 001 is a name, which would not survive as a number.
-        number = re.fullmatch(r"-?(?:0|[1-9]\d*)(\.\d*)?", label)
+        # A label such as 001 or 1181.010 is a name, which would not survive as a number.
+        number = re.fullmatch(r"-?(?:0|[1-9]\d*)(\.(?:0?|\d*[1-9]))?", label)
         chosen[axis] = label if not number else float(label) if number[1] else int(label)
     return chosen or None
 

@@ -23,6 +23,8 @@ from tradewind.redaction import redact
 from tradewind.urls import Location, expand, file_name
 
 _VARIANT = re.compile(r"(?<![a-z0-9])r\d+i\d+p\d+(?:f\d+)?(?![a-z0-9])")
+_CESM_FILE = re.compile(r"[.-]((?:\d{4}\.)?\d{3})\.([a-z0-9]+\.h.*)")
+"""The member's number at the end of a CESM case name, and the rest of the file's name."""
 Result = TypeVar("Result", xr.DataArray, xr.Dataset)
 
 
@@ -194,7 +196,19 @@ def _variants(files: list[tuple[str, xr.Dataset]]) -> list[str | None]:
             f"{some([label for label, _ in files], 1)}: the files are of several models "
             f"({some(sorted(models), 3)}). Give one model at a time."
         )
-    return variants
+    return variants if any(variants) else _cesm_members([label for label, _ in files])
+
+
+def _cesm_members(labels: list[str]) -> list[str | None]:
+    """Return each file's CESM member, if two members have a file of the same variable and dates.
+
+    Otherwise the numbers prove nothing, since a run may be continued under another number.
+    """
+    found = [match for label in labels if (match := _CESM_FILE.search(file_name(label)))]
+    repeats = len({match.groups() for match in found}) > len({match[2] for match in found})
+    if repeats and len(found) == len(labels):
+        return [match[1] for match in found]
+    return [None] * len(labels)
 
 
 def _stated_variant(attrs: Mapping[Any, Any]) -> str | None:

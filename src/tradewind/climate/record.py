@@ -294,7 +294,8 @@ class Record:
             )
             raise TradewindError(
                 f"{' and '.join(labels)}: {str(time[row])[:16]} occurs twice, with different "
-                "values. Give one run of one variable, with each time step once."
+                "values. Give one run of one variable, with each time step once. If the files are "
+                "members of an ensemble, put labels such as r1i1p1 and r2i1p1 in their names."
             )
 
     def _grid(self, header: Header) -> Grid | None:

@@ -96,7 +96,7 @@ def position(choices: np.ndarray, wanted: Any, axis: Hashable) -> int:
         elif choices.dtype.kind in "iu":
             found = choices == float(wanted)
         else:
-            text = f"{wanted:g}" if isinstance(wanted, float) else str(wanted)
+            text = f"{wanted:.15g}" if isinstance(wanted, float) else str(wanted)
             found = choices == text
             if not found.any() and text[:4].isdigit():
                 dates = np.char.replace(choices, "T", " ")
