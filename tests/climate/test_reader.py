@@ -13,7 +13,7 @@ from tests.fields import make_field, months, save
 from tests.servers import serve
 from tradewind import TradewindError
 from tradewind.climate.calendars import annual_means, month_numbers, monthly
-from tradewind.climate.reader import read
+from tradewind.climate.reader import open_record, read
 
 LAT, LON = np.arange(-20.0, 21, 10), np.arange(0.0, 360, 30)
 CLEAN = make_field(
@@ -275,3 +275,9 @@ def test_secrets_in_a_url_stay_out_of_errors(tmp_path):
     with serve(tmp_path) as server, pytest.raises(TradewindError, match=r"gone\.nc") as caught:
         read(server.url.replace("://", "://me:hunter2@") + "/gone.nc?token=hunter2")
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_coarse_record_is_regridded_in_blocks_that_fit_in_memory():
+    coarse = make_field(20, LAT, LON, months("1850-01", 1200))
+    with open_record(coarse, grid="pacific") as record:
+        assert max(block.nbytes for block in record.blocks()) <= 16e6

@@ -125,10 +125,12 @@ class Record:
 
     def slices(self) -> list[slice]:
         """Split the time axis into blocks that fit in memory. All but the last are equally long."""
+        # A coarse map grows when it is regridded.
+        target = GRIDS.get(self._target) if self._target else None
         cells = max(
-            math.prod(grid.shape if (grid := self._grid(h)) else ())
-            * (1 if h.vertical is None else h.vertical.size)
+            math.prod(grid.shape if grid else ()) * (1 if h.vertical is None else h.vertical.size)
             for h in {h.grid: h for h in self.headers}.values()
+            for grid in (self._grid(h), target if h.grid else None)
         )
         # Regridding recognises a moving mask only if it sees several steps at once.
         fewest = 2 if self._target and cells < 4 * _BLOCK_CELLS else 1
