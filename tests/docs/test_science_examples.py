@@ -1,6 +1,7 @@
 """The examples in the science's docstrings. Those of the API need the demo: see `test_demo.py`."""
 
 import doctest
+import inspect
 from importlib import import_module
 
 import numpy as np
@@ -11,7 +12,7 @@ import tradewind
 from tests.conftest import REPOSITORY
 
 SOURCE = REPOSITORY / "src"
-OF_THE_API = {target.partition(":")[0] for target in tradewind._PUBLIC.values()}
+OF_THE_API = {inspect.unwrap(getattr(tradewind, name)).__module__ for name in tradewind._PUBLIC}
 WITH_EXAMPLES = {
     ".".join(path.relative_to(SOURCE).with_suffix("").parts)
     for path in SOURCE.rglob("*.py")

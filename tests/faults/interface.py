@@ -1,6 +1,7 @@
 """Print every name that the first release's manual shows. It runs under that release's code too."""
 
 import inspect
+from collections import ChainMap
 from pkgutil import resolve_name
 from typing import get_args
 
@@ -33,7 +34,8 @@ IMPORTS = [
 def parameters(name, value):
     yield name
     if inspect.isclass(value):
-        for member, inner in vars(value).items():
+        ours = [base for base in value.__mro__ if base.__module__.startswith("tradewind")]
+        for member, inner in ChainMap(*map(vars, ours)).items():
             if not member.startswith(("_", "model_")):
                 yield from parameters(f"{name}.{member}", getattr(inner, "__func__", inner))
     elif inspect.isfunction(value := getattr(value, "fn", value)):

@@ -66,3 +66,5 @@ class Publish(ReleaseJob):
 
 def use(monkeypatch, *jobs):
     monkeypatch.setattr("tradewind.engine.graph.build", lambda *_, **__: Graph(jobs=list(jobs)))
+    # The configuration has no section for this study.
+    monkeypatch.setattr("tradewind_flows.scheduler.job_node.recorded", lambda *_: {})

@@ -87,7 +87,8 @@ def test_a_result_of_other_settings_is_not_published_again(project, monkeypatch,
 
 def test_a_run_of_the_scheduler_starts_nothing_pinned(project, monkeypatch, client):
     use(monkeypatch, Fit(), Simulate(when="by hand"), Publish())
-    scheduled = SimpleNamespace(flow_run=SimpleNamespace(auto_scheduled=True))
-    monkeypatch.setattr(flows, "FlowRunContext", SimpleNamespace(get=lambda: scheduled))
+    scheduled = SimpleNamespace(auto_scheduled=True)
+    monkeypatch.setattr(flows, "deployed_run", lambda: scheduled)
+    monkeypatch.setattr(flows, "wait_for_turn", lambda *_: None)
     steps = flows.update(*map(str, project), simulate=True)
     assert [step["state"] for step in steps] == ["done", "done", "waiting", "waiting"]

@@ -15,8 +15,8 @@ from tradewind.synthetic.world import World
 YEARS = {
     "soda": (1980, 1980),
     "era5": (1980, 2010),
-    "jra-3q": (1980, 2009),
-    "merra-2": (1980, 2009),
+    "jra-3q": (1980, 2010),
+    "merra-2": (1980, 2010),
     "hadcrut5-members": (1980, 2010),
     "era20c-z500": (1975, 2009),
 }

@@ -76,8 +76,8 @@ def test_a_killed_run_leaves_no_server_and_status_says_that_it_did_not_finish(
                 if moment == "working":
                     eventually(downloading.is_set)
                     children = psutil.Process(process.pid).children(recursive=True)
+                eventually(lambda: status(config)["running_since"])
                 assert not fault(config)
-                assert status(config)["running_since"]
             finally:
                 process.send_signal(death)
                 released.set()

@@ -19,6 +19,13 @@ from tradewind.store.metadata import global_attributes
 from tradewind.store.root import Root, concurrently
 from tradewind.store.strict_zarr import IN_SECONDS
 
+_FORMAT_SOURCE = "Tradewind 0.1.0"
+"""The version that defined the format of these files. The manifest has the one that wrote them.
+
+With the current version in a file, an upgrade would change the hash of equal data, and so repeat
+the training and the simulations that depend on it.
+"""
+
 
 @dataclass(frozen=True)
 class Folders:
@@ -173,7 +180,8 @@ def save(root: Root, origin: JobRecord, outputs: Outputs) -> Artifact:
             folders += output.paths
             continue
         if isinstance(output, xr.Dataset):
-            labelled = output.assign_attrs(global_attributes(origin.job, origin.synthetic))
+            attrs = global_attributes(origin.job, origin.synthetic) | {"source": _FORMAT_SOURCE}
+            labelled = output.assign_attrs(attrs)
             # NetCDF 3 gives equal bytes for equal data; HDF5 puts a timestamp in each file.
             output = bytes(labelled.drop_encoding().to_netcdf(engine="scipy"))
         files[name] = digest(output)

@@ -172,7 +172,7 @@ def enso_amplitude(
     >>> result = tradewind.enso_amplitude("sst.nc", index="nino3", window=20)
     >>> int(result.year[0])  # the record begins in 1870
     1889
-    >>> result.amplitude.to_pandas().to_csv("nino3.csv")
+    >>> result.amplitude.to_pandas().to_csv("nino3-amplitude.csv")
     """
     window = validated("window", window, windows.LENGTH)
 
