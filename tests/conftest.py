@@ -1,6 +1,7 @@
 import os
 import signal
 import tempfile
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,35 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Patterns of the modules that start servers, run whole updates or train for long.
+SLOW = (
+    *(f"{folder}/*" for folder in ("deploy", "faults", "flows", "real", "recipes", "studies")),
+    "validation/*",
+    "*/test_study.py",
+    "*/test_*validation.py",
+    "cli/test_limits.py",
+    "cli/test_outputs.py",
+    "diagnostics/blocking/test_climatology.py",
+    "diagnostics/scorecard/*",
+    "diagnostics/teleconnection/test_co*.py",
+    "enso/network/*",
+    "enso/test_headline.py",
+    "feedback/test_sst_monitor.py",
+    "learning/test_plain_torch.py",
+    "pacemaker/dlesym/*",
+    "pacemaker/test_runs.py",
+    "pacemaker/test_traits.py",
+    "store/test_store.py",
+    "synthetic/test_world_settings.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        module = item.path.relative_to(REPOSITORY / "tests").as_posix()
+        if any(fnmatch(module, pattern) for pattern in SLOW):
+            item.add_marker("slow")
 
 
 def lacking(what):
