@@ -106,9 +106,12 @@ def _serve() -> None:
 
     threading.Thread(target=follow_parent, daemon=True).start()
     os.environ.update(_SETTINGS)
-    gc.set_threshold(100_000)  # searching its imports for cycles would take a quarter of the time
+    gc.disable()  # searching its imports for cycles would take a quarter of the time
     from prefect.server.api.server import create_app
 
+    gc.freeze()
+    gc.set_threshold(100_000)
+    gc.enable()
     server.config.host, server.config.port = "127.0.0.1", ports.get()
     server.run()
     os._exit(0)  # the update waits for this, and tidying up the interpreter takes a second

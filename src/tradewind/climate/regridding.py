@@ -105,5 +105,7 @@ def _delaunay(maps: np.ndarray, source: Grid, target: Grid, ocean: bool) -> np.n
             values = matrix @ (block if len(rows) == 1 else block[group]).T
             # A target cell without weights would otherwise be zero.
             values[np.diff(matrix.indptr) == 0] = np.nan
-            out[start : start + 24][slice(None) if len(rows) == 1 else group] = values.T
+            results, chosen = out[start : start + 24], slice(None) if len(rows) == 1 else group
+            for cell in range(0, len(values), 512):  # transposed whole, it would leave the cache
+                results[chosen, cell : cell + 512] = values[cell : cell + 512].T
     return out
