@@ -38,7 +38,7 @@ finally:
 
 _MAX_DOWNLOADS = 8
 """The number of queues for one host. However many workers there are, each is fetched serially."""
-_MAX_UPLOADS = 4
+_MAX_UPLOADS = 8
 """The number of writes that a worker leaves under way while it reads on."""
 
 

@@ -230,12 +230,12 @@ class LocalExecutor(InProcess):
         now = time.monotonic()
         wanted = sum(backlog or now - task.queued > _PATIENCE_SECONDS for task in tasks)
         for _ in range(wanted - len(self._idle_workers())):
-            self._new_worker({})
+            self._new_worker({}, tasks[0].work.imports)
 
-    def _new_worker(self, environment: dict[str, str]) -> Worker:
+    def _new_worker(self, environment: dict[str, str], imports: tuple[str, ...] = ()) -> Worker:
         # Without this, each worker's BLAS would start a thread for every core.
         few = dict.fromkeys(threads.VARIABLES, str(self._threads or 1))
-        self._workers.append(worker := Worker(few | environment))
+        self._workers.append(worker := Worker(few | environment, imports))
         return worker
 
     def _lend_idle_cores(self) -> None:

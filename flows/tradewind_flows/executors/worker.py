@@ -39,9 +39,11 @@ class Worker:
     ----------
     environment
         Variables to set for it, besides this process's own.
+    imports
+        Modules to load before it is ready.
     """
 
-    def __init__(self, environment: dict[str, str]) -> None:
+    def __init__(self, environment: dict[str, str], imports: tuple[str, ...] = ()) -> None:
         import fsspec.config
 
         self._connection, theirs = Pipe()
@@ -59,7 +61,7 @@ class Worker:
                 start_new_session=True,
             )
         self._started = False
-        self._send("start", sys.path, fsspec.config.conf, debug_log.level)
+        self._send("start", sys.path, fsspec.config.conf, debug_log.level, imports)
 
     @property
     def pid(self) -> int:
@@ -216,7 +218,7 @@ class _Parent(logging.Handler):
 
 def _serve(parent: _Parent) -> None:
     threading.Thread(target=parent.listen, daemon=True).start()
-    _, sys.path[:], storage_options, debugging = parent.orders.get()
+    _, sys.path[:], storage_options, debugging, imports = parent.orders.get()
     gc.set_threshold(50_000, 20, 100)  # as the console script does, to speed up the imports
     import fsspec.config
 
@@ -224,7 +226,8 @@ def _serve(parent: _Parent) -> None:
     from tradewind.store.root import Root
     from tradewind.threads import limited_to
 
-    import_module("tradewind_flows.scheduler.tasks")
+    for module in ("tradewind_flows.scheduler.tasks", *imports):
+        import_module(module)
     fsspec.config.conf.update(storage_options)
     log.handlers, log.propagate = [parent], False
     log.setLevel(logging.INFO)

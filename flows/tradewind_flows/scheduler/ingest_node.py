@@ -100,7 +100,8 @@ class IngestNode(Node):
         call = partial(prepare_ingests, surveys, keys, batch[0].context.config.ingest)
         downloads = any("://" in url for survey in surveys for url in survey.files)
         name = batch[0].step.name + f" and {len(batch) - 1} more" * (len(batch) > 1)
-        return TaskSpec(name=name, key=digest(keys), work=Work(call, urgency, downloads=downloads))
+        work = Work(call, urgency, downloads=downloads, imports=("tradewind_recipes.pipeline",))
+        return TaskSpec(name=name, key=digest(keys), work=work)
 
     def commit(self, result: DatasetManifest | TradewindError | None) -> DatasetManifest:
         if isinstance(result, TradewindError):

@@ -43,6 +43,9 @@ from tradewind_flows.scheduler.steps import Step
 _CHECKS_AT_ONCE = 32
 _GATHER_SECONDS = 2.0
 """How long an ingest waits for the checks of others, with which it could share a pipeline."""
+_PAUSE_SECONDS = 0.5
+"""It waits longer while checks end at shorter intervals than this. They then keep this process
+busy, and an ingest beside them would run several times slower."""
 _LIGHT = Resources(memory_gb=2)
 """What a step needs that is too light for a container."""
 
@@ -95,7 +98,7 @@ class Scheduler:
         self._awaited = 0
         self._queues: dict[str, deque[Node]] = defaultdict(deque)
         self._gathered: list[IngestNode] = []
-        self._gathered_since = 0.0
+        self._gathered_since = self._last_survey = 0.0
         self._eventful = Event()
 
     def __enter__(self) -> Self:
@@ -222,6 +225,8 @@ class Scheduler:
 
     def _after_check(self, node: Node, step: Step) -> None:
         node.step = step
+        if node in self._unsurveyed:
+            self._last_survey = time.monotonic()
         if step.state != "todo" or not self.launch:
             self._end(node, step)
             return
@@ -258,7 +263,8 @@ class Scheduler:
 
     def _start_ingests(self) -> None:
         """Start the gathered ingests, once no others are likely to join them."""
-        impatient = time.monotonic() > self._gathered_since + _GATHER_SECONDS
+        deadline = max(self._gathered_since + _GATHER_SECONDS, self._last_survey + _PAUSE_SECONDS)
+        impatient = time.monotonic() > deadline
         # A slow server must not hold up all the work, unless there is to be only one pipeline.
         if not self._gathered or (
             self._unsurveyed and (self.config.ingest.distributed or not impatient)

@@ -46,6 +46,8 @@ class Work:
     uses_device: bool = False
     """Whether it is given the `device` setting. Other tasks leave the GPUs to those that are."""
     downloads: bool = False
+    imports: tuple[str, ...] = ()
+    """Slow modules that a new worker loads first, while the task can still go to another."""
 
 
 def ingest_key(recipe: Recipe) -> str:

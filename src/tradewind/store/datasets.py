@@ -19,8 +19,11 @@ from tradewind.errors import TradewindError
 from tradewind.redaction import redact
 from tradewind.store.channel import Channel, NumberedManifest
 from tradewind.store.manifests import digest
-from tradewind.store.root import Root
+from tradewind.store.root import Root, concurrently
 from tradewind.store.strict_zarr import IN_SECONDS, open_strict
+
+_CHUNKS_AT_ONCE = 4
+"""Enough to hide a bucket's latency, and few enough that a fine grid is never whole in memory."""
 
 
 class InputFile(BaseModel):
@@ -201,7 +204,7 @@ def open_copy(root: Root, dataset: DatasetManifest) -> xr.Dataset:
 def load(
     root: Root, dataset: DatasetManifest, years: Years | None = None, grid: Target | None = None
 ) -> xr.DataArray:
-    """Read a dataset into memory, a chunk at a time, and verify each month's hash.
+    """Read a dataset into memory, a few chunks at a time, and verify each month's hash.
 
     Parameters
     ----------
@@ -231,15 +234,20 @@ def load(
     field = field.assign_coords(chunk=("time", chunk))
     field = select_years(field, years) if years else field
     edges = [0, *np.flatnonzero(np.diff(field["chunk"])) + 1, field.time.size]
-    blocks, steps = [], []
-    for start, stop in pairwise(edges):
+    spans = [slice(*span) for span in pairwise(edges)]
+
+    def fetch(span: slice) -> xr.DataArray:
         try:
-            block = field.isel(time=slice(start, stop)).drop_vars("chunk").load().drop_encoding()
+            return field.isel(time=span).drop_vars("chunk").load().drop_encoding()
         except RuntimeError as error:  # a chunk that does not decompress
             raise damaged(root, dataset) from error
-        # The hashes are of the stored values, so they are taken before regridding.
-        steps += hash_steps(block)
-        blocks.append(regrid(block, grid) if grid else block)
+
+    blocks, steps = [], []
+    for first in range(0, len(spans), _CHUNKS_AT_ONCE):
+        for block in concurrently(fetch, spans[first : first + _CHUNKS_AT_ONCE]):
+            # The hashes are of the stored values, so they are taken before regridding.
+            steps += hash_steps(block)
+            blocks.append(regrid(block, grid) if grid else block)
     if not hash_months(steps).items() <= dataset.months.items():
         raise damaged(root, dataset)
     return concatenate(blocks)

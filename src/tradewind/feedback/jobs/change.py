@@ -13,6 +13,7 @@ artifacts must not depend on it.
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -72,10 +73,11 @@ def since_last_release(
     with channel.open(previous.zarr) as store:
         published = store[["feedback", "provisional_feedback"]].load()
 
+    learner = cache(lambda: load_learner(inputs, networks))  # it imports torch, so only if needed
+
     def values(record: Record) -> xr.Dataset:
-        learner = load_learner(inputs, networks)
-        series = monitor.series(learner, record.anomalies(), method.window).mean("seed")
-        provisional = monitor.provisional(learner, record, method.window)
+        series = monitor.series(learner(), record.anomalies(), method.window).mean("seed")
+        provisional = monitor.provisional(learner(), record, method.window)
         return xr.Dataset({"feedback_by_product": series, "provisional_feedback": provisional})
 
     now = now[["feedback_by_product", "provisional_feedback"]]
