@@ -69,7 +69,8 @@ def styled(*, personal: bool = False) -> AbstractContextManager[None]:
     defaults: dict[Any, Any] = {name: matplotlib.rcParamsDefault[name] for name in names}
     own: dict[Any, Any] = {n: matplotlib.rcParams[n] for n in names if personal and changed(n)}
     fonts = {name: size * own.get("font.size", _FONT) / _FONT for name, size in _FONTS.items()}
-    return matplotlib.rc_context(defaults | _SETTINGS | fonts | own | _PLAIN_TEXT)
+    settings: dict[Any, Any] = defaults | _SETTINGS | fonts | own | _PLAIN_TEXT
+    return matplotlib.rc_context(settings)
 
 
 def changed(name: Any) -> bool:
