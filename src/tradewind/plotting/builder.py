@@ -66,7 +66,7 @@ class FigureBuilder:
     ) -> None:
         width = style.width()
         height = style.font(height) if table else height * max(width / style.WIDTH, 1)
-        self.figure = Figure((width, height), layout="none")
+        self.figure = Figure((width, height), layout="none")  # type: ignore[arg-type]
         self.axes: dict[str, Axes] = self.figure.subplot_mosaic(layout, **grid)  # type: ignore[arg-type]
         self.caption = ""
         self.lacks: list[str] = []
@@ -95,7 +95,7 @@ class FigureBuilder:
             return ax
         # The letter goes on the first line of a title of several.
         heading = ax.set_title(letter + "\n" * title.count("\n"), loc="left", fontweight="bold")
-        look = {"size": heading.get_size(), "color": heading.get_color(), "va": "bottom"}
+        look = {"size": heading.get_fontsize(), "color": heading.get_color(), "va": "bottom"}
         look["weight"] = matplotlib.rcParams["axes.titleweight"]
         ax.annotate(
             title, (1, 0), (style.font(4), 0), xycoords=heading, textcoords="offset points", **look

@@ -98,10 +98,10 @@ def character(result: xr.Dataset, hemisphere: Hemisphere = NORTH) -> FigureBuild
     # The densities' grid spans both hemispheres, whose blocks may differ greatly.
     shown = result.blocking_event_sector.isin(sectors).values
     events = result.blocking_event_size / 1e6, result.blocking_event_mean_intensity
-    for limit, axis, values in zip((ax.set_xlim, ax.set_ylim), axes, events, strict=True):
+    for limit, axis, values in zip(("xlim", "ylim"), axes, events, strict=True):
         first, last = axis.values[[0, -1]]
         reach = values.values[shown].max() if shown.any() else last
-        limit(first, min(last, first + 1.3 * (reach - first)))
+        ax.set(**{limit: (first, min(last, first + 1.3 * (reach - first)))})
     (below,) = figure.strip(1, 0.2 + 0.12 * (len(names) > 3))
     below.set_axis_off()
     below.legend(handles=lines, loc="center", ncols=3)
