@@ -95,8 +95,8 @@ class FigureBuilder:
             return ax
         # The letter goes on the first line of a title of several.
         heading = ax.set_title(letter + "\n" * title.count("\n"), loc="left", fontweight="bold")
-        look = {"size": heading.get_fontsize(), "color": heading.get_color(), "va": "bottom"}
-        look["weight"] = matplotlib.rcParams["axes.titleweight"]
+        look: dict[str, Any] = {"size": heading.get_fontsize(), "color": heading.get_color()}
+        look |= {"weight": matplotlib.rcParams["axes.titleweight"], "va": "bottom"}
         ax.annotate(
             title, (1, 0), (style.font(4), 0), xycoords=heading, textcoords="offset points", **look
         )
