@@ -66,8 +66,9 @@ def test_an_update_survives_on_kubernetes():
     say("the node runs")
     until("a worker or the server", lambda: worker_is_ready() or story.server_answers())
     assert story.server_answers(), "the worker is ready without a login"
-    story.deploy(type="kubernetes", gpu_image=machine.GPU_IMAGE, max_jobs=2)
     kubectl("wait", "--for=condition=Available", "deployment/worker", "--timeout=20m")
+    assert not story.pools(), "the worker has made a pool, whose template is not ours"
+    story.deploy(type="kubernetes", gpu_image=machine.GPU_IMAGE, max_jobs=2)
     running = story.begin()
     assert PARTS[0] in running
     for pod in node.get("pods", "--selector=prefect.io/flow-run-id"):

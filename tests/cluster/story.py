@@ -116,6 +116,9 @@ class Story:
     def server_answers(self):
         return _answers(f"{API}/health")
 
+    def pools(self):
+        return self._request("POST", "/work_pools/filter", {})
+
     def runs(self, flow):
         """The runs of "update", "step" or "watch", oldest first."""
         query = {"flows": {"name": {"any_": [f"tradewind-{flow}"]}}}

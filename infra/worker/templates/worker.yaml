@@ -24,6 +24,9 @@ spec:
             - start
             - --type=kubernetes
             - --pool={{ .Values.pool }}
+            # A pool of its own making would have Prefect's template, without memory or GPUs, and it
+            # would go on using that for the first runs after `tradewind deploy`.
+            - --no-create-pool-if-not-found
             - --install-policy=never
             - --with-healthcheck
           envFrom:
@@ -47,7 +50,7 @@ spec:
             limits: {memory: 1Gi}
           # /health answers before any login, so the pod is not ready until a request has passed.
           startupProbe:
-            exec: {command: [prefect, work-pool, inspect, {{ .Values.pool | quote }}]}
+            exec: {command: [prefect, work-pool, ls]}
             initialDelaySeconds: 15
             periodSeconds: 20
             timeoutSeconds: 120
