@@ -66,7 +66,7 @@ class TestLimits:
         class InThread:
             pid, exit_code = 0, None
 
-            def __init__(self, environment):
+            def __init__(self, environment, imports):
                 self.gpu, self.borrowed = environment.get("CUDA_VISIBLE_DEVICES"), 0
 
             def load(self, call):
