@@ -26,6 +26,8 @@ _SETTINGS = {
     # Listing every kind of block is for the UI, and imports all of Prefect's integrations.
     "PREFECT_API_BLOCKS_REGISTER_ON_START": "0",
     "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "0",
+    # Automations are for a server that stays up. Their clients would build two more applications.
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "0",
     # One by one, it would still be storing the states of quick tasks when the update ends.
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
 }

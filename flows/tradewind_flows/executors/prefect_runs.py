@@ -12,6 +12,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogHandler
 from prefect.states import State
+from pydantic import TypeAdapter
 
 from tradewind.errors import TradewindError, explain
 from tradewind.progress import log
@@ -24,7 +25,9 @@ R = TypeVar("R")
 
 class _Flow(Flow[P, R]):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        return redact_settings(super().serialize_parameters(parameters))
+        # Prefect's own method would import FastAPI for this.
+        plain = TypeAdapter(dict).dump_python(parameters, mode="json", fallback=lambda _: "?")
+        return redact_settings(plain)
 
 
 def redacting_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P, R]]:
